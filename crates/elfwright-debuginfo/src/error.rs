@@ -1,0 +1,66 @@
+use std::path::{Path, PathBuf};
+
+use elfwright_elf::Printable;
+
+/// The result of everything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a file could not be done.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Reading or writing failed.
+    #[error(transparent)]
+    Elf(#[from] elfwright_elf::Error),
+    /// The files are readable, but the job cannot or must not be done.
+    #[error("{}: {problem}", Printable::path(path))]
+    Refused {
+        /// The file that is left as it was.
+        path: PathBuf,
+        /// The reason.
+        problem: Problem,
+    },
+}
+
+/// The reasons for [`Error::Refused`]. Each message says what to do instead.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant is explained by its message")]
+pub enum Problem {
+    #[error("it has no debug info and no symbols")]
+    NothingToExtract,
+    #[error("it has no build ID to file it under; link it with -Wl,--build-id, or name the debug file")]
+    NoBuildId,
+    #[error("keeping only part of the debug info in place would lose the rest; write to another file")]
+    LossyInPlace,
+    #[error("the stripped file and the debug file cannot have one name")]
+    OneNameForBoth,
+    #[error("one output is named, so the input must be one file")]
+    OneOutputForMany,
+    #[error("it exists and is not a debug file; remove it, or choose another name")]
+    NotADebugFile,
+    #[error("it is from the same build and holds {0}, which the new file lacks; remove it, or choose another name")]
+    HoldsMore(String),
+    #[error("left unstripped: {} is taken by {}", Printable::path(target), describe_rival(rival))]
+    TargetTaken { target: PathBuf, rival: Option<PathBuf> },
+    #[error("{0} bytes lie outside its sections and segments; the limit is 256 MiB")]
+    TooMuchUnaccounted(u64),
+    #[error("it is a debug file; the stripped file comes first")]
+    HalvesSwapped,
+    #[error("it does not belong to {}: {why}", Printable::path(stripped))]
+    NotAPair { stripped: PathBuf, why: String },
+    #[error("its merge record has version {0}; use a newer elfwright")]
+    NewerRecord(u8),
+}
+
+fn describe_rival(rival: &Option<PathBuf>) -> String {
+    match rival {
+        Some(path) => format!("a different file, {}", Printable::path(path)),
+        None => "a different file with the same build ID".into(),
+    }
+}
+
+impl Problem {
+    pub(crate) fn at(self, path: &Path) -> Error {
+        Error::Refused { path: path.to_owned(), problem: self }
+    }
+}

@@ -1,0 +1,134 @@
+//! The record that lets `merge` give back the original bytes. docs/formats.md has its encoding.
+//!
+//! It tiles the original with extents. Most point into one of the two halves, in terms that survive
+//! recompressing the debug file and stripping further. The headers and any bytes that belong to no
+//! section are stored in it.
+
+use elfwright_elf::{Checksum, Content, Elf, Plan, Section, SectionId, abi};
+use serde::{Deserialize, Serialize};
+
+use super::tiling::{MAX_STORED, Tiling};
+use crate::{Problem, Result};
+
+pub(crate) const SECTION: &[u8] = b".elfwright.merge";
+const VERSION: u8 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Record {
+    len: u64,
+    crc: u32,
+    extents: Vec<Extent>,
+}
+
+/// The order of the variants and of their fields is the stored format.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Extent {
+    Bytes(Vec<u8>),
+    Zeros(u64),
+    /// Part of a segment of the stripped file.
+    Segment { index: usize, offset: u64, len: u64 },
+    /// The stripped file's allocated section with this many allocated sections before it.
+    Allocated { ordinal: usize },
+    /// The end of the stripped file.
+    Tail { len: u64 },
+    /// The start of a section of the debug file, inflated.
+    DebugContent { index: usize, len: u64 },
+    /// The compressed stream of a section of the debug file.
+    DebugStream { index: usize },
+}
+
+impl Record {
+    /// For a split of `elf` whose debug file keeps every section at its index.
+    pub(crate) fn of(elf: &Elf, stripped: &Elf, original: Checksum) -> Result<Self> {
+        let mut tiling = Tiling::new(elf);
+        for range in elf.header_ranges() {
+            tiling.store(range)?;
+        }
+        let is_shared_table = |table| elf.sections().any(|(_, section)| section.link == Some(table));
+        let last_allocated = allocated(elf).last().map(|(id, _)| id);
+        let are_allocated_renumbered =
+            elf.sections().any(|(id, _)| stripped.section(id).is_none() && Some(id) < last_allocated);
+        for (id, section) in elf.sections() {
+            let (Some(stored), Some(range)) = (section.content.stored(), elf.file_range(id)) else { continue };
+            let is_rewritten = match section.kind {
+                abi::SHT_STRTAB => elf.section_names() == Some(id) && !is_shared_table(id),
+                abi::SHT_DYNSYM => are_allocated_renumbered,
+                _ => false,
+            };
+            if is_rewritten {
+                tiling.store(range)?;
+            } else if !section.is_allocated() {
+                let (index, len) = (id.index(), stored.len());
+                let is_compressed = section.content.format().is_some();
+                let extent = if is_compressed { Extent::DebugStream { index } } else { Extent::DebugContent { index, len } };
+                tiling.claim_whole(range.end - len..range.end, extent);
+            }
+        }
+        for (index, segment) in elf.segments().iter().enumerate().filter(|(_, segment)| segment.p_type != abi::PT_NULL) {
+            let range = segment.p_offset..segment.p_offset.saturating_add(segment.p_filesz);
+            tiling.claim_parts(range, |offset, len| Extent::Segment { index, offset, len });
+        }
+        for (ordinal, (id, _)) in allocated(elf).enumerate() {
+            if let Some(range) = elf.file_range(id) {
+                tiling.claim_whole(range, Extent::Allocated { ordinal });
+            }
+        }
+        if let Some(range) = elf.payload().and_then(|payload| payload.range_in(elf.original())) {
+            tiling.claim_whole(range.clone(), Extent::Tail { len: range.end - range.start });
+        }
+        tiling.store(0..original.len)?;
+        Ok(Self { len: original.len, crc: original.crc, extents: tiling.into_extents() })
+    }
+
+    pub(crate) fn to_section(&self) -> Section {
+        Section::new(SECTION, postcard::to_extend(self, vec![VERSION]).expect("writing to memory cannot fail"))
+    }
+
+    /// The record in `debug`, unless it has none or that is damaged.
+    pub(crate) fn read(debug: &Elf) -> Result<Option<Self>> {
+        let Some((_, section)) = debug.section_by_name(SECTION) else { return Ok(None) };
+        if section.content.size() > 2 * MAX_STORED {
+            return Ok(None);
+        }
+        match section.read().as_deref() {
+            Ok([VERSION, body @ ..]) => Ok(postcard::from_bytes(body).ok()),
+            Ok(&[version, ..]) if version > VERSION => Err(Problem::NewerRecord(version).at(debug.path())),
+            _ => Ok(None),
+        }
+    }
+
+    pub(crate) fn original(&self) -> Checksum {
+        Checksum { len: self.len, crc: self.crc }
+    }
+
+    /// A plan for the original, unless the halves plainly no longer hold it.
+    pub(crate) fn into_plan(self, stripped: &Elf, debug: &Elf) -> Option<Plan> {
+        let allocated: Vec<_> = allocated(stripped).map(|(_, section)| section).collect();
+        let file = stripped.original();
+        let mut plan = Plan::new(debug.path());
+        let mut remaining = self.len;
+        for extent in self.extents {
+            let content = match extent {
+                Extent::Bytes(bytes) => bytes.into(),
+                Extent::Zeros(size) => Content::Absent { size },
+                Extent::Segment { index, offset, len } => {
+                    file.skip(stripped.segments().get(index)?.p_offset).slice(offset, len)?.into()
+                }
+                Extent::Allocated { ordinal } => allocated.get(ordinal)?.content.clone(),
+                Extent::Tail { len } => file.skip(file.len().checked_sub(len)?).into(),
+                Extent::DebugContent { index, len } => match &debug.section_at(index)?.content {
+                    Content::Plain(data) => data.slice(0, len)?.into(),
+                    other => other.clone(),
+                },
+                Extent::DebugStream { index } => debug.section_at(index)?.content.stored()?.clone().into(),
+            };
+            remaining = remaining.checked_sub(content.size())?;
+            plan.append(content);
+        }
+        (remaining == 0).then_some(plan)
+    }
+}
+
+fn allocated(elf: &Elf) -> impl Iterator<Item = (SectionId, &Section)> {
+    elf.sections().filter(|(_, section)| section.is_allocated())
+}

@@ -1,0 +1,133 @@
+//! Splitting one file.
+
+use std::os::unix::ffi::OsStrExt;
+
+use elfwright_elf::{Checksum, DebugLink, Elf, Section, Strip, Target};
+
+use super::{DebugPlace, Split, SplitOptions, mini, place};
+use crate::batch::{Found, Rewrite, Staged};
+use crate::existing::{Existing, first_missing};
+use crate::extract::{debug_half, moves_to_debug_file};
+use crate::merge::record::{self, Record};
+use crate::{Keep, Outcome, Problem, Report, Result, Skip};
+
+/// `earlier` are the files of this run that wanted the same debug file.
+pub(super) fn stage(found: &Found, earlier: &[Report<Split>], options: &SplitOptions) -> Result<Staged<Split>> {
+    let file = Rewrite::open(found, options.output.as_deref())?;
+    if file.is_in_place() && options.debug.keep != Keep::All {
+        return Err(Problem::LossyInPlace.at(&found.path));
+    }
+    let elf = match file.read()? {
+        Ok(elf) if elf.is_debug_file() => return file.skip(Skip::DebugFile),
+        Ok(elf) => elf,
+        Err(why) => return file.skip(why),
+    };
+    let Some(mut stripped) = stripped_half(&elf, options)? else { return file.skip(Skip::NothingToRemove) };
+    if elf.is_signed() && !options.force {
+        return file.skip(Skip::Signed);
+    }
+
+    let stripped_path = if file.target.is_stream() { &found.path } else { file.target.path() };
+    let target = options.debug_place.target(stripped_path, || Ok(elf.clone()))?;
+    if target.collides_with(&file.target) {
+        return Err(Problem::OneNameForBoth.at(target.path()));
+    }
+    let debug_file = target.path().to_owned();
+    let link_path = if target.is_stream() { &place::beside(stripped_path) } else { &debug_file };
+    let name = link_path.file_name().unwrap_or_default().as_bytes().to_owned();
+
+    let original = elf.original().checksum()?;
+    let rival = earlier.iter().find_map(|report| match &report.result {
+        Ok(Outcome::Done(split)) if split.original != original => Some(report.path.clone()),
+        _ => None,
+    });
+    if rival.is_some() {
+        return Err(Problem::TargetTaken { target: debug_file, rival }.at(&found.path));
+    }
+
+    let mut debug = debug_half(&elf, &options.debug, Section::is_go_table)?;
+    let mut commit = file.commit();
+    let (crc, debug_size) = match reusable(&target, &elf, &debug, original, options)? {
+        Some(existing) => {
+            commit = commit.relying_on(&existing.input)?;
+            (existing.checksum()?.crc, None)
+        }
+        None => {
+            if options.debug.keep == Keep::All {
+                debug.set_section(Record::of(&elf, &stripped, original)?.to_section());
+                options.debug.compress.apply(&mut debug, |section| section.name == record::SECTION);
+            }
+            if matches!(options.debug_place, DebugPlace::Dir(_)) {
+                file.durability().create_folder(target.folder())?;
+            }
+            let output = debug.into_output(target)?;
+            let Checksum { len, crc } = output.data().checksum()?;
+            commit = commit.then(output);
+            (crc, Some(len))
+        }
+    };
+
+    if options.mini_debuginfo && !elf.is_relocatable() && stripped.symbol_table_section().is_none() {
+        mini::section(&elf)?.into_iter().for_each(|section| stripped.set_section(section));
+    }
+    stripped.set_debug_link(&DebugLink { name, crc });
+    let output = file.stage(stripped)?;
+    let split = Split {
+        original,
+        stripped_size: output.data().len(),
+        debug_file,
+        debug_size,
+        names_left_behind: file.names_left_behind(),
+        dropped_signature: elf.is_signed(),
+    };
+    Ok(Staged { commit: commit.then(output), outcome: Outcome::Done(split) })
+}
+
+/// `None` if there is nothing to remove.
+fn stripped_half(elf: &Elf, options: &SplitOptions) -> Result<Option<Elf>> {
+    let level = match options.strip {
+        None if elf.is_relocatable() => Strip::Debug,
+        Some(level) if elf.is_relocatable() => level.min(Strip::Unneeded),
+        level => level.unwrap_or(Strip::All),
+    };
+    let mut stripped = elf.clone();
+    let had_debug_info = stripped.remove_sections(|_, section| moves_to_debug_file(section))? > 0;
+    // File and section symbols alone are not worth a debug file.
+    if !had_debug_info && level == Strip::Debug {
+        return Ok(None);
+    }
+    let had_symbols = stripped.strip(level)?;
+    stripped.drop_signature();
+    Ok((had_debug_info || had_symbols).then_some(stripped))
+}
+
+/// The file at `target` if it is to stay and be linked to; `None` if `debug` may be written there.
+fn reusable(
+    target: &Target,
+    elf: &Elf,
+    debug: &Elf,
+    original: Checksum,
+    options: &SplitOptions,
+) -> Result<Option<Existing>> {
+    let Some(existing) = Existing::open(target)? else { return Ok(None) };
+    if !existing.is_same_build(elf)? {
+        return Ok(None);
+    }
+    let keeps_all = options.debug.keep == Keep::All;
+    let made_from = Record::read(&existing.elf)?.map(|record| record.original());
+    if keeps_all && made_from == Some(original) {
+        return Ok(None);
+    }
+    let replaceable = existing.require_held_by(debug);
+    if !keeps_all || first_missing(debug, &existing.elf)?.is_some() {
+        return replaceable.map(|()| None);
+    }
+    if replaceable.is_err() || existing.is_linked_from(elf)? {
+        return Ok(Some(existing));
+    }
+    // The two hold the same, but in a shared folder the old one's record serves another program.
+    if made_from.is_some() && matches!(options.debug_place, DebugPlace::Dir(_)) {
+        return Err(Problem::TargetTaken { target: target.path().to_owned(), rival: None }.at(elf.path()));
+    }
+    Ok(None)
+}

@@ -1,0 +1,44 @@
+//! The edits that make a debug file.
+
+use object::elf;
+
+use crate::model::{State, Storage, Trailer};
+use crate::{Compression, Content, Elf, Section};
+
+impl Elf {
+    /// Turns the file into a debug file. Every allocated section becomes a placeholder with the
+    /// same address and size, except for notes and those that `keep` picks. Sections keep their
+    /// indices, and segments their addresses. A payload or signature is dropped.
+    pub fn hollow_out(&mut self, mut keep: impl FnMut(&Section) -> bool) {
+        let mut changed = !self.is_debug_file();
+        for section in self.sections.iter_mut().flatten() {
+            if section.is_allocated() && section.has_bytes() && section.kind != elf::SHT_NOTE && !keep(section) {
+                section.kind = elf::SHT_NOBITS;
+                section.content = Content::Absent { size: section.content.size() };
+                changed = true;
+            }
+        }
+        if changed {
+            self.trailer = Trailer::default();
+            self.state = State::Hollowed;
+        }
+    }
+
+    /// Has the DWARF, and any other section that is compressed now, written with `compression` or
+    /// inflated. Sections that are stored that way already are not touched.
+    pub fn convert_debug_sections(&mut self, compression: Option<Compression>) {
+        self.convert_sections(compression, |section| section.is_dwarf() || section.content.format().is_some());
+    }
+
+    /// The same for the sections that `pick` chooses.
+    pub fn convert_sections(&mut self, compression: Option<Compression>, pick: impl Fn(&Section) -> bool) {
+        let mut changed = false;
+        for section in self.sections.iter_mut().flatten().filter(|section| pick(section)) {
+            section.convert(compression);
+            changed |= section.storage != Storage::AsItIs;
+        }
+        if changed {
+            self.mark_edited();
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Edits that span several sections. They change the model and write nothing.
+
+mod debug_info;
+mod graft;
+mod remove;
+mod strip;
+
+pub use strip::Strip;

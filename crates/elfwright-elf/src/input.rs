@@ -1,0 +1,66 @@
+use std::fs::{self, File, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustix::fs::{Mode, OFlags};
+
+use crate::data::NamedFile;
+use crate::error::IoContext;
+use crate::{Context, Data, Error, ErrorKind, Result};
+
+/// A regular file that is open for reading, and its state when it was opened.
+#[derive(Clone, Debug)]
+pub struct Input {
+    named: Arc<NamedFile>,
+    metadata: Metadata,
+}
+
+impl Input {
+    /// Opens `path`, following symlinks.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        // Without NONBLOCK, opening a FIFO would wait for a writer.
+        let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
+        let file = File::from(rustix::fs::open(path, flags, Mode::empty()).cannot("open", path)?);
+        let metadata = file.metadata().cannot("stat", path)?;
+        if !metadata.is_file() {
+            let what = if metadata.is_dir() { "is a folder" } else { "is not a regular file" };
+            return Err(Error::unsupported(what).in_file(path));
+        }
+        Ok(Self { named: Arc::new(NamedFile { file, path: path.to_owned() }), metadata })
+    }
+
+    /// The path that it was opened by.
+    pub fn path(&self) -> &Path {
+        &self.named.path
+    }
+
+    /// Its metadata when it was opened.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// All its bytes.
+    pub fn data(&self) -> Data {
+        Data::in_file(self.named.clone(), self.metadata.len())
+    }
+
+    /// Whether `other` describes this same inode.
+    pub fn is(&self, other: &Metadata) -> bool {
+        (self.metadata.dev(), self.metadata.ino()) == (other.dev(), other.ino())
+    }
+
+    pub(crate) fn file(&self) -> &File {
+        &self.named.file
+    }
+
+    /// Fails if the file has been written to, or its path now leads to another.
+    pub(crate) fn check_unchanged(&self) -> Result<()> {
+        let state = |of: &Metadata| (of.len(), of.mtime(), of.mtime_nsec());
+        match fs::metadata(self.path()) {
+            Ok(now) if self.is(&now) && state(&now) == state(&self.metadata) => Ok(()),
+            _ => Err(Error::from(ErrorKind::Changed).in_file(self.path())),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+use std::fmt;
+
+use crate::{Data, Result};
+
+/// What a file is, by its first bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileKind {
+    /// An ELF file.
+    Elf,
+    /// A static archive that holds its members.
+    Archive,
+    /// A static archive that only names its members.
+    ThinArchive,
+    /// A Windows image or object.
+    Pe,
+    /// A Mach-O file, thin or universal.
+    MachO,
+    /// A WebAssembly module.
+    Wasm,
+    /// LLVM bitcode, as `clang -flto` writes it.
+    Bitcode,
+    /// A file of no bytes.
+    Empty,
+    /// Anything else.
+    Unknown,
+}
+
+impl FileKind {
+    /// Looks at the start of `data`.
+    pub fn of(data: &Data) -> Result<Self> {
+        Ok(match *data.prefix(8).read()? {
+            [] => Self::Empty,
+            [0x7f, b'E', b'L', b'F', ..] => Self::Elf,
+            ref magic if magic == object::archive::MAGIC => Self::Archive,
+            ref magic if magic == object::archive::THIN_MAGIC => Self::ThinArchive,
+            [b'M', b'Z', ..] | [0x64, 0x86 | 0xaa, ..] | [0x4c, 0x01, ..] => Self::Pe,
+            [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] | [0xfe, 0xed, 0xfa, 0xce | 0xcf, ..] => Self::MachO,
+            // Java classes share this magic, but follow it with a version of 45 or more.
+            [0xca, 0xfe, 0xba, 0xbe | 0xbf, 0, 0, 0, ..45] => Self::MachO,
+            [0, b'a', b's', b'm', ..] => Self::Wasm,
+            [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Self::Bitcode,
+            _ => Self::Unknown,
+        })
+    }
+}
+
+impl fmt::Display for FileKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Elf => "ELF",
+            Self::Archive => "a static archive",
+            Self::ThinArchive => "a thin archive",
+            Self::Pe => "PE/COFF",
+            Self::MachO => "Mach-O",
+            Self::Wasm => "WebAssembly",
+            Self::Bitcode => "LLVM bitcode",
+            Self::Empty => "it is empty",
+            Self::Unknown => "file format not recognized",
+        })
+    }
+}

@@ -1,0 +1,107 @@
+//! From the model to a plan.
+//!
+//! A file is written as its *image*, then its loose sections, then the section headers, then any
+//! payload. The image is all that program headers describe; its offsets are known in advance.
+
+mod headers;
+mod hollow;
+mod image;
+mod names;
+mod renumber;
+mod retained;
+
+use object::elf;
+
+use crate::codec::Framing;
+use crate::model::{State, Storage};
+use crate::plan::{Piece, Position};
+use crate::{Content, Context, Elf, ErrorKind, Format, Plan, Result, Section};
+use headers::{Entry, Headers};
+use image::Image;
+use names::Names;
+use renumber::Numbering;
+
+/// No reader needs more alignment in the file than a page, and a damaged header can ask for any.
+const MAX_FILE_ALIGN: u64 = 4096;
+
+impl Elf {
+    /// Lays the file out. With no edits, the plan is a copy of the input.
+    pub fn into_plan(self) -> Result<Plan> {
+        let mut plan = Plan::new(self.path());
+        if self.is_edited() {
+            let path = self.path().to_owned();
+            lay_out(self, &mut plan).in_file(&path)?;
+        } else {
+            plan.append(self.original().clone());
+        }
+        Ok(plan)
+    }
+}
+
+fn lay_out(mut elf: Elf, plan: &mut Plan) -> Result<()> {
+    if elf.is_signed() {
+        return Err(ErrorKind::Signed.into());
+    }
+    let numbering = Numbering::apply(&mut elf)?;
+    let names = Names::build(&mut elf, numbering.rewrote_symbols)?;
+    let image = if elf.state == State::Hollowed { hollow::image(&elf) } else { retained::image(&elf)? };
+
+    for (offset, content) in &image.background {
+        plan.push(Piece::new(Position::At(*offset), content.clone()));
+    }
+    plan.push(Piece::new(Position::At(image.end), Content::Absent { size: 0 }));
+    let entries = (elf.sections())
+        .map(|(id, section)| {
+            let place = match image.place_of(id) {
+                Some(offset) => headers::Place::InImage(offset),
+                None => push_loose(&elf, section, plan),
+            };
+            Entry::new(section, names.of(id), &numbering, place)
+        })
+        .collect();
+
+    let Image { segments, program_headers_at, .. } = image;
+    let headers = Headers {
+        header: elf.header,
+        segments,
+        program_headers_at,
+        entries,
+        names_index: elf.names.and_then(|id| numbering.index_of(id)).unwrap_or(0),
+        payload: elf.trailer.payload,
+    };
+    plan.finish_with(|placed, end| headers.into_pieces(placed, end));
+    Ok(())
+}
+
+fn push_loose(elf: &Elf, section: &Section, plan: &mut Plan) -> headers::Place {
+    let encoding = elf.header.encoding;
+    let framing = Framing { encoding, align: section.align };
+    let align_for = |format| match format {
+        Some(Format::Zlib | Format::Zstd) => encoding.word_size(),
+        Some(Format::ZlibGnu) | None => 1,
+    };
+    let plain_align = section.align.clamp(1, MAX_FILE_ALIGN);
+    let (align, content, compress) = match (section.storage, &section.content) {
+        (_, Content::Absent { .. }) => {
+            let align = if section.kind == elf::SHT_NULL { 1 } else { plain_align.min(16) };
+            (align, Content::Absent { size: 0 }, None)
+        }
+        (Storage::AsItIs, Content::Compressed(compressed)) => {
+            let (format, stream) = (compressed.format(), compressed.stream());
+            let header = framing.header(format, compressed.size());
+            let size = header.len() as u64 + stream.len();
+            let piece = plan.push(Piece::new(Position::Aligned(align_for(Some(format))), header));
+            plan.append(stream.clone());
+            return headers::Place::Copied { piece, format, size };
+        }
+        // Whether it shrinks is not known yet, so the offset must suit it either way.
+        (Storage::Compressed(compression), content) => {
+            let align = plain_align.max(align_for(Some(compression.format())));
+            (align, content.clone(), Some((compression, framing)))
+        }
+        (Storage::AsItIs | Storage::Inflated, content) => (plain_align, content.clone(), None),
+    };
+    let name = content.format().map(|_| section.name.clone());
+    let piece = plan.push(Piece { position: Position::Aligned(align), content, compress, section: name });
+    headers::Place::Written { piece, format: compress.map(|(compression, _)| compression.format()) }
+}

@@ -1,0 +1,149 @@
+//! Gives sections and symbols their output indices, and rewrites every table that holds one.
+
+use object::elf::{self, SymbolSection};
+
+use crate::tables::group::Group;
+use crate::tables::{EncodedSymbols, symbol_users};
+use crate::{Class, Context, Elf, Error, Info, Printable, Result, Section, SectionId, SymbolId, SymbolTable};
+
+pub(super) struct Numbering {
+    /// By section id.
+    indices: Vec<Option<u32>>,
+    pub(super) rewrote_symbols: bool,
+}
+
+impl Numbering {
+    pub(super) fn apply(elf: &mut Elf) -> Result<Self> {
+        let any_removed = |elf: &Elf| elf.sections.iter().skip(1).any(Option::is_none);
+        if elf.names.is_none() && elf.sections().next().is_some() {
+            let table = Section { kind: elf::SHT_STRTAB, ..Section::new(".shstrtab", Vec::new()) };
+            elf.names = Some(elf.add_section(table));
+        }
+        let symbol_table = elf.symbol_table_section().filter(|_| elf.symbols.is_some() || any_removed(elf));
+        let symbols = match symbol_table {
+            Some(id) => Some((id, elf.take_symbols()?, fit_extended_indices(elf, id))),
+            None => None,
+        };
+
+        let mut indices = vec![None; elf.sections.len()];
+        for (index, (id, _)) in (1..).zip(elf.sections()) {
+            indices[id.index()] = Some(index);
+        }
+        let numbering = Self { indices, rewrote_symbols: symbols.is_some() };
+        if any_removed(elf) {
+            numbering.rewrite_groups(elf)?;
+            numbering.rewrite_dynamic_symbols(elf)?;
+        }
+        if let Some((id, table, extended_indices)) = symbols {
+            numbering.rewrite_symbols(elf, id, table, extended_indices)?;
+        }
+        Ok(numbering)
+    }
+
+    pub(super) fn index_of(&self, id: SectionId) -> Option<u32> {
+        self.indices.get(id.index()).copied().flatten()
+    }
+
+    fn rewrite_groups(&self, elf: &mut Elf) -> Result<()> {
+        for id in ids_of_kind(elf, elf::SHT_GROUP) {
+            let group = Group::read(elf, elf.section(id).expect("it was just listed"))?;
+            present(elf, id).content = group.encode(elf.header.encoding, |id| self.index_of(id)).into();
+        }
+        Ok(())
+    }
+
+    /// Linkers take a shared library's alignments from the sections that its symbols name. The
+    /// table is loaded, so only the indices in it change, and only if an allocated section moved.
+    fn rewrite_dynamic_symbols(&self, elf: &mut Elf) -> Result<()> {
+        if elf.sections().all(|(id, section)| !section.is_allocated() || self.index_of(id) == Some(id.0)) {
+            return Ok(());
+        }
+        let (size, field) = if elf.header.encoding.class == Class::Elf32 { (16, 14) } else { (24, 6) };
+        let order = elf.header.encoding.byte_order;
+        for id in ids_of_kind(elf, elf::SHT_DYNSYM) {
+            let mut bytes = present(elf, id).read()?.into_owned();
+            for symbol in bytes.chunks_exact_mut(size) {
+                let (index, _) = object::pod::from_bytes_mut::<object::U16<_, SymbolSection>>(&mut symbol[field..])
+                    .expect("the field lies within the entry");
+                let old = index.get(order).index().map(|old| SectionId(old.into()));
+                if let Some(new) = old.and_then(|old| self.index_of(old)) {
+                    index.set(order, SymbolSection::new(new));
+                }
+            }
+            present(elf, id).content = bytes.into();
+        }
+        Ok(())
+    }
+
+    fn rewrite_symbols(
+        &self,
+        elf: &mut Elf,
+        id: SectionId,
+        mut table: SymbolTable,
+        extended: Option<SectionId>,
+    ) -> Result<()> {
+        table.relocate_sections(|id| self.index_of(id).map(|_| id));
+        let new_indices = table.numbering();
+        if !(0..).zip(&new_indices).all(|(old, &new)| new == Some(old)) {
+            let header = elf.header;
+            for user in elf.symbol_users() {
+                let mut section = elf.sections[user.index()].take().expect("it was just listed");
+                symbol_users::renumber(&header, &mut section, &new_indices, |symbol| still_needed(elf, symbol))
+                    .in_section(&section.name)?;
+                elf.sections[user.index()] = Some(section);
+            }
+        }
+
+        let index_of = |id| self.index_of(id).expect("symbols in removed sections are gone");
+        let EncodedSymbols { symbols, strings, extended_indices, first_global } =
+            table.encode(&elf.header, extended.is_some(), index_of);
+        let encoder = elf.header.encoder();
+        let section = present(elf, id);
+        section.content = symbols.into();
+        section.info = Info::Value(first_global);
+        (section.align, section.entry_size) = (encoder.address_size(), encoder.sym_size());
+        let string_table = section.link.and_then(|link| elf.section_mut(link));
+        string_table.ok_or_else(|| Error::refused("the symbol table has no string table"))?.content = strings.into();
+        if let Some(extended) = extended {
+            present(elf, extended).content = extended_indices.into();
+        }
+        Ok(())
+    }
+}
+
+/// Makes `.symtab_shndx` exist exactly if the number of sections calls for it.
+fn fit_extended_indices(elf: &mut Elf, table: SectionId) -> Option<SectionId> {
+    for id in ids_of_kind(elf, elf::SHT_SYMTAB_SHNDX) {
+        if present(elf, id).link == Some(table) {
+            elf.sections[id.index()] = None;
+        }
+    }
+    (elf.sections().count() >= elf::SHN_LORESERVE.into()).then(|| {
+        elf.add_section(Section {
+            kind: elf::SHT_SYMTAB_SHNDX,
+            link: Some(table),
+            align: 4,
+            entry_size: 4,
+            ..Section::new(".symtab_shndx", Vec::new())
+        })
+    })
+}
+
+/// The error for a symbol that is gone, named from the table as it was read.
+fn still_needed(elf: &Elf, id: SymbolId) -> Error {
+    let name = Elf::parse(elf.original().clone()).ok().and_then(|original| {
+        let table = original.symbols().ok()?;
+        let (_, symbol) = table.iter().find(|&(other, _)| other == id)?;
+        Some(Printable(original.display_name(&table, symbol)).to_string())
+    });
+    let name = name.unwrap_or_else(|| id.0.to_string());
+    Error::refused(format!("it needs symbol {name}, which would be removed"))
+}
+
+fn ids_of_kind(elf: &Elf, kind: elf::SectionType) -> Vec<SectionId> {
+    elf.sections().filter(|(_, section)| section.kind == kind).map(|(id, _)| id).collect()
+}
+
+fn present(elf: &mut Elf, id: SectionId) -> &mut Section {
+    elf.section_mut(id).expect("the section was just listed")
+}

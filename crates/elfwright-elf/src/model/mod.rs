@@ -1,0 +1,256 @@
+//! The model of an ELF file.
+
+mod debug_link;
+mod dynamic;
+mod encoding;
+mod notes;
+mod read;
+mod section;
+mod trailer;
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use object::elf::{self, FileFlags, FileType, Machine, OsAbi};
+use object::write::elf::{Encoder, FileHeaderLayout, SectionHeader};
+
+pub use debug_link::DebugLink;
+pub use encoding::{ByteOrder, Class, Encoding};
+pub(crate) use encoding::{for_class, records};
+pub(crate) use section::Storage;
+pub use section::{Content, Info, Section, SectionId};
+pub(crate) use trailer::Trailer;
+
+use crate::{Commit, Context, Data, Durability, Input, Output, Result, SymbolTable, Target};
+
+/// A program header.
+pub type Segment = object::write::elf::ProgramHeader;
+
+/// The fields of the file header that do not depend on the layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    /// Class and byte order.
+    pub encoding: Encoding,
+    /// `e_type`.
+    pub kind: FileType,
+    /// `e_machine`.
+    pub machine: Machine,
+    /// `EI_OSABI`.
+    pub os_abi: OsAbi,
+    /// `EI_ABIVERSION`.
+    pub abi_version: u8,
+    /// `e_entry`.
+    pub entry: u64,
+    /// `e_flags`.
+    pub flags: FileFlags,
+}
+
+impl Header {
+    pub(crate) fn encoder(&self) -> Encoder<ByteOrder> {
+        Encoder::new(self.encoding.byte_order, self.encoding.class == Class::Elf64, self.machine)
+    }
+}
+
+/// An ELF file's headers, with references to its bytes. Edits change only this model.
+#[derive(Clone, Debug)]
+pub struct Elf {
+    pub(crate) header: Header,
+    /// By id. The null section and removed ones are `None`.
+    pub(crate) sections: Vec<Option<Section>>,
+    /// The table of section names.
+    pub(crate) names: Option<SectionId>,
+    /// Decoded once an edit needs it, and from then on the truth.
+    pub(crate) symbols: Option<SymbolTable>,
+    pub(crate) trailer: Trailer,
+    pub(crate) origin: Arc<Origin>,
+    pub(crate) state: State,
+}
+
+/// The file as it was read.
+#[derive(Debug)]
+pub(crate) struct Origin {
+    pub(crate) data: Data,
+    pub(crate) input: Option<Input>,
+    pub(crate) header: Header,
+    pub(crate) layout: FileHeaderLayout,
+    pub(crate) segments: Vec<Segment>,
+    pub(crate) sections: Vec<SectionHeader>,
+    pub(crate) is_debug_file: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum State {
+    AsRead,
+    Edited,
+    /// Code and data have given way to placeholders, so the segments no longer load anything.
+    Hollowed,
+}
+
+impl Elf {
+    /// Opens a file and reads its headers.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::read(&Input::open(path)?)
+    }
+
+    /// Reads the headers of an open file.
+    pub fn read(input: &Input) -> Result<Self> {
+        read::read(input.data(), Some(input.clone())).in_file(input.path())
+    }
+
+    /// Reads the headers of an ELF file that is in memory, or is part of another file.
+    pub fn parse(data: Data) -> Result<Self> {
+        read::read(data, None)
+    }
+
+    /// The path that it was opened by; empty after [`parse`](Self::parse).
+    pub fn path(&self) -> &Path {
+        self.origin.input.as_ref().map_or(Path::new(""), Input::path)
+    }
+
+    /// The whole file as it was read, without any edits.
+    pub fn original(&self) -> &Data {
+        &self.origin.data
+    }
+
+    /// The file header.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// Whether it is an object or a kernel module, as opposed to a linked file.
+    pub fn is_relocatable(&self) -> bool {
+        self.header.kind == elf::ET_REL
+    }
+
+    /// Whether it describes a program without holding it: a separate debug file, a `.dwo` or
+    /// `.dwp`, or dwz's shared file.
+    pub fn is_debug_file(&self) -> bool {
+        self.origin.is_debug_file || self.state == State::Hollowed
+    }
+
+    /// Whether any edit has been made.
+    pub fn is_edited(&self) -> bool {
+        self.state != State::AsRead
+    }
+
+    /// The program headers as they were read.
+    pub fn segments(&self) -> &[Segment] {
+        &self.origin.segments
+    }
+
+    /// The sections, in order, without the null section.
+    pub fn sections(&self) -> impl DoubleEndedIterator<Item = (SectionId, &Section)> + Clone {
+        let slots = self.sections.iter().enumerate();
+        slots.filter_map(|(index, slot)| Some((SectionId(index as u32), slot.as_ref()?)))
+    }
+
+    /// The section that has or had this index in the input, unless it is removed.
+    pub fn section_at(&self, index: usize) -> Option<&Section> {
+        self.sections.get(index)?.as_ref()
+    }
+
+    /// A section, unless it is removed.
+    pub fn section(&self, id: SectionId) -> Option<&Section> {
+        self.section_at(id.index())
+    }
+
+    /// A section to edit, unless it is removed.
+    pub fn section_mut(&mut self, id: SectionId) -> Option<&mut Section> {
+        self.mark_edited();
+        self.sections.get_mut(id.index())?.as_mut()
+    }
+
+    /// The first section with this name.
+    pub fn section_by_name(&self, name: impl AsRef<[u8]>) -> Option<(SectionId, &Section)> {
+        self.sections().find(|(_, section)| section.name == name.as_ref())
+    }
+
+    /// The section that holds the names of the sections.
+    pub fn section_names(&self) -> Option<SectionId> {
+        self.names
+    }
+
+    /// Where a section's bytes were in the input, compression header included.
+    pub fn file_range(&self, id: SectionId) -> Option<Range<u64>> {
+        self.origin.sections.get(id.index()).and_then(file_range)
+    }
+
+    /// Where the file header and the program headers were in the input.
+    pub fn header_ranges(&self) -> [Range<u64>; 2] {
+        [0..self.origin.header.encoder().file_header_size(), self.origin.program_header_range()]
+    }
+
+    /// Adds a section after all others.
+    pub fn add_section(&mut self, section: Section) -> SectionId {
+        self.mark_edited();
+        if self.sections.is_empty() {
+            self.sections.push(None);
+        }
+        self.sections.push(Some(section));
+        SectionId(self.sections.len() as u32 - 1)
+    }
+
+    /// Adds `section`, or puts it in the place of the first one of that name.
+    pub fn set_section(&mut self, section: Section) {
+        match self.section_by_name(&section.name) {
+            Some((id, _)) => *self.section_mut(id).expect("it was just found") = section,
+            None => drop(self.add_section(section)),
+        }
+    }
+
+    pub(crate) fn mark_edited(&mut self) {
+        self.state = self.state.max(State::Edited);
+    }
+
+    /// Writes to any sink, and returns the number of bytes.
+    pub fn write_to(self, writer: impl Write) -> Result<u64> {
+        self.into_plan()?.write_to(writer)
+    }
+
+    /// Writes to `path` atomically, with the attributes of the file that was read: all of them for
+    /// a program, and only who may read it for a debug file.
+    pub fn save(self, path: impl AsRef<Path>) -> Result<()> {
+        let target = Target::resolve(path)?;
+        let input = self.origin.input.clone();
+        let replaces_input = input.as_ref().is_some_and(|input| target.is(input));
+        let commit = Commit::new(Durability::when_replacing_input(replaces_input));
+        let commit = input.iter().fold(commit, Commit::reading);
+        commit.then(self.into_output(target)?).finish()
+    }
+
+    /// Writes to a temporary file that has the attributes which [`save`](Self::save) gives.
+    pub fn into_output(self, target: Target) -> Result<Output> {
+        let Some(input) = self.origin.input.clone() else {
+            return Output::stage_with_mode(self.into_plan()?, target, 0o666);
+        };
+        let is_derived = self.state == State::Hollowed && !target.is(&input);
+        let output = Output::stage(self.into_plan()?, target)?;
+        if is_derived { output.copy_read_access(&input) } else { output.copy_attributes(&input) }?;
+        Ok(output)
+    }
+}
+
+/// The bytes that a section header claims, if its type has any.
+pub(crate) fn file_range(header: &SectionHeader) -> Option<Range<u64>> {
+    let has_bytes = !matches!(header.sh_type, elf::SHT_NOBITS | elf::SHT_NULL);
+    has_bytes.then(|| header.sh_offset..header.sh_offset.saturating_add(header.sh_size))
+}
+
+/// The bytes that a program header claims.
+pub(crate) fn segment_range(segment: &Segment) -> Range<u64> {
+    segment.p_offset..segment.p_offset.saturating_add(segment.p_filesz)
+}
+
+impl Origin {
+    pub(crate) fn program_header_range(&self) -> Range<u64> {
+        let size = self.segments.len() as u64 * self.header.encoder().program_header_size();
+        if size == 0 { 0..0 } else { self.layout.e_phoff..self.layout.e_phoff + size }
+    }
+
+    pub(crate) fn section_header_range(&self) -> Range<u64> {
+        let size = self.sections.len() as u64 * self.header.encoder().section_header_size();
+        if size == 0 { 0..0 } else { self.layout.e_shoff..self.layout.e_shoff + size }
+    }
+}

@@ -1,0 +1,112 @@
+//! Outputs that appear whole or not at all.
+
+mod attributes;
+mod commit;
+mod target;
+mod temp;
+
+use std::fs::OpenOptions;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use attributes::Role;
+pub use commit::{Commit, Durability};
+pub use target::Target;
+use temp::Temp;
+
+use crate::data::NamedFile;
+use crate::error::IoContext;
+use crate::{Context, Data, Input, Plan, Result};
+
+/// A finished file that has yet to take its name. Dropping it leaves no trace.
+///
+/// ```
+/// use elfwright_elf::{Commit, Durability, Elf, Input, Output, Target};
+/// # let dir = tempfile::tempdir()?;
+/// # let (program, copy) = (std::env::current_exe()?, dir.path().join("copy"));
+/// let input = Input::open(&program)?;
+/// let output = Output::stage(Elf::read(&input)?.into_plan()?, Target::resolve(&copy)?)?;
+/// output.copy_attributes(&input)?;
+/// assert!(!copy.exists());
+/// Commit::new(Durability::Cached).reading(&input).then(output).finish()?;
+/// assert_eq!(std::fs::read(copy)?, std::fs::read(program)?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Output {
+    staged: Arc<NamedFile>,
+    len: u64,
+    target: Target,
+    /// Absent when the target is a stream.
+    temp: Option<Temp>,
+    other_names: Vec<PathBuf>,
+}
+
+impl Output {
+    /// Executes `plan` into a temporary file beside `target`, which only its owner can read.
+    pub fn stage(plan: Plan, target: Target) -> Result<Self> {
+        Self::stage_with_mode(plan, target, 0o600)
+    }
+
+    /// Like [`stage`](Self::stage), with the permissions `mode` less the umask.
+    pub fn stage_with_mode(plan: Plan, target: Target, mode: u32) -> Result<Self> {
+        let (staged, temp) = if target.is_stream() {
+            (crate::plan::spool()?, None)
+        } else {
+            let (file, temp) = Temp::create(target.folder(), mode).cannot("create", target.path())?;
+            (Arc::new(NamedFile { file, path: target.path().to_owned() }), Some(temp))
+        };
+        let len = plan.execute(&*staged)?;
+        Ok(Self { staged, len, target, temp, other_names: Vec::new() })
+    }
+
+    /// The bytes that were written.
+    pub fn data(&self) -> Data {
+        Data::in_file(self.staged.clone(), self.len)
+    }
+
+    /// Takes the owner, mode and extended attributes of `source`. If this output is to replace
+    /// `source`, it is an error to lose any; otherwise it takes those that the user may set.
+    pub fn copy_attributes(&self, source: &Input) -> Result<()> {
+        self.inherit(source, if self.target.is(source) { Role::Replacement } else { Role::Copy })
+    }
+
+    /// Becomes readable by those who can read `source`, and by no one else. It is not executable.
+    pub fn copy_read_access(&self, source: &Input) -> Result<()> {
+        self.inherit(source, Role::Derived)
+    }
+
+    fn inherit(&self, source: &Input, role: Role) -> Result<()> {
+        if self.target.is_stream() {
+            return Ok(());
+        }
+        attributes::inherit(&self.staged.file, source, role).in_file(self.target.path())
+    }
+
+    /// Also replaces each of `paths` with a hard link to the new file.
+    pub fn also_link(&mut self, paths: &[PathBuf]) {
+        self.other_names.extend_from_slice(paths);
+    }
+
+    fn sync(&self) -> Result<()> {
+        match self.temp {
+            Some(_) => self.staged.file.sync_all().cannot("write", self.target.path()),
+            None => Ok(()),
+        }
+    }
+
+    fn publish(self) -> Result<()> {
+        let path = self.target.path();
+        let Some(temp) = self.temp else {
+            // Appending suits a descriptor that the shell opened, with `>` or with `>>`.
+            let mut stream = OpenOptions::new().append(true).open(path).cannot("open", path)?;
+            return io::copy(&mut &self.staged.file, &mut stream).map(drop).cannot("write", path);
+        };
+        temp.publish(&self.staged.file, path).cannot("replace", path)?;
+        for name in &self.other_names {
+            temp::hard_link_over(path, name).cannot("link", name)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! What to write, as an ordered list of pieces, and its execution.
+//!
+//! Execution has two phases. `place` walks the pieces, compressing as it goes, and so learns every
+//! offset. Then the headers are made, and `fill` writes all that has a size known in advance.
+
+mod fill;
+mod ordered;
+mod place;
+mod sink;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub(crate) use place::Placed;
+pub(crate) use sink::Sink;
+
+use crate::codec::Framing;
+use crate::data::NamedFile;
+use crate::error::IoContext;
+use crate::{Compression, Content, Context, Error, Result};
+
+/// The recipe for one output file. [`Elf::into_plan`](crate::Elf::into_plan) makes one.
+#[derive(Default)]
+pub struct Plan {
+    pieces: Vec<Piece>,
+    headers: Option<MakeHeaders>,
+    source: PathBuf,
+}
+
+/// Given where each piece went and where the last one ends, gives the pieces that depend on that.
+type MakeHeaders = Box<dyn FnOnce(&[Placed], u64) -> Result<Vec<Piece>> + Send>;
+
+pub(crate) struct Piece {
+    pub(crate) position: Position,
+    /// Written inflated. Absent content is a hole.
+    pub(crate) content: Content,
+    /// Compress the content, unless that would not shrink it.
+    pub(crate) compress: Option<(Compression, Framing)>,
+    /// The section to blame for damaged content.
+    pub(crate) section: Option<Vec<u8>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Position {
+    /// At this offset, over any earlier piece.
+    At(u64),
+    /// After all earlier pieces, at a multiple of this.
+    Aligned(u64),
+}
+
+impl Piece {
+    pub(crate) fn new(position: Position, content: impl Into<Content>) -> Self {
+        Self { position, content: content.into(), compress: None, section: None }
+    }
+
+    fn blame<T>(&self, result: Result<T>) -> Result<T> {
+        match (&self.section, result) {
+            // An error that names a file is about that file, which may be the output.
+            (Some(name), Err(error)) if error.path().is_none() => Err(error.in_section(name)),
+            (_, result) => result,
+        }
+    }
+}
+
+impl Plan {
+    /// An empty plan whose errors name `source`.
+    pub fn new(source: &Path) -> Self {
+        Self { source: source.to_owned(), ..Self::default() }
+    }
+
+    /// Appends `content`: inflated if it is compressed, and as a hole if it is absent.
+    pub fn append(&mut self, content: impl Into<Content>) {
+        self.push(Piece::new(Position::Aligned(1), content));
+    }
+
+    /// Returns the index that the piece has among those given to the headers.
+    pub(crate) fn push(&mut self, piece: Piece) -> usize {
+        self.pieces.push(piece);
+        self.pieces.len() - 1
+    }
+
+    pub(crate) fn finish_with(
+        &mut self,
+        headers: impl FnOnce(&[Placed], u64) -> Result<Vec<Piece>> + Send + 'static,
+    ) {
+        self.headers = Some(Box::new(headers));
+    }
+
+    /// Writes to memory.
+    pub fn into_bytes(self) -> Result<Vec<u8>> {
+        let sink = sink::MemorySink::default();
+        self.execute(&sink)?;
+        Ok(sink.into_bytes())
+    }
+
+    /// Writes to a sink that need not seek, by way of an unnamed temporary file.
+    pub fn write_to(self, mut writer: impl Write) -> Result<u64> {
+        let spool = spool()?;
+        self.execute(&*spool)?;
+        io::copy(&mut &spool.file, &mut writer).map_err(|cause| Error::io("write", cause))
+    }
+
+    /// Returns the size of the output.
+    pub(crate) fn execute(self, sink: &impl Sink) -> Result<u64> {
+        let Self { mut pieces, headers, source } = self;
+        let run = || {
+            let mut placer = place::Placer::new(sink);
+            placer.place(&pieces)?;
+            if let Some(make_headers) = headers {
+                pieces.extend(make_headers(placer.placed(), placer.end())?);
+                placer.place(&pieces)?;
+            }
+            sink.set_len(placer.end())?;
+            fill::fill(sink, &pieces, placer.placed())?;
+            Ok(placer.end())
+        };
+        run().in_file(&source)
+    }
+}
+
+/// An unnamed file in the temporary folder.
+pub(crate) fn spool() -> Result<Arc<NamedFile>> {
+    let path = std::env::temp_dir();
+    let file = tempfile::tempfile_in(&path).cannot("create a temporary file", &path)?;
+    Ok(Arc::new(NamedFile { file, path }))
+}

@@ -1,0 +1,209 @@
+//! The first phase: give each piece its offset, and write those that are compressed.
+
+use super::ordered::ordered;
+use super::{Piece, Position, Sink};
+use crate::codec::{Decoder, Encoder, Shard, Stream};
+use crate::{Compression, Content, Data, Error, Result};
+
+/// Below this much input, starting threads costs more than it saves.
+const PARALLEL_FROM: u64 = 64 << 10;
+
+/// Where a piece went.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placed {
+    pub(crate) offset: u64,
+    pub(crate) size: u64,
+    /// The zero bytes between it and what comes before.
+    pub(super) padding: u64,
+    /// Whether it was compressed, and so is written already.
+    pub(crate) is_compressed: bool,
+}
+
+pub(super) struct Placer<'a, S> {
+    sink: &'a S,
+    placed: Vec<Placed>,
+    end: u64,
+    /// The piece whose shards are arriving.
+    open: Option<(Placed, Stream)>,
+}
+
+/// One shard's input.
+struct Job {
+    piece: usize,
+    compression: Compression,
+    input: Data,
+    is_last: bool,
+}
+
+#[derive(Default)]
+struct Lane {
+    encoder: Option<Encoder>,
+    buffer: Vec<u8>,
+}
+
+impl<'a, S: Sink> Placer<'a, S> {
+    pub(super) fn new(sink: &'a S) -> Self {
+        Self { sink, placed: Vec::new(), end: 0, open: None }
+    }
+
+    pub(super) fn placed(&self) -> &[Placed] {
+        &self.placed
+    }
+
+    pub(super) fn end(&self) -> u64 {
+        self.end
+    }
+
+    /// Places those of `pieces` that an earlier call has not.
+    pub(super) fn place(&mut self, pieces: &[Piece]) -> Result<()> {
+        let to_compress = (self.placed.len()..pieces.len())
+            .filter_map(|index| Some((index, pieces[index].compress?.0)));
+        let sizes = to_compress.clone().map(|(index, _)| pieces[index].content.size());
+        let is_large = sizes.fold(0, u64::saturating_add) >= PARALLEL_FROM;
+        ordered(
+            if is_large { rayon::current_num_threads() } else { 1 },
+            to_compress.flat_map(|(index, compression)| jobs(index, &pieces[index], compression)),
+            |lane: &mut Lane, job: Job| Ok((job.piece, job.is_last, lane.compress(&job)?)),
+            |(index, is_last, shard)| {
+                self.place_plain(&pieces[..index])?;
+                self.accept(&pieces[index], shard, is_last)
+            },
+        )?;
+        self.place_plain(pieces)
+    }
+
+    fn place_plain(&mut self, pieces: &[Piece]) -> Result<()> {
+        for piece in &pieces[self.placed.len()..] {
+            let placed = Placed { size: piece.content.size(), ..self.start_of(piece) };
+            self.record(placed)?;
+        }
+        Ok(())
+    }
+
+    fn start_of(&self, piece: &Piece) -> Placed {
+        let (offset, padding) = match piece.position {
+            Position::At(offset) => (offset, offset.saturating_sub(self.end)),
+            Position::Aligned(align) => {
+                let offset = self.end.next_multiple_of(align.max(1));
+                (offset, offset - self.end)
+            }
+        };
+        Placed { offset, size: 0, padding, is_compressed: false }
+    }
+
+    fn record(&mut self, placed: Placed) -> Result<()> {
+        let end = placed.offset.checked_add(placed.size).filter(|&end| i64::try_from(end).is_ok());
+        self.end = self.end.max(end.ok_or_else(|| Error::unsupported("the output is too large"))?);
+        self.placed.push(placed);
+        Ok(())
+    }
+
+    fn accept(&mut self, piece: &Piece, shard: Shard, is_last: bool) -> Result<()> {
+        let plain_size = piece.content.size();
+        let mut header = Vec::new();
+        let (mut placed, mut stream) = self.open.take().unwrap_or_else(|| {
+            let (compression, framing) = piece.compress.expect("only such pieces have shards");
+            header = framing.header(compression.format(), plain_size);
+            (self.start_of(piece), Stream::start(compression.format(), &mut header))
+        });
+        for bytes in [header, stream.push(shard)] {
+            let offset = placed.offset + placed.size;
+            placed.size += bytes.len() as u64;
+            // Nothing is written past the plain size, so that the plain bytes can cover it all.
+            if placed.size < plain_size {
+                self.sink.write_at(offset, &bytes)?;
+            }
+        }
+        if !is_last {
+            self.open = Some((placed, stream));
+            return Ok(());
+        }
+        let is_compressed = placed.size < plain_size;
+        self.record(Placed { size: placed.size.min(plain_size), is_compressed, ..placed })
+    }
+}
+
+impl Lane {
+    fn compress(&mut self, job: &Job) -> Result<Shard> {
+        let encoder = match &mut self.encoder {
+            Some(encoder) if encoder.compression() == job.compression => encoder,
+            other => other.insert(Encoder::new(job.compression)?),
+        };
+        encoder.compress(job.input.read_with(&mut self.buffer)?, job.is_last)
+    }
+}
+
+/// Cuts a piece into shards of equal size. Compressed content is inflated here, one shard at a
+/// time, while other lanes compress the shards before it.
+fn jobs(index: usize, piece: &Piece, compression: Compression) -> impl Iterator<Item = Result<Job>> {
+    let size = piece.content.size();
+    let count = size.div_ceil(compression.shard_size());
+    let shard_size = size.div_ceil(count.max(1));
+    let mut decoder = None;
+    (0..count).map(move |number| {
+        let mut next_input = || match &piece.content {
+            Content::Plain(data) => Ok(data.window(number * shard_size, shard_size)),
+            Content::Compressed(compressed) => {
+                let decoder = match &mut decoder {
+                    Some(decoder) => decoder,
+                    none => none.insert(Decoder::new(compressed)?),
+                };
+                let mut bytes = Vec::new();
+                decoder.next(shard_size, &mut bytes)?;
+                Ok(bytes.into())
+            }
+            Content::Absent { .. } => unreachable!("holes are not compressed"),
+        };
+        let input = piece.blame(next_input())?;
+        Ok(Job { piece: index, compression, input, is_last: number + 1 == count })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::codec::Framing;
+    use crate::{ByteOrder, Class, Encoding, Format, Plan};
+
+    /// Runs of noise with differing entropy, so that shards end in every kind of block.
+    fn mixed_bytes(runs: &[(usize, u8)]) -> Vec<u8> {
+        let mut state = 1u64;
+        let masks = runs.iter().flat_map(|&(len, bits)| std::iter::repeat_n(!(!0u32 << bits) as u8, len));
+        let noise = |mask| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
+            (state >> 56) as u8 & mask
+        };
+        masks.map(noise).collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn joined_shards_are_one_zlib_stream_or_stay_plain(
+            runs in prop::collection::vec((1..900_000usize, prop_oneof![0..8u8, Just(8)]), 1..5),
+        ) {
+            let bytes = mixed_bytes(&runs);
+            let encoding = Encoding { class: Class::Elf64, byte_order: ByteOrder::Little };
+            let mut piece = Piece::new(Position::Aligned(1), bytes.clone());
+            piece.compress = Some((Compression::new(Format::ZlibGnu), Framing { encoding, align: 1 }));
+            let mut plan = Plan::default();
+            plan.push(piece);
+            let written = plan.into_bytes().unwrap();
+
+            let mut inflated = written.clone();
+            if written.len() < bytes.len() {
+                inflated.clear();
+                flate2::read::ZlibDecoder::new(&written[12..]).read_to_end(&mut inflated).unwrap();
+            }
+            prop_assert!(inflated == bytes);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! The sections whose content refers to symbols, sections or strings by index.
+
+mod crel;
+pub(crate) mod group;
+pub(crate) mod relocations;
+pub(crate) mod strings;
+pub(crate) mod symbol_users;
+mod symbols;
+
+pub(crate) use symbols::EncodedSymbols;
+pub use symbols::{Definition, Symbol, SymbolId, SymbolTable};

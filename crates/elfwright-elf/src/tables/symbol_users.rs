@@ -1,0 +1,83 @@
+//! The sections that hold symbol indices: relocations, groups and `.llvm_addrsig`.
+
+use object::elf::{self, SectionType};
+
+use super::relocations::Relocations;
+use crate::{Context, Elf, Error, Header, Info, Result, Section, SectionId, SymbolId};
+
+const SHT_LLVM_ADDRSIG: SectionType = SectionType(0x6fff_4c03);
+/// It links to the symbol table, but names its symbols through relocations.
+const SHT_LLVM_CALL_GRAPH_PROFILE: SectionType = SectionType(0x6fff_4c09);
+
+impl Elf {
+    /// The sections that link to the symbol table.
+    pub(crate) fn symbol_users(&self) -> Vec<SectionId> {
+        let Some(table) = self.symbol_table_section() else { return Vec::new() };
+        // The IRELATIVE relocations of a static program may link to it, but name no symbol.
+        let is_loaded = |section: &Section| section.is_allocated() && !self.is_relocatable();
+        let uses_table = |section: &Section| {
+            section.link == Some(table) && section.kind != elf::SHT_SYMTAB_SHNDX && !is_loaded(section)
+        };
+        self.sections().filter(|(_, section)| uses_table(section)).map(|(id, _)| id).collect()
+    }
+
+    /// For each of `count` symbols, whether a relocation or a group needs it.
+    pub(crate) fn needed_symbols(&self, count: usize) -> Result<Vec<bool>> {
+        let mut needed = vec![false; count];
+        let mut mark = |index: u32| {
+            *needed.get_mut(index as usize).ok_or_else(|| no_such_symbol(index))? = true;
+            Ok(())
+        };
+        for section in self.symbol_users().into_iter().filter_map(|id| self.section(id)) {
+            match section.info {
+                Info::Value(signature) if section.kind == elf::SHT_GROUP => mark(signature),
+                _ if section.is_relocations() => Relocations::read(&self.header, section)
+                    .and_then(|relocations| relocations.entries.iter().try_for_each(|entry| mark(entry.r_sym))),
+                _ => Ok(()),
+            }
+            .in_section(&section.name)?;
+        }
+        Ok(needed)
+    }
+}
+
+fn no_such_symbol(index: u32) -> Error {
+    Error::malformed(format!("it names symbol {index}, which does not exist"))
+}
+
+/// Rewrites the symbol indices in `section`. `new_index` has an entry for each old symbol;
+/// `missing` makes the error for one that is gone but still needed.
+pub(crate) fn renumber(
+    header: &Header,
+    section: &mut Section,
+    new_index: &[Option<u32>],
+    missing: impl Fn(SymbolId) -> Error,
+) -> Result<()> {
+    let look_up = |index: u32| new_index.get(index as usize).copied().ok_or_else(|| no_such_symbol(index));
+    let require = |index: u32| look_up(index)?.ok_or_else(|| missing(SymbolId(index)));
+    match (section.kind, section.info) {
+        (elf::SHT_GROUP, Info::Value(signature)) => section.info = Info::Value(require(signature)?),
+        _ if section.is_relocations() => {
+            let mut relocations = Relocations::read(header, section)?;
+            for entry in &mut relocations.entries {
+                entry.r_sym = require(entry.r_sym)?;
+            }
+            section.content = relocations.encode(header).into();
+        }
+        (SHT_LLVM_ADDRSIG, _) => {
+            let old = section.read()?;
+            let (mut rest, mut bytes) = (&old[..], Vec::new());
+            while !rest.is_empty() {
+                let index = leb128::read::unsigned(&mut rest).map_err(Error::malformed)?;
+                if let Some(index) = look_up(index.try_into().unwrap_or(u32::MAX))? {
+                    leb128::write::unsigned(&mut bytes, index.into()).expect("writing to memory cannot fail");
+                }
+            }
+            section.content = bytes.into();
+        }
+        (SHT_LLVM_CALL_GRAPH_PROFILE | elf::SHT_NOBITS, _) => {}
+        // The format is unknown and may hold indices. A cleared link is how linkers learn of that.
+        _ => section.link = None,
+    }
+    Ok(())
+}

@@ -1,0 +1,293 @@
+//! Symbol tables.
+
+use std::borrow::Cow;
+
+use object::elf::{self, SymbolBind, SymbolInfo, SymbolOther, SymbolSection, SymbolType};
+use object::read::elf::FileHeader;
+use object::write::elf::Sym;
+
+use super::strings::{self, string_at};
+use crate::model::{for_class, records};
+use crate::{ByteOrder, Context, Elf, Error, Header, Result, Section, SectionId};
+
+/// Names a symbol for the life of its table, whatever is added or removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SymbolId(pub(crate) u32);
+
+impl SymbolId {
+    /// The symbol's index in the table that was read. Added symbols count on from the last.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Where a symbol is defined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Definition {
+    /// In a section.
+    Section(SectionId),
+    /// `SHN_UNDEF`, `SHN_ABS`, `SHN_COMMON` or another reserved index.
+    Special(SymbolSection),
+}
+
+/// A symbol. Its name is in its [`SymbolTable`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    name: u32,
+    /// `st_value`.
+    pub value: u64,
+    /// `st_size`.
+    pub size: u64,
+    /// The binding.
+    pub binding: SymbolBind,
+    /// The type.
+    pub kind: SymbolType,
+    /// `st_other`, which holds the visibility.
+    pub other: SymbolOther,
+    /// Where it is defined.
+    pub definition: Definition,
+}
+
+impl Symbol {
+    /// Whether it is a reference to another file.
+    pub fn is_undefined(&self) -> bool {
+        self.definition == Definition::Special(elf::SHN_UNDEF)
+    }
+
+    /// Whether its binding is local.
+    pub fn is_local(&self) -> bool {
+        self.binding == elf::STB_LOCAL
+    }
+}
+
+/// A decoded symbol table.
+#[derive(Clone, Debug)]
+pub struct SymbolTable {
+    /// By id. The null symbol and removed ones are `None`.
+    symbols: Vec<Option<Symbol>>,
+    /// Starts and ends with a NUL, and every symbol's name starts within it.
+    strings: Vec<u8>,
+}
+
+/// A table that is ready to write.
+pub(crate) struct EncodedSymbols {
+    pub(crate) symbols: Vec<u8>,
+    pub(crate) strings: Vec<u8>,
+    /// The content of `.symtab_shndx`, if that was asked for.
+    pub(crate) extended_indices: Vec<u8>,
+    pub(crate) first_global: u32,
+}
+
+impl Default for SymbolTable {
+    fn default() -> Self {
+        Self { symbols: vec![None], strings: vec![0] }
+    }
+}
+
+impl SymbolTable {
+    /// The symbols, in order, without the null symbol.
+    pub fn iter(&self) -> impl Iterator<Item = (SymbolId, &Symbol)> + Clone {
+        (0..).zip(&self.symbols).filter_map(|(index, slot)| Some((SymbolId(index), slot.as_ref()?)))
+    }
+
+    /// The name of one of this table's symbols.
+    pub fn name(&self, symbol: &Symbol) -> &[u8] {
+        string_at(&self.strings, symbol.name).unwrap_or_default()
+    }
+
+    /// Adds a symbol with `name` and the other fields of `symbol`.
+    pub fn add(&mut self, name: &[u8], symbol: Symbol) -> Result<SymbolId> {
+        let name = if name.is_empty() { 0 } else { strings::append(&mut self.strings, name)? };
+        self.symbols.push(Some(Symbol { name, ..symbol }));
+        Ok(SymbolId(self.symbols.len() as u32 - 1))
+    }
+
+    /// Removes the symbols that `keep` rejects, and returns their number.
+    pub fn retain(&mut self, mut keep: impl FnMut(&Self, SymbolId, &Symbol) -> bool) -> usize {
+        let mut removed = 0;
+        for index in 0..self.symbols.len() {
+            if self.symbols[index].is_some_and(|symbol| !keep(self, SymbolId(index as u32), &symbol)) {
+                self.symbols[index] = None;
+                removed += 1;
+            }
+        }
+        removed
+    }
+
+    /// Moves each symbol to the section that `new_section` gives, or removes it if there is none.
+    pub(crate) fn relocate_sections(&mut self, new_section: impl Fn(SectionId) -> Option<SectionId>) {
+        for slot in &mut self.symbols {
+            if let Some(symbol @ Symbol { definition: Definition::Section(id), .. }) = *slot {
+                *slot = new_section(id).map(|id| Symbol { definition: Definition::Section(id), ..symbol });
+            }
+        }
+    }
+
+    /// The number of ids that have been given out.
+    pub(crate) fn id_count(&self) -> usize {
+        self.symbols.len()
+    }
+
+    /// Each id's index in the output, where local symbols come first.
+    pub(crate) fn numbering(&self) -> Vec<Option<u32>> {
+        let mut numbering = vec![None; self.symbols.len()];
+        numbering[0] = Some(0);
+        for (index, (id, _)) in (1..).zip(self.in_output_order()) {
+            numbering[id.index()] = Some(index);
+        }
+        numbering
+    }
+
+    fn in_output_order(&self) -> impl Iterator<Item = (SymbolId, &Symbol)> {
+        let locals = self.iter().filter(|(_, symbol)| symbol.is_local());
+        locals.chain(self.iter().filter(|(_, symbol)| !symbol.is_local()))
+    }
+
+    /// Encodes the table with only the strings that it uses, so a removed name is really gone.
+    pub(crate) fn encode(
+        mut self,
+        header: &Header,
+        with_extended_indices: bool,
+        index_of: impl Fn(SectionId) -> u32,
+    ) -> EncodedSymbols {
+        let mut names: Vec<_> = self.in_output_order().map(|(_, symbol)| symbol.name).collect();
+        strings::compact(&mut self.strings, &mut names);
+
+        let encoder = header.encoder();
+        let mut symbols = Vec::with_capacity((names.len() + 1) * encoder.sym_size() as usize);
+        let mut extended_indices = if with_extended_indices { vec![0; 4] } else { Vec::new() };
+        let mut first_global = 1;
+        encoder.null_symbol(&mut symbols);
+        for ((_, symbol), st_name) in self.in_output_order().zip(names) {
+            let (section, st_shndx) = match symbol.definition {
+                Definition::Section(id) => (Some(index_of(id)), elf::SHN_UNDEF),
+                Definition::Special(index) => (None, index),
+            };
+            let raw = Sym {
+                section,
+                st_name,
+                st_info: SymbolInfo::new(symbol.binding, symbol.kind),
+                st_other: symbol.other,
+                st_shndx,
+                st_value: symbol.value,
+                st_size: symbol.size,
+            };
+            let extended = encoder.symbol(&mut symbols, &raw);
+            if with_extended_indices {
+                extended_indices.extend(header.encoding.u32_bytes(extended.unwrap_or(0)));
+            }
+            first_global += u32::from(symbol.is_local());
+        }
+        EncodedSymbols { symbols, strings: self.strings, extended_indices, first_global }
+    }
+}
+
+impl Elf {
+    /// The `.symtab` section, whatever its name.
+    pub fn symbol_table_section(&self) -> Option<SectionId> {
+        self.sections().rfind(|(_, section)| section.kind == elf::SHT_SYMTAB).map(|(id, _)| id)
+    }
+
+    /// The symbols of `.symtab`; none if there is no such section.
+    pub fn symbols(&self) -> Result<Cow<'_, SymbolTable>> {
+        match &self.symbols {
+            Some(table) => Ok(Cow::Borrowed(table)),
+            None => self.decode_table(self.symbol_table_section()).map(Cow::Owned),
+        }
+    }
+
+    /// The symbols of `.dynsym`; none if there is no such section.
+    pub fn dynamic_symbols(&self) -> Result<SymbolTable> {
+        let found = self.sections().find(|(_, section)| section.kind == elf::SHT_DYNSYM);
+        self.decode_table(found.map(|(id, _)| id))
+    }
+
+    /// The symbols of `.symtab`, to edit. The section is created if it is missing.
+    pub fn symbols_mut(&mut self) -> Result<&mut SymbolTable> {
+        let table = self.take_symbols()?;
+        if self.symbol_table_section().is_none() {
+            let strings = self.add_section(Section { kind: elf::SHT_STRTAB, ..Section::new(".strtab", vec![0]) });
+            let link = Some(strings);
+            self.add_section(Section { kind: elf::SHT_SYMTAB, link, ..Section::new(".symtab", Vec::new()) });
+        }
+        self.mark_edited();
+        Ok(self.symbols.insert(table))
+    }
+
+    /// A symbol's name or, for a section symbol without one, its section's.
+    pub fn display_name<'a>(&'a self, table: &'a SymbolTable, symbol: &Symbol) -> &'a [u8] {
+        match (table.name(symbol), symbol.kind, symbol.definition) {
+            ([], elf::STT_SECTION, Definition::Section(id)) => self.section(id).map_or(&[], |section| &section.name),
+            (name, ..) => name,
+        }
+    }
+
+    /// Takes the decoded table out of the model; the caller puts it back if it has changed.
+    pub(crate) fn take_symbols(&mut self) -> Result<SymbolTable> {
+        self.symbols.take().map_or_else(|| self.decode_table(self.symbol_table_section()), Ok)
+    }
+
+    fn decode_table(&self, id: Option<SectionId>) -> Result<SymbolTable> {
+        let Some(section) = id.and_then(|id| self.section(id)) else { return Ok(SymbolTable::default()) };
+        let decode_section = || {
+            let strings = section.link.and_then(|link| self.section(link));
+            let strings = strings.filter(|strings| strings.kind == elf::SHT_STRTAB);
+            let strings = strings.ok_or_else(|| Error::malformed("it does not link to a string table"))?;
+            let mut strings = strings.read()?.into_owned();
+            if strings.is_empty() {
+                strings.push(0);
+            }
+            if strings[0] != 0 || strings.last() != Some(&0) {
+                return Err(Error::malformed("its string table does not start and end with a NUL"));
+            }
+            let extended = (self.sections().map(|(_, other)| other))
+                .find(|other| other.kind == elf::SHT_SYMTAB_SHNDX && other.link == id);
+            let extended = extended.map(Section::read).transpose()?.unwrap_or_default();
+            let encoding = self.origin.header.encoding;
+            let symbols = for_class!(encoding.class, decode(self, &section.read()?, &extended, strings.len()))?;
+            Ok(SymbolTable { symbols, strings })
+        };
+        decode_section().in_section(&section.name).in_file(self.path())
+    }
+}
+
+fn decode<H: FileHeader<Endian = ByteOrder>>(
+    elf: &Elf,
+    bytes: &[u8],
+    extended: &[u8],
+    strings_len: usize,
+) -> Result<Vec<Option<Symbol>>> {
+    let encoding = elf.origin.header.encoding;
+    let raw = records::<H::Sym>(bytes)?;
+    let mut symbols = Vec::with_capacity(raw.len());
+    symbols.push(None);
+    for (index, raw) in raw.iter().enumerate().skip(1) {
+        let damaged = |why| Error::malformed(format!("symbol {index} {why}"));
+        let raw = Sym::from_raw(encoding.byte_order, raw, None);
+        let definition = match raw.st_shndx {
+            elf::SHN_XINDEX => {
+                let entry = extended.get(index * 4..index * 4 + 4);
+                let entry = entry.ok_or_else(|| damaged("has no extended section index"))?;
+                Definition::Section(SectionId(encoding.u32_at(entry)))
+            }
+            special if special == elf::SHN_UNDEF || special.is_reserved() => Definition::Special(special),
+            ordinary => Definition::Section(SectionId(ordinary.0.into())),
+        };
+        if matches!(definition, Definition::Section(id) if id.index() >= elf.origin.sections.len()) {
+            return Err(damaged("is in a section that does not exist"));
+        }
+        if raw.st_name as usize >= strings_len {
+            return Err(damaged("has a name outside the string table"));
+        }
+        symbols.push(Some(Symbol {
+            name: raw.st_name,
+            value: raw.st_value,
+            size: raw.st_size,
+            binding: raw.st_info.st_bind(),
+            kind: raw.st_info.st_type(),
+            other: raw.st_other,
+            definition,
+        }));
+    }
+    Ok(symbols)
+}

@@ -1,0 +1,33 @@
+//! The `elfwright` command.
+
+mod terminal;
+mod verbs;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Split, compress, merge and inspect the debug info of ELF files
+#[derive(Parser)]
+#[command(version, arg_required_else_help = true)]
+struct Cli {
+    #[command(subcommand)]
+    verb: verbs::Verb,
+
+    /// Use N threads [default: all cores]
+    #[arg(short, long, global = true, value_name = "N", display_order = 100)]
+    jobs: Option<NonZeroUsize>,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let run = || {
+        // Otherwise the pool starts when it is first needed, which for a small file is never.
+        if let Some(jobs) = cli.jobs {
+            rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global()?;
+        }
+        cli.verb.run()
+    };
+    run().unwrap_or_else(terminal::fail)
+}

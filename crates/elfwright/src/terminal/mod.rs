@@ -1,0 +1,59 @@
+//! Messages, results and progress.
+
+mod progress;
+mod results;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+pub(crate) use progress::ProgressBar;
+pub(crate) use results::{ResultFormat, Results};
+
+pub(crate) const BOLD: Style = Style::new().bold();
+
+fn say(label: &str, colour: AnsiColor, message: impl Display) {
+    let style = colour.on_default().bold();
+    // With stderr gone there is nowhere left to complain.
+    let _ = anstream::stderr().write_all(format!("elfwright: {style}{label}:{style:#} {message}\n").as_bytes());
+}
+
+pub(crate) fn error(message: impl Display) {
+    say("error", AnsiColor::Red, message);
+}
+
+pub(crate) fn warning(message: impl Display) {
+    say("warning", AnsiColor::Yellow, message);
+}
+
+/// Reports the error that ends the run. A reader that has gone away is not one.
+pub(crate) fn fail(failure: anyhow::Error) -> ExitCode {
+    if is_closed_pipe(&failure) {
+        return ExitCode::SUCCESS;
+    }
+    error(format_args!("{failure:#}"));
+    ExitCode::FAILURE
+}
+
+fn is_closed_pipe(failure: &anyhow::Error) -> bool {
+    let elf_error = match failure.downcast_ref() {
+        Some(elfwright_debuginfo::Error::Elf(error)) => Some(error),
+        _ => failure.downcast_ref::<elfwright_elf::Error>(),
+    };
+    elf_error.is_some_and(|error| error.is_io(io::ErrorKind::BrokenPipe))
+}
+
+pub(crate) fn exit_code(any_failed: bool) -> ExitCode {
+    if any_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+/// Ends the process as clap does for a wrong call.
+pub(crate) fn wrong_call(message: impl Display) -> ! {
+    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n")).exit()
+}
+
+/// "1 file", "2 files".
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,53 @@
+//! The options that say what a debug file holds, and how.
+
+use clap::ValueEnum;
+use elfwright_debuginfo::{Compress, ExtractOptions, Keep};
+use elfwright_elf::{Compression, Format};
+
+#[derive(clap::Args)]
+pub(super) struct DebugOptions {
+    /// Store all DWARF in this format [default: zlib for what is not compressed already]
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    compress: Option<FormatName>,
+
+    /// What the debug file keeps
+    #[arg(long, value_name = "WHAT", default_value = "all", ignore_case = true)]
+    keep: KeepName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum FormatName {
+    Zlib,
+    Zstd,
+    ZlibGnu,
+    None,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum KeepName {
+    All,
+    Symbols,
+}
+
+impl FormatName {
+    pub(super) fn format(self) -> Option<Format> {
+        match self {
+            Self::Zlib => Some(Format::Zlib),
+            Self::Zstd => Some(Format::Zstd),
+            Self::ZlibGnu => Some(Format::ZlibGnu),
+            Self::None => None,
+        }
+    }
+}
+
+impl DebugOptions {
+    pub(super) fn validated(&self) -> ExtractOptions {
+        ExtractOptions {
+            keep: match self.keep {
+                KeepName::All => Keep::All,
+                KeepName::Symbols => Keep::Symbols,
+            },
+            compress: self.compress.map_or(Compress::IfPlain, |name| Compress::To(name.format().map(Compression::new))),
+        }
+    }
+}

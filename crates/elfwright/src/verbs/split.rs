@@ -1,0 +1,134 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+use elfwright_debuginfo::{DebugPlace, Keep, Split, SplitOptions, split};
+use elfwright_elf::Strip;
+use indicatif::HumanBytes;
+use serde::Serialize;
+
+use super::debug_options::DebugOptions;
+use super::shown;
+use super::summary::{self, Done, SideEffects};
+use crate::terminal::{self, ResultFormat, count};
+
+/// Strip files, and move their debug info to compressed debug files
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  elfwright split app                                  strip app, and write app.debug
+  elfwright split pkg/usr --debug-dir pkg-dbg/usr/lib/debug --compress zstd")]
+pub(crate) struct Args {
+    /// ELF files, and folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// Write the stripped file here, and leave the input as it is
+    #[arg(short, long, value_name = "STRIPPED")]
+    output: Option<PathBuf>,
+
+    /// Write the debug file here [default: the stripped file's name plus .debug]
+    #[arg(long, value_name = "FILE")]
+    debug_file: Option<PathBuf>,
+
+    /// Write debug files as DIR/.build-id/ab/rest.debug
+    #[arg(long, value_name = "DIR", conflicts_with = "debug_file")]
+    debug_dir: Option<PathBuf>,
+
+    /// What to strip [default: all; debug for objects, which always keep what linking needs]
+    #[arg(long, value_name = "WHAT", ignore_case = true)]
+    strip: Option<StripName>,
+
+    #[command(flatten)]
+    debug: DebugOptions,
+
+    /// Leave function names for backtraces in a .gnu_debugdata section
+    #[arg(long)]
+    mini_debuginfo: bool,
+
+    /// Split signed kernel modules too, dropping the signature
+    #[arg(long)]
+    force: bool,
+
+    #[command(flatten)]
+    format: ResultFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum StripName {
+    All,
+    Unneeded,
+    Debug,
+}
+
+#[derive(Serialize)]
+struct SplitFile {
+    input_size: u64,
+    stripped_size: u64,
+    debug_file: String,
+    /// Absent if the debug file that was there was kept.
+    debug_size: Option<u64>,
+    #[serde(flatten)]
+    side_effects: SideEffects,
+}
+
+impl Args {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        summary::require_one_input(&self.paths, self.output.as_deref());
+        let results = self.format.beside(self.output.iter().chain(&self.debug_file).map(PathBuf::as_path));
+        let debug_place = self.debug_file.map(DebugPlace::File).or(self.debug_dir.map(DebugPlace::Dir));
+        let options = SplitOptions {
+            output: self.output,
+            debug_place: debug_place.unwrap_or_default(),
+            debug: self.debug.validated(),
+            strip: self.strip.map(|name| match name {
+                StripName::All => Strip::All,
+                StripName::Unneeded => Strip::Unneeded,
+                StripName::Debug => Strip::Debug,
+            }),
+            mini_debuginfo: self.mini_debuginfo,
+            force: self.force,
+        };
+        if options.output.is_none() && options.debug.keep != Keep::All {
+            terminal::wrong_call("in place, any --keep but 'all' would lose debug info; name an output with -o");
+        }
+        summary::run(&results, |progress| split(&self.paths, &options, progress), |_, split| SplitFile::from(split))
+    }
+}
+
+impl From<Split> for SplitFile {
+    fn from(split: Split) -> Self {
+        Self {
+            input_size: split.original.len,
+            stripped_size: split.stripped_size,
+            debug_file: shown(&split.debug_file),
+            debug_size: split.debug_size,
+            side_effects: SideEffects {
+                hard_links_left_behind: split.names_left_behind,
+                dropped_signature: split.dropped_signature,
+            },
+        }
+    }
+}
+
+impl Done for SplitFile {
+    const PAST_TENSE: &str = "split";
+
+    fn describe_sizes(files: &[&Self]) -> String {
+        let total = |size: fn(&Self) -> u64| HumanBytes(files.iter().map(|file| size(file)).sum());
+        let sizes = format!(
+            "{} -> {} stripped + {} debug",
+            total(|file| file.input_size),
+            total(|file| file.stripped_size),
+            total(|file| file.debug_size.unwrap_or(0)),
+        );
+        match files.iter().filter(|file| file.debug_size.is_none()).count() {
+            0 => sizes,
+            kept => format!("{sizes} (kept {} that held everything already)", count(kept, "debug file")),
+        }
+    }
+
+    fn side_effects(&self) -> SideEffects {
+        self.side_effects
+    }
+}
