@@ -28,9 +28,13 @@ pub enum Error {
 pub enum Problem {
     #[error("it has no debug info and no symbols")]
     NothingToExtract,
-    #[error("it has no build ID to file it under; link it with -Wl,--build-id, or name the debug file")]
+    #[error(
+        "it has no build ID to file it under; link it with -Wl,--build-id, or name the debug file"
+    )]
     NoBuildId,
-    #[error("keeping only part of the debug info in place would lose the rest; write to another file")]
+    #[error(
+        "keeping only part of the debug info in place would lose the rest; write to another file"
+    )]
     LossyInPlace,
     #[error("the stripped file and the debug file cannot have one name")]
     OneNameForBoth,
@@ -38,7 +42,9 @@ pub enum Problem {
     OneOutputForMany,
     #[error("it exists and is not a debug file; remove it, or choose another name")]
     NotADebugFile,
-    #[error("it is from the same build and holds {0}, which the new file lacks; remove it, or choose another name")]
+    #[error(
+        "it is from the same build and holds {0}, which the new file lacks; remove it, or choose another name"
+    )]
     HoldsMore(String),
     #[error("left unstripped: {} is taken by {}", Printable::path(target), describe_rival(rival))]
     TargetTaken { target: PathBuf, rival: Option<PathBuf> },

@@ -22,7 +22,9 @@ impl Existing {
         }
         let input = Input::open(target.path())?;
         match Elf::read(&input) {
-            Ok(elf) if elf.is_debug_file() => Ok(Some(Self { input, elf, checksum: Cell::new(None) })),
+            Ok(elf) if elf.is_debug_file() => {
+                Ok(Some(Self { input, elf, checksum: Cell::new(None) }))
+            }
             Err(error) if !matches!(error.kind(), ErrorKind::NotElf(_)) => Err(error.into()),
             _ => Err(Problem::NotADebugFile.at(target.path())),
         }
@@ -48,7 +50,8 @@ impl Existing {
         // With nothing to go by, a program that has lost its DWARF but not its layout is taken for
         // the one that was stripped before: the wrong guess the other way destroys that DWARF.
         let has_dwarf = |elf: &Elf| elf.sections().any(|(_, section)| section.is_dwarf());
-        let was_stripped = has_dwarf(&self.elf) && !has_dwarf(program) && layout(&self.elf).eq(layout(program));
+        let was_stripped =
+            has_dwarf(&self.elf) && !has_dwarf(program) && layout(&self.elf).eq(layout(program));
         Ok(was_stripped || self.is_linked_from(program)?)
     }
 
@@ -62,7 +65,8 @@ impl Existing {
 }
 
 fn layout(elf: &Elf) -> impl Iterator<Item = (u64, u64)> {
-    let allocated = elf.sections().map(|(_, section)| section).filter(|section| section.is_allocated());
+    let allocated =
+        elf.sections().map(|(_, section)| section).filter(|section| section.is_allocated());
     allocated.map(|section| (section.address, section.content.size()))
 }
 
@@ -77,19 +81,24 @@ pub(crate) fn first_missing(wanted: &Elf, holder: &Elf) -> Result<Option<String>
         let Some(other) = held.get_mut(&name).and_then(Vec::pop) else {
             return Ok(Some(Printable(&name).to_string()));
         };
-        if other.content.size() != section.content.size() || other.content.checksum()? != section.content.checksum()? {
+        if other.content.size() != section.content.size()
+            || other.content.checksum()? != section.content.checksum()?
+        {
             return Ok(Some(format!("a different {}", Printable(&name))));
         }
     }
 
     let (wanted, held) = (wanted.symbols()?, holder.symbols()?);
     let is_named = |symbol: &&Symbol| symbol.kind != abi::STT_SECTION;
-    let known: HashSet<_> = held.iter().map(|(_, symbol)| (held.name(symbol), symbol.value, symbol.size)).collect();
+    let known: HashSet<_> =
+        held.iter().map(|(_, symbol)| (held.name(symbol), symbol.value, symbol.size)).collect();
     let missing = (wanted.iter().map(|(_, symbol)| symbol).filter(is_named))
         .find(|symbol| !known.contains(&(wanted.name(symbol), symbol.value, symbol.size)));
     Ok(missing.map(|symbol| format!("the symbol {}", Printable(wanted.name(symbol)))))
 }
 
 fn debug_sections(elf: &Elf) -> impl DoubleEndedIterator<Item = &Section> {
-    elf.sections().map(|(_, section)| section).filter(|section| section.has_bytes() && moves_to_debug_file(section))
+    elf.sections()
+        .map(|(_, section)| section)
+        .filter(|section| section.has_bytes() && moves_to_debug_file(section))
 }

@@ -41,11 +41,14 @@ impl Compress {
     pub(crate) fn apply(self, elf: &mut Elf, is_compressible: impl Fn(&Section) -> bool) {
         let is_plain = |section: &Section| section.content.format().is_none();
         match self {
-            Self::IfPlain => elf.convert_sections(Some(Compression::new(Format::Zlib)), |section| {
-                is_compressible(section) && is_plain(section)
-            }),
+            Self::IfPlain => elf
+                .convert_sections(Some(Compression::new(Format::Zlib)), |section| {
+                    is_compressible(section) && is_plain(section)
+                }),
             Self::To(compression) => {
-                elf.convert_sections(compression, |section| is_compressible(section) || !is_plain(section));
+                elf.convert_sections(compression, |section| {
+                    is_compressible(section) || !is_plain(section)
+                });
             }
         }
     }
@@ -61,9 +64,11 @@ pub(crate) fn moves_to_debug_file(section: &Section) -> bool {
 /// It stands alone: besides DWARF, symbols and notes it has the tables that name Go's functions
 /// and the entries of the PLT, so a symbolizer does not need the program.
 pub fn extract(elf: &Elf, options: &ExtractOptions) -> Result<Elf> {
-    let debug = debug_half(elf, options, |section| section.is_go_table() || section.is_plt_table())?;
+    let debug =
+        debug_half(elf, options, |section| section.is_go_table() || section.is_plt_table())?;
     let is_useful = |section: &Section| {
-        let is_symbols = matches!(section.kind, abi::SHT_SYMTAB | abi::SHT_DYNSYM) || section.is_go_table();
+        let is_symbols =
+            matches!(section.kind, abi::SHT_SYMTAB | abi::SHT_DYNSYM) || section.is_go_table();
         section.has_bytes() && (is_symbols || section.is_debug_info())
     };
     if !debug.sections().any(|(_, section)| is_useful(section)) {
@@ -72,7 +77,11 @@ pub fn extract(elf: &Elf, options: &ExtractOptions) -> Result<Elf> {
     Ok(debug)
 }
 
-pub(crate) fn debug_half(elf: &Elf, options: &ExtractOptions, keep_loaded: fn(&Section) -> bool) -> Result<Elf> {
+pub(crate) fn debug_half(
+    elf: &Elf,
+    options: &ExtractOptions,
+    keep_loaded: fn(&Section) -> bool,
+) -> Result<Elf> {
     let mut debug = elf.clone();
     debug.hollow_out(keep_loaded);
     if options.keep == Keep::Symbols {
@@ -108,6 +117,9 @@ pub fn extract_to(path: &Path, output: &Path, options: &ExtractOptions) -> Resul
         existing.require_held_by(&debug)?;
     }
     let size = output.data().len();
-    Commit::new(Durability::when_replacing_input(in_place)).reading(&input).then(output).finish()?;
+    Commit::new(Durability::when_replacing_input(in_place))
+        .reading(&input)
+        .then(output)
+        .finish()?;
     Ok(size)
 }

@@ -26,10 +26,13 @@ impl Data {
             sum(&mut Vec::new(), self)?
         } else {
             let strides: Vec<_> = self.chunks(STRIDE).collect();
-            strides.par_iter().map_init(Vec::new, sum).try_reduce(Hasher::new, |mut left, right| {
-                left.combine(&right);
-                Ok(left)
-            })?
+            strides.par_iter().map_init(Vec::new, sum).try_reduce(
+                Hasher::new,
+                |mut left, right| {
+                    left.combine(&right);
+                    Ok(left)
+                },
+            )?
         };
         Ok(Checksum { len: self.len(), crc: hasher.finalize() })
     }

@@ -54,7 +54,11 @@ impl Data {
     /// At most `len` bytes from `offset`.
     pub fn window(&self, offset: u64, len: u64) -> Self {
         let offset = offset.min(self.len);
-        Self { store: self.store.clone(), start: self.start + offset, len: len.min(self.len - offset) }
+        Self {
+            store: self.store.clone(),
+            start: self.start + offset,
+            len: len.min(self.len - offset),
+        }
     }
 
     /// At most the first `len` bytes.

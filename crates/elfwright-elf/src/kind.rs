@@ -35,7 +35,9 @@ impl FileKind {
             ref magic if magic == object::archive::MAGIC => Self::Archive,
             ref magic if magic == object::archive::THIN_MAGIC => Self::ThinArchive,
             [b'M', b'Z', ..] | [0x64, 0x86 | 0xaa, ..] | [0x4c, 0x01, ..] => Self::Pe,
-            [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] | [0xfe, 0xed, 0xfa, 0xce | 0xcf, ..] => Self::MachO,
+            [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] | [0xfe, 0xed, 0xfa, 0xce | 0xcf, ..] => {
+                Self::MachO
+            }
             // Java classes share this magic, but follow it with a version of 45 or more.
             [0xca, 0xfe, 0xba, 0xbe | 0xbf, 0, 0, 0, ..45] => Self::MachO,
             [0, b'a', b's', b'm', ..] => Self::Wasm,

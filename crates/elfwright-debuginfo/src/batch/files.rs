@@ -57,7 +57,9 @@ pub(crate) fn find_beside<'a>(
 }
 
 fn list(path: &Path, depth: usize) -> Vec<Listed> {
-    let failure = |path: &Path, action, cause: io::Error| (path.to_owned(), Error::io(action, cause).in_file(path));
+    let failure = |path: &Path, action, cause: io::Error| {
+        (path.to_owned(), Error::io(action, cause).in_file(path))
+    };
     let follow = || {
         let metadata = fs::metadata(path)?;
         let is_link_to_file = metadata.is_file() && path.is_symlink();
@@ -69,7 +71,11 @@ fn list(path: &Path, depth: usize) -> Vec<Listed> {
     }
     let walk_failure = |error: walkdir::Error| {
         let at = error.path().unwrap_or(path).to_owned();
-        failure(&at, "list", error.into_io_error().expect("symlinks are not followed, so none loops"))
+        failure(
+            &at,
+            "list",
+            error.into_io_error().expect("symlinks are not followed, so none loops"),
+        )
     };
     (WalkDir::new(path).max_depth(depth).into_iter())
         .filter(|entry| !entry.as_ref().is_ok_and(|entry| !entry.file_type().is_file()))
@@ -84,7 +90,10 @@ fn list(path: &Path, depth: usize) -> Vec<Listed> {
 
 fn distinct(listed: Vec<Listed>) -> (Vec<Found>, Vec<Failure>) {
     let mut failures = Vec::new();
-    let mut names: Vec<_> = listed.into_iter().filter_map(|name| name.map_err(|failure| failures.push(failure)).ok()).collect();
+    let mut names: Vec<_> = listed
+        .into_iter()
+        .filter_map(|name| name.map_err(|failure| failures.push(failure)).ok())
+        .collect();
     names.sort_by(|(left, _), (right, _)| left.cmp(right));
 
     let mut found: Vec<Found> = Vec::new();

@@ -77,7 +77,13 @@ pub(crate) fn inputs<T>(paths: &[PathBuf], output: Option<&Path>) -> (Vec<Found>
         return (Vec::new(), vec![Report { path: output.to_owned(), result }]);
     }
     let (found, errors) = find(paths);
-    (found, errors.into_iter().map(|(path, error)| Report { path, result: Err(error.into()) }).collect())
+    (
+        found,
+        errors
+            .into_iter()
+            .map(|(path, error)| Report { path, result: Err(error.into()) })
+            .collect(),
+    )
 }
 
 /// A file that is rewritten, in place or to a named output.
@@ -115,7 +121,16 @@ impl<'a> Rewrite<'a> {
     }
 
     pub(crate) fn stage(&self, elf: Elf) -> Result<Output> {
-        let mut output = elf.into_output(self.target.clone())?;
+        self.with_identity(self.write(elf)?)
+    }
+
+    pub(crate) fn write(&self, elf: Elf) -> Result<Output> {
+        Ok(Output::stage(elf.into_plan()?, self.target.clone().expecting(self.durability()))?)
+    }
+
+    /// Gives a finished output the attributes of the input and, in place, its other names.
+    pub(crate) fn with_identity(&self, mut output: Output) -> Result<Output> {
+        output.copy_attributes(&self.input)?;
         if self.is_in_place() {
             output.also_link(&self.found.other_names);
         }

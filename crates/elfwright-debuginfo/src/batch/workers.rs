@@ -38,12 +38,19 @@ impl<'a> Workers<'a> {
             return groups.iter().flat_map(|group| self.run_group(group, &stage)).collect();
         }
         // The largest go first, so that none is left to run alone at the end.
-        groups.sort_by_cached_key(|group| Reverse(group.iter().map(|file| file.metadata.len()).sum::<u64>()));
+        groups.sort_by_cached_key(|group| {
+            Reverse(group.iter().map(|file| file.metadata.len()).sum::<u64>())
+        });
         let threads = groups.len().min(rayon::current_num_threads() + WAITING_COMMITS);
         let queue = Mutex::new(groups.into_iter());
         let next = || queue.lock().expect("nothing panics while it is held").next();
-        let stage_in_pool = |file: &Found, earlier: &[Report<T>]| rayon::scope(|_| stage(file, earlier));
-        let work = || std::iter::from_fn(next).flat_map(|group| self.run_group(&group, stage_in_pool)).collect::<Vec<_>>();
+        let stage_in_pool =
+            |file: &Found, earlier: &[Report<T>]| rayon::scope(|_| stage(file, earlier));
+        let work = || {
+            std::iter::from_fn(next)
+                .flat_map(|group| self.run_group(&group, stage_in_pool))
+                .collect::<Vec<_>>()
+        };
         std::thread::scope(|scope| {
             let threads: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
             let finish = |thread: std::thread::ScopedJoinHandle<_>| {
@@ -53,7 +60,11 @@ impl<'a> Workers<'a> {
         })
     }
 
-    fn run_group<T>(&self, group: &[&Found], stage: impl Fn(&Found, &[Report<T>]) -> Result<Staged<T>>) -> Vec<Report<T>> {
+    fn run_group<T>(
+        &self,
+        group: &[&Found],
+        stage: impl Fn(&Found, &[Report<T>]) -> Result<Staged<T>>,
+    ) -> Vec<Report<T>> {
         let mut reports = Vec::new();
         for file in group {
             let result = stage(file, &reports).and_then(|Staged { commit, outcome }| {
@@ -62,7 +73,10 @@ impl<'a> Workers<'a> {
             });
             reports.push(Report { path: file.path.clone(), result });
             let size = file.metadata.len();
-            (self.progress)(Progress { done: self.done.fetch_add(size, Ordering::Relaxed) + size, total: self.total });
+            (self.progress)(Progress {
+                done: self.done.fetch_add(size, Ordering::Relaxed) + size,
+                total: self.total,
+            });
         }
         reports
     }

@@ -51,10 +51,15 @@ pub enum Partners {
 }
 
 /// Converts the files that `paths` name or hold, in parallel, and reports on each in path order.
-pub fn convert(paths: &[PathBuf], options: &ConvertOptions, progress: &(dyn Fn(Progress) + Sync)) -> Vec<Report<Converted>> {
+pub fn convert(
+    paths: &[PathBuf],
+    options: &ConvertOptions,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Vec<Report<Converted>> {
     let (files, mut reports) = batch::inputs(paths, options.output.as_deref());
     let workers = Workers::new(&files, progress);
-    let is_link_target = |file: &&Found| Elf::open(&file.path).is_ok_and(|elf| partners::is_link_target(&elf));
+    let is_link_target =
+        |file: &&Found| Elf::open(&file.path).is_ok_and(|elf| partners::is_link_target(&elf));
     let (debug_files, others): (Vec<_>, Vec<_>) = match files.len() {
         1 => files.iter().partition(is_link_target),
         _ => files.par_iter().partition(is_link_target),
@@ -66,14 +71,23 @@ pub fn convert(paths: &[PathBuf], options: &ConvertOptions, progress: &(dyn Fn(P
     };
     // A partner may need converting itself, so the debug files wait for all the others.
     run(&others, PartnerIndex::default());
-    let replaces = |output| Target::resolve(output).is_ok_and(|target| files.iter().any(|file| file.is_at(&target)));
+    let replaces = |output| {
+        Target::resolve(output).is_ok_and(|target| files.iter().any(|file| file.is_at(&target)))
+    };
     let in_place = options.output.as_ref().is_none_or(replaces);
-    run(&debug_files, if in_place { PartnerIndex::new(&others, &debug_files) } else { PartnerIndex::default() });
+    run(
+        &debug_files,
+        if in_place { PartnerIndex::new(&others, &debug_files) } else { PartnerIndex::default() },
+    );
     reports.sort_by(|left, right| left.path.cmp(&right.path));
     reports
 }
 
-fn stage(found: &Found, index: &PartnerIndex, options: &ConvertOptions) -> Result<Staged<Converted>> {
+fn stage(
+    found: &Found,
+    index: &PartnerIndex,
+    options: &ConvertOptions,
+) -> Result<Staged<Converted>> {
     let file = Rewrite::open(found, options.output.as_deref())?;
     let mut elf = match file.read()? {
         Ok(elf) => elf,

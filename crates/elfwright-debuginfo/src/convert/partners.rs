@@ -15,7 +15,11 @@ use crate::batch::{Found, find_beside};
 /// Whether a debug link may name `elf`. An unstripped copy can serve as a debug file, too.
 pub(super) fn is_link_target(elf: &Elf) -> bool {
     let is_half = elf.is_debug_file() && elf.sections().any(|(_, section)| section.is_allocated());
-    is_half || elf.path().extension().is_some_and(|extension| extension == "debug" || extension == "dbg")
+    is_half
+        || elf
+            .path()
+            .extension()
+            .is_some_and(|extension| extension == "debug" || extension == "dbg")
 }
 
 /// The stripped files in reach, each with the CRC in its link, by the name in that link.
@@ -29,7 +33,11 @@ impl PartnerIndex {
         if debug_files.is_empty() {
             return index;
         }
-        let folders: BTreeSet<_> = debug_files.iter().flat_map(|file| file.names()).flat_map(|path| folders_of(path)).collect();
+        let folders: BTreeSet<_> = debug_files
+            .iter()
+            .flat_map(|file| file.names())
+            .flat_map(|path| folders_of(path))
+            .collect();
         let inputs = inputs.iter().flat_map(|file| file.names()).map(PathBuf::as_path);
         for file in find_beside(inputs, folders.into_iter()) {
             let elf = Elf::open(&file.path).ok().filter(|elf| !is_link_target(elf));
@@ -42,9 +50,17 @@ impl PartnerIndex {
     }
 
     /// Takes the partners of the debug file `old`, each with the link that leads to `new`.
-    pub(super) fn claim(&self, found: &Found, old: &Input, new: &Data) -> Result<Vec<(Found, DebugLink)>> {
+    pub(super) fn claim(
+        &self,
+        found: &Found,
+        old: &Input,
+        new: &Data,
+    ) -> Result<Vec<(Found, DebugLink)>> {
         let names: BTreeSet<_> = found.names().filter_map(|path| path.file_name()).collect();
-        let candidates: Vec<_> = names.into_iter().filter_map(|name| Some((name, self.0.get(name.as_bytes())?))).collect();
+        let candidates: Vec<_> = names
+            .into_iter()
+            .filter_map(|name| Some((name, self.0.get(name.as_bytes())?)))
+            .collect();
         if candidates.is_empty() {
             return Ok(Vec::new());
         }
@@ -52,8 +68,12 @@ impl PartnerIndex {
         let mut claimed = Vec::new();
         for (name, partners) in candidates {
             let mut partners = partners.lock().expect("nothing panics while it is held");
-            let ours = partners.extract_if(.., |(partner, crc)| *crc == old_crc && !has_own_copy(partner, name, old));
-            claimed.extend(ours.map(|(partner, _)| (partner, DebugLink { name: name.as_bytes().to_owned(), crc })));
+            let ours = partners.extract_if(.., |(partner, crc)| {
+                *crc == old_crc && !has_own_copy(partner, name, old)
+            });
+            claimed.extend(ours.map(|(partner, _)| {
+                (partner, DebugLink { name: name.as_bytes().to_owned(), crc })
+            }));
         }
         Ok(claimed)
     }

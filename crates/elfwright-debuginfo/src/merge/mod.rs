@@ -36,10 +36,11 @@ pub fn merge(stripped: &Path, debug: &Path, output: &Path) -> Result<Fidelity> {
 
     let record = Record::read(&debug)?;
     let inexact = if record.is_some() { Fidelity::Changed } else { Fidelity::NoRecord };
-    let (output, fidelity) = match record.map(|record| restore(record, &stripped, &debug, &target)).transpose()? {
-        Some(Some(output)) => (output, Fidelity::Exact),
-        _ => (Output::stage(join(stripped, debug)?.into_plan()?, target)?, inexact),
-    };
+    let (output, fidelity) =
+        match record.map(|record| restore(record, &stripped, &debug, &target)).transpose()? {
+            Some(Some(output)) => (output, Fidelity::Exact),
+            _ => (Output::stage(join(stripped, debug)?.into_plan()?, target)?, inexact),
+        };
     output.copy_attributes(&inputs[0])?;
     inputs.iter().fold(Commit::new(durability), Commit::reading).then(output).finish()?;
     Ok(fidelity)
@@ -51,12 +52,18 @@ fn check_pair(stripped: &Elf, debug: &Elf) -> Result<()> {
     }
     let target = |elf: &Elf| (elf.header().encoding, elf.header().machine, elf.header().kind);
     let why = match (stripped.build_id()?, debug.build_id()?) {
-        _ if target(stripped) != target(debug) => "it is another kind of file, or for another machine".into(),
+        _ if target(stripped) != target(debug) => {
+            "it is another kind of file, or for another machine".into()
+        }
         (Some(ours), Some(theirs)) if ours == theirs => return Ok(()),
-        (Some(ours), Some(theirs)) => format!("its build ID is {}, not {}", hex::encode(theirs), hex::encode(ours)),
+        (Some(ours), Some(theirs)) => {
+            format!("its build ID is {}, not {}", hex::encode(theirs), hex::encode(ours))
+        }
         _ => match (stripped.debug_link()?, debug.original().checksum()?.crc) {
             (Some(link), crc) if link.crc == crc => return Ok(()),
-            (Some(link), crc) => format!("its CRC is {crc:08x}, and the debug link wants {:08x}", link.crc),
+            (Some(link), crc) => {
+                format!("its CRC is {crc:08x}, and the debug link wants {:08x}", link.crc)
+            }
             (None, _) => "there is no build ID and no debug link to match them by; \
                 if you are sure, add a link with objcopy --add-gnu-debuglink"
                 .into(),
@@ -74,7 +81,9 @@ fn restore(record: Record, stripped: &Elf, debug: &Elf, target: &Target) -> Resu
 }
 
 fn join(mut stripped: Elf, mut debug: Elf) -> Result<Elf> {
-    stripped.remove_sections(|_, section| section.name == DebugLink::SECTION || section.name == mini::SECTION)?;
+    stripped.remove_sections(|_, section| {
+        section.name == DebugLink::SECTION || section.name == mini::SECTION
+    })?;
     debug.remove_sections(|_, section| section.name == record::SECTION)?;
     stripped.graft(&debug)?;
     Ok(stripped)

@@ -26,15 +26,28 @@ pub(super) enum Extent {
     Bytes(Vec<u8>),
     Zeros(u64),
     /// Part of a segment of the stripped file.
-    Segment { index: usize, offset: u64, len: u64 },
+    Segment {
+        index: usize,
+        offset: u64,
+        len: u64,
+    },
     /// The stripped file's allocated section with this many allocated sections before it.
-    Allocated { ordinal: usize },
+    Allocated {
+        ordinal: usize,
+    },
     /// The end of the stripped file.
-    Tail { len: u64 },
+    Tail {
+        len: u64,
+    },
     /// The start of a section of the debug file, inflated.
-    DebugContent { index: usize, len: u64 },
+    DebugContent {
+        index: usize,
+        len: u64,
+    },
     /// The compressed stream of a section of the debug file.
-    DebugStream { index: usize },
+    DebugStream {
+        index: usize,
+    },
 }
 
 impl Record {
@@ -44,12 +57,16 @@ impl Record {
         for range in elf.header_ranges() {
             tiling.store(range)?;
         }
-        let is_shared_table = |table| elf.sections().any(|(_, section)| section.link == Some(table));
+        let is_shared_table =
+            |table| elf.sections().any(|(_, section)| section.link == Some(table));
         let last_allocated = allocated(elf).last().map(|(id, _)| id);
-        let are_allocated_renumbered =
-            elf.sections().any(|(id, _)| stripped.section(id).is_none() && Some(id) < last_allocated);
+        let are_allocated_renumbered = elf
+            .sections()
+            .any(|(id, _)| stripped.section(id).is_none() && Some(id) < last_allocated);
         for (id, section) in elf.sections() {
-            let (Some(stored), Some(range)) = (section.content.stored(), elf.file_range(id)) else { continue };
+            let (Some(stored), Some(range)) = (section.content.stored(), elf.file_range(id)) else {
+                continue;
+            };
             let is_rewritten = match section.kind {
                 abi::SHT_STRTAB => elf.section_names() == Some(id) && !is_shared_table(id),
                 abi::SHT_DYNSYM => are_allocated_renumbered,
@@ -60,11 +77,17 @@ impl Record {
             } else if !section.is_allocated() {
                 let (index, len) = (id.index(), stored.len());
                 let is_compressed = section.content.format().is_some();
-                let extent = if is_compressed { Extent::DebugStream { index } } else { Extent::DebugContent { index, len } };
+                let extent = if is_compressed {
+                    Extent::DebugStream { index }
+                } else {
+                    Extent::DebugContent { index, len }
+                };
                 tiling.claim_whole(range.end - len..range.end, extent);
             }
         }
-        for (index, segment) in elf.segments().iter().enumerate().filter(|(_, segment)| segment.p_type != abi::PT_NULL) {
+        for (index, segment) in
+            elf.segments().iter().enumerate().filter(|(_, segment)| segment.p_type != abi::PT_NULL)
+        {
             let range = segment.p_offset..segment.p_offset.saturating_add(segment.p_filesz);
             tiling.claim_parts(range, |offset, len| Extent::Segment { index, offset, len });
         }
@@ -81,7 +104,10 @@ impl Record {
     }
 
     pub(crate) fn to_section(&self) -> Section {
-        Section::new(SECTION, postcard::to_extend(self, vec![VERSION]).expect("writing to memory cannot fail"))
+        Section::new(
+            SECTION,
+            postcard::to_extend(self, vec![VERSION]).expect("writing to memory cannot fail"),
+        )
     }
 
     /// The record in `debug`, unless it has none or that is damaged.
@@ -92,7 +118,9 @@ impl Record {
         }
         match section.read().as_deref() {
             Ok([VERSION, body @ ..]) => Ok(postcard::from_bytes(body).ok()),
-            Ok(&[version, ..]) if version > VERSION => Err(Problem::NewerRecord(version).at(debug.path())),
+            Ok(&[version, ..]) if version > VERSION => {
+                Err(Problem::NewerRecord(version).at(debug.path()))
+            }
             _ => Ok(None),
         }
     }
@@ -120,7 +148,9 @@ impl Record {
                     Content::Plain(data) => data.slice(0, len)?.into(),
                     other => other.clone(),
                 },
-                Extent::DebugStream { index } => debug.section_at(index)?.content.stored()?.clone().into(),
+                Extent::DebugStream { index } => {
+                    debug.section_at(index)?.content.stored()?.clone().into()
+                }
             };
             remaining = remaining.checked_sub(content.size())?;
             plan.append(content);

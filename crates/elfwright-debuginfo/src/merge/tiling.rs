@@ -22,7 +22,12 @@ pub(super) struct Tiling<'a> {
 
 impl<'a> Tiling<'a> {
     pub(super) fn new(elf: &'a Elf) -> Self {
-        Self { elf, extents: BTreeMap::new(), free: BTreeMap::from([(elf.original().len(), 0)]), stored: 0 }
+        Self {
+            elf,
+            extents: BTreeMap::new(),
+            free: BTreeMap::from([(elf.original().len(), 0)]),
+            stored: 0,
+        }
     }
 
     fn first_free_after(&self, offset: u64) -> Option<Range<u64>> {
@@ -32,11 +37,19 @@ impl<'a> Tiling<'a> {
     /// Removes and returns the free parts of `range`.
     fn take(&mut self, mut range: Range<u64>) -> Vec<Range<u64>> {
         let mut taken = Vec::new();
-        while let Some(free) = self.first_free_after(range.start).filter(|free| free.start.max(range.start) < range.end) {
+        while let Some(free) = self
+            .first_free_after(range.start)
+            .filter(|free| free.start.max(range.start) < range.end)
+        {
             let part = free.start.max(range.start)..free.end.min(range.end);
             self.free.remove(&free.end);
             let rests = [free.start..part.start, part.end..free.end];
-            self.free.extend(rests.into_iter().filter(|rest| !rest.is_empty()).map(|rest| (rest.end, rest.start)));
+            self.free.extend(
+                rests
+                    .into_iter()
+                    .filter(|rest| !rest.is_empty())
+                    .map(|rest| (rest.end, rest.start)),
+            );
             range.start = part.end;
             taken.push(part);
         }
@@ -50,14 +63,17 @@ impl<'a> Tiling<'a> {
     /// Gives each free part of `range` an extent, made from its offset in `range` and its length.
     pub(super) fn claim_parts(&mut self, range: Range<u64>, extent: impl Fn(u64, u64) -> Extent) {
         for part in self.take(range.clone()) {
-            self.extents.insert(part.start, extent(part.start - range.start, part.end - part.start));
+            self.extents
+                .insert(part.start, extent(part.start - range.start, part.end - part.start));
         }
     }
 
     /// Gives `range` its extent, if all of it is free.
     pub(super) fn claim_whole(&mut self, range: Range<u64>, extent: Extent) {
         let free = self.first_free_after(range.start);
-        if !range.is_empty() && free.is_some_and(|free| free.start <= range.start && range.end <= free.end) {
+        if !range.is_empty()
+            && free.is_some_and(|free| free.start <= range.start && range.end <= free.end)
+        {
             self.extents.insert(range.start, extent);
             self.take(range);
         }

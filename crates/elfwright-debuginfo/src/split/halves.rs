@@ -11,8 +11,15 @@ use crate::extract::{debug_half, moves_to_debug_file};
 use crate::merge::record::{self, Record};
 use crate::{Keep, Outcome, Problem, Report, Result, Skip};
 
+/// Below this size, starting threads costs more than it saves.
+const PARALLEL_FROM: u64 = 1 << 20;
+
 /// `earlier` are the files of this run that wanted the same debug file.
-pub(super) fn stage(found: &Found, earlier: &[Report<Split>], options: &SplitOptions) -> Result<Staged<Split>> {
+pub(super) fn stage(
+    found: &Found,
+    earlier: &[Report<Split>],
+    options: &SplitOptions,
+) -> Result<Staged<Split>> {
     let file = Rewrite::open(found, options.output.as_deref())?;
     if file.is_in_place() && options.debug.keep != Keep::All {
         return Err(Problem::LossyInPlace.at(&found.path));
@@ -22,7 +29,9 @@ pub(super) fn stage(found: &Found, earlier: &[Report<Split>], options: &SplitOpt
         Ok(elf) => elf,
         Err(why) => return file.skip(why),
     };
-    let Some(mut stripped) = stripped_half(&elf, options)? else { return file.skip(Skip::NothingToRemove) };
+    let Some(mut stripped) = stripped_half(&elf, options)? else {
+        return file.skip(Skip::NothingToRemove);
+    };
     if elf.is_signed() && !options.force {
         return file.skip(Skip::Signed);
     }
@@ -46,32 +55,44 @@ pub(super) fn stage(found: &Found, earlier: &[Report<Split>], options: &SplitOpt
     }
 
     let mut debug = debug_half(&elf, &options.debug, Section::is_go_table)?;
-    let mut commit = file.commit();
-    let (crc, debug_size) = match reusable(&target, &elf, &debug, original, options)? {
-        Some(existing) => {
-            commit = commit.relying_on(&existing.input)?;
-            (existing.checksum()?.crc, None)
-        }
-        None => {
-            if options.debug.keep == Keep::All {
-                debug.set_section(Record::of(&elf, &stripped, original)?.to_section());
-                options.debug.compress.apply(&mut debug, |section| section.name == record::SECTION);
-            }
-            if matches!(options.debug_place, DebugPlace::Dir(_)) {
-                file.durability().create_folder(target.folder())?;
-            }
-            let output = debug.into_output(target)?;
-            let Checksum { len, crc } = output.data().checksum()?;
-            commit = commit.then(output);
-            (crc, Some(len))
-        }
-    };
-
-    if options.mini_debuginfo && !elf.is_relocatable() && stripped.symbol_table_section().is_none() {
-        mini::section(&elf)?.into_iter().for_each(|section| stripped.set_section(section));
+    let reused = reusable(&target, &elf, &debug, original, options)?;
+    if options.debug.keep == Keep::All {
+        debug.set_section(Record::of(&elf, &stripped, original)?.to_section());
+        options.debug.compress.apply(&mut debug, |section| section.name == record::SECTION);
     }
-    stripped.set_debug_link(&DebugLink { name, crc });
-    let output = file.stage(stripped)?;
+    let write_debug = || -> Result<_> {
+        if let Some(existing) = reused {
+            return Ok((
+                file.commit().relying_on(&existing.input)?,
+                existing.checksum()?.crc,
+                None,
+            ));
+        }
+        if matches!(options.debug_place, DebugPlace::Dir(_)) {
+            file.durability().create_folder(target.folder())?;
+        }
+        let output = debug.into_output(target.expecting(file.durability()))?;
+        let Checksum { len, crc } = output.data().checksum()?;
+        Ok((file.commit().then(output), crc, Some(len)))
+    };
+    let write_stripped = || {
+        if options.mini_debuginfo
+            && !elf.is_relocatable()
+            && stripped.symbol_table_section().is_none()
+        {
+            mini::section(&elf)?.into_iter().for_each(|section| stripped.set_section(section));
+        }
+        stripped.set_debug_link(&DebugLink { name, crc: 0 });
+        file.write(stripped)
+    };
+    let (output, debug_half) = if original.len < PARALLEL_FROM {
+        (write_stripped(), write_debug())
+    } else {
+        rayon::join(write_stripped, write_debug)
+    };
+    let (output, (commit, crc, debug_size)) = (output?, debug_half?);
+    output.set_debug_link_crc(crc)?;
+    let output = file.with_identity(output)?;
     let split = Split {
         original,
         stripped_size: output.data().len(),
@@ -127,7 +148,9 @@ fn reusable(
     }
     // The two hold the same, but in a shared folder the old one's record serves another program.
     if made_from.is_some() && matches!(options.debug_place, DebugPlace::Dir(_)) {
-        return Err(Problem::TargetTaken { target: target.path().to_owned(), rival: None }.at(elf.path()));
+        return Err(
+            Problem::TargetTaken { target: target.path().to_owned(), rival: None }.at(elf.path())
+        );
     }
     Ok(None)
 }

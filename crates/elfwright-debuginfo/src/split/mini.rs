@@ -13,7 +13,8 @@ pub(crate) const SECTION: &[u8] = b".gnu_debugdata";
 /// The section for `elf`, unless `.dynsym` names all its functions.
 pub(super) fn section(elf: &Elf) -> Result<Option<Section>> {
     let dynamic = elf.dynamic_symbols()?;
-    let exported: HashSet<_> = dynamic.iter().map(|(_, symbol)| (dynamic.name(symbol), symbol.value)).collect();
+    let exported: HashSet<_> =
+        dynamic.iter().map(|(_, symbol)| (dynamic.name(symbol), symbol.value)).collect();
 
     let mut mini = elf.clone();
     mini.hollow_out(|_| false);
@@ -28,7 +29,8 @@ pub(super) fn section(elf: &Elf) -> Result<Option<Section>> {
     if symbols.iter().next().is_none() {
         return Ok(None);
     }
-    let compressed = xz(&mini.into_plan()?.into_bytes()?).map_err(|cause| Error::io("compress with xz", cause))?;
+    let compressed = xz(&mini.into_plan()?.into_bytes()?)
+        .map_err(|cause| Error::io("compress with xz", cause))?;
     Ok(Some(Section::new(SECTION, compressed)))
 }
 

@@ -48,10 +48,17 @@ pub struct Split {
 }
 
 /// Splits the files that `paths` name or hold, in parallel, and reports on each in path order.
-pub fn split(paths: &[PathBuf], options: &SplitOptions, progress: &(dyn Fn(Progress) + Sync)) -> Vec<Report<Split>> {
+pub fn split(
+    paths: &[PathBuf],
+    options: &SplitOptions,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Vec<Report<Split>> {
     let (files, mut reports) = batch::inputs(paths, options.output.as_deref());
     let groups = options.debug_place.group_by_target(&files);
-    reports.extend(Workers::new(&files, progress).run(groups, |file, earlier| halves::stage(file, earlier, options)));
+    reports.extend(
+        Workers::new(&files, progress)
+            .run(groups, |file, earlier| halves::stage(file, earlier, options)),
+    );
     reports.sort_by(|left, right| left.path.cmp(&right.path));
     reports
 }

@@ -34,7 +34,11 @@ pub(super) fn beside(path: &Path) -> PathBuf {
 
 impl DebugPlace {
     /// `elf` is called only if the place depends on the file's content.
-    pub(super) fn target(&self, stripped: &Path, elf: impl FnOnce() -> Result<Elf>) -> Result<Target> {
+    pub(super) fn target(
+        &self,
+        stripped: &Path,
+        elf: impl FnOnce() -> Result<Elf>,
+    ) -> Result<Target> {
         let path = match self {
             Self::Beside => beside(stripped),
             Self::File(path) => path.clone(),
@@ -65,7 +69,8 @@ impl DebugPlace {
         let mut groups: Vec<Vec<_>> = Vec::new();
         let mut group_of = HashMap::new();
         for (file, key) in files.iter().zip(keys) {
-            let index = key.map_or(groups.len(), |key| *group_of.entry(key).or_insert(groups.len()));
+            let index =
+                key.map_or(groups.len(), |key| *group_of.entry(key).or_insert(groups.len()));
             if index == groups.len() {
                 groups.push(Vec::new());
             }

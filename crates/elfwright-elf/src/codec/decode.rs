@@ -19,7 +19,8 @@ impl Decoder {
         let reader: Box<dyn Read + Send> = match format {
             Format::Zlib | Format::ZlibGnu => Box::new(flate2::bufread::ZlibDecoder::new(stream)),
             Format::Zstd => Box::new(
-                zstd::Decoder::with_buffer(stream).map_err(|cause| Error::io("start zstd", cause))?,
+                zstd::Decoder::with_buffer(stream)
+                    .map_err(|cause| Error::io("start zstd", cause))?,
             ),
         };
         Ok(Self { reader, format, size, remaining: size })
@@ -32,7 +33,9 @@ impl Decoder {
         self.reader.read_exact(buffer).map_err(|cause| self.explain(cause))?;
         self.remaining -= count;
         // Reading on to the end also makes the codec verify its checksum.
-        if self.remaining == 0 && self.reader.read(&mut [0]).map_err(|cause| self.explain(cause))? != 0 {
+        if self.remaining == 0
+            && self.reader.read(&mut [0]).map_err(|cause| self.explain(cause))? != 0
+        {
             return Err(Error::malformed(format!(
                 "the {} data holds more than the {} bytes that its header claims",
                 self.format, self.size

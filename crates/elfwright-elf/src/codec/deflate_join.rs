@@ -9,7 +9,11 @@
 use crate::{Error, Result};
 
 /// Reopens `deflated`, which must inflate to `original`.
-pub(super) fn leave_open(deflated: &mut Vec<u8>, original: &[u8], scratch: &mut Vec<u8>) -> Result<()> {
+pub(super) fn leave_open(
+    deflated: &mut Vec<u8>,
+    original: &[u8],
+    scratch: &mut Vec<u8>,
+) -> Result<()> {
     scratch.resize(original.len(), 0);
     let block = final_block(deflated, scratch)
         .filter(|_| scratch == original)
@@ -46,7 +50,9 @@ fn final_block(deflated: &[u8], inflated: &mut [u8]) -> Option<std::ops::Range<u
     };
     let stream_size = size_of::<z::z_stream>() as i32;
     // SAFETY: the stream has the default allocator, and the version and size are the library's own.
-    if unsafe { z::inflateInit2_(&mut stream, RAW_DEFLATE, z::zlibVersion(), stream_size) } != z::Z_OK {
+    if unsafe { z::inflateInit2_(&mut stream, RAW_DEFLATE, z::zlibVersion(), stream_size) }
+        != z::Z_OK
+    {
         return None;
     }
     let mut start = 0;

@@ -43,7 +43,9 @@ impl Compressed {
         let format = match elf::CompressionType(encoding.u32_at(field(0))) {
             elf::ELFCOMPRESS_ZLIB => Format::Zlib,
             elf::ELFCOMPRESS_ZSTD => Format::Zstd,
-            other => return Err(Error::unsupported(format!("unknown compression type {}", other.0))),
+            other => {
+                return Err(Error::unsupported(format!("unknown compression type {}", other.0)));
+            }
         };
         Ok((Self::checked(format, read_word(1), stored.skip(3 * word))?, read_word(2)))
     }
@@ -53,7 +55,8 @@ impl Compressed {
         let header = stored.prefix(12);
         let header = header.read()?;
         let Some(size) = header.strip_prefix(GNU_MAGIC) else { return Ok(None) };
-        let size = size.try_into().map_err(|_| Error::malformed("too short for a compression header"))?;
+        let size =
+            size.try_into().map_err(|_| Error::malformed("too short for a compression header"))?;
         Self::checked(Format::ZlibGnu, u64::from_be_bytes(size), stored.skip(12)).map(Some)
     }
 

@@ -1,7 +1,7 @@
 //! zlib, zstd and `.zdebug` sections, in and out.
 
-mod deflate_join;
 mod decode;
+mod deflate_join;
 mod encode;
 mod header;
 
@@ -63,7 +63,9 @@ impl Compression {
         let levels = format.levels();
         if !levels.contains(&level) {
             let (low, high) = levels.into_inner();
-            return Err(Error::unsupported(format!("{format} has levels {low} to {high}, not {level}")));
+            return Err(Error::unsupported(format!(
+                "{format} has levels {low} to {high}, not {level}"
+            )));
         }
         Ok(Self { format, level: Some(level) })
     }
@@ -86,11 +88,13 @@ impl Compression {
     }
 
     /// The most input that one shard takes. Deflate looks back only 32 KiB and loses nothing to
-    /// small shards; zstd needs room, but Go's reader refuses windows over 8 MiB.
+    /// small shards. zstd's fast levels look back 2 MiB; the slow ones get all the room that Go's
+    /// reader allows a window.
     pub(crate) fn shard_size(self) -> u64 {
         match self.format {
             Format::Zlib | Format::ZlibGnu => 512 << 10,
-            Format::Zstd => 4 << 20,
+            Format::Zstd if self.level() <= 8 => 2 << 20,
+            Format::Zstd => 8 << 20,
         }
     }
 }

@@ -12,7 +12,11 @@ impl Elf {
     pub fn hollow_out(&mut self, mut keep: impl FnMut(&Section) -> bool) {
         let mut changed = !self.is_debug_file();
         for section in self.sections.iter_mut().flatten() {
-            if section.is_allocated() && section.has_bytes() && section.kind != elf::SHT_NOTE && !keep(section) {
+            if section.is_allocated()
+                && section.has_bytes()
+                && section.kind != elf::SHT_NOTE
+                && !keep(section)
+            {
                 section.kind = elf::SHT_NOBITS;
                 section.content = Content::Absent { size: section.content.size() };
                 changed = true;
@@ -27,11 +31,17 @@ impl Elf {
     /// Has the DWARF, and any other section that is compressed now, written with `compression` or
     /// inflated. Sections that are stored that way already are not touched.
     pub fn convert_debug_sections(&mut self, compression: Option<Compression>) {
-        self.convert_sections(compression, |section| section.is_dwarf() || section.content.format().is_some());
+        self.convert_sections(compression, |section| {
+            section.is_dwarf() || section.content.format().is_some()
+        });
     }
 
     /// The same for the sections that `pick` chooses.
-    pub fn convert_sections(&mut self, compression: Option<Compression>, pick: impl Fn(&Section) -> bool) {
+    pub fn convert_sections(
+        &mut self,
+        compression: Option<Compression>,
+        pick: impl Fn(&Section) -> bool,
+    ) {
         let mut changed = false;
         for section in self.sections.iter_mut().flatten().filter(|section| pick(section)) {
             section.convert(compression);

@@ -6,7 +6,10 @@ use object::elf;
 
 use crate::tables::group::Group;
 use crate::tables::symbol_users;
-use crate::{Context, Definition, Elf, Error, Info, Printable, Result, Section, SectionId, Symbol, SymbolTable};
+use crate::{
+    Context, Definition, Elf, Error, Info, Printable, Result, Section, SectionId, Symbol,
+    SymbolTable,
+};
 
 impl Elf {
     /// Adds each section of `donor` that this file lacks, and takes its symbols in place of its
@@ -14,7 +17,9 @@ impl Elf {
     pub fn graft(&mut self, donor: &Elf) -> Result<()> {
         let path = self.path().to_owned();
         if self.sections.is_empty() {
-            return Err(Error::unsupported("it has no section headers to add debug info to").in_file(&path));
+            return Err(
+                Error::unsupported("it has no section headers to add debug info to").in_file(&path)
+            );
         }
         let donor_table = donor.symbol_table_section();
         if donor_table.is_some() {
@@ -49,7 +54,9 @@ impl Elf {
         let mut group_of = HashMap::new();
         for (id, section) in self.sections() {
             if section.kind == elf::SHT_GROUP {
-                group_of.extend(Group::read(self, section)?.members.into_iter().map(|member| (member, id)));
+                group_of.extend(
+                    Group::read(self, section)?.members.into_iter().map(|member| (member, id)),
+                );
             } else {
                 by_name.entry(section.plain_name()).or_default().push_back(id);
             }
@@ -59,14 +66,18 @@ impl Elf {
         for (id, section) in donor.sections() {
             ours[id.index()] = by_name.get_mut(&section.plain_name()).and_then(VecDeque::pop_front);
             let own = ours[id.index()].and_then(|own| self.section(own));
-            if section.is_allocated() && own.is_some_and(|own| own.content.size() != section.content.size()) {
+            if section.is_allocated()
+                && own.is_some_and(|own| own.content.size() != section.content.size())
+            {
                 let why = format!("it has another size in {}", Printable::path(donor.path()));
                 return Err(Error::refused(why).in_section(&section.name));
             }
         }
-        for (id, section) in donor.sections().filter(|(_, section)| section.kind == elf::SHT_GROUP) {
+        for (id, section) in donor.sections().filter(|(_, section)| section.kind == elf::SHT_GROUP)
+        {
             let members = Group::read(donor, section).in_file(donor.path())?.members;
-            ours[id.index()] = members.iter().find_map(|member| group_of.get(&ours[member.index()]?).copied());
+            ours[id.index()] =
+                members.iter().find_map(|member| group_of.get(&ours[member.index()]?).copied());
         }
 
         // The writer makes these tables anew, so they are matched by role and never imported.
@@ -83,7 +94,12 @@ impl Elf {
     }
 
     /// The donor's symbols keep their ids, so that its large relocation sections stay as they are.
-    fn adopt_symbols(&mut self, theirs: &SymbolTable, ours: &[Option<SectionId>], users: Vec<SectionId>) -> Result<()> {
+    fn adopt_symbols(
+        &mut self,
+        theirs: &SymbolTable,
+        ours: &[Option<SectionId>],
+        users: Vec<SectionId>,
+    ) -> Result<()> {
         let mut merged = theirs.clone();
         merged.relocate_sections(|id| ours.get(id.index()).copied().flatten());
         let own = self.take_symbols()?;
@@ -92,19 +108,23 @@ impl Elf {
             let name = if symbol.kind == elf::STT_SECTION { &[] } else { table.name(symbol) };
             (name, symbol.definition, symbol.value, symbol.is_local())
         }
-        let known: HashMap<_, _> = merged.iter().map(|(id, symbol)| (key(&merged, symbol), id)).collect();
-        let found: Vec<_> = own.iter().map(|(_, symbol)| known.get(&key(&own, symbol)).copied()).collect();
+        let known: HashMap<_, _> =
+            merged.iter().map(|(id, symbol)| (key(&merged, symbol), id)).collect();
+        let found: Vec<_> =
+            own.iter().map(|(_, symbol)| known.get(&key(&own, symbol)).copied()).collect();
         let mut new_ids = vec![None; own.id_count()];
         new_ids[0] = Some(0);
         for ((id, symbol), found) in own.iter().zip(found) {
-            new_ids[id.index()] = Some(found.map_or_else(|| merged.add(own.name(symbol), *symbol), Ok)?.0);
+            new_ids[id.index()] =
+                Some(found.map_or_else(|| merged.add(own.name(symbol), *symbol), Ok)?.0);
         }
 
         let header = self.header;
         for id in users {
             let section = self.section_mut(id).expect("grafting removes nothing");
             let missing = |_| Error::refused("it names a symbol that has been removed");
-            symbol_users::renumber(&header, section, &new_ids, missing).in_section(&section.name)?;
+            symbol_users::renumber(&header, section, &new_ids, missing)
+                .in_section(&section.name)?;
         }
         self.symbols = Some(merged);
         Ok(())

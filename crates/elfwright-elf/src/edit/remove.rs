@@ -11,7 +11,10 @@ impl Elf {
     /// With them go their relocations, sections ordered by them, groups that are left empty and,
     /// on writing, the symbols that they define. The table of section names is never removed, nor
     /// the symbol table's strings without it.
-    pub fn remove_sections(&mut self, mut doomed: impl FnMut(SectionId, &Section) -> bool) -> Result<usize> {
+    pub fn remove_sections(
+        &mut self,
+        mut doomed: impl FnMut(SectionId, &Section) -> bool,
+    ) -> Result<usize> {
         let symbol_table = self.symbol_table_section();
         let symbol_names = symbol_table.and_then(|id| self.section(id)?.link);
         let is_structural = |id| [self.names, symbol_names].contains(&Some(id));
@@ -29,7 +32,8 @@ impl Elf {
             .in_file(self.path())?;
 
         let mut dependents = self.dependencies(symbol_table);
-        dependents.extend(symbol_table.zip(symbol_names).filter(|&(_, names)| Some(names) != self.names));
+        dependents
+            .extend(symbol_table.zip(symbol_names).filter(|&(_, names)| Some(names) != self.names));
         dependents.retain(|&(_, dependent)| Some(dependent) != self.names);
         dependents.sort_unstable();
         let mut removed = 0;
@@ -49,7 +53,9 @@ impl Elf {
                         member.flags.remove(elf::SHF_GROUP);
                     }
                 }
-            } else if !members.is_empty() && members.iter().all(|&member| self.section(member).is_none()) {
+            } else if !members.is_empty()
+                && members.iter().all(|&member| self.section(member).is_none())
+            {
                 self.sections[group.index()] = None;
                 removed += 1;
             }
@@ -70,7 +76,8 @@ impl Elf {
                 continue;
             }
             pairs.extend(section.relocated().map(|target| (target, id)));
-            let needs_link = section.flags.contains(elf::SHF_LINK_ORDER) || section.link == symbol_table;
+            let needs_link =
+                section.flags.contains(elf::SHF_LINK_ORDER) || section.link == symbol_table;
             pairs.extend(section.link.filter(|_| needs_link).map(|link| (link, id)));
         }
         pairs

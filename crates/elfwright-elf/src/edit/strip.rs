@@ -46,23 +46,31 @@ impl Elf {
         }
         let needs_table = |id| self.section(id).is_some_and(Section::is_relocations);
         if is_empty && !self.symbol_users().into_iter().any(needs_table) {
-            return Ok(removed + self.remove_sections(|_, section| section.kind == elf::SHT_SYMTAB)?);
+            return Ok(
+                removed + self.remove_sections(|_, section| section.kind == elf::SHT_SYMTAB)?
+            );
         }
         Ok(removed)
     }
 
     fn survives<'a>(&self, level: Strip, symbol: &Symbol, name: impl Fn() -> &'a [u8]) -> bool {
-        let is_orphan = matches!(symbol.definition, Definition::Section(id) if self.section(id).is_none());
+        let is_orphan =
+            matches!(symbol.definition, Definition::Section(id) if self.section(id).is_none());
         if is_orphan || matches!(symbol.kind, elf::STT_FILE | elf::STT_SECTION) {
             return false;
         }
-        let is_exported = !symbol.is_local() && (!symbol.is_undefined() || symbol.binding == elf::STB_WEAK);
-        level == Strip::Debug || (self.is_relocatable() && (is_exported || self.is_mapping_symbol(name())))
+        let is_exported =
+            !symbol.is_local() && (!symbol.is_undefined() || symbol.binding == elf::STB_WEAK);
+        level == Strip::Debug
+            || (self.is_relocatable() && (is_exported || self.is_mapping_symbol(name())))
     }
 
     /// These mark code and data, and linkers read them to swap bytes and to fix errata.
     fn is_mapping_symbol(&self, name: &[u8]) -> bool {
         matches!(self.header.machine, elf::EM_ARM | elf::EM_AARCH64)
-            && matches!(name, [b'$', b'a' | b'd' | b't' | b'x'] | [b'$', b'a' | b'd' | b't' | b'x', b'.', ..])
+            && matches!(
+                name,
+                [b'$', b'a' | b'd' | b't' | b'x'] | [b'$', b'a' | b'd' | b't' | b'x', b'.', ..]
+            )
     }
 }

@@ -13,9 +13,16 @@ use crate::{Class, Data, Error, Format, Header, Info, Result, Section, Segment};
 pub(super) enum Place {
     InImage(u64),
     /// Compressed bytes that are copied: `piece` is their header, and `size` includes it.
-    Copied { piece: usize, format: Format, size: u64 },
+    Copied {
+        piece: usize,
+        format: Format,
+        size: u64,
+    },
     /// Compressed to `format` if that shrinks it.
-    Written { piece: usize, format: Option<Format> },
+    Written {
+        piece: usize,
+        format: Option<Format>,
+    },
 }
 
 /// A section header that lacks what depends on the placement.
@@ -48,7 +55,12 @@ impl Entry {
             sh_addralign: section.align,
             sh_entsize: section.entry_size,
         };
-        Self { header, name, place, relocated: section.relocated().and_then(|id| numbering.index_of(id)) }
+        Self {
+            header,
+            name,
+            place,
+            relocated: section.relocated().and_then(|id| numbering.index_of(id)),
+        }
     }
 
     /// The offset, and the format and stored size if it is compressed.
@@ -80,8 +92,11 @@ impl Headers {
         let section_num = if self.entries.is_empty() { 0 } else { self.entries.len() as u32 + 1 };
         let table_size = u64::from(section_num) * encoder.section_header_size();
         let table_at = self.section_table_offset(end, table_size)?;
-        let is_too_large = |size: u64| self.header.encoding.class == Class::Elf32 && size > u32::MAX.into();
-        if is_too_large(table_at + table_size) || self.entries.iter().any(|entry| is_too_large(entry.header.sh_size)) {
+        let is_too_large =
+            |size: u64| self.header.encoding.class == Class::Elf32 && size > u32::MAX.into();
+        if is_too_large(table_at + table_size)
+            || self.entries.iter().any(|entry| is_too_large(entry.header.sh_size))
+        {
             return Err(Error::unsupported("the output would pass ELF32's limit of 4 GiB"));
         }
         let layout = FileHeaderLayout {
@@ -99,8 +114,15 @@ impl Headers {
         for entry in &self.entries {
             encoder.section_header(&mut section_table, &self.complete(entry, placed));
         }
-        let Header { os_abi, abi_version, kind: e_type, machine: e_machine, entry: e_entry, flags: e_flags, .. } =
-            self.header;
+        let Header {
+            os_abi,
+            abi_version,
+            kind: e_type,
+            machine: e_machine,
+            entry: e_entry,
+            flags: e_flags,
+            ..
+        } = self.header;
         let mut file_header = Vec::new();
         let fields = FileHeader { os_abi, abi_version, e_type, e_machine, e_entry, e_flags };
         encoder.file_header(&mut file_header, &fields, &layout).map_err(Error::unsupported)?;

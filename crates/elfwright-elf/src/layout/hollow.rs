@@ -42,7 +42,9 @@ pub(super) fn image(elf: &Elf) -> Image {
         let sections = within(segment_range(segment));
         let range = match segment.p_type {
             elf::PT_PHDR => Some(image.program_headers_at..headers_end),
-            elf::PT_LOAD if segment.p_offset == 0 && segment.p_filesz > 0 && image.end == headers_end => {
+            elf::PT_LOAD
+                if segment.p_offset == 0 && segment.p_filesz > 0 && image.end == headers_end =>
+            {
                 Some(0..place_run(&mut image, sections, 0, headers_end))
             }
             elf::PT_LOAD if sections.is_empty() || segment.p_align > MAX_PADDED_ALIGN => None,
@@ -56,17 +58,24 @@ pub(super) fn image(elf: &Elf) -> Image {
         let empty = segment.p_offset % segment.p_align.max(1);
         let range = range.unwrap_or(empty..empty);
         let segment = &mut image.segments[index];
-        (segment.p_offset, segment.p_filesz) = (range.start, (range.end - range.start).min(segment.p_filesz));
+        (segment.p_offset, segment.p_filesz) =
+            (range.start, (range.end - range.start).min(segment.p_filesz));
     }
     place_placeholders(elf, &mut image);
     image
 }
 
 fn kept_sections(elf: &Elf) -> Vec<Kept<'_>> {
-    let is_plain = |section: &Section| matches!(section.content, Content::Plain(_)) && section.storage == Storage::AsItIs;
+    let is_plain = |section: &Section| {
+        matches!(section.content, Content::Plain(_)) && section.storage == Storage::AsItIs
+    };
     let mut kept: Vec<_> = (elf.sections())
-        .filter(|(_, section)| is_plain(section) && (section.is_allocated() || section.kind != elf::SHT_STRTAB))
-        .filter_map(|(id, section)| Some(Kept { id, section, was: file_range(elf.origin.sections.get(id.index())?)? }))
+        .filter(|(_, section)| {
+            is_plain(section) && (section.is_allocated() || section.kind != elf::SHT_STRTAB)
+        })
+        .filter_map(|(id, section)| {
+            Some(Kept { id, section, was: file_range(elf.origin.sections.get(id.index())?)? })
+        })
         .filter(|kept| !kept.was.is_empty())
         .collect();
     kept.sort_by_key(|kept| kept.was.start);
@@ -98,7 +107,8 @@ fn place_whole(image: &mut Image, sections: &[Kept], was: Range<u64>) -> Option<
         let start = image.end.next_multiple_of(first.section.align.clamp(1, MAX_FILE_ALIGN));
         place_run(image, sections, was.start, start);
     }
-    let (start, end) = (image.place_of(first.id)?, image.place_of(last.id)? + last.section.content.size());
+    let (start, end) =
+        (image.place_of(first.id)?, image.place_of(last.id)? + last.section.content.size());
     (start <= end).then_some(start..end)
 }
 

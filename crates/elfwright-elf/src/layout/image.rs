@@ -18,7 +18,13 @@ impl Image {
         let encoder = elf.header.encoder();
         let program_headers_at = encoder.file_header_size();
         let end = program_headers_at + segments.len() as u64 * encoder.program_header_size();
-        Self { background: Vec::new(), offsets: vec![None; elf.sections.len()], segments, program_headers_at, end }
+        Self {
+            background: Vec::new(),
+            offsets: vec![None; elf.sections.len()],
+            segments,
+            program_headers_at,
+            end,
+        }
     }
 
     pub(super) fn place_of(&self, id: SectionId) -> Option<u64> {

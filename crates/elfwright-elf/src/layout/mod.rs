@@ -44,7 +44,8 @@ fn lay_out(mut elf: Elf, plan: &mut Plan) -> Result<()> {
     }
     let numbering = Numbering::apply(&mut elf)?;
     let names = Names::build(&mut elf, numbering.rewrote_symbols)?;
-    let image = if elf.state == State::Hollowed { hollow::image(&elf) } else { retained::image(&elf)? };
+    let image =
+        if elf.state == State::Hollowed { hollow::image(&elf) } else { retained::image(&elf)? };
 
     for (offset, content) in &image.background {
         plan.push(Piece::new(Position::At(*offset), content.clone()));
@@ -102,6 +103,7 @@ fn push_loose(elf: &Elf, section: &Section, plan: &mut Plan) -> headers::Place {
         (Storage::AsItIs | Storage::Inflated, content) => (plain_align, content.clone(), None),
     };
     let name = content.format().map(|_| section.name.clone());
-    let piece = plan.push(Piece { position: Position::Aligned(align), content, compress, section: name });
+    let piece =
+        plan.push(Piece { position: Position::Aligned(align), content, compress, section: name });
     headers::Place::Written { piece, format: compress.map(|(compression, _)| compression.format()) }
 }

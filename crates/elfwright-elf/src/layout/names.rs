@@ -28,7 +28,8 @@ impl Names {
     pub(super) fn build(elf: &mut Elf, rewrote_symbols: bool) -> Result<Self> {
         let mut names = vec![Name::default(); elf.sections.len()];
         let Some(table_id) = elf.names else { return Ok(Self(names)) };
-        let wanted: Vec<_> = elf.sections().map(|(id, section)| (id, spellings(elf, section))).collect();
+        let wanted: Vec<_> =
+            elf.sections().map(|(id, section)| (id, spellings(elf, section))).collect();
 
         // Clang keeps symbol names in this table too, and then what is there must not move.
         let is_shared = elf.sections().any(|(_, section)| section.link == Some(table_id));
@@ -52,7 +53,8 @@ impl Names {
         let base = u32::try_from(bytes.len()).map_err(Error::unsupported)?;
         added.write(&mut bytes, base).map_err(Error::unsupported)?;
         for ((id, _), slots) in wanted.iter().zip(slots) {
-            let [plain, gnu_compressed] = slots.map(|slot| slot.unwrap_or_else(|new| added.get_offset(new)));
+            let [plain, gnu_compressed] =
+                slots.map(|slot| slot.unwrap_or_else(|new| added.get_offset(new)));
             names[id.index()] = Name { plain, gnu_compressed };
         }
         drop(added);

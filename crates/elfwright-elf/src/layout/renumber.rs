@@ -4,7 +4,9 @@ use object::elf::{self, SymbolSection};
 
 use crate::tables::group::Group;
 use crate::tables::{EncodedSymbols, symbol_users};
-use crate::{Class, Context, Elf, Error, Info, Printable, Result, Section, SectionId, SymbolId, SymbolTable};
+use crate::{
+    Class, Context, Elf, Error, Info, Printable, Result, Section, SectionId, SymbolId, SymbolTable,
+};
 
 pub(super) struct Numbering {
     /// By section id.
@@ -19,7 +21,8 @@ impl Numbering {
             let table = Section { kind: elf::SHT_STRTAB, ..Section::new(".shstrtab", Vec::new()) };
             elf.names = Some(elf.add_section(table));
         }
-        let symbol_table = elf.symbol_table_section().filter(|_| elf.symbols.is_some() || any_removed(elf));
+        let symbol_table =
+            elf.symbol_table_section().filter(|_| elf.symbols.is_some() || any_removed(elf));
         let symbols = match symbol_table {
             Some(id) => Some((id, elf.take_symbols()?, fit_extended_indices(elf, id))),
             None => None,
@@ -47,7 +50,8 @@ impl Numbering {
     fn rewrite_groups(&self, elf: &mut Elf) -> Result<()> {
         for id in ids_of_kind(elf, elf::SHT_GROUP) {
             let group = Group::read(elf, elf.section(id).expect("it was just listed"))?;
-            present(elf, id).content = group.encode(elf.header.encoding, |id| self.index_of(id)).into();
+            present(elf, id).content =
+                group.encode(elf.header.encoding, |id| self.index_of(id)).into();
         }
         Ok(())
     }
@@ -55,16 +59,22 @@ impl Numbering {
     /// Linkers take a shared library's alignments from the sections that its symbols name. The
     /// table is loaded, so only the indices in it change, and only if an allocated section moved.
     fn rewrite_dynamic_symbols(&self, elf: &mut Elf) -> Result<()> {
-        if elf.sections().all(|(id, section)| !section.is_allocated() || self.index_of(id) == Some(id.0)) {
+        if elf
+            .sections()
+            .all(|(id, section)| !section.is_allocated() || self.index_of(id) == Some(id.0))
+        {
             return Ok(());
         }
-        let (size, field) = if elf.header.encoding.class == Class::Elf32 { (16, 14) } else { (24, 6) };
+        let (size, field) =
+            if elf.header.encoding.class == Class::Elf32 { (16, 14) } else { (24, 6) };
         let order = elf.header.encoding.byte_order;
         for id in ids_of_kind(elf, elf::SHT_DYNSYM) {
             let mut bytes = present(elf, id).read()?.into_owned();
             for symbol in bytes.chunks_exact_mut(size) {
-                let (index, _) = object::pod::from_bytes_mut::<object::U16<_, SymbolSection>>(&mut symbol[field..])
-                    .expect("the field lies within the entry");
+                let (index, _) = object::pod::from_bytes_mut::<object::U16<_, SymbolSection>>(
+                    &mut symbol[field..],
+                )
+                .expect("the field lies within the entry");
                 let old = index.get(order).index().map(|old| SectionId(old.into()));
                 if let Some(new) = old.and_then(|old| self.index_of(old)) {
                     index.set(order, SymbolSection::new(new));
@@ -88,8 +98,10 @@ impl Numbering {
             let header = elf.header;
             for user in elf.symbol_users() {
                 let mut section = elf.sections[user.index()].take().expect("it was just listed");
-                symbol_users::renumber(&header, &mut section, &new_indices, |symbol| still_needed(elf, symbol))
-                    .in_section(&section.name)?;
+                symbol_users::renumber(&header, &mut section, &new_indices, |symbol| {
+                    still_needed(elf, symbol)
+                })
+                .in_section(&section.name)?;
                 elf.sections[user.index()] = Some(section);
             }
         }
@@ -103,7 +115,9 @@ impl Numbering {
         section.info = Info::Value(first_global);
         (section.align, section.entry_size) = (encoder.address_size(), encoder.sym_size());
         let string_table = section.link.and_then(|link| elf.section_mut(link));
-        string_table.ok_or_else(|| Error::refused("the symbol table has no string table"))?.content = strings.into();
+        string_table
+            .ok_or_else(|| Error::refused("the symbol table has no string table"))?
+            .content = strings.into();
         if let Some(extended) = extended {
             present(elf, extended).content = extended_indices.into();
         }

@@ -40,7 +40,8 @@ pub(super) fn image(elf: &Elf) -> Result<Image> {
         image.write(block.input.start - block.shift, bytes.into());
     }
 
-    let block_before = |offset| &blocks[blocks.partition_point(|block| block.input.start <= offset) - 1];
+    let block_before =
+        |offset| &blocks[blocks.partition_point(|block| block.input.start <= offset) - 1];
     for (segment, _) in image.segments.iter_mut().zip(is_real).filter(|(_, is_real)| *is_real) {
         segment.p_offset -= block_before(segment.p_offset).shift;
     }
@@ -48,10 +49,16 @@ pub(super) fn image(elf: &Elf) -> Result<Image> {
         let block = block_before(header.sh_offset);
         let offset = header.sh_offset - block.shift;
         match file_range(header).filter(|range| !range.is_empty()) {
-            Some(range) if range.end <= block.input.end => overlay(elf, id, range, offset, &mut image)?,
-            None if is_allocated(header) && elf.section(id).is_some_and(|section| {
-                section.content.stored().is_none_or(|stored| stored.is_empty())
-            }) => image.pin(id, offset),
+            Some(range) if range.end <= block.input.end => {
+                overlay(elf, id, range, offset, &mut image)?
+            }
+            None if is_allocated(header)
+                && elf.section(id).is_some_and(|section| {
+                    section.content.stored().is_none_or(|stored| stored.is_empty())
+                }) =>
+            {
+                image.pin(id, offset)
+            }
             _ => {}
         }
     }
@@ -59,7 +66,13 @@ pub(super) fn image(elf: &Elf) -> Result<Image> {
 }
 
 /// Deals with a section that lay within a block.
-fn overlay(elf: &Elf, id: SectionId, was: Range<u64>, offset: u64, image: &mut Image) -> Result<()> {
+fn overlay(
+    elf: &Elf,
+    id: SectionId,
+    was: Range<u64>,
+    offset: u64,
+    image: &mut Image,
+) -> Result<()> {
     let size = was.end - was.start;
     let Some(section) = elf.section(id) else {
         image.write(offset, vec![0; size as usize].into());
@@ -73,7 +86,9 @@ fn overlay(elf: &Elf, id: SectionId, was: Range<u64>, offset: u64, image: &mut I
             }
         }
         _ if section.is_allocated() => {
-            return Err(Error::refused("it is loaded, and cannot change size").in_section(&section.name));
+            return Err(
+                Error::refused("it is loaded, and cannot change size").in_section(&section.name)
+            );
         }
         // Go puts the section names inside a segment. Nothing reads them there, so they can move.
         _ => {}
@@ -87,7 +102,9 @@ fn is_allocated(header: &SectionHeader) -> bool {
 
 /// Which program headers describe bytes of this file. The others are written back untouched.
 fn real_segments(origin: &Origin) -> Vec<bool> {
-    let unloaded = sorted(origin.sections.iter().filter(|header| !is_allocated(header)).filter_map(file_range));
+    let unloaded = sorted(
+        origin.sections.iter().filter(|header| !is_allocated(header)).filter_map(file_range),
+    );
     let is_real = |segment: &Segment| {
         let range = segment_range(segment);
         if segment.p_type == elf::PT_NULL || range.end > origin.data.len() {
@@ -95,8 +112,13 @@ fn real_segments(origin: &Origin) -> Vec<bool> {
         }
         // Unless it covers exactly one section, as RISC-V's attributes segment does, a debug file's
         // header that reaches into the DWARF is a leftover from the program.
-        let is_one_section = || unloaded.binary_search_by_key(&(range.start, range.end), |at| (at.start, at.end)).is_ok();
-        !origin.is_debug_file || (!range.is_empty() && (!any_overlaps(&unloaded, &range) || is_one_section()))
+        let is_one_section = || {
+            unloaded
+                .binary_search_by_key(&(range.start, range.end), |at| (at.start, at.end))
+                .is_ok()
+        };
+        !origin.is_debug_file
+            || (!range.is_empty() && (!any_overlaps(&unloaded, &range) || is_one_section()))
     };
     origin.segments.iter().map(is_real).collect()
 }
@@ -104,9 +126,12 @@ fn real_segments(origin: &Origin) -> Vec<bool> {
 fn blocks(elf: &Elf, is_real: &[bool]) -> Vec<Block> {
     let origin = &*elf.origin;
     let segments = (origin.segments.iter().zip(is_real))
-        .filter(|&(segment, &is_real)| is_real && (segment.p_filesz > 0 || segment.p_type == elf::PT_LOAD))
+        .filter(|&(segment, &is_real)| {
+            is_real && (segment.p_filesz > 0 || segment.p_type == elf::PT_LOAD)
+        })
         .map(|(segment, _)| (segment_range(segment), segment.p_align));
-    let mut spans: Vec<_> = elf.header_ranges().into_iter().map(|range| (range, 1)).chain(segments).collect();
+    let mut spans: Vec<_> =
+        elf.header_ranges().into_iter().map(|range| (range, 1)).chain(segments).collect();
     spans.sort_by_key(|(range, _)| range.start);
 
     let occupied = sorted(origin.sections.iter().filter_map(file_range));
@@ -115,7 +140,9 @@ fn blocks(elf: &Elf, is_real: &[bool]) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
     for (range, align) in spans {
         match blocks.last_mut() {
-            Some(last) if range.start <= last.input.end || is_padding(last.input.end..range.start) => {
+            Some(last)
+                if range.start <= last.input.end || is_padding(last.input.end..range.start) =>
+            {
                 last.input.end = last.input.end.max(range.end);
                 last.align = last.align.max(align);
             }

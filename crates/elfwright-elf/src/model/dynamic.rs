@@ -14,7 +14,9 @@ impl Elf {
         let encoding = self.origin.header.encoding;
         let word = encoding.word_size() as usize;
         let value_of = |tag: elf::DynamicTag| {
-            let entry = entries.chunks_exact(2 * word).find(|entry| encoding.word_at(entry) == tag.0 as u64)?;
+            let entry = entries
+                .chunks_exact(2 * word)
+                .find(|entry| encoding.word_at(entry) == tag.0 as u64)?;
             Some(encoding.word_at(&entry[word..]))
         };
         // Older linkers set no flag. libc has an interpreter too, but also a SONAME.

@@ -69,7 +69,9 @@ impl Encoding {
     pub(crate) fn word_at(self, bytes: &[u8]) -> u64 {
         match self.class {
             Class::Elf32 => self.u32_at(bytes).into(),
-            Class::Elf64 => self.byte_order.read_u64(*bytes.first_chunk().expect("the caller checks the length")),
+            Class::Elf64 => self
+                .byte_order
+                .read_u64(*bytes.first_chunk().expect("the caller checks the length")),
         }
     }
 }
@@ -78,6 +80,8 @@ impl Encoding {
 pub(crate) fn records<T: Pod>(bytes: &[u8]) -> Result<&[T]> {
     object::pod::slice_from_all_bytes(bytes).map_err(|()| {
         let (size, entry) = (bytes.len(), size_of::<T>());
-        Error::malformed(format!("its size, {size}, is not a multiple of its entries' size, {entry}"))
+        Error::malformed(format!(
+            "its size, {size}, is not a multiple of its entries' size, {entry}"
+        ))
     })
 }

@@ -17,12 +17,16 @@ impl Elf {
             .filter_map(|(_, section)| Some((section.content.stored()?.clone(), section.align)));
         let in_segments = (self.segments().iter())
             .filter(|segment| segment.p_type == elf::PT_NOTE && self.origin.sections.is_empty())
-            .map(|segment| (self.original().window(segment.p_offset, segment.p_filesz), segment.p_align));
+            .map(|segment| {
+                (self.original().window(segment.p_offset, segment.p_filesz), segment.p_align)
+            });
         let encoding = self.header.encoding;
         for (notes, align) in in_sections.chain(in_segments) {
             let notes = notes.prefix(SEARCH_UP_TO);
             let notes = notes.read().in_file(self.path())?;
-            if let Some(id) = for_class!(encoding.class, find_id(&notes, align, encoding.byte_order)) {
+            if let Some(id) =
+                for_class!(encoding.class, find_id(&notes, align, encoding.byte_order))
+            {
                 return Ok(Some(id.to_owned()));
             }
         }

@@ -24,7 +24,8 @@ pub(super) fn read(mut data: Data, input: Option<Input>) -> Result<Elf> {
         data = data.load()?;
     }
     let encoding = identify(&data)?;
-    let (header, layout, segments, headers) = for_class!(encoding.class, read_headers(&data, encoding))?;
+    let (header, layout, segments, headers) =
+        for_class!(encoding.class, read_headers(&data, encoding))?;
     let names = match layout.shstrtab_index {
         0 => None,
         index => Some(SectionId(index)).filter(|_| !headers.is_empty()),
@@ -35,7 +36,15 @@ pub(super) fn read(mut data: Data, input: Option<Input>) -> Result<Elf> {
     let is_debug_file = is_debug_file(&sections);
     let origin = Origin { data, input, header, layout, segments, sections: headers, is_debug_file };
     let trailer = Trailer::read(&origin.data, end_of_elf(&origin)?)?;
-    Ok(Elf { header, sections, names, symbols: None, trailer, origin: Arc::new(origin), state: State::AsRead })
+    Ok(Elf {
+        header,
+        sections,
+        names,
+        symbols: None,
+        trailer,
+        origin: Arc::new(origin),
+        state: State::AsRead,
+    })
 }
 
 fn identify(data: &Data) -> Result<Encoding> {
@@ -82,11 +91,15 @@ fn read_table<Raw: object::Pod, T>(
     }
     if usize::from(entry_size) != size_of::<Raw>() {
         let expected = size_of::<Raw>();
-        return Err(Error::malformed(format!("{what} has entries of {entry_size} bytes, not {expected}")));
+        return Err(Error::malformed(format!(
+            "{what} has entries of {entry_size} bytes, not {expected}"
+        )));
     }
     let table = part(data, what, offset, count.saturating_mul(entry_size.into()))?;
     if count > MAX_HEADERS {
-        return Err(Error::unsupported(format!("{what} has {count} entries; the limit is {MAX_HEADERS}")));
+        return Err(Error::unsupported(format!(
+            "{what} has {count} entries; the limit is {MAX_HEADERS}"
+        )));
     }
     Ok(records(&table.read()?)?.iter().map(decode).collect())
 }
@@ -150,7 +163,9 @@ fn read_sections(
             Some(part(data, "the table of section names", table.sh_offset, table.sh_size)?)
         }
         Some((index, _)) => {
-            return Err(Error::malformed(format!("the section names are in section {index}, which is no string table")));
+            return Err(Error::malformed(format!(
+                "the section names are in section {index}, which is no string table"
+            )));
         }
     };
     let names = names.as_ref().map(Data::read).transpose()?;
@@ -167,7 +182,9 @@ fn read_sections(
         name_budget = name_budget
             .checked_sub(name.len())
             .ok_or_else(|| Error::malformed("the section names overlap beyond reason"))?;
-        sections.push(Some(read_section(data, encoding, header, name, headers.len()).in_section(name)?));
+        sections.push(Some(
+            read_section(data, encoding, header, name, headers.len()).in_section(name)?,
+        ));
     }
     Ok(sections)
 }
@@ -182,7 +199,9 @@ fn read_section(
     let reference = |field, index: u32| match index {
         0 => Ok(None),
         _ if (index as usize) < section_count => Ok(Some(SectionId(index))),
-        _ => Err(Error::malformed(format!("{field} names section {index}, but there are {section_count}"))),
+        _ => Err(Error::malformed(format!(
+            "{field} names section {index}, but there are {section_count}"
+        ))),
     };
     let mut section = Section {
         name: name.to_owned(),
@@ -206,7 +225,8 @@ fn read_section(
     }
 
     // Linkers leave empty sections at any offset.
-    let offset = if header.sh_size == 0 { header.sh_offset.min(data.len()) } else { header.sh_offset };
+    let offset =
+        if header.sh_size == 0 { header.sh_offset.min(data.len()) } else { header.sh_offset };
     let stored = part(data, "its content", offset, header.sh_size)?;
     section.content = if header.sh_flags.contains(elf::SHF_COMPRESSED) {
         if section.is_allocated() {
@@ -233,7 +253,8 @@ fn check_overlap(headers: &[SectionHeader], sections: &[Option<Section>]) -> Res
     match ranges.array_windows().find(|[(first, _), (second, _)]| second.start < first.end) {
         None => Ok(()),
         Some([(_, first), (range, second)]) => {
-            let why = format!("it overlaps section {} at offset {:#x}", Printable(first), range.start);
+            let why =
+                format!("it overlaps section {} at offset {:#x}", Printable(first), range.start);
             Err(Error::malformed(why).in_section(second))
         }
     }
@@ -247,7 +268,8 @@ fn is_debug_file(sections: &[Option<Section>]) -> bool {
     }
     // Real NOBITS sections are data that starts as zeros. Firmware also has them for code in ROM,
     // but then next to code or data of its own.
-    let is_placeholder = |section: &Section| !section.has_bytes() && !section.flags.contains(elf::SHF_WRITE);
+    let is_placeholder =
+        |section: &Section| !section.has_bytes() && !section.flags.contains(elf::SHF_WRITE);
     let is_program = |section: &Section| {
         let is_for_symbolizers = section.is_go_table() || section.is_plt_table();
         section.kind == elf::SHT_PROGBITS && section.content.size() > 0 && !is_for_symbolizers
@@ -265,7 +287,12 @@ fn end_of_elf(origin: &Origin) -> Result<u64> {
     if !origin.is_debug_file {
         for (index, segment) in origin.segments.iter().enumerate() {
             if segment.p_filesz > 0 && segment.p_type != elf::PT_NULL {
-                part(&origin.data, format_args!("segment {index}"), segment.p_offset, segment.p_filesz)?;
+                part(
+                    &origin.data,
+                    format_args!("segment {index}"),
+                    segment.p_offset,
+                    segment.p_filesz,
+                )?;
                 end = end.max(segment_range(segment).end);
             }
         }

@@ -154,7 +154,8 @@ impl Section {
 
     /// Whether it is DWARF, compressed or not.
     pub fn is_dwarf(&self) -> bool {
-        !self.is_allocated() && (self.name.starts_with(b".debug") || self.name.starts_with(b".zdebug"))
+        !self.is_allocated()
+            && (self.name.starts_with(b".debug") || self.name.starts_with(b".zdebug"))
     }
 
     /// Whether it is there for debuggers only: DWARF, stabs or an index of them.
@@ -175,7 +176,8 @@ impl Section {
 
     /// Whether it is the PLT, or one of the tables that name its entries.
     pub fn is_plt_table(&self) -> bool {
-        const NAMES: [&[u8]; 6] = [b".plt", b".plt.sec", b".rela.plt", b".rel.plt", b".dynsym", b".dynstr"];
+        const NAMES: [&[u8]; 6] =
+            [b".plt", b".plt.sec", b".rela.plt", b".rel.plt", b".dynsym", b".dynstr"];
         NAMES.contains(&&self.name[..])
     }
 

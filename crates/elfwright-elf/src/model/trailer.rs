@@ -21,7 +21,10 @@ impl Trailer {
         let signature = signature_size(&tail)?;
         let tail = tail.prefix(tail.len() - signature.unwrap_or(0));
         let is_padding = tail.len() <= MAX_PADDING && tail.read()?.iter().all(|&byte| byte == 0);
-        Ok(Self { payload: (!is_padding).then_some((end_of_elf, tail)), is_signed: signature.is_some() })
+        Ok(Self {
+            payload: (!is_padding).then_some((end_of_elf, tail)),
+            is_signed: signature.is_some(),
+        })
     }
 }
 

@@ -50,7 +50,9 @@ pub(super) fn inherit(file: &File, source: &Input, role: Role) -> Result<()> {
     let list = read_sized(|buffer| flistxattr(source.file(), buffer));
     let list = list.map_err(|cause| Error::io("list extended attributes", cause))?;
     let mut names: Vec<_> = list.split(|&byte| byte == 0).filter(|name| !name.is_empty()).collect();
-    names.retain(|&name| if role == Role::Derived { name == ACL } else { !INTEGRITY.contains(&name) });
+    names.retain(
+        |&name| if role == Role::Derived { name == ACL } else { !INTEGRITY.contains(&name) },
+    );
     // The ACL goes last, as it may take away the write access that the others need.
     names.sort_by_key(|&name| name == ACL);
     let mut same_access = same_group;

@@ -42,7 +42,9 @@ impl Durability {
     fn sync_folder(self, folder: &Path) -> Result<()> {
         match self {
             Self::Cached => Ok(()),
-            Self::Synced => File::open(folder).and_then(|open| open.sync_all()).cannot("sync", folder),
+            Self::Synced => {
+                File::open(folder).and_then(|open| open.sync_all()).cannot("sync", folder)
+            }
         }
     }
 }

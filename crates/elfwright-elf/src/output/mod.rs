@@ -4,6 +4,7 @@ mod attributes;
 mod commit;
 mod target;
 mod temp;
+mod writeback;
 
 use std::fs::OpenOptions;
 use std::io;
@@ -14,10 +15,12 @@ use attributes::Role;
 pub use commit::{Commit, Durability};
 pub use target::Target;
 use temp::Temp;
+use writeback::EarlyWriteback;
 
 use crate::data::NamedFile;
 use crate::error::IoContext;
-use crate::{Context, Data, Input, Plan, Result};
+use crate::plan::Sink;
+use crate::{Context, Data, DebugLink, Elf, Error, Input, Plan, Result};
 
 /// A finished file that has yet to take its name. Dropping it leaves no trace.
 ///
@@ -54,16 +57,31 @@ impl Output {
         let (staged, temp) = if target.is_stream() {
             (crate::plan::spool()?, None)
         } else {
-            let (file, temp) = Temp::create(target.folder(), mode).cannot("create", target.path())?;
+            let (file, temp) =
+                Temp::create(target.folder(), mode).cannot("create", target.path())?;
             (Arc::new(NamedFile { file, path: target.path().to_owned() }), Some(temp))
         };
-        let len = plan.execute(&*staged)?;
+        let len = match target.durability {
+            Durability::Synced if temp.is_some() => plan.execute(&EarlyWriteback(&staged)),
+            _ => plan.execute(&*staged),
+        }?;
         Ok(Self { staged, len, target, temp, other_names: Vec::new() })
     }
 
     /// The bytes that were written.
     pub fn data(&self) -> Data {
         Data::in_file(self.staged.clone(), self.len)
+    }
+
+    /// Fills in the CRC of a debug link that was written without it, so that a stripped file need
+    /// not wait for its debug file. Attributes must be set after this.
+    pub fn set_debug_link_crc(&self, crc: u32) -> Result<()> {
+        let elf = Elf::parse(self.data())?;
+        let link = elf.section_by_name(DebugLink::SECTION).and_then(|(id, _)| elf.file_range(id));
+        let link = link
+            .filter(|link| link.end - link.start >= 8)
+            .ok_or_else(|| Error::refused("there is no debug link"))?;
+        self.staged.write_at(link.end - 4, &elf.header().encoding.u32_bytes(crc))
     }
 
     /// Takes the owner, mode and extended attributes of `source`. If this output is to replace

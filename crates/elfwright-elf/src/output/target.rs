@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rustix::io::Errno;
 
 use crate::error::IoContext;
-use crate::{Input, Result};
+use crate::{Durability, Input, Result};
 
 /// The kernel's own limit.
 const MAX_SYMLINKS: usize = 40;
@@ -18,6 +18,7 @@ pub struct Target {
     path: PathBuf,
     existing: Option<Metadata>,
     is_stream: bool,
+    pub(super) durability: Durability,
 }
 
 impl Target {
@@ -30,10 +31,13 @@ impl Target {
     /// The same for a path that is known to name a file, such as an input's: `-` is not special.
     pub fn file(named: &Path) -> Result<Self> {
         let mut path = named.to_owned();
+        let found = |path, existing, is_stream| {
+            Ok(Self { path, existing, is_stream, durability: Durability::Cached })
+        };
         for _ in 0..MAX_SYMLINKS {
             let existing = match fs::symlink_metadata(&path) {
                 Err(cause) if cause.kind() == ErrorKind::NotFound => {
-                    return Ok(Self { path, existing: None, is_stream: false });
+                    return found(path, None, false);
                 }
                 other => other.cannot("stat", named)?,
             };
@@ -41,16 +45,24 @@ impl Target {
                 return Err(Errno::ISDIR).cannot("write", named);
             }
             if !existing.is_symlink() {
-                return Ok(Self { path, is_stream: !existing.is_file(), existing: Some(existing) });
+                let is_stream = !existing.is_file();
+                return found(path, Some(existing), is_stream);
             }
             // A link under /proc stands for an open descriptor, not for the name that it shows.
             let folder = folder_of(&path);
-            if rustix::fs::statfs(folder).is_ok_and(|fs| fs.f_type == rustix::fs::PROC_SUPER_MAGIC) {
-                return Ok(Self { path, existing: None, is_stream: true });
+            if rustix::fs::statfs(folder).is_ok_and(|fs| fs.f_type == rustix::fs::PROC_SUPER_MAGIC)
+            {
+                return found(path, None, true);
             }
             path = folder.join(fs::read_link(&path).cannot("read the link", named)?);
         }
         Err(Errno::LOOP).cannot("write", named)
+    }
+
+    /// Says how the output will be committed. One that will be synced is sent to the disk as it is
+    /// written.
+    pub fn expecting(self, durability: Durability) -> Self {
+        Self { durability, ..self }
     }
 
     /// The path of the file itself.
@@ -76,7 +88,9 @@ impl Target {
     /// Whether writing to one of the two would replace the other, however they are spelled.
     pub fn collides_with(&self, other: &Self) -> bool {
         let folder = |target: &Self| fs::canonicalize(target.folder()).ok();
-        !self.is_stream && self.path.file_name() == other.path.file_name() && folder(self) == folder(other)
+        !self.is_stream
+            && self.path.file_name() == other.path.file_name()
+            && folder(self) == folder(other)
     }
 
     /// Whether `input` is the file that is there now.

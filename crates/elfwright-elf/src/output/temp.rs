@@ -33,8 +33,10 @@ impl Temp {
         }
         // This gives the plain cause, without the random name that `tempfile` would add to it.
         rustix::fs::access(folder, rustix::fs::Access::WRITE_OK)?;
-        let named =
-            Builder::new().prefix(PREFIX).permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+        let named = Builder::new()
+            .prefix(PREFIX)
+            .permissions(Permissions::from_mode(mode))
+            .tempfile_in(folder)?;
         let (file, path) = named.into_parts();
         Ok((file, Self::Named(path)))
     }

@@ -25,7 +25,9 @@ pub(super) fn fill(sink: &impl Sink, pieces: &[Piece], placed: &[Placed]) -> Res
     }
     copier.flush()?;
 
-    let inflate = |&(piece, compressed, offset): &(&Piece, _, _)| piece.blame(inflate(sink, compressed, offset));
+    let inflate = |&(piece, compressed, offset): &(&Piece, _, _)| {
+        piece.blame(inflate(sink, compressed, offset))
+    };
     if to_inflate.iter().map(|(_, compressed, _)| compressed.size()).sum::<u64>() < PARALLEL_FROM {
         return to_inflate.iter().try_for_each(inflate);
     }

@@ -67,8 +67,10 @@ impl<T, C: FnMut(T) -> Result<()>> Shared<T, C> {
     /// Waits for room in the window; false if there is nothing more to take.
     fn reserve(&self) -> bool {
         let is_full = |queue: &mut Queue<T, C>| !queue.stopped && queue.in_flight >= self.window;
-        let mut queue =
-            self.room.wait_while(lock(&self.queue), is_full).unwrap_or_else(PoisonError::into_inner);
+        let mut queue = self
+            .room
+            .wait_while(lock(&self.queue), is_full)
+            .unwrap_or_else(PoisonError::into_inner);
         queue.in_flight += 1;
         !queue.stopped
     }

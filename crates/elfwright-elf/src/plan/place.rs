@@ -129,13 +129,21 @@ impl Lane {
             Some(encoder) if encoder.compression() == job.compression => encoder,
             other => other.insert(Encoder::new(job.compression)?),
         };
+        // Growing by steps would fault in fresh pages each time.
+        if job.input.location().is_some() && (self.buffer.len() as u64) < job.input.len() {
+            self.buffer = vec![0; job.compression.shard_size() as usize];
+        }
         encoder.compress(job.input.read_with(&mut self.buffer)?, job.is_last)
     }
 }
 
 /// Cuts a piece into shards of equal size. Compressed content is inflated here, one shard at a
 /// time, while other lanes compress the shards before it.
-fn jobs(index: usize, piece: &Piece, compression: Compression) -> impl Iterator<Item = Result<Job>> {
+fn jobs(
+    index: usize,
+    piece: &Piece,
+    compression: Compression,
+) -> impl Iterator<Item = Result<Job>> {
     let size = piece.content.size();
     let count = size.div_ceil(compression.shard_size());
     let shard_size = size.div_ceil(count.max(1));
@@ -173,7 +181,8 @@ mod tests {
     /// Runs of noise with differing entropy, so that shards end in every kind of block.
     fn mixed_bytes(runs: &[(usize, u8)]) -> Vec<u8> {
         let mut state = 1u64;
-        let masks = runs.iter().flat_map(|&(len, bits)| std::iter::repeat_n(!(!0u32 << bits) as u8, len));
+        let masks =
+            runs.iter().flat_map(|&(len, bits)| std::iter::repeat_n(!(!0u32 << bits) as u8, len));
         let noise = |mask| {
             state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
             (state >> 56) as u8 & mask

@@ -45,7 +45,13 @@ impl Sink for NamedFile {
         let (mut from, mut to) = (start, offset);
         while from < start + data.len() {
             let len = (start + data.len() - from).min(1 << 30) as usize;
-            match rustix::fs::copy_file_range(&source.file, Some(&mut from), &self.file, Some(&mut to), len) {
+            match rustix::fs::copy_file_range(
+                &source.file,
+                Some(&mut from),
+                &self.file,
+                Some(&mut to),
+                len,
+            ) {
                 Ok(0) => return Err(Error::from(ErrorKind::Changed).in_file(&source.path)),
                 Ok(_) | Err(Errno::INTR) => {}
                 // The kernel cannot copy between these two. A real I/O error will come up again.
@@ -64,11 +70,18 @@ impl MemorySink {
         self.0.into_inner().expect("a panic has been passed on")
     }
 
-    fn with_range<T>(&self, offset: u64, len: u64, fill: impl FnOnce(&mut [u8]) -> Result<T>) -> Result<T> {
+    fn with_range<T>(
+        &self,
+        offset: u64,
+        len: u64,
+        fill: impl FnOnce(&mut [u8]) -> Result<T>,
+    ) -> Result<T> {
         let mut bytes = self.0.lock().expect("a panic has been passed on");
         let end = usize::try_from(offset + len).unwrap_or(usize::MAX);
         if let Some(growth) = end.checked_sub(bytes.len()) {
-            bytes.try_reserve(growth).map_err(|cause| Error::io("hold the output in memory", cause))?;
+            bytes
+                .try_reserve(growth)
+                .map_err(|cause| Error::io("hold the output in memory", cause))?;
             bytes.resize(end, 0);
         }
         fill(&mut bytes[offset as usize..end])

@@ -19,7 +19,8 @@ pub(super) fn encode(entries: &[Rel], has_addends: bool, address_mask: u64) -> V
             i64::from(entry.r_type.0.wrapping_sub(kind) as i32),
             entry.r_addend.wrapping_sub(addend),
         ];
-        (offset, symbol, kind, addend) = (entry.r_offset, entry.r_sym, entry.r_type.0, entry.r_addend);
+        (offset, symbol, kind, addend) =
+            (entry.r_offset, entry.r_sym, entry.r_type.0, entry.r_addend);
 
         let flags = (0..3).fold(0, |flags, bit| flags | u8::from(deltas[bit] != 0) << bit);
         let first = (step << flag_bits) as u8 & 0x7f | flags;

@@ -29,7 +29,12 @@ impl Relocations {
         for entry in compact {
             let entry = entry.map_err(Error::malformed)?;
             let r_offset = entry.r_offset & address_mask(header);
-            entries.push(Rel { r_offset, r_sym: entry.r_sym, r_type: entry.r_type, r_addend: entry.r_addend });
+            entries.push(Rel {
+                r_offset,
+                r_sym: entry.r_sym,
+                r_type: entry.r_type,
+                r_addend: entry.r_addend,
+            });
         }
         Ok(Self { is_compact: true, has_addends, entries })
     }
@@ -39,7 +44,8 @@ impl Relocations {
             return crel::encode(&self.entries, self.has_addends, address_mask(header));
         }
         let encoder = header.encoder();
-        let mut bytes = Vec::with_capacity(self.entries.len() * encoder.rel_size(self.has_addends) as usize);
+        let mut bytes =
+            Vec::with_capacity(self.entries.len() * encoder.rel_size(self.has_addends) as usize);
         for entry in &mut self.entries {
             if encoder.is_mips64el() && !self.has_addends {
                 swap_mips64el_rel(entry);
@@ -54,13 +60,18 @@ fn address_mask(header: &Header) -> u64 {
     if header.encoding.class == Class::Elf32 { u32::MAX.into() } else { u64::MAX }
 }
 
-fn decode<H: FileHeader<Endian = ByteOrder>>(header: &Header, bytes: &[u8], has_addends: bool) -> Result<Vec<Rel>> {
+fn decode<H: FileHeader<Endian = ByteOrder>>(
+    header: &Header,
+    bytes: &[u8],
+    has_addends: bool,
+) -> Result<Vec<Rel>> {
     let (order, is_mips64el) = (header.encoding.byte_order, header.encoder().is_mips64el());
     if has_addends {
         let raw = records::<H::Rela>(bytes)?;
         return Ok(raw.iter().map(|entry| Rel::from_rela(order, entry, is_mips64el)).collect());
     }
-    let mut entries: Vec<_> = records::<H::Rel>(bytes)?.iter().map(|entry| Rel::from_rel(order, entry)).collect();
+    let mut entries: Vec<_> =
+        records::<H::Rel>(bytes)?.iter().map(|entry| Rel::from_rel(order, entry)).collect();
     if is_mips64el {
         entries.iter_mut().for_each(swap_mips64el_rel);
     }

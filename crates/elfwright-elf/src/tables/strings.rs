@@ -15,7 +15,8 @@ pub(crate) fn check_name(name: &[u8]) -> Result<()> {
 /// Adds `name` at the end of `table`, and returns its offset.
 pub(crate) fn append(table: &mut Vec<u8>, name: &[u8]) -> Result<u32> {
     check_name(name)?;
-    let offset = u32::try_from(table.len()).map_err(|_| Error::unsupported("a string table is past 4 GiB"))?;
+    let offset = u32::try_from(table.len())
+        .map_err(|_| Error::unsupported("a string table is past 4 GiB"))?;
     table.extend_from_slice(name);
     table.push(0);
     Ok(offset)
@@ -35,7 +36,8 @@ pub(crate) fn compact(table: &mut Vec<u8>, offsets: &mut [u32]) {
         let (offset, index) = ((entry >> 32) as usize, entry as u32 as usize);
         if offset >= kept_end {
             shift += offset - kept_end;
-            kept_end = offset + 1 + memchr::memchr(0, &table[offset..]).expect("the table ends in a NUL");
+            kept_end =
+                offset + 1 + memchr::memchr(0, &table[offset..]).expect("the table ends in a NUL");
             table.copy_within(offset..kept_end, offset - shift);
         }
         offsets[index] = (offset - shift) as u32;

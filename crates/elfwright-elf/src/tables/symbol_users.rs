@@ -16,7 +16,9 @@ impl Elf {
         // The IRELATIVE relocations of a static program may link to it, but name no symbol.
         let is_loaded = |section: &Section| section.is_allocated() && !self.is_relocatable();
         let uses_table = |section: &Section| {
-            section.link == Some(table) && section.kind != elf::SHT_SYMTAB_SHNDX && !is_loaded(section)
+            section.link == Some(table)
+                && section.kind != elf::SHT_SYMTAB_SHNDX
+                && !is_loaded(section)
         };
         self.sections().filter(|(_, section)| uses_table(section)).map(|(id, _)| id).collect()
     }
@@ -31,8 +33,11 @@ impl Elf {
         for section in self.symbol_users().into_iter().filter_map(|id| self.section(id)) {
             match section.info {
                 Info::Value(signature) if section.kind == elf::SHT_GROUP => mark(signature),
-                _ if section.is_relocations() => Relocations::read(&self.header, section)
-                    .and_then(|relocations| relocations.entries.iter().try_for_each(|entry| mark(entry.r_sym))),
+                _ if section.is_relocations() => {
+                    Relocations::read(&self.header, section).and_then(|relocations| {
+                        relocations.entries.iter().try_for_each(|entry| mark(entry.r_sym))
+                    })
+                }
                 _ => Ok(()),
             }
             .in_section(&section.name)?;
@@ -53,7 +58,8 @@ pub(crate) fn renumber(
     new_index: &[Option<u32>],
     missing: impl Fn(SymbolId) -> Error,
 ) -> Result<()> {
-    let look_up = |index: u32| new_index.get(index as usize).copied().ok_or_else(|| no_such_symbol(index));
+    let look_up =
+        |index: u32| new_index.get(index as usize).copied().ok_or_else(|| no_such_symbol(index));
     let require = |index: u32| look_up(index)?.ok_or_else(|| missing(SymbolId(index)));
     match (section.kind, section.info) {
         (elf::SHT_GROUP, Info::Value(signature)) => section.info = Info::Value(require(signature)?),
@@ -70,7 +76,8 @@ pub(crate) fn renumber(
             while !rest.is_empty() {
                 let index = leb128::read::unsigned(&mut rest).map_err(Error::malformed)?;
                 if let Some(index) = look_up(index.try_into().unwrap_or(u32::MAX))? {
-                    leb128::write::unsigned(&mut bytes, index.into()).expect("writing to memory cannot fail");
+                    leb128::write::unsigned(&mut bytes, index.into())
+                        .expect("writing to memory cannot fail");
                 }
             }
             section.content = bytes.into();

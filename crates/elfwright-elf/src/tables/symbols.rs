@@ -106,7 +106,9 @@ impl SymbolTable {
     pub fn retain(&mut self, mut keep: impl FnMut(&Self, SymbolId, &Symbol) -> bool) -> usize {
         let mut removed = 0;
         for index in 0..self.symbols.len() {
-            if self.symbols[index].is_some_and(|symbol| !keep(self, SymbolId(index as u32), &symbol)) {
+            if self.symbols[index]
+                .is_some_and(|symbol| !keep(self, SymbolId(index as u32), &symbol))
+            {
                 self.symbols[index] = None;
                 removed += 1;
             }
@@ -115,10 +117,14 @@ impl SymbolTable {
     }
 
     /// Moves each symbol to the section that `new_section` gives, or removes it if there is none.
-    pub(crate) fn relocate_sections(&mut self, new_section: impl Fn(SectionId) -> Option<SectionId>) {
+    pub(crate) fn relocate_sections(
+        &mut self,
+        new_section: impl Fn(SectionId) -> Option<SectionId>,
+    ) {
         for slot in &mut self.symbols {
             if let Some(symbol @ Symbol { definition: Definition::Section(id), .. }) = *slot {
-                *slot = new_section(id).map(|id| Symbol { definition: Definition::Section(id), ..symbol });
+                *slot = new_section(id)
+                    .map(|id| Symbol { definition: Definition::Section(id), ..symbol });
             }
         }
     }
@@ -206,9 +212,14 @@ impl Elf {
     pub fn symbols_mut(&mut self) -> Result<&mut SymbolTable> {
         let table = self.take_symbols()?;
         if self.symbol_table_section().is_none() {
-            let strings = self.add_section(Section { kind: elf::SHT_STRTAB, ..Section::new(".strtab", vec![0]) });
+            let strings = self
+                .add_section(Section { kind: elf::SHT_STRTAB, ..Section::new(".strtab", vec![0]) });
             let link = Some(strings);
-            self.add_section(Section { kind: elf::SHT_SYMTAB, link, ..Section::new(".symtab", Vec::new()) });
+            self.add_section(Section {
+                kind: elf::SHT_SYMTAB,
+                link,
+                ..Section::new(".symtab", Vec::new())
+            });
         }
         self.mark_edited();
         Ok(self.symbols.insert(table))
@@ -217,7 +228,9 @@ impl Elf {
     /// A symbol's name or, for a section symbol without one, its section's.
     pub fn display_name<'a>(&'a self, table: &'a SymbolTable, symbol: &Symbol) -> &'a [u8] {
         match (table.name(symbol), symbol.kind, symbol.definition) {
-            ([], elf::STT_SECTION, Definition::Section(id)) => self.section(id).map_or(&[], |section| &section.name),
+            ([], elf::STT_SECTION, Definition::Section(id)) => {
+                self.section(id).map_or(&[], |section| &section.name)
+            }
             (name, ..) => name,
         }
     }
@@ -228,11 +241,14 @@ impl Elf {
     }
 
     fn decode_table(&self, id: Option<SectionId>) -> Result<SymbolTable> {
-        let Some(section) = id.and_then(|id| self.section(id)) else { return Ok(SymbolTable::default()) };
+        let Some(section) = id.and_then(|id| self.section(id)) else {
+            return Ok(SymbolTable::default());
+        };
         let decode_section = || {
             let strings = section.link.and_then(|link| self.section(link));
             let strings = strings.filter(|strings| strings.kind == elf::SHT_STRTAB);
-            let strings = strings.ok_or_else(|| Error::malformed("it does not link to a string table"))?;
+            let strings =
+                strings.ok_or_else(|| Error::malformed("it does not link to a string table"))?;
             let mut strings = strings.read()?.into_owned();
             if strings.is_empty() {
                 strings.push(0);
@@ -244,7 +260,10 @@ impl Elf {
                 .find(|other| other.kind == elf::SHT_SYMTAB_SHNDX && other.link == id);
             let extended = extended.map(Section::read).transpose()?.unwrap_or_default();
             let encoding = self.origin.header.encoding;
-            let symbols = for_class!(encoding.class, decode(self, &section.read()?, &extended, strings.len()))?;
+            let symbols = for_class!(
+                encoding.class,
+                decode(self, &section.read()?, &extended, strings.len())
+            )?;
             Ok(SymbolTable { symbols, strings })
         };
         decode_section().in_section(&section.name).in_file(self.path())
@@ -270,10 +289,13 @@ fn decode<H: FileHeader<Endian = ByteOrder>>(
                 let entry = entry.ok_or_else(|| damaged("has no extended section index"))?;
                 Definition::Section(SectionId(encoding.u32_at(entry)))
             }
-            special if special == elf::SHN_UNDEF || special.is_reserved() => Definition::Special(special),
+            special if special == elf::SHN_UNDEF || special.is_reserved() => {
+                Definition::Special(special)
+            }
             ordinary => Definition::Section(SectionId(ordinary.0.into())),
         };
-        if matches!(definition, Definition::Section(id) if id.index() >= elf.origin.sections.len()) {
+        if matches!(definition, Definition::Section(id) if id.index() >= elf.origin.sections.len())
+        {
             return Err(damaged("is in a section that does not exist"));
         }
         if raw.st_name as usize >= strings_len {

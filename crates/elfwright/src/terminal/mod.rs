@@ -16,7 +16,8 @@ pub(crate) const BOLD: Style = Style::new().bold();
 fn say(label: &str, colour: AnsiColor, message: impl Display) {
     let style = colour.on_default().bold();
     // With stderr gone there is nowhere left to complain.
-    let _ = anstream::stderr().write_all(format!("elfwright: {style}{label}:{style:#} {message}\n").as_bytes());
+    let _ = anstream::stderr()
+        .write_all(format!("elfwright: {style}{label}:{style:#} {message}\n").as_bytes());
 }
 
 pub(crate) fn error(message: impl Display) {

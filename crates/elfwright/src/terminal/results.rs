@@ -37,14 +37,21 @@ fn is_stdout(path: &Path) -> bool {
 
 impl Results {
     pub(crate) fn print(&self, result: &(impl Display + Serialize)) -> anyhow::Result<()> {
-        let text = if self.json { serde_json::to_string_pretty(result)? + "\n" } else { result.to_string() };
+        let text = if self.json {
+            serde_json::to_string_pretty(result)? + "\n"
+        } else {
+            result.to_string()
+        };
         let written = if self.stdout_is_taken {
             anstream::stderr().write_all(text.as_bytes())
         } else {
             anstream::stdout().write_all(text.as_bytes())
         };
         // A reader that has seen enough does not change how the work went.
-        written.or_else(|cause| if cause.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(cause) })
+        written
+            .or_else(
+                |cause| if cause.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(cause) },
+            )
             .context("cannot write the result")
     }
 }

@@ -59,9 +59,10 @@ impl Args {
         let to = match (self.to.format(), self.level) {
             (None, Some(_)) => terminal::wrong_call("--level has no meaning with --to none"),
             (format, None) => format.map(Compression::new),
-            (Some(format), Some(level)) => {
-                Some(Compression::with_level(format, level).unwrap_or_else(|error| terminal::wrong_call(error)))
-            }
+            (Some(format), Some(level)) => Some(
+                Compression::with_level(format, level)
+                    .unwrap_or_else(|error| terminal::wrong_call(error)),
+            ),
         };
         let results = self.format.beside(self.output.as_deref());
         let options = ConvertOptions { to, output: self.output, force: self.force };
@@ -73,7 +74,9 @@ fn describe(path: &str, converted: Converted) -> ConvertedFile {
     let mut updated_partners = Vec::new();
     match converted.partners {
         Partners::NotNeeded => {}
-        Partners::Updated(partners) => updated_partners.extend(partners.iter().map(|path| shown(path))),
+        Partners::Updated(partners) => {
+            updated_partners.extend(partners.iter().map(|path| shown(path)))
+        }
         Partners::NoneFound => terminal::warning(format_args!(
             "{path}: found no stripped partner among the inputs or beside it; \
              a debug link to this file now has the wrong CRC (look-up by build ID still works)"
@@ -98,10 +101,13 @@ impl Done for ConvertedFile {
 
     fn describe_sizes(files: &[&Self]) -> String {
         let total = |size: fn(&Self) -> u64| HumanBytes(files.iter().map(|file| size(file)).sum());
-        let sizes = format!("{} -> {}", total(|file| file.input_size), total(|file| file.output_size));
+        let sizes =
+            format!("{} -> {}", total(|file| file.input_size), total(|file| file.output_size));
         match files.iter().map(|file| file.updated_partners.len()).sum() {
             0 => sizes,
-            partners => format!("{sizes}; updated the debug link in {}", count(partners, "stripped file")),
+            partners => {
+                format!("{sizes}; updated the debug link in {}", count(partners, "stripped file"))
+            }
         }
     }
 

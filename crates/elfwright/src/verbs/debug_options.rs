@@ -47,7 +47,9 @@ impl DebugOptions {
                 KeepName::All => Keep::All,
                 KeepName::Symbols => Keep::Symbols,
             },
-            compress: self.compress.map_or(Compress::IfPlain, |name| Compress::To(name.format().map(Compression::new))),
+            compress: self.compress.map_or(Compress::IfPlain, |name| {
+                Compress::To(name.format().map(Compression::new))
+            }),
         }
     }
 }

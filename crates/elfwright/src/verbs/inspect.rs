@@ -76,10 +76,19 @@ struct Row {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let inspect = |path: &PathBuf| -> elfwright_debuginfo::Result<_> { Ok(File::new(path, describe(&Elf::open(path)?)?)) };
-        let files: Vec<_> = self.files.iter().filter_map(|path| inspect(path).map_err(terminal::error).ok()).collect();
+        let inspect = |path: &PathBuf| -> elfwright_debuginfo::Result<_> {
+            Ok(File::new(path, describe(&Elf::open(path)?)?))
+        };
+        let files: Vec<_> = self
+            .files
+            .iter()
+            .filter_map(|path| inspect(path).map_err(terminal::error).ok())
+            .collect();
         let any_failed = files.len() < self.files.len();
-        self.format.beside([]).print(&Inspection { files, rows: if self.all { usize::MAX } else { LARGEST_SHOWN } })?;
+        self.format.beside([]).print(&Inspection {
+            files,
+            rows: if self.all { usize::MAX } else { LARGEST_SHOWN },
+        })?;
         Ok(terminal::exit_code(any_failed))
     }
 }
@@ -98,15 +107,21 @@ impl File {
             path: shown(path),
             kind: description.role,
             class: header.encoding.word_size() * 8,
-            byte_order: if header.encoding.byte_order == ByteOrder::Little { "little" } else { "big" },
+            byte_order: if header.encoding.byte_order == ByteOrder::Little {
+                "little"
+            } else {
+                "big"
+            },
             machine: match header.machine.name() {
                 Some(name) => name.trim_start_matches("EM_").to_lowercase(),
                 None => format!("machine {}", header.machine.0),
             },
             size: description.size,
             build_id: description.build_id.map(hex::encode),
-            debug_link: (description.debug_link)
-                .map(|link| Link { name: Printable(&link.name).to_string(), crc: format!("{:08x}", link.crc) }),
+            debug_link: (description.debug_link).map(|link| Link {
+                name: Printable(&link.name).to_string(),
+                crc: format!("{:08x}", link.crc),
+            }),
             payload_size: description.payload_size,
             signed: description.is_signed,
             sections: rows.collect(),
@@ -118,13 +133,19 @@ impl File {
         let mut rows = self.sections.clone();
         rows.sort_by_key(|row| Reverse(row.stored));
         let others = rows.split_off(limit.min(rows.len()));
-        let unaccounted = self.size - self.payload_size - self.sections.iter().map(|row| row.stored).sum::<u64>();
+        let unaccounted =
+            self.size - self.payload_size - self.sections.iter().map(|row| row.stored).sum::<u64>();
         let rest = [
             (count(others.len(), "other section"), others.iter().map(|row| row.stored).sum()),
             ("appended payload".into(), self.payload_size),
             ("headers and padding".into(), unaccounted),
         ];
-        let row = |(name, stored)| Row { name: format!("({name})"), stored, inflated: stored, ..Row::default() };
+        let row = |(name, stored)| Row {
+            name: format!("({name})"),
+            stored,
+            inflated: stored,
+            ..Row::default()
+        };
         rows.extend(rest.into_iter().filter(|&(_, size)| size > 0).map(row));
         rows
     }
@@ -133,7 +154,10 @@ impl File {
         let Self { path, kind, class, byte_order, machine, .. } = self;
         let signed = if self.signed { "signed " } else { "" };
         let size = HumanBytes(self.size);
-        writeln!(f, "{BOLD}{path}{BOLD:#}: {signed}{kind}, {machine}, ELF{class} {byte_order}-endian, {size}")?;
+        writeln!(
+            f,
+            "{BOLD}{path}{BOLD:#}: {signed}{kind}, {machine}, ELF{class} {byte_order}-endian, {size}"
+        )?;
         writeln!(f, "  build ID    {}", self.build_id.as_deref().unwrap_or("none"))?;
         match &self.debug_link {
             Some(Link { name, crc }) => writeln!(f, "  debug link  {name} (CRC {crc})")?,
@@ -141,16 +165,27 @@ impl File {
         }
 
         let rows = self.rows(limit);
-        let width = rows.iter().map(|row| row.name.chars().count()).fold(7, usize::max).min(MAX_NAME_WIDTH);
+        let width =
+            rows.iter().map(|row| row.name.chars().count()).fold(7, usize::max).min(MAX_NAME_WIDTH);
         let largest = rows.iter().map(|row| row.stored).fold(1, u64::max);
-        writeln!(f, "\n  {BOLD}{:width$}  {:>11}  {:>11}  {:8}  {:>6}{BOLD:#}", "section", "stored", "inflated", "format", "share")?;
+        writeln!(
+            f,
+            "\n  {BOLD}{:width$}  {:>11}  {:>11}  {:8}  {:>6}{BOLD:#}",
+            "section", "stored", "inflated", "format", "share"
+        )?;
         for row in rows {
-            let [stored, inflated] = [row.stored, row.inflated].map(|size| HumanBytes(size).to_string());
+            let [stored, inflated] =
+                [row.stored, row.inflated].map(|size| HumanBytes(size).to_string());
             let share = 100.0 * row.stored as f64 / self.size as f64;
             let format = row.compression.unwrap_or_default();
-            write!(f, "  {:width$}  {stored:>11}  {inflated:>11}  {format:8}  {share:5.1}%", row.name)?;
+            write!(
+                f,
+                "  {:width$}  {stored:>11}  {inflated:>11}  {format:8}  {share:5.1}%",
+                row.name
+            )?;
             let bar = "█".repeat((BAR_WIDTH * row.stored as f64 / largest as f64).round() as usize);
-            let colour = if row.debug_info { AnsiColor::Cyan } else { AnsiColor::Green }.on_default();
+            let colour =
+                if row.debug_info { AnsiColor::Cyan } else { AnsiColor::Green }.on_default();
             if bar.is_empty() { writeln!(f) } else { writeln!(f, "  {colour}{bar}{colour:#}") }?;
         }
         Ok(())

@@ -41,7 +41,11 @@ impl Args {
         let bar = ProgressBar::for_file(&self.debug);
         let fidelity = merge(&self.stripped, &self.debug, &self.output)?;
         drop(bar);
-        results.print(&Merged { output: shown(&self.output), exact: fidelity == Fidelity::Exact, fidelity })?;
+        results.print(&Merged {
+            output: shown(&self.output),
+            exact: fidelity == Fidelity::Exact,
+            fidelity,
+        })?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -50,8 +54,12 @@ impl fmt::Display for Merged {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verdict = match self.fidelity {
             Fidelity::Exact => "exact: the original, byte for byte",
-            Fidelity::NoRecord => "not exact: it has all that both halves hold, but they do not record the original",
-            Fidelity::Changed => "not exact: it has all that both halves hold, but one was converted or edited",
+            Fidelity::NoRecord => {
+                "not exact: it has all that both halves hold, but they do not record the original"
+            }
+            Fidelity::Changed => {
+                "not exact: it has all that both halves hold, but one was converted or edited"
+            }
         };
         writeln!(f, "{}: {verdict}", self.output)
     }

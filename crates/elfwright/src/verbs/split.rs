@@ -75,8 +75,10 @@ struct SplitFile {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         summary::require_one_input(&self.paths, self.output.as_deref());
-        let results = self.format.beside(self.output.iter().chain(&self.debug_file).map(PathBuf::as_path));
-        let debug_place = self.debug_file.map(DebugPlace::File).or(self.debug_dir.map(DebugPlace::Dir));
+        let results =
+            self.format.beside(self.output.iter().chain(&self.debug_file).map(PathBuf::as_path));
+        let debug_place =
+            self.debug_file.map(DebugPlace::File).or(self.debug_dir.map(DebugPlace::Dir));
         let options = SplitOptions {
             output: self.output,
             debug_place: debug_place.unwrap_or_default(),
@@ -90,9 +92,15 @@ impl Args {
             force: self.force,
         };
         if options.output.is_none() && options.debug.keep != Keep::All {
-            terminal::wrong_call("in place, any --keep but 'all' would lose debug info; name an output with -o");
+            terminal::wrong_call(
+                "in place, any --keep but 'all' would lose debug info; name an output with -o",
+            );
         }
-        summary::run(&results, |progress| split(&self.paths, &options, progress), |_, split| SplitFile::from(split))
+        summary::run(
+            &results,
+            |progress| split(&self.paths, &options, progress),
+            |_, split| SplitFile::from(split),
+        )
     }
 }
 
@@ -124,7 +132,9 @@ impl Done for SplitFile {
         );
         match files.iter().filter(|file| file.debug_size.is_none()).count() {
             0 => sizes,
-            kept => format!("{sizes} (kept {} that held everything already)", count(kept, "debug file")),
+            kept => {
+                format!("{sizes} (kept {} that held everything already)", count(kept, "debug file"))
+            }
         }
     }
 

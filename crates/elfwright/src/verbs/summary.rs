@@ -70,7 +70,8 @@ pub(super) fn run<R, T: Done>(
     drop(bar);
 
     let seconds = start.elapsed().as_secs_f64();
-    let mut summary = Summary { done: 0, skipped: BTreeMap::new(), failed: 0, seconds, files: Vec::new() };
+    let mut summary =
+        Summary { done: 0, skipped: BTreeMap::new(), failed: 0, seconds, files: Vec::new() };
     for Report { path, result } in reports {
         let path = shown(&path);
         let status = match result {
@@ -78,14 +79,18 @@ pub(super) fn run<R, T: Done>(
                 summary.done += 1;
                 let done = describe(&path, done);
                 if done.side_effects().dropped_signature {
-                    terminal::warning(format_args!("{path}: dropped the module signature; sign it again"));
+                    terminal::warning(format_args!(
+                        "{path}: dropped the module signature; sign it again"
+                    ));
                 }
                 Status::Done(done)
             }
             Ok(Outcome::Skipped(reason)) => {
                 *summary.skipped.entry(reason).or_default() += 1;
                 if reason == Skip::Signed {
-                    terminal::warning(format_args!("{path}: left a signed module alone; --force drops the signature"));
+                    terminal::warning(format_args!(
+                        "{path}: left a signed module alone; --force drops the signature"
+                    ));
                 }
                 Status::Skipped { reason }
             }
@@ -109,16 +114,33 @@ impl<T: Done> fmt::Display for Summary<T> {
         });
         write!(f, "{} {} in {:.2} s", T::PAST_TENSE, count(self.done, "file"), self.seconds)?;
         if self.done > 0 {
-            write!(f, ": {}", T::describe_sizes(&done.clone().map(|(_, done)| done).collect::<Vec<_>>()))?;
+            write!(
+                f,
+                ": {}",
+                T::describe_sizes(&done.clone().map(|(_, done)| done).collect::<Vec<_>>())
+            )?;
         }
         writeln!(f)?;
         if !self.skipped.is_empty() {
-            let reasons: Vec<_> = self.skipped.iter().map(|(reason, number)| format!("{reason} ({number})")).collect();
-            writeln!(f, "skipped {}: {}", count(self.skipped.values().sum(), "file"), reasons.join(", "))?;
+            let reasons: Vec<_> = self
+                .skipped
+                .iter()
+                .map(|(reason, number)| format!("{reason} ({number})"))
+                .collect();
+            writeln!(
+                f,
+                "skipped {}: {}",
+                count(self.skipped.values().sum(), "file"),
+                reasons.join(", ")
+            )?;
         }
         for (path, done) in done {
             if let links @ 1.. = done.side_effects().hard_links_left_behind {
-                writeln!(f, "{path}: the old bytes remain under {} outside this run", count(links as usize, "hard link"))?;
+                writeln!(
+                    f,
+                    "{path}: the old bytes remain under {} outside this run",
+                    count(links as usize, "hard link")
+                )?;
             }
         }
         if self.failed > 0 {

@@ -1,0 +1,50 @@
+//! `cargo xtask bench`. Each area's module lists its jobs; this one runs them.
+
+mod corpus;
+mod job;
+mod measure;
+mod report;
+mod split;
+
+use anyhow::Result;
+use job::Job;
+
+use crate::process::{Checked, cargo};
+use crate::setup::{conda, debian};
+
+/// Each area's name, and the function that fetches its inputs and lists its jobs.
+type Area = (&'static str, fn() -> Result<Vec<Job>>);
+
+const AREAS: &[Area] = &[("split", split::jobs)];
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Run only this area
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(AREAS.iter().map(|(name, _)| name)))]
+    area: Option<String>,
+
+    /// Run only the jobs whose "job, input" contains this
+    filter: Option<String>,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<()> {
+        debian::install(&["build-essential", "llvm-22"])?;
+        conda::PEERS.install()?;
+        cargo().args(["build", "--release", "--locked", "--package", "elfwright"]).run()?;
+        for (name, jobs) in
+            AREAS.iter().filter(|(name, _)| self.area.as_ref().is_none_or(|area| area == name))
+        {
+            let is_wanted =
+                |job: &Job| job.title().contains(self.filter.as_deref().unwrap_or_default());
+            let jobs: Vec<_> = jobs()?.into_iter().filter(is_wanted).collect();
+            let mut results = Vec::new();
+            for job in &jobs {
+                eprintln!("xtask: timing {}", job.title());
+                results.push((job, measure::measure(job)?));
+            }
+            println!("\n## {name}\n\n{}", report::table(&results));
+        }
+        Ok(())
+    }
+}

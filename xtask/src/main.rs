@@ -1,0 +1,25 @@
+//! `cargo xtask`: sets up and runs the tests and the benchmarks.
+
+mod bench;
+mod process;
+mod setup;
+mod test;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install the tools that the tests need, and run the tests
+    Test(test::Args),
+    /// Fetch real inputs and the newest peers, and time elfwright against them
+    Bench(bench::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    std::env::set_current_dir(process::root())?;
+    match Task::parse() {
+        Task::Test(args) => args.run(),
+        Task::Bench(args) => args.run(),
+    }
+}

@@ -1,0 +1,45 @@
+//! Programs from conda-forge, for versions that are newer than Debian's.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::provide;
+use crate::process::Checked;
+
+/// A set of packages that is installed as `$TOOLS/name`.
+pub(crate) struct Environment {
+    pub(crate) name: &'static str,
+    pub(crate) packages: &'static [&'static str],
+}
+
+/// The newest GNU binutils and elfutils.
+pub(crate) const PEERS: Environment =
+    Environment { name: "peers", packages: &["binutils_impl_linux-64=2.46", "elfutils=0.194"] };
+pub(crate) const GO: Environment = Environment { name: "go", packages: &["go-nocgo=1.26"] };
+
+pub(crate) fn is_available() -> bool {
+    Command::new("micromamba").arg("--version").output().is_ok()
+}
+
+impl Environment {
+    pub(crate) fn install(&self) -> Result<PathBuf> {
+        provide(self.name, &self.packages.join(" "), |folder| {
+            Command::new("micromamba")
+                .args([
+                    "create",
+                    "--yes",
+                    "--quiet",
+                    "--override-channels",
+                    "--channel",
+                    "conda-forge",
+                    "--prefix",
+                ])
+                .arg(folder)
+                .args(self.packages)
+                .run()
+                .context("this needs micromamba, to install programs from conda-forge")
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! `cargo xtask test`.
+
+use anyhow::Result;
+
+use crate::process::{Checked, cargo};
+use crate::setup::{conda, debian};
+
+const PACKAGES: &[&str] = &[
+    // Compilers and linkers, to build the inputs.
+    "build-essential",
+    "clang-22",
+    "golang-go",
+    "lld-22",
+    // Independent readers.
+    "elfutils",
+    "gdb",
+    "llvm-22",
+    // Real inputs, and tools that make odd ones.
+    "acl",
+    "attr",
+    "libc6-dbg",
+    "patchelf",
+    "strace",
+    "unzip",
+    "xz-utils",
+    "zip",
+];
+
+const CONDA: &[conda::Environment] = &[conda::PEERS, conda::GO];
+
+/// A test that needs one of [`CONDA`] has this in its name.
+const NEEDS_CONDA: &str = "conda_";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Install the tools, and stop
+    #[arg(long)]
+    setup_only: bool,
+
+    /// Run only the tests whose names contain this
+    filter: Option<String>,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<()> {
+        debian::install(PACKAGES)?;
+        let with_conda = conda::is_available() || std::env::var_os("CI").is_some();
+        if with_conda {
+            CONDA.iter().try_for_each(|environment| environment.install().map(drop))?;
+        }
+        if self.setup_only {
+            return Ok(());
+        }
+
+        let test = |arguments: &[&str]| {
+            let mut command = cargo();
+            command
+                .args(["test", "--workspace", "--locked", "--no-fail-fast", "--"])
+                .args(arguments);
+            command
+        };
+        if with_conda {
+            return test(&[]).args(&self.filter).run();
+        }
+        let outcome = test(&["--skip", NEEDS_CONDA]).args(&self.filter).run();
+        eprintln!("xtask: micromamba is not installed, so these tests were left out:");
+        for name in test(&["--list", NEEDS_CONDA])
+            .read()?
+            .lines()
+            .filter_map(|line| line.strip_suffix(": test"))
+        {
+            eprintln!("  {name}");
+        }
+        outcome
+    }
+}
