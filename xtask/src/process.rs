@@ -39,7 +39,7 @@ pub(crate) trait Checked {
 impl Checked for Command {
     fn run(&mut self) -> Result<()> {
         let status = self.status().with_context(|| format!("cannot start {self:?}"))?;
-        ensure!(status.success(), "{self:?} failed: {status}");
+        ensure!(status.success(), "{:?} failed: {status}", self.get_program());
         Ok(())
     }
 

@@ -18,6 +18,7 @@ const PACKAGES: &[&str] = &[
     // Real inputs, and tools that make odd ones.
     "acl",
     "attr",
+    "dwz",
     "libc6-dbg",
     "patchelf",
     "strace",

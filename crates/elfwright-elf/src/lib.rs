@@ -34,7 +34,7 @@
 //! let mut upload = Vec::new();
 //! elf.write_to(&mut upload)?;
 //! assert!(Elf::parse(upload.into())?.is_debug_file());
-//! # Ok::<(), elfwright_elf::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod checksum;

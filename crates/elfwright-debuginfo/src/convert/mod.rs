@@ -104,7 +104,11 @@ fn stage(
 
     let is_link_target = partners::is_link_target(&elf);
     let output = file.stage(elf)?;
-    let new = output.data();
+    let (old, new) = (file.input.data(), output.data());
+    // Sections that do not shrink are tried again on every run.
+    if file.is_in_place() && old.len() == new.len() && old.checksum()? == new.checksum()? {
+        return file.skip(Skip::NothingToConvert);
+    }
     let mut commit = file.commit().then(output);
     let mut dropped_signature = is_signed;
     let partners = match (is_link_target, file.is_in_place()) {
@@ -127,7 +131,7 @@ fn stage(
         }
     };
     let converted = Converted {
-        input_size: file.input.data().len(),
+        input_size: old.len(),
         output_size: new.len(),
         partners,
         names_left_behind: file.names_left_behind(),

@@ -14,7 +14,7 @@ impl Elf {
         for section in self.sections.iter_mut().flatten() {
             if section.is_allocated()
                 && section.has_bytes()
-                && section.kind != elf::SHT_NOTE
+                && !section.is_always_kept()
                 && !keep(section)
             {
                 section.kind = elf::SHT_NOBITS;

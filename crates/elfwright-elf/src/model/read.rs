@@ -271,7 +271,8 @@ fn is_debug_file(sections: &[Option<Section>]) -> bool {
     let is_placeholder =
         |section: &Section| !section.has_bytes() && !section.flags.contains(elf::SHF_WRITE);
     let is_program = |section: &Section| {
-        let is_for_symbolizers = section.is_go_table() || section.is_plt_table();
+        let is_for_symbolizers =
+            section.is_go_table() || section.is_plt_table() || section.is_always_kept();
         section.kind == elf::SHT_PROGBITS && section.content.size() > 0 && !is_for_symbolizers
     };
     allocated.clone().any(is_placeholder) && !allocated.clone().any(is_program)

@@ -174,6 +174,11 @@ impl Section {
         )
     }
 
+    /// Whether every debug file keeps its bytes, even if it is allocated.
+    pub(crate) fn is_always_kept(&self) -> bool {
+        self.kind == elf::SHT_NOTE || self.name == b".debug_gdb_scripts"
+    }
+
     /// Whether it is the PLT, or one of the tables that name its entries.
     pub fn is_plt_table(&self) -> bool {
         const NAMES: [&[u8]; 6] =

@@ -4,14 +4,13 @@ use std::fs::{File, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
-use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr};
-use rustix::io::Errno;
+use xattr::FileExt;
 
 use crate::{Error, Input, Result};
 
-const ACL: &[u8] = b"system.posix_acl_access";
+const ACL: &str = "system.posix_acl_access";
 /// These sign or hash the old bytes.
-const INTEGRITY: [&[u8]; 2] = [b"security.ima", b"security.evm"];
+const INTEGRITY: [&str; 2] = ["security.ima", "security.evm"];
 
 const SETUID: u32 = 0o4000;
 const SETGID: u32 = 0o2000;
@@ -46,19 +45,21 @@ pub(super) fn inherit(file: &File, source: &Input, role: Role) -> Result<()> {
     }
 
     // The folder's default ACL may have let in users that the source keeps out.
-    let _ = fremovexattr(file, ACL);
-    let list = read_sized(|buffer| flistxattr(source.file(), buffer));
-    let list = list.map_err(|cause| Error::io("list extended attributes", cause))?;
-    let mut names: Vec<_> = list.split(|&byte| byte == 0).filter(|name| !name.is_empty()).collect();
-    names.retain(
-        |&name| if role == Role::Derived { name == ACL } else { !INTEGRITY.contains(&name) },
-    );
+    let _ = file.remove_xattr(ACL);
+    let mut names: Vec<_> = match source.file().list_xattr() {
+        Err(cause) if cause.kind() == io::ErrorKind::Unsupported => Vec::new(),
+        names => names.map_err(|cause| Error::io("list extended attributes", cause))?.collect(),
+    };
+    names.retain(|name| match role {
+        Role::Derived => name == ACL,
+        Role::Replacement | Role::Copy => !INTEGRITY.iter().any(|signature| name == signature),
+    });
     // The ACL goes last, as it may take away the write access that the others need.
-    names.sort_by_key(|&name| name == ACL);
+    names.sort_by_key(|name| name == ACL);
     let mut same_access = same_group;
     for name in names {
-        let copied = read_sized(|buffer| fgetxattr(source.file(), name, buffer))
-            .and_then(|value| Ok(fsetxattr(file, name, &value, XattrFlags::empty())?));
+        let value = source.file().get_xattr(&name);
+        let copied = value.and_then(|value| file.set_xattr(&name, &value.unwrap_or_default()));
         same_access &= insist("keep an extended attribute", copied)? || name != ACL;
     }
     if !same_access {
@@ -71,15 +72,4 @@ pub(super) fn inherit(file: &File, source: &Input, role: Role) -> Result<()> {
         Role::Copy | Role::Derived if cause.kind() == io::ErrorKind::PermissionDenied => Ok(()),
         _ => Err(Error::io("keep the mode", cause)),
     })
-}
-
-/// Calls `read` once for the size and once for the bytes.
-fn read_sized(read: impl Fn(&mut [u8]) -> rustix::io::Result<usize>) -> io::Result<Vec<u8>> {
-    let mut bytes = match read(&mut []) {
-        Ok(0) | Err(Errno::NOTSUP) => return Ok(Vec::new()),
-        size => vec![0; size?],
-    };
-    let len = read(&mut bytes)?;
-    bytes.truncate(len);
-    Ok(bytes)
 }

@@ -1,0 +1,142 @@
+//! Converting between formats.
+
+use testkit::{Sandbox, Text};
+
+use crate::common::{Questions, built_by, cross_built, with_program};
+
+const FORMATS: [&str; 4] = ["none", "zlib", "zstd", "zlib-gnu"];
+
+/// Its `.debug_big` takes several shards in every format, and `.debug_noise` does not shrink.
+fn with_large_sections() -> Sandbox {
+    built_by(
+        "gcc -g3 prog.c -o prog; seq 700000 > big; head -c 1200000 /dev/urandom > noise
+         objcopy --add-section .debug_big=big --add-section .debug_noise=noise prog",
+    )
+}
+
+#[test]
+fn every_format_converts_to_every_other() {
+    let s = with_large_sections();
+    for from in FORMATS {
+        s.sh(format!("elfwright compress orig --to {from} -o {from}"));
+        for to in FORMATS {
+            s.sh(format!("elfwright compress {from} --to {to} -o out; objcopy --decompress-debug-sections out plain"));
+            s.sh("for name in big noise; do objcopy --dump-section .debug_$name=dump plain; cmp dump $name; done");
+            let stored = s.sh("readelf -tW out");
+            for (format, mark) in
+                [("zlib", "ZLIB,"), ("zstd", "ZSTD,"), ("zlib-gnu", ".zdebug_big")]
+            {
+                assert_eq!(stored.contains(mark), format == to, "{from} to {to}:\n{stored}");
+            }
+            stored.has(" .debug_noise");
+            assert_eq!(s.sh("./out"), "42\n");
+        }
+    }
+}
+
+#[test]
+fn conda_newest_peers_and_llvm_read_what_is_written() {
+    let s = with_large_sections();
+    for format in ["zlib", "zstd"] {
+        s.sh(format!(
+            "elfwright compress orig --to {format} -o out
+             $TOOLS/peers/bin/eu-elfcompress -t none -o by-elfutils out
+             $TOOLS/peers/bin/*-objcopy --decompress-debug-sections out by-gnu
+             llvm-objcopy-22 --decompress-debug-sections out by-llvm
+             for file in by-*; do objcopy --dump-section .debug_big=dump $file; cmp dump big; done"
+        ));
+        s.assert_gdb_lists("out", "hidden_helper", "return twice(n)");
+    }
+}
+
+#[test]
+fn headers_are_read_and_written_in_the_files_own_class_and_order() {
+    for target in ["powerpc-linux-gnu", "s390x-linux-gnu", "i686-linux-gnu"] {
+        let s = cross_built(target);
+        s.sh("seq 9000 > big; llvm-objcopy-22 --add-section .debug_big=big prog
+              ld.lld-22 -e _start --compress-debug-sections=zlib prog.o -o by-lld
+              llvm-objcopy-22 --compress-debug-sections=zlib prog by-llvm
+              elfwright compress by-lld by-llvm --to zstd; llvm-dwarfdump-22 --verify by-lld
+              llvm-objcopy-22 --decompress-debug-sections by-llvm
+              llvm-objcopy-22 --dump-section .debug_big=dump by-llvm; cmp dump big");
+    }
+}
+
+#[test]
+fn relocations_are_renamed_with_a_zdebug_section() {
+    let s = built_by("gcc -g3 -c prog.c -o prog");
+    s.sh("elfwright compress prog --to zlib-gnu");
+    s.sections("prog").has(" .zdebug_macro").has(".rela.zdebug_macro");
+    s.sh("gcc prog -o linked");
+    s.assert_gdb_lists("linked", "hidden_helper", "return twice(n)");
+    s.sh("elfwright compress prog --to none");
+    s.sections("prog").lacks("zdebug");
+}
+
+#[test]
+fn the_output_does_not_depend_on_the_thread_count() {
+    let s = with_large_sections();
+    s.sh("for format in zlib zstd; do for jobs in 1 7; do
+              mkdir -p $jobs; elfwright -j $jobs split prog -o $jobs/$format --compress $format
+          done; done; diff -r 1 7");
+}
+
+#[test]
+fn a_level_compresses_again() {
+    let s = with_large_sections();
+    s.sh("elfwright compress prog --to zstd --level 1; cp prog fast");
+    s.sh("elfwright compress prog --to zstd; cmp prog fast").has("nothing to convert (1)");
+    s.sh("elfwright compress prog --to zstd --level 9");
+    assert!(s.read("prog").len() < s.read("fast").len());
+    s.exits(2, "elfwright compress prog --to zlib --level 13").stderr.has("1 to 12");
+}
+
+#[test]
+fn the_partner_beside_a_debug_file_gets_the_new_crc() {
+    let s = built_by("gcc -g -O1 -Wl,--build-id=none prog.c -o prog");
+    s.sh("elfwright split prog; ln prog linked; cp prog copy");
+    s.sh("elfwright compress prog.debug --to none")
+        .has("updated the debug link in 2 stripped files");
+    for file in ["prog", "linked", "copy"] {
+        s.assert_gdb_lists(file, "hidden_helper", "return twice(n)");
+    }
+    s.sh("test prog -ef linked; elfwright merge prog prog.debug -o merged; cmp merged orig");
+}
+
+#[test]
+fn a_partner_elsewhere_is_updated_if_it_is_an_input() {
+    let s = with_program();
+    s.sh("mkdir bin debug; elfwright split prog -o bin/prog --debug-file debug/prog.debug");
+    s.sh("elfwright compress bin debug --to zstd; mv debug/prog.debug bin");
+    s.assert_gdb_lists("bin/prog", "hidden_helper", "return twice(n)");
+}
+
+#[test]
+fn a_partner_of_another_debug_file_is_not_touched() {
+    let s = with_program();
+    s.sh("mkdir a; elfwright split prog -o a/prog; cp -r a b; cp a/prog before");
+    s.sh("elfwright compress a b/prog --to zstd; cmp b/prog before");
+}
+
+#[test]
+fn having_no_partner_is_said() {
+    let s = with_program();
+    s.sh("mkdir debug; elfwright split prog --debug-file debug/prog.debug");
+    s.exits(0, "elfwright compress debug --to zstd").stderr.has("found no stripped partner");
+}
+
+#[test]
+fn the_debug_files_of_other_tools_convert() {
+    let s = with_program();
+    for split in [
+        "eu-strip -f prog.debug prog",
+        "objcopy --only-keep-debug prog prog.debug; objcopy -S --add-gnu-debuglink=prog.debug prog",
+    ] {
+        s.sh(format!(
+            "cp orig prog; rm -f prog.debug; {split}; elfwright compress prog.debug --to zlib"
+        ));
+        s.sh("readelf -t prog.debug").has("ZLIB");
+        s.assert_symbolizes_like_orig("prog", "^main$|hidden_helper");
+        s.assert_gdb_lists("prog", "hidden_helper", "return twice(n)");
+    }
+}

@@ -1,0 +1,17 @@
+//! `split`, `extract`, `compress`, `merge` and `inspect`, as users call them.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod command_line;
+mod compress;
+mod damaged;
+mod existing;
+mod extract;
+mod files;
+mod inspect;
+mod merge;
+mod objects;
+mod programs;
+mod round_trip;
+mod trees;
