@@ -15,6 +15,16 @@ const PACKAGES: &[&str] = &[
     "elfutils",
     "gdb",
     "llvm-22",
+    // Peers for other machines, and pipelines that call them.
+    "binutils-aarch64-linux-gnu",
+    "binutils-arm-linux-gnueabihf",
+    "binutils-mips64el-linux-gnuabi64",
+    "binutils-powerpc-linux-gnu",
+    "binutils-riscv64-linux-gnu",
+    "binutils-s390x-linux-gnu",
+    "cmake",
+    "debhelper",
+    "libtool-bin",
     // Real inputs, and tools that make odd ones.
     "acl",
     "attr",

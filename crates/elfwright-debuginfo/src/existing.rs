@@ -3,12 +3,15 @@
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
-use elfwright_elf::{Checksum, Elf, ErrorKind, Input, Printable, Section, Symbol, Target, abi};
+use elfwright_elf::{
+    Checksum, Elf, ErrorKind, Input, Output, Printable, Section, Symbol, Target, abi,
+};
 
 use crate::extract::moves_to_debug_file;
 use crate::{Problem, Result};
 
-pub(crate) struct Existing {
+/// A debug file that a new one is about to replace.
+pub struct Existing {
     pub(crate) input: Input,
     pub(crate) elf: Elf,
     checksum: Cell<Option<Checksum>>,
@@ -16,7 +19,7 @@ pub(crate) struct Existing {
 
 impl Existing {
     /// Fails unless the target is free, empty (as `mktemp` leaves it) or a debug file.
-    pub(crate) fn open(target: &Target) -> Result<Option<Self>> {
+    pub fn open(target: &Target) -> Result<Option<Self>> {
         if target.existing().is_none_or(|metadata| metadata.len() == 0) {
             return Ok(None);
         }
@@ -53,6 +56,14 @@ impl Existing {
         let was_stripped =
             has_dwarf(&self.elf) && !has_dwarf(program) && layout(&self.elf).eq(layout(program));
         Ok(was_stripped || self.is_linked_from(program)?)
+    }
+
+    /// Fails if writing `debug`, the debug file of `program`, over this one would lose anything.
+    pub fn check_replacement(&self, program: &Elf, debug: &Elf, written: &Output) -> Result<()> {
+        if self.is_same_build(program)? && self.checksum()? != written.data().checksum()? {
+            self.require_held_by(debug)?;
+        }
+        Ok(())
     }
 
     /// Fails unless `new` holds all that this file does.

@@ -110,11 +110,8 @@ pub fn extract_to(path: &Path, output: &Path, options: &ExtractOptions) -> Resul
     let debug = extract(&elf, options)?;
     let output = debug.clone().into_output(target)?;
     output.copy_read_access(&input)?;
-    if let Some(existing) = existing.filter(|_| !in_place)
-        && existing.is_same_build(&elf)?
-        && existing.checksum()? != output.data().checksum()?
-    {
-        existing.require_held_by(&debug)?;
+    if !in_place {
+        existing.map_or(Ok(()), |existing| existing.check_replacement(&elf, &debug, &output))?;
     }
     let size = output.data().len();
     Commit::new(Durability::when_replacing_input(in_place))

@@ -47,6 +47,7 @@ pub use batch::{Outcome, Progress, Report, Skip};
 pub use convert::{ConvertOptions, Converted, Partners, convert};
 pub use describe::{Description, Role, SectionSize, describe};
 pub use error::{Error, Problem, Result};
+pub use existing::Existing;
 pub use extract::{Compress, ExtractOptions, Keep, extract, extract_to};
 pub use merge::{Fidelity, merge};
 pub use split::{DebugPlace, Split, SplitOptions, split};

@@ -22,6 +22,7 @@ pub struct Data {
 enum Store {
     Memory(Arc<Vec<u8>>),
     File(Arc<NamedFile>),
+    Repeated(u8),
 }
 
 /// An open file, and what to call it in an error.
@@ -34,6 +35,15 @@ pub(crate) struct NamedFile {
 impl Data {
     pub(crate) fn in_file(file: Arc<NamedFile>, len: u64) -> Self {
         Self { store: Store::File(file), start: 0, len }
+    }
+
+    /// `len` copies of `byte`, which take no memory.
+    pub fn repeat(byte: u8, len: u64) -> Self {
+        Self { store: Store::Repeated(byte), start: 0, len }
+    }
+
+    pub(crate) fn is_repeated(&self) -> bool {
+        matches!(self.store, Store::Repeated(_))
     }
 
     /// The number of bytes.
@@ -127,6 +137,10 @@ impl Data {
                 buffer.copy_from_slice(&bytes[self.start as usize..][..buffer.len()]);
                 Ok(())
             }
+            Store::Repeated(byte) => {
+                buffer.fill(*byte);
+                Ok(())
+            }
             Store::File(named) => named
                 .file
                 .read_exact_at(buffer, self.start)
@@ -141,14 +155,14 @@ impl Data {
     fn in_memory(&self) -> Option<&[u8]> {
         match &self.store {
             Store::Memory(bytes) => Some(&bytes[self.start as usize..][..self.len as usize]),
-            Store::File(_) => None,
+            Store::File(_) | Store::Repeated(_) => None,
         }
     }
 
     /// The file that holds the bytes, and their offset in it.
     pub(crate) fn location(&self) -> Option<(&NamedFile, u64)> {
         match &self.store {
-            Store::Memory(_) => None,
+            Store::Memory(_) | Store::Repeated(_) => None,
             Store::File(named) => Some((named, self.start)),
         }
     }

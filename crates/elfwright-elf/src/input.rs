@@ -51,6 +51,11 @@ impl Input {
         (self.metadata.dev(), self.metadata.ino()) == (other.dev(), other.ino())
     }
 
+    /// The same open file, as it is now.
+    pub(crate) fn refreshed(self) -> Result<Self> {
+        Ok(Self { metadata: self.file().metadata().cannot("stat", self.path())?, ..self })
+    }
+
     pub(crate) fn file(&self) -> &File {
         &self.named.file
     }

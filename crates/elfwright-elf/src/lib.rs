@@ -37,6 +37,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod archive;
 mod checksum;
 mod codec;
 mod data;
@@ -49,15 +50,18 @@ mod model;
 mod output;
 mod plan;
 mod printable;
+mod raw;
+pub mod rules;
 mod tables;
 
 /// The ELF constants and their types, from the `object` crate.
 pub use object::elf as abi;
 
+pub use archive::{Archive, Stamps};
 pub use checksum::Checksum;
 pub use codec::{Compressed, Compression, Format};
 pub use data::Data;
-pub use edit::Strip;
+pub use edit::Platform;
 pub use error::{Context, Error, ErrorKind, Result};
 pub use input::Input;
 pub use kind::FileKind;
@@ -67,4 +71,6 @@ pub use model::{
 pub use output::{Commit, Durability, Output, Target};
 pub use plan::Plan;
 pub use printable::Printable;
+pub use raw::{BinarySymbols, Padding, RawFormat};
+pub use rules::Strip;
 pub use tables::{Definition, Symbol, SymbolId, SymbolTable};

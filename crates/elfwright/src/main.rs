@@ -1,5 +1,6 @@
 //! The `elfwright` command.
 
+mod dropin;
 mod terminal;
 mod verbs;
 
@@ -21,7 +22,11 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let arguments: Vec<_> = std::env::args_os().collect();
+    if let Some((tool, arguments)) = dropin::Tool::called_by(&arguments) {
+        return tool.run(arguments).unwrap_or_else(terminal::fail);
+    }
+    let cli = Cli::parse_from(arguments);
     let run = || {
         // Otherwise the pool starts when it is first needed, which for a small file is never.
         if let Some(jobs) = cli.jobs {

@@ -52,6 +52,14 @@ pub(super) fn libstdcxx() -> Result<Input> {
     Input::largest("libstdc++.so", &programs()?, "libstdc++.so")
 }
 
+pub(super) fn libstdcxx_archive() -> Result<Input> {
+    Input::largest("libstdc++.a", &programs()?, "libstdc++.a")
+}
+
+pub(super) fn xfs_module() -> Result<Input> {
+    Input::largest("xfs.ko", &kernel()?.join("lib/modules"), "xfs.ko")
+}
+
 /// Already split, and compressed with zlib.
 pub(super) fn librbd_debug() -> Result<Input> {
     Input::largest("librbd debug file", &debian::unpack("librbd-dbg", &["librbd1-dbg"])?, "")
@@ -70,6 +78,10 @@ fn hello(name: &'static str, file: &str) -> Result<Input> {
         printf '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n' > hello.c
         gcc -g -c hello.c && gcc hello.o -o hello"#;
     Input::new(name, &provide("hello", BUILD, |folder| shell(BUILD).arg(folder).run())?.join(file))
+}
+
+pub(super) fn small_object() -> Result<Input> {
+    hello("3 KB object", "hello.o")
 }
 
 pub(super) fn small_program() -> Result<Input> {

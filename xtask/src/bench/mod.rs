@@ -1,6 +1,7 @@
 //! `cargo xtask bench`. Each area's module lists its jobs; this one runs them.
 
 mod corpus;
+mod dropin;
 mod job;
 mod measure;
 mod report;
@@ -15,7 +16,7 @@ use crate::setup::{conda, debian};
 /// Each area's name, and the function that fetches its inputs and lists its jobs.
 type Area = (&'static str, fn() -> Result<Vec<Job>>);
 
-const AREAS: &[Area] = &[("split", split::jobs)];
+const AREAS: &[Area] = &[("split", split::jobs), ("dropin", dropin::jobs)];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -117,9 +117,10 @@ fn stripped_half(elf: &Elf, options: &SplitOptions) -> Result<Option<Elf>> {
     if !had_debug_info && level == Strip::Debug {
         return Ok(None);
     }
-    let had_symbols = stripped.strip(level)?;
+    stripped.strip(level)?;
+    let has_changed = stripped.is_edited();
     stripped.drop_signature();
-    Ok((had_debug_info || had_symbols).then_some(stripped))
+    Ok(has_changed.then_some(stripped))
 }
 
 /// The file at `target` if it is to stay and be linked to; `None` if `debug` may be written there.

@@ -3,6 +3,7 @@
 mod debug_info;
 mod graft;
 mod remove;
-mod strip;
+mod resolve;
+mod retarget;
 
-pub use strip::Strip;
+pub use retarget::Platform;

@@ -37,7 +37,7 @@ impl Image {
     }
 
     pub(super) fn write(&mut self, offset: u64, content: Content) {
-        self.end = self.end.max(offset + content.size());
+        self.end = self.end.max(offset.saturating_add(content.size()));
         self.background.push((offset, content));
     }
 

@@ -7,6 +7,7 @@ mod headers;
 mod hollow;
 mod image;
 mod names;
+mod refit;
 mod renumber;
 mod retained;
 
@@ -44,14 +45,13 @@ fn lay_out(mut elf: Elf, plan: &mut Plan) -> Result<()> {
     }
     let numbering = Numbering::apply(&mut elf)?;
     let names = Names::build(&mut elf, numbering.rewrote_symbols)?;
-    let image =
-        if elf.state == State::Hollowed { hollow::image(&elf) } else { retained::image(&elf)? };
+    let image = image(&elf)?;
 
     for (offset, content) in &image.background {
         plan.push(Piece::new(Position::At(*offset), content.clone()));
     }
     plan.push(Piece::new(Position::At(image.end), Content::Absent { size: 0 }));
-    let entries = (elf.sections())
+    let entries = (elf.sections().filter(|_| elf.has_section_headers))
         .map(|(id, section)| {
             let place = match image.place_of(id) {
                 Some(offset) => headers::Place::InImage(offset),
@@ -67,11 +67,28 @@ fn lay_out(mut elf: Elf, plan: &mut Plan) -> Result<()> {
         segments,
         program_headers_at,
         entries,
-        names_index: elf.names.and_then(|id| numbering.index_of(id)).unwrap_or(0),
+        names_index: elf
+            .names
+            .filter(|_| elf.has_section_headers)
+            .and_then(|id| numbering.index_of(id))
+            .unwrap_or(0),
         payload: elf.trailer.payload,
     };
     plan.finish_with(|placed, end| headers.into_pieces(placed, end));
     Ok(())
+}
+
+fn image(elf: &Elf) -> Result<Image> {
+    let has_moved = refit::is_needed(elf);
+    if has_moved && !elf.is_debug_file() {
+        return refit::image(elf);
+    }
+    let mut image =
+        if elf.state == State::Hollowed { hollow::image(elf) } else { retained::image(elf) };
+    if has_moved {
+        refit::shift_segments(elf, &mut image.segments)?;
+    }
+    Ok(image)
 }
 
 fn push_loose(elf: &Elf, section: &Section, plan: &mut Plan) -> headers::Place {

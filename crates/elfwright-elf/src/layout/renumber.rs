@@ -93,7 +93,11 @@ impl Numbering {
         extended: Option<SectionId>,
     ) -> Result<()> {
         table.relocate_sections(|id| self.index_of(id).map(|_| id));
-        let new_indices = table.numbering();
+        let order = table.output_order();
+        let mut new_indices = vec![None; table.id_count()];
+        for (index, id) in (0..).zip(std::iter::once(&SymbolId(0)).chain(&order)) {
+            new_indices[id.index()] = Some(index);
+        }
         if !(0..).zip(&new_indices).all(|(old, &new)| new == Some(old)) {
             let header = elf.header;
             for user in elf.symbol_users() {
@@ -108,7 +112,7 @@ impl Numbering {
 
         let index_of = |id| self.index_of(id).expect("symbols in removed sections are gone");
         let EncodedSymbols { symbols, strings, extended_indices, first_global } =
-            table.encode(&elf.header, extended.is_some(), index_of);
+            table.encode(&order, &elf.header, extended.is_some(), index_of);
         let encoder = elf.header.encoder();
         let section = present(elf, id);
         section.content = symbols.into();

@@ -11,7 +11,7 @@ use object::write::elf::SectionHeader;
 
 use super::image::Image;
 use crate::model::{Origin, Storage, file_range, segment_range};
-use crate::{Content, Context, Elf, Error, Result, SectionId, Segment};
+use crate::{Content, Data, Elf, SectionId, Segment};
 
 struct Block {
     input: Range<u64>,
@@ -20,11 +20,11 @@ struct Block {
     shift: u64,
 }
 
-pub(super) fn image(elf: &Elf) -> Result<Image> {
+pub(super) fn image(elf: &Elf) -> Image {
     let origin = &*elf.origin;
     let mut image = Image::new(elf, origin.segments.clone());
     if origin.segments.is_empty() {
-        return Ok(image);
+        return image;
     }
     let is_real = real_segments(origin);
     let mut blocks = blocks(elf, &is_real);
@@ -50,7 +50,7 @@ pub(super) fn image(elf: &Elf) -> Result<Image> {
         let offset = header.sh_offset - block.shift;
         match file_range(header).filter(|range| !range.is_empty()) {
             Some(range) if range.end <= block.input.end => {
-                overlay(elf, id, range, offset, &mut image)?
+                overlay(elf, id, range, offset, &mut image)
             }
             None if is_allocated(header)
                 && elf.section(id).is_some_and(|section| {
@@ -62,21 +62,15 @@ pub(super) fn image(elf: &Elf) -> Result<Image> {
             _ => {}
         }
     }
-    Ok(image)
+    image
 }
 
 /// Deals with a section that lay within a block.
-fn overlay(
-    elf: &Elf,
-    id: SectionId,
-    was: Range<u64>,
-    offset: u64,
-    image: &mut Image,
-) -> Result<()> {
+fn overlay(elf: &Elf, id: SectionId, was: Range<u64>, offset: u64, image: &mut Image) {
     let size = was.end - was.start;
     let Some(section) = elf.section(id) else {
-        image.write(offset, vec![0; size as usize].into());
-        return Ok(());
+        image.write(offset, Data::repeat(0, size).into());
+        return;
     };
     match (&section.content, section.storage) {
         (Content::Plain(data), Storage::AsItIs) if data.len() == size => {
@@ -85,15 +79,9 @@ fn overlay(
                 image.write(offset, section.content.clone());
             }
         }
-        _ if section.is_allocated() => {
-            return Err(
-                Error::refused("it is loaded, and cannot change size").in_section(&section.name)
-            );
-        }
         // Go puts the section names inside a segment. Nothing reads them there, so they can move.
         _ => {}
     }
-    Ok(())
 }
 
 fn is_allocated(header: &SectionHeader) -> bool {

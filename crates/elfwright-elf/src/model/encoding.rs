@@ -49,6 +49,10 @@ impl Encoding {
         }
     }
 
+    pub(crate) fn address_mask(self) -> u64 {
+        u64::MAX >> (64 - 8 * self.word_size())
+    }
+
     pub(crate) fn u32_bytes(self, value: u32) -> [u8; 4] {
         self.byte_order.write_u32(value)
     }

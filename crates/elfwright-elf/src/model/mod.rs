@@ -3,6 +3,7 @@
 mod debug_link;
 mod dynamic;
 mod encoding;
+mod loading;
 mod notes;
 mod read;
 mod section;
@@ -23,7 +24,9 @@ pub(crate) use section::Storage;
 pub use section::{Content, Info, Section, SectionId};
 pub(crate) use trailer::Trailer;
 
-use crate::{Commit, Context, Data, Durability, Input, Output, Result, SymbolTable, Target};
+use crate::{
+    Commit, Context, Data, Durability, Error, Input, Output, Platform, Result, SymbolTable, Target,
+};
 
 /// A program header.
 pub type Segment = object::write::elf::ProgramHeader;
@@ -66,6 +69,7 @@ pub struct Elf {
     pub(crate) trailer: Trailer,
     pub(crate) origin: Arc<Origin>,
     pub(crate) state: State,
+    pub(crate) has_section_headers: bool,
 }
 
 /// The file as it was read.
@@ -102,6 +106,48 @@ impl Elf {
     /// Reads the headers of an ELF file that is in memory, or is part of another file.
     pub fn parse(data: Data) -> Result<Self> {
         read::read(data, None)
+    }
+
+    /// An object with no sections.
+    pub fn empty_object(Platform { encoding, machine, os_abi }: Platform) -> Self {
+        let header = Header {
+            encoding,
+            kind: elf::ET_REL,
+            machine,
+            os_abi,
+            abi_version: 0,
+            entry: 0,
+            flags: FileFlags(0),
+        };
+        let origin = Origin {
+            data: Vec::new().into(),
+            input: None,
+            header,
+            layout: FileHeaderLayout::default(),
+            segments: Vec::new(),
+            sections: Vec::new(),
+            is_debug_file: false,
+        };
+        Self { state: State::Edited, ..Self::new(origin, Vec::new(), None, Trailer::default()) }
+    }
+
+    fn new(
+        origin: Origin,
+        sections: Vec<Option<Section>>,
+        names: Option<SectionId>,
+        trailer: Trailer,
+    ) -> Self {
+        let (header, origin) = (origin.header, Arc::new(origin));
+        Self {
+            header,
+            sections,
+            names,
+            symbols: None,
+            trailer,
+            origin,
+            state: State::AsRead,
+            has_section_headers: true,
+        }
     }
 
     /// The path that it was opened by; empty after [`parse`](Self::parse).
@@ -198,6 +244,20 @@ impl Elf {
             Some((id, _)) => *self.section_mut(id).expect("it was just found") = section,
             None => drop(self.add_section(section)),
         }
+    }
+
+    /// Has the file written without section headers. Only what the segments hold is then of use.
+    pub fn omit_section_headers(&mut self) -> Result<()> {
+        if self.segments().is_empty() {
+            return Err(Error::refused(
+                "it has no segments, so without section headers nothing would be left",
+            ));
+        }
+        if !self.sections.is_empty() {
+            self.has_section_headers = false;
+            self.mark_edited();
+        }
+        Ok(())
     }
 
     pub(crate) fn mark_edited(&mut self) {

@@ -1,10 +1,9 @@
 //! The build ID.
 
 use object::elf;
-use object::read::elf::{FileHeader, NoteIterator};
 
-use super::for_class;
-use crate::{ByteOrder, Context, Elf, Result};
+use crate::tables::notes::{self, Note};
+use crate::{Context, Elf, Result};
 
 /// The ID is among the first notes; SystemTap's probes and core dumps have megabytes of others.
 const SEARCH_UP_TO: u64 = 1 << 20;
@@ -24,26 +23,17 @@ impl Elf {
         for (notes, align) in in_sections.chain(in_segments) {
             let notes = notes.prefix(SEARCH_UP_TO);
             let notes = notes.read().in_file(self.path())?;
-            if let Some(id) =
-                for_class!(encoding.class, find_id(&notes, align, encoding.byte_order))
+            // Notes that do not parse are someone's private data under the wrong type.
+            let (notes, _) = notes::parse(encoding, &notes, align);
+            let is_id = |note: &Note| {
+                note.kind == elf::NT_GNU_BUILD_ID && note.has_owner(elf::ELF_NOTE_GNU)
+            };
+            if let Some(note) =
+                notes.into_iter().find(is_id).filter(|note| !note.description.is_empty())
             {
-                return Ok(Some(id.to_owned()));
+                return Ok(Some(note.description.to_owned()));
             }
         }
         Ok(None)
     }
-}
-
-/// Notes that do not parse are someone's private data under the wrong type, and hold no ID.
-fn find_id<H>(notes: &[u8], align: u64, order: ByteOrder) -> Option<&[u8]>
-where
-    H: FileHeader<Endian = ByteOrder, Word: From<u32>>,
-{
-    let align = if align == 8 { 8 } else { 4 };
-    NoteIterator::<H>::new(order, align.into(), notes)
-        .ok()?
-        .map_while(Result::ok)
-        .find(|note| note.name() == elf::ELF_NOTE_GNU && note.n_type(order) == elf::NT_GNU_BUILD_ID)
-        .map(|note| note.desc())
-        .filter(|id| !id.is_empty())
 }

@@ -1,7 +1,6 @@
 //! Reads and checks the headers. Of the content, only names and compression headers are read.
 
 use std::fmt::Display;
-use std::sync::Arc;
 
 use object::elf;
 use object::read::elf::FileHeader;
@@ -9,7 +8,7 @@ use object::write::elf::{FileHeaderLayout, SectionHeader};
 
 use super::{
     ByteOrder, Class, Content, Elf, Encoding, Header, Info, Origin, Section, SectionId, Segment,
-    State, Storage, Trailer, file_range, for_class, records, segment_range,
+    Trailer, file_range, for_class, records, segment_range,
 };
 use crate::tables::strings::string_at;
 use crate::{Compressed, Context, Data, Error, ErrorKind, FileKind, Input, Printable, Result};
@@ -36,15 +35,7 @@ pub(super) fn read(mut data: Data, input: Option<Input>) -> Result<Elf> {
     let is_debug_file = is_debug_file(&sections);
     let origin = Origin { data, input, header, layout, segments, sections: headers, is_debug_file };
     let trailer = Trailer::read(&origin.data, end_of_elf(&origin)?)?;
-    Ok(Elf {
-        header,
-        sections,
-        names,
-        symbols: None,
-        trailer,
-        origin: Arc::new(origin),
-        state: State::AsRead,
-    })
+    Ok(Elf::new(origin, sections, names, trailer))
 }
 
 fn identify(data: &Data) -> Result<Encoding> {
@@ -204,7 +195,6 @@ fn read_section(
         ))),
     };
     let mut section = Section {
-        name: name.to_owned(),
         kind: header.sh_type,
         flags: header.sh_flags.without(elf::SHF_COMPRESSED),
         address: header.sh_addr,
@@ -212,8 +202,7 @@ fn read_section(
         info: Info::Value(header.sh_info),
         align: header.sh_addralign,
         entry_size: header.sh_entsize,
-        content: Content::Absent { size: header.sh_size },
-        storage: Storage::AsItIs,
+        ..Section::new(name, Content::Absent { size: header.sh_size })
     };
     if (section.is_relocations() || section.flags.contains(elf::SHF_INFO_LINK))
         && let Some(target) = reference("sh_info", header.sh_info)?

@@ -59,6 +59,23 @@ impl Content {
         }
     }
 
+    /// The bytes once inflated, in memory. Empty if they are absent.
+    pub fn read(&self) -> Result<Cow<'_, [u8]>> {
+        match self {
+            Self::Absent { .. } => Ok(Cow::Borrowed(&[])),
+            Self::Plain(data) => data.read(),
+            Self::Compressed(compressed) => {
+                let mut bytes = Vec::new();
+                compressed.for_each_chunk(|chunk| {
+                    bytes.try_reserve(chunk.len()).map_err(|cause| Error::io("inflate", cause))?;
+                    bytes.extend_from_slice(chunk);
+                    Ok(())
+                })?;
+                Ok(Cow::Owned(bytes))
+            }
+        }
+    }
+
     /// How the bytes are compressed, if they are.
     pub fn format(&self) -> Option<Format> {
         match self {
@@ -110,6 +127,10 @@ pub struct Section {
     /// The bytes.
     pub content: Content,
     pub(crate) storage: Storage,
+    /// How far edits have moved its load address; this wraps.
+    pub(crate) load_shift: u64,
+    /// Whether to leave it out of memory images. ELF has no flag for that.
+    pub(crate) never_load: bool,
 }
 
 impl Section {
@@ -126,6 +147,8 @@ impl Section {
             entry_size: 0,
             content: content.into(),
             storage: Storage::AsItIs,
+            load_shift: 0,
+            never_load: false,
         }
     }
 
@@ -226,19 +249,6 @@ impl Section {
 
     /// The inflated content, in memory. Empty if it is absent.
     pub fn read(&self) -> Result<Cow<'_, [u8]>> {
-        match &self.content {
-            Content::Absent { .. } => Ok(Cow::Borrowed(&[][..])),
-            Content::Plain(data) => data.read(),
-            Content::Compressed(compressed) => {
-                let mut bytes = Vec::new();
-                let inflated = compressed.for_each_chunk(|chunk| {
-                    bytes.try_reserve(chunk.len()).map_err(|cause| Error::io("inflate", cause))?;
-                    bytes.extend_from_slice(chunk);
-                    Ok(())
-                });
-                inflated.map(|()| Cow::Owned(bytes))
-            }
-        }
-        .in_section(&self.name)
+        self.content.read().in_section(&self.name)
     }
 }

@@ -73,3 +73,34 @@ pub(super) fn inherit(file: &File, source: &Input, role: Role) -> Result<()> {
         _ => Err(Error::io("keep the mode", cause)),
     })
 }
+
+/// What the kernel takes from a file that is written to: setuid, setgid and capabilities.
+pub(super) struct Volatile {
+    permissions: Permissions,
+    capabilities: Option<Vec<u8>>,
+}
+
+impl Volatile {
+    const CAPABILITIES: &str = "security.capability";
+
+    pub(super) fn read(input: &Input) -> Result<Self> {
+        let capabilities = match input.file().get_xattr(Self::CAPABILITIES) {
+            Err(cause) if cause.kind() == io::ErrorKind::Unsupported => None,
+            other => other.map_err(|cause| Error::io("read the capabilities", cause))?,
+        };
+        Ok(Self { permissions: input.metadata().permissions(), capabilities })
+    }
+
+    pub(super) fn restore(self, file: &File) -> Result<()> {
+        for signature in INTEGRITY {
+            let _ = file.remove_xattr(signature);
+        }
+        if self.permissions.mode() & (SETUID | SETGID) != 0 {
+            file.set_permissions(self.permissions)
+                .map_err(|cause| Error::io("keep the mode", cause))?;
+        }
+        let restored =
+            self.capabilities.map_or(Ok(()), |value| file.set_xattr(Self::CAPABILITIES, &value));
+        restored.map_err(|cause| Error::io("keep the capabilities", cause))
+    }
+}

@@ -4,9 +4,10 @@ mod attributes;
 mod commit;
 mod target;
 mod temp;
+mod write_through;
 mod writeback;
 
-use std::fs::OpenOptions;
+use std::fs::{FileTimes, OpenOptions};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -44,6 +45,9 @@ pub struct Output {
     /// Absent when the target is a stream.
     temp: Option<Temp>,
     other_names: Vec<PathBuf>,
+    /// The inode to copy into, in place of taking its name.
+    through: Option<Input>,
+    times: Option<FileTimes>,
 }
 
 impl Output {
@@ -65,7 +69,7 @@ impl Output {
             Durability::Synced if temp.is_some() => plan.execute(&EarlyWriteback(&staged)),
             _ => plan.execute(&*staged),
         }?;
-        Ok(Self { staged, len, target, temp, other_names: Vec::new() })
+        Ok(Self { staged, len, target, temp, other_names: Vec::new(), through: None, times: None })
     }
 
     /// The bytes that were written.
@@ -102,6 +106,20 @@ impl Output {
         attributes::inherit(&self.staged.file, source, role).in_file(self.target.path())
     }
 
+    /// Takes the access and modification times that `source` had when it was opened.
+    pub fn copy_dates(&mut self, source: &Input) -> Result<()> {
+        let metadata = source.metadata();
+        let read = || {
+            Ok::<_, io::Error>(
+                FileTimes::new()
+                    .set_accessed(metadata.accessed()?)
+                    .set_modified(metadata.modified()?),
+            )
+        };
+        let times = *self.times.insert(read().cannot("read the dates", source.path())?);
+        self.staged.file.set_times(times).cannot("set the dates", self.target.path())
+    }
+
     /// Also replaces each of `paths` with a hard link to the new file.
     pub fn also_link(&mut self, paths: &[PathBuf]) {
         self.other_names.extend_from_slice(paths);
@@ -114,7 +132,10 @@ impl Output {
         }
     }
 
-    fn publish(self) -> Result<()> {
+    fn publish(mut self) -> Result<()> {
+        if let Some(input) = self.through.take() {
+            return self.copy_into(&input);
+        }
         let path = self.target.path();
         let Some(temp) = self.temp else {
             // Appending suits a descriptor that the shell opened, with `>` or with `>>`.

@@ -87,6 +87,11 @@ impl Plan {
         self.headers = Some(Box::new(headers));
     }
 
+    /// About the size of the output, before any compression.
+    pub(crate) fn input_size(&self) -> u64 {
+        self.pieces.iter().map(|piece| piece.content.size()).fold(0, u64::saturating_add)
+    }
+
     /// Writes to memory.
     pub fn into_bytes(self) -> Result<Vec<u8>> {
         let sink = sink::MemorySink::default();

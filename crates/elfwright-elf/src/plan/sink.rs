@@ -40,7 +40,7 @@ impl Sink for NamedFile {
 
     fn copy_at(&self, offset: u64, data: &Data) -> Result<()> {
         let Some((source, start)) = data.location() else {
-            return self.write_at(offset, &data.read()?);
+            return copy_through_memory(self, offset, data);
         };
         let (mut from, mut to) = (start, offset);
         while from < start + data.len() {

@@ -2,6 +2,7 @@
 
 mod crel;
 pub(crate) mod group;
+pub(crate) mod notes;
 pub(crate) mod relocations;
 pub(crate) mod strings;
 pub(crate) mod symbol_users;

@@ -6,11 +6,11 @@ use object::write::elf::Rel;
 
 use super::crel;
 use crate::model::{for_class, records};
-use crate::{ByteOrder, Class, Error, Header, Result, Section};
+use crate::{ByteOrder, Error, Header, Result, Section};
 
 pub(crate) struct Relocations {
     is_compact: bool,
-    has_addends: bool,
+    pub(crate) has_addends: bool,
     pub(crate) entries: Vec<Rel>,
 }
 
@@ -28,7 +28,7 @@ impl Relocations {
         let mut entries = Vec::new();
         for entry in compact {
             let entry = entry.map_err(Error::malformed)?;
-            let r_offset = entry.r_offset & address_mask(header);
+            let r_offset = entry.r_offset & header.encoding.address_mask();
             entries.push(Rel {
                 r_offset,
                 r_sym: entry.r_sym,
@@ -41,7 +41,7 @@ impl Relocations {
 
     pub(crate) fn encode(mut self, header: &Header) -> Vec<u8> {
         if self.is_compact {
-            return crel::encode(&self.entries, self.has_addends, address_mask(header));
+            return crel::encode(&self.entries, self.has_addends, header.encoding.address_mask());
         }
         let encoder = header.encoder();
         let mut bytes =
@@ -54,10 +54,6 @@ impl Relocations {
         }
         bytes
     }
-}
-
-fn address_mask(header: &Header) -> u64 {
-    if header.encoding.class == Class::Elf32 { u32::MAX.into() } else { u64::MAX }
 }
 
 fn decode<H: FileHeader<Endian = ByteOrder>>(

@@ -1,9 +1,11 @@
 //! The sections that hold symbol indices: relocations, groups and `.llvm_addrsig`.
 
+use std::collections::HashSet;
+
 use object::elf::{self, SectionType};
 
 use super::relocations::Relocations;
-use crate::{Context, Elf, Error, Header, Info, Result, Section, SectionId, SymbolId};
+use crate::{Context, Elf, Error, Header, Info, Result, Section, SectionId, SymbolId, SymbolTable};
 
 const SHT_LLVM_ADDRSIG: SectionType = SectionType(0x6fff_4c03);
 /// It links to the symbol table, but names its symbols through relocations.
@@ -21,6 +23,31 @@ impl Elf {
                 && !is_loaded(section)
         };
         self.sections().filter(|(_, section)| uses_table(section)).map(|(id, _)| id).collect()
+    }
+
+    /// Removes the relocations and groups whose symbols are no longer in `table`.
+    pub(crate) fn drop_references(&mut self, table: &SymbolTable) -> Result<()> {
+        let header = self.header;
+        let mut emptied = HashSet::new();
+        for id in self.symbol_users() {
+            let section = self.section_mut(id).expect("it was just listed");
+            let is_left = match section.info {
+                Info::Value(signature) if section.kind == elf::SHT_GROUP => {
+                    table.at(signature as usize).is_some()
+                }
+                _ if section.is_relocations() => {
+                    let mut relocations =
+                        Relocations::read(&header, section).in_section(&section.name)?;
+                    relocations.entries.retain(|entry| table.at(entry.r_sym as usize).is_some());
+                    let is_left = !relocations.entries.is_empty();
+                    section.content = relocations.encode(&header).into();
+                    is_left
+                }
+                _ => true,
+            };
+            emptied.extend((!is_left).then_some(id));
+        }
+        self.remove_sections(|id, _| emptied.contains(&id)).map(drop)
     }
 
     /// For each of `count` symbols, whether a relocation or a group needs it.

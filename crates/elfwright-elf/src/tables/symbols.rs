@@ -1,6 +1,7 @@
 //! Symbol tables.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use object::elf::{self, SymbolBind, SymbolInfo, SymbolOther, SymbolSection, SymbolType};
 use object::read::elf::FileHeader;
@@ -49,6 +50,12 @@ pub struct Symbol {
 }
 
 impl Symbol {
+    /// A global symbol of no type and size, for [`SymbolTable::add`].
+    pub fn new(definition: Definition, value: u64) -> Self {
+        let (binding, kind, other) = (elf::STB_GLOBAL, elf::STT_NOTYPE, SymbolOther::default());
+        Self { name: 0, value, size: 0, binding, kind, other, definition }
+    }
+
     /// Whether it is a reference to another file.
     pub fn is_undefined(&self) -> bool {
         self.definition == Definition::Special(elf::SHN_UNDEF)
@@ -67,6 +74,8 @@ pub struct SymbolTable {
     symbols: Vec<Option<Symbol>>,
     /// Starts and ends with a NUL, and every symbol's name starts within it.
     strings: Vec<u8>,
+    /// Symbols that are written out of turn, each with the one that it goes in front of.
+    moved: HashMap<SymbolId, SymbolId>,
 }
 
 /// A table that is ready to write.
@@ -80,7 +89,7 @@ pub(crate) struct EncodedSymbols {
 
 impl Default for SymbolTable {
     fn default() -> Self {
-        Self { symbols: vec![None], strings: vec![0] }
+        Self { symbols: vec![None], strings: vec![0], moved: HashMap::new() }
     }
 }
 
@@ -100,6 +109,35 @@ impl SymbolTable {
         let name = if name.is_empty() { 0 } else { strings::append(&mut self.strings, name)? };
         self.symbols.push(Some(Symbol { name, ..symbol }));
         Ok(SymbolId(self.symbols.len() as u32 - 1))
+    }
+
+    /// The symbol that has or had this index in the input, unless it is removed.
+    pub fn at(&self, index: usize) -> Option<&Symbol> {
+        self.symbols.get(index)?.as_ref()
+    }
+
+    /// Gives a symbol a new name.
+    pub fn rename(&mut self, id: SymbolId, name: &[u8]) -> Result<()> {
+        if let Some(Some(symbol)) = self.symbols.get_mut(id.index()) {
+            symbol.name = strings::append(&mut self.strings, name)?;
+        }
+        Ok(())
+    }
+
+    /// Replaces each symbol by what `change` makes of it and its name; returns whether any differs.
+    pub fn update(&mut self, mut change: impl FnMut(&[u8], Symbol) -> Symbol) -> bool {
+        let mut changed = false;
+        for symbol in self.symbols.iter_mut().flatten() {
+            let name = string_at(&self.strings, symbol.name).unwrap_or_default();
+            let new = Symbol { name: symbol.name, ..change(name, *symbol) };
+            changed |= std::mem::replace(symbol, new) != new;
+        }
+        changed
+    }
+
+    /// Has `id` written just before `next`, as far as their bindings allow.
+    pub fn move_before(&mut self, id: SymbolId, next: SymbolId) {
+        self.moved.insert(id, next);
     }
 
     /// Removes the symbols that `keep` rejects, and returns their number.
@@ -134,29 +172,33 @@ impl SymbolTable {
         self.symbols.len()
     }
 
-    /// Each id's index in the output, where local symbols come first.
-    pub(crate) fn numbering(&self) -> Vec<Option<u32>> {
-        let mut numbering = vec![None; self.symbols.len()];
-        numbering[0] = Some(0);
-        for (index, (id, _)) in (1..).zip(self.in_output_order()) {
-            numbering[id.index()] = Some(index);
+    /// The symbols in the order that they are written: local ones first.
+    pub(crate) fn output_order(&self) -> Vec<SymbolId> {
+        let mut order = Vec::with_capacity(self.symbols.len());
+        for is_local in [true, false] {
+            let start = order.len();
+            order.extend(
+                self.iter().filter(|(_, symbol)| symbol.is_local() == is_local).map(|(id, _)| id),
+            );
+            if !self.moved.is_empty() {
+                order[start..].sort_by_key(|id| {
+                    self.moved.get(id).map_or((*id, true), |&next| (next, false))
+                });
+            }
         }
-        numbering
-    }
-
-    fn in_output_order(&self) -> impl Iterator<Item = (SymbolId, &Symbol)> {
-        let locals = self.iter().filter(|(_, symbol)| symbol.is_local());
-        locals.chain(self.iter().filter(|(_, symbol)| !symbol.is_local()))
+        order
     }
 
     /// Encodes the table with only the strings that it uses, so a removed name is really gone.
     pub(crate) fn encode(
         mut self,
+        order: &[SymbolId],
         header: &Header,
         with_extended_indices: bool,
         index_of: impl Fn(SectionId) -> u32,
     ) -> EncodedSymbols {
-        let mut names: Vec<_> = self.in_output_order().map(|(_, symbol)| symbol.name).collect();
+        let symbols_in_order = order.iter().filter_map(|id| self.symbols[id.index()].as_ref());
+        let mut names: Vec<_> = symbols_in_order.clone().map(|symbol| symbol.name).collect();
         strings::compact(&mut self.strings, &mut names);
 
         let encoder = header.encoder();
@@ -164,7 +206,7 @@ impl SymbolTable {
         let mut extended_indices = if with_extended_indices { vec![0; 4] } else { Vec::new() };
         let mut first_global = 1;
         encoder.null_symbol(&mut symbols);
-        for ((_, symbol), st_name) in self.in_output_order().zip(names) {
+        for (symbol, st_name) in symbols_in_order.zip(names) {
             let (section, st_shndx) = match symbol.definition {
                 Definition::Section(id) => (Some(index_of(id)), elf::SHN_UNDEF),
                 Definition::Special(index) => (None, index),
@@ -264,7 +306,7 @@ impl Elf {
                 encoding.class,
                 decode(self, &section.read()?, &extended, strings.len())
             )?;
-            Ok(SymbolTable { symbols, strings })
+            Ok(SymbolTable { symbols, strings, moved: HashMap::new() })
         };
         decode_section().in_section(&section.name).in_file(self.path())
     }

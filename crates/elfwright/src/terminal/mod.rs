@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 pub(crate) use progress::ProgressBar;
-pub(crate) use results::{ResultFormat, Results};
+pub(crate) use results::{ResultFormat, Results, print};
 
 pub(crate) const BOLD: Style = Style::new().bold();
 

@@ -42,16 +42,18 @@ impl Results {
         } else {
             result.to_string()
         };
-        let written = if self.stdout_is_taken {
-            anstream::stderr().write_all(text.as_bytes())
-        } else {
-            anstream::stdout().write_all(text.as_bytes())
-        };
+        if self.stdout_is_taken { write(anstream::stderr(), &text) } else { print(&text) }
+    }
+}
+
+pub(crate) fn print(text: &str) -> anyhow::Result<()> {
+    write(anstream::stdout(), text)
+}
+
+fn write(mut stream: impl Write, text: &str) -> anyhow::Result<()> {
+    match stream.write_all(text.as_bytes()) {
         // A reader that has seen enough does not change how the work went.
-        written
-            .or_else(
-                |cause| if cause.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(cause) },
-            )
-            .context("cannot write the result")
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the result"),
     }
 }

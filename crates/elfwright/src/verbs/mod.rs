@@ -4,12 +4,16 @@ mod compress;
 mod debug_options;
 mod extract;
 mod inspect;
+mod install_links;
 mod merge;
 mod split;
 mod summary;
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
+
+use crate::dropin::Tool;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Verb {
@@ -18,6 +22,22 @@ pub(crate) enum Verb {
     Compress(compress::Args),
     Merge(merge::Args),
     Inspect(inspect::Args),
+    /// Stand in for GNU objcopy and llvm-objcopy
+    Objcopy(Foreign),
+    /// Stand in for GNU strip and llvm-strip
+    Strip(Foreign),
+    /// Stand in for elfutils' strip
+    EuStrip(Foreign),
+    InstallLinks(install_links::Args),
+}
+
+/// A drop-in reads its own arguments.
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub(crate) struct Foreign {
+    /// As for the other tool; --help lists them
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
 }
 
 impl Verb {
@@ -28,6 +48,10 @@ impl Verb {
             Self::Compress(args) => args.run(),
             Self::Merge(args) => args.run(),
             Self::Inspect(args) => args.run(),
+            Self::Objcopy(args) => Tool::Objcopy.run(&args.arguments),
+            Self::Strip(args) => Tool::Strip.run(&args.arguments),
+            Self::EuStrip(args) => Tool::EuStrip.run(&args.arguments),
+            Self::InstallLinks(args) => args.run(),
         }
     }
 }

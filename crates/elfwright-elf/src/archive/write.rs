@@ -1,0 +1,104 @@
+//! GNU's archive format: the symbol index, the table of long names, then the members.
+
+use object::archive::{Header, MAGIC, TERMINATOR};
+
+use super::{Archive, Member, Stamps};
+use crate::{Data, Error, Plan, Result};
+
+pub(super) const HEADER_SIZE: u64 = size_of::<Header>() as u64;
+
+pub(super) fn plan(archive: Archive, stamps: Stamps) -> Result<Plan> {
+    let mut long_names = Vec::new();
+    let mut entries = Vec::new();
+    for member in &archive.members {
+        entries.push((member_header(member, stamps, &mut long_names)?, member.data.clone()));
+    }
+    if !long_names.is_empty() {
+        long_names.resize(long_names.len().next_multiple_of(2), b'\n');
+        let header = Header { name: field("//")?, ..blank()? };
+        entries.insert(0, (header, long_names.into()));
+    }
+    if archive.has_index {
+        entries.insert(0, index(&archive.members, &entries)?);
+    }
+
+    let mut plan = Plan::new(&archive.path);
+    plan.append(MAGIC.to_vec());
+    for (header, data) in entries {
+        let len = data.len();
+        plan.append(object::bytes_of(&Header { size: field(len.to_string())?, ..header }).to_vec());
+        plan.append(data);
+        plan.append(Data::repeat(b'\n', len % 2));
+    }
+    Ok(plan)
+}
+
+fn member_header(member: &Member, stamps: Stamps, long_names: &mut Vec<u8>) -> Result<Header> {
+    let name = if member.has_short_name {
+        // Go's archives have no slash after a name, and its linker allows none.
+        member.header.name
+    } else if member.name.len() < 16 && !member.name.contains(&b'/') {
+        field([&member.name[..], b"/"].concat())?
+    } else {
+        let offset = long_names.len();
+        long_names.extend(member.name.iter().chain(b"/\n"));
+        field(format!("/{offset}"))?
+    };
+    match stamps {
+        Stamps::Deterministic => stamped(name, "644"),
+        Stamps::Kept => Ok(Header { name, ..member.header }),
+    }
+}
+
+/// `following` are the entries after the index, which end with those of `members`.
+fn index(members: &[Member], following: &[(Header, Data)]) -> Result<(Header, Data)> {
+    let stored_size = |len: u64| HEADER_SIZE + len.next_multiple_of(2);
+    let count_of = |member: &Member| memchr::memchr_iter(0, &member.symbols).count() as u64;
+    let count: u64 = members.iter().map(count_of).sum();
+    let names: Vec<u8> =
+        members.iter().map(|member| &member.symbols[..]).collect::<Vec<_>>().concat();
+    let first_entry =
+        |width: u64| MAGIC.len() as u64 + stored_size((count + 1) * width + names.len() as u64);
+    let rest: u64 = following.iter().map(|(_, data)| stored_size(data.len())).sum();
+    let (name, width) =
+        if first_entry(4) + rest <= u32::MAX.into() { ("/", 4) } else { ("/SYM64/", 8) };
+
+    let mut bytes = Vec::new();
+    let mut push = |number: u64| bytes.extend(&number.to_be_bytes()[8 - width as usize..]);
+    push(count);
+    let offsets = following.iter().scan(first_entry(width), |next, (_, data)| {
+        Some(std::mem::replace(next, *next + stored_size(data.len())))
+    });
+    for (member, offset) in members.iter().zip(offsets.skip(following.len() - members.len())) {
+        (0..count_of(member)).for_each(|_| push(offset));
+    }
+    bytes.extend(names);
+    bytes.resize(bytes.len().next_multiple_of(2), 0);
+    Ok((stamped(field(name)?, "0")?, bytes.into()))
+}
+
+fn blank() -> Result<Header> {
+    let (name, date, uid, gid, mode, size) =
+        (field("")?, field("")?, field("")?, field("")?, field("")?, field("")?);
+    Ok(Header { name, date, uid, gid, mode, size, terminator: TERMINATOR })
+}
+
+fn stamped(name: [u8; 16], mode: &str) -> Result<Header> {
+    Ok(Header {
+        name,
+        date: field("0")?,
+        uid: field("0")?,
+        gid: field("0")?,
+        mode: field(mode)?,
+        ..blank()?
+    })
+}
+
+fn field<const N: usize>(text: impl AsRef<[u8]>) -> Result<[u8; N]> {
+    let (text, mut field) = (text.as_ref(), [b' '; N]);
+    let slot = field
+        .get_mut(..text.len())
+        .ok_or_else(|| Error::unsupported("a member is too large for an archive"))?;
+    slot.copy_from_slice(text);
+    Ok(field)
+}

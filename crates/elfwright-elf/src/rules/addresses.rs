@@ -1,0 +1,82 @@
+//! Where sections are loaded and run.
+
+use object::elf;
+
+use super::sections::ordinary_sections;
+use super::{Patterns, last_match};
+use crate::{Definition, Elf, Result, Symbol};
+
+/// A new address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AddressChange {
+    /// This one.
+    Set(u64),
+    /// The old one plus this, which wraps.
+    Add(u64),
+}
+
+/// Rules for addresses. Code is not relocated, but symbols move with their sections.
+#[derive(Clone, Debug, Default)]
+pub struct AddressRules {
+    /// Add this to both addresses of every allocated section that no other rule names.
+    pub shift: u64,
+    /// Change the address that a section runs at (VMA). Later entries win.
+    pub run: Vec<(Patterns, AddressChange)>,
+    /// Change the address that a section is loaded at (LMA). Later entries win.
+    pub load: Vec<(Patterns, AddressChange)>,
+    /// Set the entry point.
+    pub entry: Option<u64>,
+    /// Then add this to it.
+    pub entry_shift: u64,
+}
+
+impl AddressRules {
+    pub(super) fn apply(&self, elf: &mut Elf) -> Result<()> {
+        let mask = elf.header.encoding.address_mask();
+        let entry = self.entry.unwrap_or(elf.header.entry).wrapping_add(self.entry_shift) & mask;
+        if entry != elf.header.entry {
+            elf.header.entry = entry;
+            elf.mark_edited();
+        }
+        if self.shift == 0 && self.run.is_empty() && self.load.is_empty() {
+            return Ok(());
+        }
+
+        let load_addresses = elf.load_addresses()?;
+        let mut moves = vec![0; elf.sections.len()];
+        for id in ordinary_sections(elf) {
+            let section = elf.section(id).expect("it was just listed");
+            let default = AddressChange::Add(if section.is_allocated() { self.shift } else { 0 });
+            let distance = |rules, old: u64| match *last_match(rules, section).unwrap_or(&default) {
+                AddressChange::Set(new) => new.wrapping_sub(old),
+                AddressChange::Add(distance) => distance,
+            };
+            let (run, load) = (
+                distance(&self.run, section.address),
+                distance(&self.load, load_addresses[id.index()]),
+            );
+            if (run, load) != (0, 0) {
+                let section = elf.section_mut(id).expect("it was just listed");
+                section.address = section.address.wrapping_add(run) & mask;
+                section.load_shift = section.load_shift.wrapping_add(load) & mask;
+                moves[id.index()] = run;
+            }
+        }
+
+        // In an object, and for thread-local data, a symbol's value is an offset.
+        if !elf.is_relocatable()
+            && elf.symbol_table_section().is_some()
+            && moves.iter().any(|&run| run != 0)
+        {
+            elf.symbols_mut()?.update(|_, mut symbol: Symbol| {
+                if let (Definition::Section(id), false) =
+                    (symbol.definition, symbol.kind == elf::STT_TLS)
+                {
+                    symbol.value = symbol.value.wrapping_add(moves[id.index()]) & mask;
+                }
+                symbol
+            });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! `objcopy` and `strip`.
+
+use anyhow::Result;
+
+use super::corpus::{self, Input};
+use super::job::{Contender, Goal, Job};
+
+pub(super) fn jobs() -> Result<Vec<Job>> {
+    let (python, vmlinux, archive) =
+        (corpus::python()?, corpus::vmlinux()?, corpus::libstdcxx_archive()?);
+    let mut cases = Vec::new();
+    for input in [&python, &corpus::libstdcxx()?, &vmlinux, &corpus::xfs_module()?, &archive] {
+        for flag in ["-g", "-s", "--only-keep-debug"] {
+            cases.push((input.clone(), flag.to_owned(), "strip", flag.to_owned()));
+        }
+    }
+    let large = &corpus::librbd_debug()?.path;
+    cases.extend([
+        (
+            python.clone(),
+            "--add-gnu-debuglink, 131 MiB".into(),
+            "objcopy",
+            format!("--add-gnu-debuglink={large}"),
+        ),
+        (
+            python,
+            "--add-section, 131 MiB".into(),
+            "objcopy",
+            format!("--add-section=.blob={large}"),
+        ),
+        (vmlinux, "-O binary".into(), "objcopy", "-O binary -R .note -R .comment -S".into()),
+    ]);
+    let mut jobs: Vec<_> =
+        cases.iter().map(|(input, name, tool, flags)| job(input, name, tool, flags)).collect();
+    jobs.push(Job {
+        goals: vec![Goal::Speedup(1.0)],
+        ..job(&corpus::small_object()?, "-g", "strip", "-g")
+    });
+    Ok(jobs)
+}
+
+fn job(Input { name: input, path }: &Input, name: &str, tool: &str, flags: &str) -> Job {
+    let command = |program: &str, output: &str| match tool {
+        "strip" => format!("{program} {flags} {path} -o {output}"),
+        _ => format!("{program} {flags} {path} {output}"),
+    };
+    let mut contenders = vec![
+        Contender::new("elfwright", [command(&format!("elfwright {tool}"), "out")]),
+        Contender::new("GNU", [command(tool, "out")]),
+        Contender::new("LLVM", [command(&format!("llvm-{tool}-22"), "out")]),
+    ];
+    let is_archive = input.ends_with(".a");
+    match flags {
+        "-g" if !is_archive => {
+            contenders.push(Contender::new("elfutils", [command("eu-strip", "out")]))
+        }
+        "-s" if !is_archive => {
+            contenders.push(Contender::new("elfutils", [format!("eu-strip {path} -o out")]))
+        }
+        _ => {}
+    }
+    // An archive keeps what linking needs, even with -s.
+    let reference = if is_archive {
+        command(tool, "gnu").replace(" -s ", " --strip-unneeded ")
+    } else {
+        command(tool, "gnu")
+    };
+    let compare = match flags.starts_with("-O") {
+        true => "cmp out gnu",
+        false => {
+            r#"facts() { nm -a "$1" 2>&1 | grep -v "$1\| \.\| $" | sort || true; size -A "$1" | grep '^\.' | sort; }
+                    cmp <(facts out) <(facts gnu)"#
+        }
+    };
+    Job {
+        name: format!("{tool} {name}"),
+        input: input.to_string(),
+        contenders,
+        // The floor is a copy of the bytes that elfwright wrote.
+        check: format!("{reference}\n{compare}\ncp --sparse=never out ../floor"),
+        floor: Some(Contender::new("cp", ["cp ../floor out"])),
+        goals: vec![Goal::Speedup(2.0)],
+        ..Job::default()
+    }
+}
