@@ -5,7 +5,7 @@
 //! ```
 //!
 //! An [`Elf`] holds headers and references to byte ranges, for either class, either byte order and
-//! any machine. Edits change the model only. Writing hands untouched ranges to the kernel and
+//! any machine. Edits change the model only. Writing streams the untouched ranges and
 //! compresses on all threads of the current [`rayon`] pool, in bounded memory. The bytes written
 //! never depend on the number of threads, and a model with no edits is written back as it was read.
 //!

@@ -2,11 +2,9 @@
 
 use std::borrow::Cow;
 
-use object::write::StringTable;
-
 use crate::model::Storage;
 use crate::tables::strings::{self, string_at};
-use crate::{Context, Elf, Error, Format, Result, Section, SectionId};
+use crate::{Context, Data, Elf, Error, Format, Result, Section, SectionId};
 
 /// A section's name, as an offset in the table. Whether `.debug_x` is written as `.zdebug_x`
 /// depends on whether it shrinks, so both names are in the table.
@@ -28,37 +26,50 @@ impl Names {
     pub(super) fn build(elf: &mut Elf, rewrote_symbols: bool) -> Result<Self> {
         let mut names = vec![Name::default(); elf.sections.len()];
         let Some(table_id) = elf.names else { return Ok(Self(names)) };
-        let wanted: Vec<_> =
-            elf.sections().map(|(id, section)| (id, spellings(elf, section))).collect();
+        let old_table = elf
+            .file_range(table_id)
+            .map(|range| elf.original().window(range.start, range.end - range.start));
+        let mut bytes =
+            old_table.as_ref().map(Data::read).transpose()?.unwrap_or_default().into_owned();
+        if bytes.first() != Some(&0) || bytes.last() != Some(&0) {
+            bytes = vec![0];
+        }
 
-        // Clang keeps symbol names in this table too, and then what is there must not move.
+        // A name that is as it was keeps its place in the old table, where tails are shared already.
+        let mut offsets = Vec::with_capacity(2 * names.len());
+        for (id, section) in elf.sections() {
+            let old = elf.origin.sections.get(id.index()).map_or(0, |header| header.sh_name);
+            let mut offset_of = |name: &[u8]| match string_at(&bytes, old) {
+                Some(found) if found == name => Ok(old),
+                _ => strings::append(&mut bytes, name).in_section(name),
+            };
+            let [plain, gnu_compressed] = spellings(elf, section);
+            let offset = offset_of(&plain)?;
+            offsets.extend([
+                offset,
+                if gnu_compressed == plain { offset } else { offset_of(&gnu_compressed)? },
+            ]);
+        }
+
+        // Clang keeps symbol names in this table too. Those stay where they are.
         let is_shared = elf.sections().any(|(_, section)| section.link == Some(table_id));
-        let table = elf.section(table_id).expect("the table of names is never removed");
-        let mut bytes = if is_shared { table.read()?.into_owned() } else { vec![0] };
-        let is_intact = is_shared && !rewrote_symbols;
-        let existing = |id: SectionId, name: &[u8]| {
-            let offset = elf.origin.sections.get(id.index()).filter(|_| is_intact)?.sh_name;
-            (string_at(&bytes, offset)? == name).then_some(offset)
-        };
-
-        let mut added = StringTable::new();
-        let mut slots = Vec::with_capacity(wanted.len());
-        for (id, spellings) in &wanted {
-            strings::check_name(&spellings[0]).in_section(&spellings[0])?;
-            slots.push(spellings.each_ref().map(|name| match name.is_empty() {
-                true => Ok(0),
-                false => existing(*id, name).ok_or_else(|| added.add(name)),
-            }));
+        let mut base = 0;
+        if !is_shared || rewrote_symbols {
+            strings::compact(&mut bytes, &mut offsets);
         }
-        let base = u32::try_from(bytes.len()).map_err(Error::unsupported)?;
-        added.write(&mut bytes, base).map_err(Error::unsupported)?;
-        for ((id, _), slots) in wanted.iter().zip(slots) {
-            let [plain, gnu_compressed] =
-                slots.map(|slot| slot.unwrap_or_else(|new| added.get_offset(new)));
-            names[id.index()] = Name { plain, gnu_compressed };
+        if is_shared && rewrote_symbols {
+            let symbol_names =
+                elf.section(table_id).expect("the table of names is never removed").read()?;
+            bytes.splice(..0, symbol_names.iter().copied());
+            u32::try_from(bytes.len())
+                .map_err(|_| Error::unsupported("a string table is past 4 GiB"))?;
+            base = symbol_names.len() as u32;
         }
-        drop(added);
-        elf.section_mut(table_id).expect("it was just read").content = bytes.into();
+        for ((id, _), &[plain, gnu_compressed]) in elf.sections().zip(offsets.as_chunks().0) {
+            names[id.index()] = Name { plain: base + plain, gnu_compressed: base + gnu_compressed };
+        }
+        elf.section_mut(table_id).expect("the table of names is never removed").content =
+            bytes.into();
         Ok(Self(names))
     }
 }

@@ -15,6 +15,9 @@ use crate::{Compressed, Context, Data, Error, ErrorKind, FileKind, Input, Printa
 
 /// Up to this size, one read of the whole file is cheaper than a read for each table.
 const LOAD_WHOLE_UP_TO: u64 = 128 << 10;
+/// The same goes for an object of many small sections, as C++ and `-ffunction-sections` make.
+const LOAD_DENSE_UP_TO: u64 = 16 << 20;
+const DENSE_BELOW: u64 = 8 << 10;
 /// The most section or program headers. Each costs a few hundred bytes of memory.
 const MAX_HEADERS: u64 = 1 << 22;
 
@@ -25,6 +28,9 @@ pub(super) fn read(mut data: Data, input: Option<Input>) -> Result<Elf> {
     let encoding = identify(&data)?;
     let (header, layout, segments, headers) =
         for_class!(encoding.class, read_headers(&data, encoding))?;
+    if data.len() <= LOAD_DENSE_UP_TO.min(headers.len() as u64 * DENSE_BELOW) {
+        data = data.load()?;
+    }
     let names = match layout.shstrtab_index {
         0 => None,
         index => Some(SectionId(index)).filter(|_| !headers.is_empty()),

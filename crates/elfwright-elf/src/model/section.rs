@@ -76,6 +76,18 @@ impl Content {
         }
     }
 
+    /// Visits a table in batches of whole entries, through one small buffer.
+    pub(crate) fn for_each_batch(
+        &self,
+        entry_size: usize,
+        mut visit: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let Self::Plain(data) = self else { return visit(&self.read()?) };
+        let mut buffer = Vec::new();
+        data.chunks(4096 * entry_size as u64)
+            .try_for_each(|batch| visit(batch.read_with(&mut buffer)?))
+    }
+
     /// How the bytes are compressed, if they are.
     pub fn format(&self) -> Option<Format> {
         match self {

@@ -1,5 +1,6 @@
 //! Keeps the disk busy while the cores compress, so that the final sync has little to wait for.
 
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 
 use crate::data::NamedFile;
@@ -32,6 +33,10 @@ impl EarlyWriteback<'_> {
 impl Sink for EarlyWriteback<'_> {
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         self.0.write_at(offset, bytes).inspect(|()| self.start(offset, bytes.len() as u64))
+    }
+
+    fn reserve(&self, range: Range<u64>) {
+        self.0.reserve(range);
     }
 
     fn set_len(&self, len: u64) -> Result<()> {

@@ -14,6 +14,7 @@ const GATHER_UP_TO: usize = 256 << 10;
 const PARALLEL_FROM: u64 = 512 << 10;
 
 pub(super) fn fill(sink: &impl Sink, pieces: &[Piece], placed: &[Placed]) -> Result<()> {
+    reserve(sink, pieces, placed);
     let mut copier = Copier { sink, start: 0, gathered: Vec::new() };
     let mut to_inflate = Vec::new();
     for (piece, placed) in pieces.iter().zip(placed).filter(|(_, placed)| !placed.is_compressed) {
@@ -36,6 +37,20 @@ pub(super) fn fill(sink: &impl Sink, pieces: &[Piece], placed: &[Placed]) -> Res
     to_inflate.iter().par_bridge().try_for_each(inflate)
 }
 
+/// Announces each stretch that has no real hole.
+fn reserve(sink: &impl Sink, pieces: &[Piece], placed: &[Placed]) {
+    let mut stretch = 0..0;
+    for (_, placed) in
+        pieces.iter().zip(placed).filter(|(piece, _)| piece.content.stored().is_some())
+    {
+        if placed.offset >= stretch.end + DIRECT_FROM {
+            sink.reserve(std::mem::replace(&mut stretch, placed.offset..placed.offset));
+        }
+        stretch.end = stretch.end.max(placed.offset + placed.size);
+    }
+    sink.reserve(stretch);
+}
+
 fn inflate(sink: &impl Sink, compressed: &Compressed, mut offset: u64) -> Result<()> {
     compressed.for_each_chunk(|chunk| {
         sink.write_at(offset, chunk)?;
@@ -44,7 +59,7 @@ fn inflate(sink: &impl Sink, compressed: &Compressed, mut offset: u64) -> Result
     })
 }
 
-/// Copies pieces in order. One thread is enough: file systems lock the inode for each write.
+/// Copies pieces in order, since a later one may cover an earlier one.
 struct Copier<'a, S> {
     sink: &'a S,
     start: u64,

@@ -1,13 +1,15 @@
 //! Where a plan's bytes go.
 
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustix::io::Errno;
+use rustix::fs::{FallocateFlags, copy_file_range, fallocate};
 
 use crate::data::NamedFile;
 use crate::error::IoContext;
-use crate::{Context, Data, Error, ErrorKind, Result};
+use crate::{Data, Error, Result};
 
 /// An empty target that takes writes at any offset, from any thread. What is not written is zero.
 pub(crate) trait Sink: Sync {
@@ -15,18 +17,61 @@ pub(crate) trait Sink: Sync {
 
     fn set_len(&self, len: u64) -> Result<()>;
 
-    fn copy_at(&self, offset: u64, data: &Data) -> Result<()> {
-        copy_through_memory(self, offset, data)
-    }
+    fn copy_at(&self, offset: u64, data: &Data) -> Result<()>;
+
+    /// A hint that all of `range` is about to be written.
+    fn reserve(&self, _range: Range<u64>) {}
 }
 
-fn copy_through_memory(sink: &(impl Sink + ?Sized), mut offset: u64, data: &Data) -> Result<()> {
-    let mut buffer = Vec::new();
-    for chunk in data.chunks(512 << 10) {
-        sink.write_at(offset, chunk.read_with(&mut buffer)?)?;
-        offset += chunk.len();
+/// It fits the L2 cache. Writes that are aligned to it fill whole large folios of the page cache,
+/// which makes this copy faster than the kernel's own.
+const CHUNK: u64 = 256 << 10;
+/// From this size on, one thread reads while another writes. More would only queue for the inode.
+const TWO_THREADS_FROM: u64 = 6 << 20;
+/// File systems share whole blocks only.
+const BLOCK: u64 = 4096;
+
+impl NamedFile {
+    fn copy_through_memory(&self, offset: u64, data: &Data) -> Result<()> {
+        let next = AtomicU64::new(offset / CHUNK);
+        let copy = || {
+            let mut buffer = Vec::new();
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                let start = offset.max(index * CHUNK);
+                match data.window(start - offset, (index + 1) * CHUNK - start) {
+                    chunk if chunk.is_empty() => return Ok(()),
+                    chunk => self.write_at(start, chunk.read_with(&mut buffer)?)?,
+                }
+            }
+        };
+        if data.len() < TWO_THREADS_FROM || data.location().is_none() {
+            return copy();
+        }
+        let (first, second) = rayon::join(copy, copy);
+        first.and(second)
     }
-    Ok(())
+
+    /// Whether `copy_file_range` could do better than copy: share blocks, or copy on a server.
+    fn may_share_blocks(&self) -> bool {
+        const NEVER: [i128; 2] = [libc::EXT4_SUPER_MAGIC as i128, libc::TMPFS_MAGIC as i128];
+        !rustix::fs::fstatfs(&self.file).is_ok_and(|system| NEVER.contains(&system.f_type.into()))
+    }
+
+    /// Returns how much is done. The rest needs a plain copy, which meets any real error again.
+    fn copy_in_kernel(&self, offset: u64, source: &NamedFile, start: u64, len: u64) -> u64 {
+        let (mut from, mut to) = (start, offset);
+        while from < start + len {
+            let rest = (start + len - from).min(1 << 30) as usize;
+            if !matches!(
+                copy_file_range(&source.file, Some(&mut from), &self.file, Some(&mut to), rest),
+                Ok(1..)
+            ) {
+                break;
+            }
+        }
+        from - start
+    }
 }
 
 impl Sink for NamedFile {
@@ -39,26 +84,33 @@ impl Sink for NamedFile {
     }
 
     fn copy_at(&self, offset: u64, data: &Data) -> Result<()> {
-        let Some((source, start)) = data.location() else {
-            return copy_through_memory(self, offset, data);
-        };
-        let (mut from, mut to) = (start, offset);
-        while from < start + data.len() {
-            let len = (start + data.len() - from).min(1 << 30) as usize;
-            match rustix::fs::copy_file_range(
-                &source.file,
-                Some(&mut from),
-                &self.file,
-                Some(&mut to),
-                len,
-            ) {
-                Ok(0) => return Err(Error::from(ErrorKind::Changed).in_file(&source.path)),
-                Ok(_) | Err(Errno::INTR) => {}
-                // The kernel cannot copy between these two. A real I/O error will come up again.
-                Err(_) => return copy_through_memory(self, to, &data.skip(from - start)),
-            }
+        let mut done = 0;
+        if let Some((source, start)) = data.location()
+            && start % BLOCK == offset % BLOCK
+            && self.may_share_blocks()
+        {
+            done = (offset.next_multiple_of(BLOCK) - offset).min(data.len());
+            self.copy_through_memory(offset, &data.prefix(done))?;
+            done += self.copy_in_kernel(
+                offset + done,
+                source,
+                start + done,
+                (data.len() - done) / BLOCK * BLOCK,
+            );
         }
-        Ok(())
+        self.copy_through_memory(offset + done, &data.skip(done))
+    }
+
+    fn reserve(&self, range: Range<u64>) {
+        // This saves ext4 its accounting for each page. A full disk shows again when writing.
+        if range.end - range.start >= CHUNK && !self.may_share_blocks() {
+            let _ = fallocate(
+                &self.file,
+                FallocateFlags::empty(),
+                range.start,
+                range.end - range.start,
+            );
+        }
     }
 }
 

@@ -219,7 +219,7 @@ impl SymbolRules {
         }
         let is_exported =
             !symbol.is_local() && (!symbol.is_undefined() || symbol.binding == elf::STB_WEAK);
-        if (elf.is_relocatable() && is_exported) || is_mapping_symbol(elf, table.name(symbol)) {
+        if elf.is_relocatable() && (is_exported || is_mapping_symbol(elf, table.name(symbol))) {
             return true;
         }
         let is_discarded = symbol.is_local()

@@ -6,7 +6,7 @@ use object::write::elf::Rel;
 
 use super::crel;
 use crate::model::{for_class, records};
-use crate::{ByteOrder, Error, Header, Result, Section};
+use crate::{ByteOrder, Class, Encoding, Error, Header, Result, Section};
 
 pub(crate) struct Relocations {
     is_compact: bool,
@@ -53,6 +53,74 @@ impl Relocations {
             encoder.relocation(&mut bytes, self.has_addends, entry);
         }
         bytes
+    }
+}
+
+/// Calls `visit` with the symbol index of each entry, in constant memory unless it is CREL.
+pub(super) fn for_each_symbol(
+    header: &Header,
+    section: &Section,
+    mut visit: impl FnMut(u32) -> Result<()>,
+) -> Result<()> {
+    let Some(field) = SymbolField::of(header, section) else {
+        return Relocations::read(header, section)?
+            .entries
+            .iter()
+            .try_for_each(|entry| visit(entry.r_sym));
+    };
+    section.content.for_each_batch(field.entry_size, |batch| {
+        batch
+            .chunks_exact(field.entry_size)
+            .try_for_each(|entry| visit(field.read(entry) >> field.shift))
+    })
+}
+
+/// The content of `section` with each symbol index replaced.
+pub(super) fn with_symbols(
+    header: &Header,
+    section: &Section,
+    new_index: impl Fn(u32) -> Result<u32>,
+) -> Result<Vec<u8>> {
+    let Some(field) = SymbolField::of(header, section) else {
+        let mut relocations = Relocations::read(header, section)?;
+        for entry in &mut relocations.entries {
+            entry.r_sym = new_index(entry.r_sym)?;
+        }
+        return Ok(relocations.encode(header));
+    };
+    let mut bytes = section.read()?.into_owned();
+    for entry in bytes.chunks_exact_mut(field.entry_size) {
+        let old = field.read(entry);
+        let new = new_index(old >> field.shift)? << field.shift | old & ((1 << field.shift) - 1);
+        entry[field.offset..][..4].copy_from_slice(&field.encoding.u32_bytes(new));
+    }
+    Ok(bytes)
+}
+
+/// Where an entry of REL or RELA has its symbol index. Most edits touch nothing else.
+struct SymbolField {
+    encoding: Encoding,
+    entry_size: usize,
+    offset: usize,
+    shift: u32,
+}
+
+impl SymbolField {
+    fn of(header: &Header, section: &Section) -> Option<Self> {
+        let (encoder, encoding) = (header.encoder(), header.encoding);
+        let entry_size = encoder.rel_size(section.kind == elf::SHT_RELA);
+        let (offset, shift) = match (encoding.class, encoding.byte_order) {
+            (Class::Elf32, _) => (4, 8),
+            (Class::Elf64, ByteOrder::Little) if !encoder.is_mips64el() => (12, 0),
+            (Class::Elf64, _) => (8, 0),
+        };
+        let is_table =
+            section.kind != elf::SHT_CREL && section.content.size().is_multiple_of(entry_size);
+        is_table.then_some(Self { encoding, entry_size: entry_size as usize, offset, shift })
+    }
+
+    fn read(&self, entry: &[u8]) -> u32 {
+        self.encoding.u32_at(&entry[self.offset..])
     }
 }
 

@@ -8,13 +8,11 @@ pub(crate) fn string_at(table: &[u8], offset: u32) -> Option<&[u8]> {
     memchr::memchr(0, rest).map(|end| &rest[..end]).or((offset == 0).then_some(&[]))
 }
 
-pub(crate) fn check_name(name: &[u8]) -> Result<()> {
-    if name.contains(&0) { Err(Error::refused("a name cannot hold a NUL byte")) } else { Ok(()) }
-}
-
 /// Adds `name` at the end of `table`, and returns its offset.
 pub(crate) fn append(table: &mut Vec<u8>, name: &[u8]) -> Result<u32> {
-    check_name(name)?;
+    if name.contains(&0) {
+        return Err(Error::refused("a name cannot hold a NUL byte"));
+    }
     let offset = u32::try_from(table.len())
         .map_err(|_| Error::unsupported("a string table is past 4 GiB"))?;
     table.extend_from_slice(name);
@@ -25,24 +23,43 @@ pub(crate) fn append(table: &mut Vec<u8>, name: &[u8]) -> Result<u32> {
 /// Drops from `table`, which ends in a NUL, every byte that none of `offsets` leads to, and
 /// updates them. Strings that shared a tail still do, and nothing is hashed or compared.
 pub(crate) fn compact(table: &mut Vec<u8>, offsets: &mut [u32]) {
-    let mut order: Vec<u64> =
-        (0..).zip(&*offsets).map(|(index, &offset)| u64::from(offset) << 32 | index).collect();
-    // A linker writes names nearly in the order of the symbols, which suits a merge sort.
-    order.sort();
-
-    // The string that was kept last: where it was, and how far it has moved down.
-    let (mut kept_end, mut shift) = (1, 0);
-    for entry in order {
-        let (offset, index) = ((entry >> 32) as usize, entry as u32 as usize);
-        if offset >= kept_end {
-            shift += offset - kept_end;
-            kept_end =
-                offset + 1 + memchr::memchr(0, &table[offset..]).expect("the table ends in a NUL");
-            table.copy_within(offset..kept_end, offset - shift);
-        }
-        offsets[index] = (offset - shift) as u32;
+    let mut starts = vec![0u64; table.len().div_ceil(64)];
+    for &offset in &*offsets {
+        starts[offset as usize / 64] |= 1 << (offset % 64);
     }
-    table.truncate(kept_end - shift);
+
+    // The stretches to keep, each with where it was and how far it moves down.
+    let mut stretches = vec![(0..1, 0)];
+    for (mut bits, base) in starts.into_iter().zip((0..).step_by(64)) {
+        while bits != 0 {
+            let start = base + bits.trailing_zeros() as usize;
+            bits &= bits - 1;
+            let (last, shift) = stretches.last_mut().expect("it starts with one");
+            let end =
+                || start + 1 + memchr::memchr(0, &table[start..]).expect("the table ends in a NUL");
+            if start == last.end {
+                last.end = end();
+            } else if start > last.end {
+                let shift = *shift + start - last.end;
+                stretches.push((start..end(), shift));
+            }
+        }
+    }
+
+    let mut current = &stretches[0];
+    for offset in offsets {
+        // A linker writes names nearly in the order of the symbols.
+        if !current.0.contains(&(*offset as usize)) {
+            current = &stretches[stretches.partition_point(|(was, _)| was.end <= *offset as usize)];
+        }
+        *offset -= current.1 as u32;
+    }
+    let mut len = 0;
+    for (was, shift) in stretches {
+        len = was.end - shift;
+        table.copy_within(was.clone(), was.start - shift);
+    }
+    table.truncate(len);
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use object::elf::{self, SectionType};
 
-use super::relocations::Relocations;
+use super::relocations::{self, Relocations};
 use crate::{Context, Elf, Error, Header, Info, Result, Section, SectionId, SymbolId, SymbolTable};
 
 const SHT_LLVM_ADDRSIG: SectionType = SectionType(0x6fff_4c03);
@@ -61,9 +61,7 @@ impl Elf {
             match section.info {
                 Info::Value(signature) if section.kind == elf::SHT_GROUP => mark(signature),
                 _ if section.is_relocations() => {
-                    Relocations::read(&self.header, section).and_then(|relocations| {
-                        relocations.entries.iter().try_for_each(|entry| mark(entry.r_sym))
-                    })
+                    relocations::for_each_symbol(&self.header, section, &mut mark)
                 }
                 _ => Ok(()),
             }
@@ -91,11 +89,7 @@ pub(crate) fn renumber(
     match (section.kind, section.info) {
         (elf::SHT_GROUP, Info::Value(signature)) => section.info = Info::Value(require(signature)?),
         _ if section.is_relocations() => {
-            let mut relocations = Relocations::read(header, section)?;
-            for entry in &mut relocations.entries {
-                entry.r_sym = require(entry.r_sym)?;
-            }
-            section.content = relocations.encode(header).into();
+            section.content = relocations::with_symbols(header, section, require)?.into()
         }
         (SHT_LLVM_ADDRSIG, _) => {
             let old = section.read()?;

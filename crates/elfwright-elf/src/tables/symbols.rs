@@ -302,10 +302,16 @@ impl Elf {
                 .find(|other| other.kind == elf::SHT_SYMTAB_SHNDX && other.link == id);
             let extended = extended.map(Section::read).transpose()?.unwrap_or_default();
             let encoding = self.origin.header.encoding;
-            let symbols = for_class!(
-                encoding.class,
-                decode(self, &section.read()?, &extended, strings.len())
-            )?;
+            let entry_size = self.origin.header.encoder().sym_size();
+            let mut symbols =
+                Vec::with_capacity((section.content.size() / entry_size).min(1 << 24) as usize);
+            section.content.for_each_batch(entry_size as usize, |batch| {
+                for_class!(
+                    encoding.class,
+                    decode(self, batch, &extended, strings.len(), &mut symbols)
+                )
+            })?;
+            symbols.resize(symbols.len().max(1), None);
             Ok(SymbolTable { symbols, strings, moved: HashMap::new() })
         };
         decode_section().in_section(&section.name).in_file(self.path())
@@ -317,12 +323,14 @@ fn decode<H: FileHeader<Endian = ByteOrder>>(
     bytes: &[u8],
     extended: &[u8],
     strings_len: usize,
-) -> Result<Vec<Option<Symbol>>> {
+    symbols: &mut Vec<Option<Symbol>>,
+) -> Result<()> {
     let encoding = elf.origin.header.encoding;
-    let raw = records::<H::Sym>(bytes)?;
-    let mut symbols = Vec::with_capacity(raw.len());
-    symbols.push(None);
-    for (index, raw) in raw.iter().enumerate().skip(1) {
+    for (index, raw) in (symbols.len()..).zip(records::<H::Sym>(bytes)?) {
+        if index == 0 {
+            symbols.push(None);
+            continue;
+        }
         let damaged = |why| Error::malformed(format!("symbol {index} {why}"));
         let raw = Sym::from_raw(encoding.byte_order, raw, None);
         let definition = match raw.st_shndx {
@@ -353,5 +361,5 @@ fn decode<H: FileHeader<Endian = ByteOrder>>(
             definition,
         }));
     }
-    Ok(symbols)
+    Ok(())
 }

@@ -97,7 +97,8 @@ impl<'a> Rewrite<'a> {
 
     pub(super) fn write(&self, plan: Plan, commit: Commit) -> Result<()> {
         let mut output = if self.is_in_place() {
-            Output::stage(plan, self.target.clone())?
+            // The bytes start on their way to the disk, but like the peers we do not wait for them.
+            Output::stage(plan, self.target.clone().expecting(Durability::Synced))?
         } else {
             self.stage_new(plan, self.target.clone())?
         };

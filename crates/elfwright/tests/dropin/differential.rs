@@ -41,7 +41,7 @@ const TABLE: &[(&str, On, &[Peer])] = &[
     ("objcopy -w --strip-unneeded-symbol='*' --keep-symbols=list", On::Programs, GNU),
     ("objcopy -w --strip-unneeded-symbol='[a-z_]*' --keep-symbols=list", On::Objects, GNU),
     ("objcopy --strip-unneeded-symbols=list", On::Programs, LLVM),
-    ("objcopy -N _start", On::All, BOTH),
+    ("objcopy -N pointer", On::Programs, BOTH),
     ("objcopy --strip-symbols=list", On::Programs, BOTH),
     ("objcopy -L exported -W counter --globalize-symbol=hidden_helper", On::All, BOTH),
     ("objcopy --localize-symbols=list", On::All, BOTH),
@@ -85,7 +85,7 @@ const TABLE: &[(&str, On, &[Peer])] = &[
     ("strip", On::All, GNU),
     ("strip -S -p", On::All, GNU),
     ("strip -x", On::All, GNU),
-    ("strip -N _start", On::All, GNU),
+    ("strip -g -N pointer", On::All, GNU),
     ("strip --remove-section=.comment --remove-section=.note --strip-unneeded", On::All, GNU),
 ];
 

@@ -62,7 +62,7 @@ fn an_object_converts_to_x32_as_the_kernels_vdso_does() {
         "elfwright objcopy -O elf32-x86-64 prog x32.o; ld -m elf32_x86_64 -shared x32.o -o x32.so",
     );
     s.sh("readelf -hn x32.so").has("ELF32").has("IBT, SHSTK");
-    s.sh("llvm-dwarfdump-22 x32.o").has("hidden_helper");
+    s.sh("llvm-dwarfdump-22 x32.so").has("hidden_helper");
     let tables = |file| {
         let is_table = |line: &String| line.starts_with("symbol") || line.starts_with("relocation");
         summary(&s.read(file)).into_iter().filter(is_table).collect::<Vec<_>>()

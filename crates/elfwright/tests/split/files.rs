@@ -123,7 +123,7 @@ fn with_each_fault(
 
 #[test]
 fn a_kill_at_any_point_leaves_whole_files() {
-    with_each_fault("pwrite64,copy_file_range,fsync,linkat", "signal=KILL", |s, _| {
+    with_each_fault("pwrite64,fsync,linkat", "signal=KILL", |s, _| {
         s.sh("ls -A work").lacks(".elfwright");
     });
 }
@@ -139,9 +139,6 @@ fn a_full_disk_leaves_the_input_intact() {
 
 #[test]
 fn a_file_that_shrinks_while_it_is_read_is_an_error() {
-    with_each_fault("copy_file_range", "retval=0", |_, run| {
-        run.stderr.has("work/prog: the file changed while it was being read");
-    });
     let s = built_by(
         "gcc -g prog.c -o prog; seq 400000 > big; objcopy --add-section .debug_big=big prog",
     );
