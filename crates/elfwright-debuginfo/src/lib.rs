@@ -40,6 +40,7 @@ mod describe;
 mod error;
 mod existing;
 mod extract;
+mod locate;
 mod merge;
 mod split;
 
@@ -49,5 +50,6 @@ pub use describe::{Description, Role, SectionSize, describe};
 pub use error::{Error, Problem, Result};
 pub use existing::Existing;
 pub use extract::{Compress, ExtractOptions, Keep, extract, extract_to};
+pub use locate::DebugSource;
 pub use merge::{Fidelity, merge};
 pub use split::{DebugPlace, Split, SplitOptions, split};

@@ -36,7 +36,7 @@ const TABLE: &[(&str, On, &[Peer])] = &[
     ("objcopy -x", On::All, GNU),
     ("objcopy -X", On::All, BOTH),
     ("objcopy -g --keep-file-symbols --keep-section=.debug_str", On::All, BOTH),
-    ("objcopy -S -K exported -K counter", On::All, GNU),
+    ("objcopy -S -K optional -K pointer", On::All, GNU),
     ("objcopy -S --keep-symbols=list", On::Programs, GNU),
     ("objcopy -w --strip-unneeded-symbol='*' --keep-symbols=list", On::Programs, GNU),
     ("objcopy -w --strip-unneeded-symbol='[a-z_]*' --keep-symbols=list", On::Objects, GNU),

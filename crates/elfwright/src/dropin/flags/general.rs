@@ -69,7 +69,7 @@ pub(super) const FLAGS: &[Flag] = &[
     refused(OBJCOPY, &["--image-base"], NOT_ELF),
     refused(OBJCOPY, &["--subsystem"], NOT_ELF),
     refused(OBJCOPY, &["--long-section-names"], NOT_ELF),
-    refused(OBJCOPY, &["--extract-section"], NOT_ELF).llvm(),
+    refused(BOTH, &["--extract-section"], NOT_ELF).llvm(),
     refused(BOTH, &["--keep-undefined"], NOT_ELF).llvm(),
     refused(STRIP, &["-T"], NOT_ELF).llvm(),
     refused(OBJCOPY, &["--extract-partition"], PARTITIONS).llvm(),

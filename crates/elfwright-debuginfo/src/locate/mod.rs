@@ -1,0 +1,5 @@
+//! Finding the debug info of a file.
+
+mod source;
+
+pub use source::DebugSource;

@@ -1,0 +1,16 @@
+//! Places that have debug files by build ID, beyond the file system.
+
+use elfwright_elf::Input;
+
+/// A store or a server that is asked once the local places have failed.
+pub trait DebugSource: Send + Sync {
+    /// What to call it in a report, such as its URL.
+    fn name(&self) -> String;
+
+    /// The debug file with this build ID, or `None` if the source does not have it. This may
+    /// block. The caller checks the build ID of what it gets.
+    fn fetch(
+        &self,
+        build_id: &[u8],
+    ) -> Result<Option<Input>, Box<dyn std::error::Error + Send + Sync>>;
+}
