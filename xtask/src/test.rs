@@ -23,6 +23,9 @@ const PACKAGES: &[&str] = &[
     "binutils-riscv64-linux-gnu",
     "binutils-s390x-linux-gnu",
     "cmake",
+    "fakeroot",
+    "libclang-rt-22-dev",
+    "linux-perf",
     "debhelper",
     "libtool-bin",
     // Real inputs, and tools that make odd ones.

@@ -56,6 +56,10 @@ pub enum Problem {
     NotAPair { stripped: PathBuf, why: String },
     #[error("its merge record has version {0}; use a newer elfwright")]
     NewerRecord(u8),
+    #[error("it is not a pprof profile: {0}")]
+    NotAProfile(String),
+    #[error("{0}")]
+    Unusable(crate::Reason),
 }
 
 fn describe_rival(rival: &Option<PathBuf>) -> String {

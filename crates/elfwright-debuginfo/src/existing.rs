@@ -8,7 +8,7 @@ use elfwright_elf::{
 };
 
 use crate::extract::moves_to_debug_file;
-use crate::{Problem, Result};
+use crate::{Keep, Problem, Result};
 
 /// A debug file that a new one is about to replace.
 pub struct Existing {
@@ -87,7 +87,8 @@ pub(crate) fn first_missing(wanted: &Elf, holder: &Elf) -> Result<Option<String>
     for section in debug_sections(holder).rev() {
         held.entry(section.plain_name()).or_default().push(section);
     }
-    for section in debug_sections(wanted) {
+    let is_slimmer = (Keep::of(wanted), Keep::of(holder)) == (Keep::Lines, Keep::All);
+    for section in debug_sections(wanted).filter(|_| !is_slimmer) {
         let name = section.plain_name();
         let Some(other) = held.get_mut(&name).and_then(Vec::pop) else {
             return Ok(Some(Printable(&name).to_string()));

@@ -5,17 +5,39 @@ use std::path::Path;
 use elfwright_elf::{Commit, Compression, Durability, Elf, Format, Input, Section, Target, abi};
 
 use crate::existing::Existing;
+use crate::locate::has_dwarf;
 use crate::merge::record;
-use crate::{Problem, Result};
+use crate::slim::{Slimmed, slim};
+use crate::{Located, Locator, Problem, Reason, Result};
 
-/// How much of the debug info to keep.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Marks DWARF as slimmed, so that the full DWARF of the same build is known to hold all that it does.
+const LINES_MARK: &[u8] = b".elfwright.lines";
+const LINES_VERSION: u8 = 1;
+
+/// How much of the debug info to keep. Each holds all that the one before does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Keep {
+    /// The symbol table, and Go's tables.
+    Symbols,
+    /// Also functions, inlined calls and line tables, as standard DWARF.
+    Lines,
     /// Everything.
     #[default]
     All,
-    /// The symbol table, and Go's tables.
-    Symbols,
+}
+
+impl Keep {
+    /// How much `elf` holds.
+    pub fn of(elf: &Elf) -> Self {
+        match elf
+            .sections()
+            .any(|(_, section)| section.is_debug_info() && section.content.stored().is_some())
+        {
+            false => Self::Symbols,
+            true if elf.section_by_name(LINES_MARK).is_some() => Self::Lines,
+            true => Self::All,
+        }
+    }
 }
 
 /// How to store the DWARF.
@@ -63,9 +85,30 @@ pub(crate) fn moves_to_debug_file(section: &Section) -> bool {
 ///
 /// It stands alone: besides DWARF, symbols and notes it has the tables that name Go's functions
 /// and the entries of the PLT, so a symbolizer does not need the program.
+///
+/// With [`Keep::Lines`], DWARF that cannot be read is an error. [`extract_located`] goes on without it.
 pub fn extract(elf: &Elf, options: &ExtractOptions) -> Result<Elf> {
-    let debug =
-        debug_half(elf, options, |section| section.is_go_table() || section.is_plt_table())?;
+    let (debug, losses) = standalone(elf, None, options)?;
+    losses
+        .into_iter()
+        .next()
+        .map_or(Ok(debug), |reason| Err(Problem::Unusable(reason).at(elf.path())))
+}
+
+/// The same for the best file that a search has found, with the reason for each part of the DWARF
+/// that [`Keep::Lines`] could not carry over.
+pub fn extract_located(located: &Located, options: &ExtractOptions) -> Result<(Elf, Vec<Reason>)> {
+    standalone(located.best(), Some(located), options)
+}
+
+fn standalone(
+    elf: &Elf,
+    located: Option<&Located>,
+    options: &ExtractOptions,
+) -> Result<(Elf, Vec<Reason>)> {
+    let (debug, losses) = debug_half(elf, located, options, |section| {
+        section.is_go_table() || section.is_plt_table()
+    })?;
     let is_useful = |section: &Section| {
         let is_symbols =
             matches!(section.kind, abi::SHT_SYMTAB | abi::SHT_DYNSYM) || section.is_go_table();
@@ -74,49 +117,69 @@ pub fn extract(elf: &Elf, options: &ExtractOptions) -> Result<Elf> {
     if !debug.sections().any(|(_, section)| is_useful(section)) {
         return Err(Problem::NothingToExtract.at(elf.path()));
     }
-    Ok(debug)
+    Ok((debug, losses))
 }
 
 pub(crate) fn debug_half(
     elf: &Elf,
+    located: Option<&Located>,
     options: &ExtractOptions,
     keep_loaded: fn(&Section) -> bool,
-) -> Result<Elf> {
-    let mut debug = elf.clone();
+) -> Result<(Elf, Vec<Reason>)> {
+    let Slimmed { base: mut debug, sections, losses } = match options.keep {
+        Keep::Lines if has_dwarf(elf) => {
+            slim(located.cloned().unwrap_or_else(|| Locator::default().locate(elf.clone())))
+        }
+        _ => Slimmed { base: elf.clone(), sections: Vec::new(), losses: Vec::new() },
+    };
     debug.hollow_out(keep_loaded);
-    if options.keep == Keep::Symbols {
+    if options.keep != Keep::All {
         debug.remove_sections(|_, section| {
             let is_for_linker = section.is_relocations() && !section.is_allocated();
-            moves_to_debug_file(section) || is_for_linker || section.name == record::SECTION
+            let is_ours = [record::SECTION, LINES_MARK].contains(&&section.name[..]);
+            moves_to_debug_file(section) || is_for_linker || is_ours
         })?;
     }
+    let mark = (!sections.is_empty()).then(|| Section::new(LINES_MARK, vec![LINES_VERSION]));
+    for section in sections.into_iter().chain(mark) {
+        debug.add_section(section);
+    }
     options.compress.apply(&mut debug, Section::is_dwarf);
-    Ok(debug)
+    Ok((debug, losses))
 }
 
-/// [`extract`] from one path to another; returns the size written.
+/// [`extract`] from one path to another. Returns the size written, and what
+/// [`extract_located`] reports.
 ///
 /// Unlike [`Elf::save`], it replaces only a debug file, and one from the same build only with a
 /// file that holds all that the old one does.
-pub fn extract_to(path: &Path, output: &Path, options: &ExtractOptions) -> Result<u64> {
+pub fn extract_to(
+    path: &Path,
+    output: &Path,
+    options: &ExtractOptions,
+) -> Result<(u64, Vec<Reason>)> {
     let input = Input::open(path)?;
     let elf = Elf::read(&input)?;
     let target = Target::resolve(output)?;
-    let in_place = target.is(&input);
-    if in_place && options.keep != Keep::All {
+    if target.is(&input) && options.keep != Keep::All {
         return Err(Problem::LossyInPlace.at(path));
     }
-    let existing = Existing::open(&target)?;
-    let debug = extract(&elf, options)?;
+    let (debug, losses) = standalone(&elf, None, options)?;
+    Ok((save(&elf, debug, target)?, losses))
+}
+
+/// Writes `debug`, which was made from `source`, and returns its size.
+pub(crate) fn save(source: &Elf, debug: Elf, target: Target) -> Result<u64> {
+    let in_place = source.input().is_some_and(|input| target.is(input));
+    let existing = Existing::open(&target)?.filter(|_| !in_place);
     let output = debug.clone().into_output(target)?;
-    output.copy_read_access(&input)?;
-    if !in_place {
-        existing.map_or(Ok(()), |existing| existing.check_replacement(&elf, &debug, &output))?;
+    existing.map_or(Ok(()), |existing| existing.check_replacement(source, &debug, &output))?;
+    let mut commit = Commit::new(Durability::when_replacing_input(in_place));
+    if let Some(input) = source.input() {
+        output.copy_read_access(input)?;
+        commit = commit.reading(input);
     }
     let size = output.data().len();
-    Commit::new(Durability::when_replacing_input(in_place))
-        .reading(&input)
-        .then(output)
-        .finish()?;
+    commit.then(output).finish()?;
     Ok(size)
 }

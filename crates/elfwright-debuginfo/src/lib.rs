@@ -1,4 +1,5 @@
-//! What goes in a debug file, and how it leaves and rejoins its program.
+//! What goes in a debug file, how it leaves and rejoins its program, how it is found again, and how
+//! a [`Symbolizer`] turns addresses into names with it.
 //!
 //! [`extract`] gives a program's debug file as a model, to write to a path or to any
 //! [`Write`](std::io::Write). The input's DWARF may be plain or compressed in any format.
@@ -37,19 +38,28 @@
 mod batch;
 mod convert;
 mod describe;
+mod dwarf;
 mod error;
 mod existing;
 mod extract;
 mod locate;
 mod merge;
+mod process;
+mod profile;
+mod range_map;
+mod slim;
 mod split;
+mod symbolize;
 
 pub use batch::{Outcome, Progress, Report, Skip};
 pub use convert::{ConvertOptions, Converted, Partners, convert};
 pub use describe::{Description, Role, SectionSize, describe};
 pub use error::{Error, Problem, Result};
 pub use existing::Existing;
-pub use extract::{Compress, ExtractOptions, Keep, extract, extract_to};
-pub use locate::DebugSource;
+pub use extract::{Compress, ExtractOptions, Keep, extract, extract_located, extract_to};
+pub use locate::{Attempt, DebugSource, Located, Locator, Verdict, Wanted, build_id_path};
 pub use merge::{Fidelity, merge};
+pub use process::{Gathered, Module, Process, ProcessAnswer};
+pub use profile::{ProfileSummary, symbolize_profile};
 pub use split::{DebugPlace, Split, SplitOptions, split};
+pub use symbolize::{Answer, Frame, Named, Reason, Symbolizer, demangle};

@@ -14,6 +14,8 @@ use crate::{Context, Data, Error, ErrorKind, Result};
 pub struct Input {
     named: Arc<NamedFile>,
     metadata: Metadata,
+    /// Whether the path leads to it, as opposed to only describing it.
+    has_path: bool,
 }
 
 impl Input {
@@ -23,12 +25,21 @@ impl Input {
         // Without NONBLOCK, opening a FIFO would wait for a writer.
         let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
         let file = File::from(rustix::fs::open(path, flags, Mode::empty()).cannot("open", path)?);
+        Ok(Self { has_path: true, ..Self::from_file(file, path)? })
+    }
+
+    /// Takes a file that is open already. `path` is only what messages call it.
+    pub fn from_file(file: File, path: &Path) -> Result<Self> {
         let metadata = file.metadata().cannot("stat", path)?;
         if !metadata.is_file() {
             let what = if metadata.is_dir() { "is a folder" } else { "is not a regular file" };
             return Err(Error::unsupported(what).in_file(path));
         }
-        Ok(Self { named: Arc::new(NamedFile { file, path: path.to_owned() }), metadata })
+        Ok(Self {
+            named: Arc::new(NamedFile { file, path: path.to_owned() }),
+            metadata,
+            has_path: false,
+        })
     }
 
     /// The path that it was opened by.
@@ -63,7 +74,7 @@ impl Input {
     /// Fails if the file has been written to, or its path now leads to another.
     pub(crate) fn check_unchanged(&self) -> Result<()> {
         let state = |of: &Metadata| (of.len(), of.mtime(), of.mtime_nsec());
-        match fs::metadata(self.path()) {
+        match if self.has_path { fs::metadata(self.path()) } else { self.file().metadata() } {
             Ok(now) if self.is(&now) && state(&now) == state(&self.metadata) => Ok(()),
             _ => Err(Error::from(ErrorKind::Changed).in_file(self.path())),
         }

@@ -53,6 +53,7 @@ mod printable;
 mod raw;
 pub mod rules;
 mod tables;
+mod view;
 
 /// The ELF constants and their types, from the `object` crate.
 pub use object::elf as abi;
@@ -74,3 +75,4 @@ pub use printable::Printable;
 pub use raw::{BinarySymbols, Padding, RawFormat};
 pub use rules::Strip;
 pub use tables::{Definition, Symbol, SymbolId, SymbolTable};
+pub use view::View;

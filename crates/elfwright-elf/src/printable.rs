@@ -15,6 +15,9 @@ impl<'a> Printable<'a> {
 
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.iter().all(|byte| (b' '..=b'~').contains(byte)) {
+            return f.pad(str::from_utf8(self.0).expect("it is ASCII"));
+        }
         let mut text = String::new();
         for chunk in self.0.utf8_chunks() {
             for character in chunk.valid().chars() {

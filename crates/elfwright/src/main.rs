@@ -1,6 +1,7 @@
 //! The `elfwright` command.
 
 mod dropin;
+mod lookup;
 mod terminal;
 mod verbs;
 
@@ -9,7 +10,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Split, compress, merge and inspect the debug info of ELF files
+/// Split, compress, strip and symbolize ELF files
 #[derive(Parser)]
 #[command(version, arg_required_else_help = true)]
 struct Cli {
@@ -23,7 +24,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    if let Some((tool, arguments)) = dropin::Tool::called_by(&arguments) {
+    if let Some((tool, arguments)) = dropin::DropIn::called_by(&arguments) {
         return tool.run(arguments).unwrap_or_else(terminal::fail);
     }
     let cli = Cli::parse_from(arguments);

@@ -44,6 +44,8 @@ pub enum Skip {
     NothingToRemove,
     /// It has no debug sections that are not in the wanted format.
     NothingToConvert,
+    /// It has no debug info and no symbols.
+    NothingToExtract,
     /// It is a signed kernel module.
     Signed,
 }
@@ -56,6 +58,7 @@ impl fmt::Display for Skip {
             Self::DebugFile => "debug file",
             Self::NothingToRemove => "nothing to remove",
             Self::NothingToConvert => "nothing to convert",
+            Self::NothingToExtract => "nothing to extract",
             Self::Signed => "signed module",
         })
     }

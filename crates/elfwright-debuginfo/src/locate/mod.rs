@@ -1,5 +1,158 @@
-//! Finding the debug info of a file.
+//! Finding the debug info of a file. Every candidate is verified, and every attempt is recorded.
 
+mod attempt;
+mod debug_file;
+mod root;
+mod search;
+mod side_files;
 mod source;
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub(crate) use attempt::summarize;
+pub use attempt::{Attempt, Verdict, Wanted};
+use elfwright_elf::{Elf, Section, abi};
+pub(crate) use root::Root;
+use search::Found;
+pub use search::build_id_path;
 pub use source::DebugSource;
+
+use crate::split::mini;
+
+/// Where to look for debug files, besides the usual places.
+#[derive(Clone, Default)]
+pub struct Locator {
+    /// Folders laid out like `/usr/lib/debug`. They are tried before it, and are on our own file
+    /// system even for another process's files.
+    pub debug_dirs: Vec<PathBuf>,
+    /// Asked last, in order.
+    pub sources: Vec<Arc<dyn DebugSource>>,
+}
+
+/// A file and the debug info that was found for it.
+#[derive(Clone)]
+pub struct Located {
+    locator: Locator,
+    program: Found,
+    /// A separate file with DWARF or, failing that, with symbols.
+    debug: Option<Found>,
+    supplementary: Option<Elf>,
+    package: Option<Elf>,
+    attempts: Vec<Attempt>,
+}
+
+impl Locator {
+    /// Finds the debug info of `program`, which may be a debug file itself.
+    pub fn locate(&self, program: Elf) -> Located {
+        self.locate_in(Root::Ours, program)
+    }
+
+    pub(crate) fn locate_in(&self, root: Root, elf: Elf) -> Located {
+        let mut attempts = Vec::new();
+        let program = Found { elf, root };
+        let debug = self.find_debug_file(&program, &mut attempts);
+        self.complete(program, debug, attempts)
+    }
+
+    /// Finds a debug file by build ID alone, for a program that is not at hand.
+    pub fn locate_build_id(&self, id: &[u8]) -> Result<Located, Vec<Attempt>> {
+        let mut attempts = Vec::new();
+        let places = self.by_build_id(&Root::Ours, id).chain(self.at_sources(id));
+        match debug_file::best_of(places, &mut attempts, |candidate| {
+            search::check_build_id(candidate, id)
+        }) {
+            Some(debug) => Ok(self.complete(debug, None, attempts)),
+            None => Err(attempts),
+        }
+    }
+
+    fn complete(
+        &self,
+        program: Found,
+        debug: Option<Found>,
+        mut attempts: Vec<Attempt>,
+    ) -> Located {
+        let holder = debug.as_ref().unwrap_or(&program);
+        let supplementary = self.find_supplementary(holder, &mut attempts);
+        let package = side_files::find_package(&program, holder, &mut attempts);
+        Located { locator: self.clone(), program, debug, supplementary, package, attempts }
+    }
+}
+
+pub(crate) fn has_dwarf(elf: &Elf) -> bool {
+    let is_info =
+        |section: &Section| *section.plain_name() == *b".debug_info" && section.has_bytes();
+    elf.sections().any(|(_, section)| is_info(section) && section.content.size() > 0)
+}
+
+impl Located {
+    /// The file that was asked about.
+    pub fn program(&self) -> &Elf {
+        &self.program.elf
+    }
+
+    /// The richest file: a separate debug file if one was found, or else the program.
+    pub fn best(&self) -> &Elf {
+        &self.debug.as_ref().unwrap_or(&self.program).elf
+    }
+
+    /// Whether [`best`](Self::best) has DWARF.
+    pub fn has_dwarf(&self) -> bool {
+        has_dwarf(self.best())
+    }
+
+    /// The dwz file that the DWARF refers to, if it does and that was found.
+    pub fn supplementary(&self) -> Option<&Elf> {
+        self.supplementary.as_ref()
+    }
+
+    /// The `.dwp` file.
+    pub fn package(&self) -> Option<&Elf> {
+        self.package.as_ref()
+    }
+
+    /// Each place that was tried, and then the tables that name what DWARF does not.
+    pub fn attempts(&self) -> Vec<Attempt> {
+        type Test = fn(&Section) -> bool;
+        let tables: [(&str, Test); 4] = [
+            (".symtab", |section| section.kind == abi::SHT_SYMTAB),
+            (".gopclntab", |section| section.name.ends_with(b".gopclntab")),
+            (".gnu_debugdata", |section| section.name == mini::SECTION),
+            (".dynsym", |section| section.kind == abi::SHT_DYNSYM),
+        ];
+        let names = tables.map(|(name, is_it)| {
+            let verdict =
+                if self.section(is_it).is_some() { Verdict::Found } else { Verdict::Missing };
+            Attempt { wanted: Wanted::Names, place: name.into(), verdict }
+        });
+        self.attempts.iter().cloned().chain(names).collect()
+    }
+
+    /// The first section with bytes that `pick` chooses, in the best file or else in the program.
+    pub(crate) fn section(&self, pick: impl Fn(&Section) -> bool) -> Option<(&Elf, &Section)> {
+        [self.best(), self.program()].into_iter().find_map(|elf| {
+            Some((elf, elf.sections().find(|(_, section)| section.has_bytes() && pick(section))?.1))
+        })
+    }
+
+    pub(crate) fn why_no_dwarf(&self) -> String {
+        summarize(self.attempts.iter().filter(|attempt| attempt.wanted == Wanted::Dwarf))
+    }
+
+    pub(crate) fn why_no_supplementary(&self) -> String {
+        format!(
+            "no dwz file: {}",
+            summarize(
+                self.attempts.iter().filter(|attempt| attempt.wanted == Wanted::Supplementary)
+            )
+        )
+    }
+}
+
+impl Found {
+    /// The folder that holds the file itself, not a symlink to it.
+    fn real_folder(&self) -> PathBuf {
+        self.root.real_path(self.elf.path()).parent().unwrap_or(Path::new("")).to_owned()
+    }
+}

@@ -54,7 +54,7 @@ pub(super) fn stage(
         return Err(Problem::TargetTaken { target: debug_file, rival }.at(&found.path));
     }
 
-    let mut debug = debug_half(&elf, &options.debug, Section::is_go_table)?;
+    let (mut debug, losses) = debug_half(&elf, None, &options.debug, Section::is_go_table)?;
     let reused = reusable(&target, &elf, &debug, original, options)?;
     if options.debug.keep == Keep::All {
         debug.set_section(Record::of(&elf, &stripped, original)?.to_section());
@@ -100,6 +100,7 @@ pub(super) fn stage(
         debug_size,
         names_left_behind: file.names_left_behind(),
         dropped_signature: elf.is_signed(),
+        losses,
     };
     Ok(Staged { commit: commit.then(output), outcome: Outcome::Done(split) })
 }

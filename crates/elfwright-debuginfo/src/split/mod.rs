@@ -10,7 +10,7 @@ use elfwright_elf::{Checksum, Strip};
 pub use place::DebugPlace;
 
 use crate::batch::{self, Workers};
-use crate::{ExtractOptions, Progress, Report};
+use crate::{ExtractOptions, Progress, Reason, Report};
 
 /// The choices in a split. The default works in place, and puts `FILE.debug` beside each file.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +45,8 @@ pub struct Split {
     pub names_left_behind: u64,
     /// Whether a module signature was dropped.
     pub dropped_signature: bool,
+    /// Why [`Keep::Lines`](crate::Keep::Lines) could not carry over parts of the DWARF.
+    pub losses: Vec<Reason>,
 }
 
 /// Splits the files that `paths` name or hold, in parallel, and reports on each in path order.

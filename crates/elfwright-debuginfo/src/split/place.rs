@@ -7,7 +7,7 @@ use elfwright_elf::{Elf, Target};
 use rayon::prelude::*;
 
 use crate::batch::{Found, inode};
-use crate::{Problem, Result};
+use crate::{Problem, Result, build_id_path};
 
 /// Where a split puts each debug file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -44,9 +44,8 @@ impl DebugPlace {
             Self::File(path) => path.clone(),
             Self::Dir(folder) => {
                 let elf = elf()?;
-                let id = elf.build_id()?.filter(|id| id.len() >= 2);
-                let id = hex::encode(id.ok_or_else(|| Problem::NoBuildId.at(elf.path()))?);
-                beside(&folder.join(".build-id").join(&id[..2]).join(&id[2..]))
+                let path = elf.build_id()?.and_then(|id| build_id_path(folder, &id));
+                path.ok_or_else(|| Problem::NoBuildId.at(elf.path()))?
             }
         };
         Ok(Target::resolve(path)?)

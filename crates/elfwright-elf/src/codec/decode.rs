@@ -28,10 +28,14 @@ impl Decoder {
 
     /// Puts the next `limit` bytes, or as many as remain, in `buffer`.
     pub(crate) fn next(&mut self, limit: u64, buffer: &mut Vec<u8>) -> Result<()> {
-        let count = self.remaining.min(limit);
-        buffer.resize(count as usize, 0);
+        buffer.resize(self.remaining.min(limit) as usize, 0);
+        self.fill(buffer)
+    }
+
+    /// Fills `buffer`, which is no longer than what remains.
+    pub(crate) fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
         self.reader.read_exact(buffer).map_err(|cause| self.explain(cause))?;
-        self.remaining -= count;
+        self.remaining -= buffer.len() as u64;
         // Reading on to the end also makes the codec verify its checksum.
         if self.remaining == 0
             && self.reader.read(&mut [0]).map_err(|cause| self.explain(cause))? != 0

@@ -155,6 +155,11 @@ impl Elf {
         self.origin.input.as_ref().map_or(Path::new(""), Input::path)
     }
 
+    /// The file that it was read from; none after [`parse`](Self::parse).
+    pub fn input(&self) -> Option<&Input> {
+        self.origin.input.as_ref()
+    }
+
     /// The whole file as it was read, without any edits.
     pub fn original(&self) -> &Data {
         &self.origin.data

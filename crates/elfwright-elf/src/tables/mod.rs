@@ -1,5 +1,6 @@
 //! The sections whose content refers to symbols, sections or strings by index.
 
+pub(crate) mod arithmetic;
 mod crel;
 pub(crate) mod group;
 pub(crate) mod notes;

@@ -1,8 +1,11 @@
 //! The drop-in front ends. Each follows the tool that it replaces, not the native conventions.
 
+mod addr2line;
 mod arguments;
 mod eu_strip;
 mod flags;
+mod frame_text;
+mod llvm_symbolizer;
 mod objcopy;
 mod request;
 mod response_files;
@@ -11,12 +14,21 @@ mod strip;
 mod targets;
 mod values;
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use crate::terminal;
 
+/// A tool that elfwright stands in for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DropIn {
+    Editor(Tool),
+    Addr2line,
+    LlvmSymbolizer,
+}
+
+/// The tools that share the flag tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tool {
     Objcopy,
@@ -24,28 +36,54 @@ pub(crate) enum Tool {
     EuStrip,
 }
 
-impl Tool {
+impl DropIn {
     /// A name that ends in another's comes before it.
-    pub(crate) const ALL: [Self; 3] = [Self::Objcopy, Self::EuStrip, Self::Strip];
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Editor(Tool::Objcopy),
+        Self::Editor(Tool::EuStrip),
+        Self::Editor(Tool::Strip),
+        Self::Addr2line,
+        Self::LlvmSymbolizer,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Objcopy => "objcopy",
-            Self::Strip => "strip",
-            Self::EuStrip => "eu-strip",
+            Self::Editor(tool) => tool.name(),
+            Self::Addr2line => "addr2line",
+            Self::LlvmSymbolizer => "llvm-symbolizer",
         }
     }
 
     /// The tool that a command line calls for, by the program's name or as its verb, and its arguments.
     pub(crate) fn called_by(arguments: &[OsString]) -> Option<(Self, &[OsString])> {
         let (program, rest) = arguments.split_first()?;
-        let find =
-            |is_it: &dyn Fn(&str) -> bool| Self::ALL.into_iter().find(|tool| is_it(tool.name()));
-        if let Some(tool) = find(&|name| program.as_bytes().ends_with(name.as_bytes())) {
+        let program = Path::new(program).file_name()?.to_string_lossy();
+        // Debian puts LLVM's version after the name.
+        let program =
+            program.trim_end_matches(|last: char| last.is_ascii_digit()).trim_end_matches('-');
+        if let Some(tool) = Self::ALL.into_iter().find(|tool| program.ends_with(tool.name())) {
             return Some((tool, rest));
         }
         let (verb, rest) = rest.split_first()?;
-        Some((find(&|name| verb == OsStr::new(name))?, rest))
+        Some((Self::ALL.into_iter().find(|tool| verb == tool.name())?, rest))
+    }
+
+    pub(crate) fn run(self, arguments: &[OsString]) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Editor(tool) => tool.run(arguments),
+            Self::Addr2line => addr2line::run(arguments),
+            Self::LlvmSymbolizer => llvm_symbolizer::run(arguments),
+        }
+    }
+}
+
+impl Tool {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Objcopy => "objcopy",
+            Self::Strip => "strip",
+            Self::EuStrip => "eu-strip",
+        }
     }
 
     pub(crate) fn run(self, arguments: &[OsString]) -> anyhow::Result<ExitCode> {

@@ -21,6 +21,10 @@ pub(crate) struct Results {
 }
 
 impl ResultFormat {
+    pub(crate) fn is_json(&self) -> bool {
+        self.json
+    }
+
     /// Results go to stdout, unless one of the verb's `outputs` does.
     pub(crate) fn beside<'a>(&self, outputs: impl IntoIterator<Item = &'a Path>) -> Results {
         Results { json: self.json, stdout_is_taken: outputs.into_iter().any(is_stdout) }

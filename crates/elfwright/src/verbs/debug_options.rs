@@ -1,8 +1,10 @@
 //! The options that say what a debug file holds, and how.
 
 use clap::ValueEnum;
-use elfwright_debuginfo::{Compress, ExtractOptions, Keep};
+use elfwright_debuginfo::{Compress, ExtractOptions, Keep, Reason};
 use elfwright_elf::{Compression, Format};
+
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct DebugOptions {
@@ -26,6 +28,8 @@ pub(super) enum FormatName {
 #[derive(Clone, Copy, ValueEnum)]
 enum KeepName {
     All,
+    /// Functions, inlined calls and line tables
+    Lines,
     Symbols,
 }
 
@@ -40,11 +44,23 @@ impl FormatName {
     }
 }
 
+/// Says what a debug file lacks, without a line for each of thousands of units.
+pub(super) fn warn_of_losses(path: &str, losses: &[Reason]) {
+    const SHOWN: usize = 5;
+    for reason in losses.iter().take(SHOWN) {
+        terminal::warning(format_args!("{path}: {reason}"));
+    }
+    if losses.len() > SHOWN {
+        terminal::warning(format_args!("{path}: and {} more like that", losses.len() - SHOWN));
+    }
+}
+
 impl DebugOptions {
     pub(super) fn validated(&self) -> ExtractOptions {
         ExtractOptions {
             keep: match self.keep {
                 KeepName::All => Keep::All,
+                KeepName::Lines => Keep::Lines,
                 KeepName::Symbols => Keep::Symbols,
             },
             compress: self.compress.map_or(Compress::IfPlain, |name| {

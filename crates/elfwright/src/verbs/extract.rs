@@ -2,12 +2,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use elfwright_debuginfo::extract_to;
+use elfwright_debuginfo::{Gathered, Locator, Process, extract_to};
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use super::debug_options::DebugOptions;
+use super::debug_options::{DebugOptions, warn_of_losses};
 use super::shown;
+use super::summary::{self, Done};
 use crate::terminal::{ProgressBar, ResultFormat};
 
 /// Write a file's debug info to a debug file, and leave the file as it is
@@ -15,14 +16,24 @@ use crate::terminal::{ProgressBar, ResultFormat};
 #[command(after_help = "\
 Examples:
   elfwright extract app -o app.debug
-  elfwright extract app --keep symbols -o - | upload")]
+  elfwright extract app --keep symbols -o - | upload
+  elfwright extract --pid 4242 --keep lines --debug-dir debug")]
 pub(crate) struct Args {
     /// A program, library, object or debug file
-    file: PathBuf,
+    #[arg(required_unless_present = "pid", requires = "output")]
+    file: Option<PathBuf>,
 
     /// The debug file to write; - for standard output
     #[arg(short, long, value_name = "OUT")]
-    output: PathBuf,
+    output: Option<PathBuf>,
+
+    /// Take every file that this process has mapped, with debug files from within its root
+    #[arg(long, requires = "debug_dir", conflicts_with_all = ["file", "output"])]
+    pid: Option<u32>,
+
+    /// Write those as DIR/.build-id/ab/rest.debug
+    #[arg(long, value_name = "DIR", requires = "pid")]
+    debug_dir: Option<PathBuf>,
 
     #[command(flatten)]
     debug: DebugOptions,
@@ -39,12 +50,31 @@ struct Extracted {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let results = self.format.beside([self.output.as_path()]);
-        let bar = ProgressBar::for_file(&self.file);
-        let debug_size = extract_to(&self.file, &self.output, &self.debug.validated())?;
+        let (results, options) =
+            (self.format.beside(self.output.as_deref()), self.debug.validated());
+        if let (Some(pid), Some(folder)) = (self.pid, &self.debug_dir) {
+            let process = Process::open(pid, &Locator::default())?;
+            let describe = |path: &str, Gathered { debug_file, size, losses }| {
+                warn_of_losses(path, &losses);
+                Extracted { debug_file: shown(&debug_file), debug_size: size }
+            };
+            return summary::run(&results, |_| process.extract_all(folder, &options), describe);
+        }
+        let (file, output) = self.file.zip(self.output).expect("clap requires both without --pid");
+        let bar = ProgressBar::for_file(&file);
+        let (debug_size, losses) = extract_to(&file, &output, &options)?;
         drop(bar);
-        results.print(&Extracted { debug_file: shown(&self.output), debug_size })?;
+        warn_of_losses(&shown(&file), &losses);
+        results.print(&Extracted { debug_file: shown(&output), debug_size })?;
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Done for Extracted {
+    const PAST_TENSE: &str = "extracted";
+
+    fn describe_sizes(files: &[&Self]) -> String {
+        format!("{} of debug info", HumanBytes(files.iter().map(|file| file.debug_size).sum()))
     }
 }
 

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anstyle::AnsiColor;
-use elfwright_debuginfo::{Description, Role, describe};
+use elfwright_debuginfo::{Attempt, Description, Role, Verdict, Wanted, describe};
 use elfwright_elf::{ByteOrder, Elf, Printable};
 use indicatif::HumanBytes;
 use serde::Serialize;
 
 use super::shown;
+use crate::lookup::SearchOptions;
 use crate::terminal::{self, BOLD, ResultFormat, count};
 
 const LARGEST_SHOWN: usize = 15;
@@ -17,7 +18,7 @@ const BAR_WIDTH: f64 = 24.0;
 /// A longer name pushes its own row to the right, not the whole table.
 const MAX_NAME_WIDTH: usize = 40;
 
-/// Show what a file is, and where its bytes go
+/// Show what a file is, where its debug info is, and where its bytes go
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -31,6 +32,9 @@ pub(crate) struct Args {
     /// List every section, not only the largest
     #[arg(short, long)]
     all: bool,
+
+    #[command(flatten)]
+    search: SearchOptions,
 
     #[command(flatten)]
     format: ResultFormat,
@@ -56,6 +60,8 @@ struct File {
     debug_link: Option<Link>,
     payload_size: u64,
     signed: bool,
+    /// Each place where debug info was looked for.
+    search: Vec<Attempt>,
     sections: Vec<Row>,
 }
 
@@ -76,8 +82,10 @@ struct Row {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let locator = self.search.locator()?;
         let inspect = |path: &PathBuf| -> elfwright_debuginfo::Result<_> {
-            Ok(File::new(path, describe(&Elf::open(path)?)?))
+            let elf = Elf::open(path)?;
+            Ok(File::new(path, describe(&elf)?, locator.locate(elf).attempts()))
         };
         let files: Vec<_> = self
             .files
@@ -94,7 +102,7 @@ impl Args {
 }
 
 impl File {
-    fn new(path: &Path, description: Description) -> Self {
+    fn new(path: &Path, description: Description, search: Vec<Attempt>) -> Self {
         let header = description.header;
         let rows = description.sections.into_iter().map(|section| Row {
             name: Printable(&section.name).to_string(),
@@ -124,6 +132,7 @@ impl File {
             }),
             payload_size: description.payload_size,
             signed: description.is_signed,
+            search,
             sections: rows.collect(),
         }
     }
@@ -163,6 +172,28 @@ impl File {
             Some(Link { name, crc }) => writeln!(f, "  debug link  {name} (CRC {crc})")?,
             None => writeln!(f, "  debug link  none")?,
         }
+        let is_name_table = |attempt: &&Attempt| attempt.wanted == Wanted::Names;
+        let mut previous = None;
+        for attempt in self.search.iter().filter(|attempt| !is_name_table(attempt)) {
+            let is_first = previous.replace(attempt.wanted) != Some(attempt.wanted);
+            writeln!(
+                f,
+                "  {:11} {attempt}",
+                if is_first { attempt.wanted.to_string() } else { String::new() }
+            )?;
+        }
+        let found = self
+            .search
+            .iter()
+            .filter(is_name_table)
+            .filter(|attempt| attempt.verdict == Verdict::Found);
+        let tables: Vec<_> = found.map(|attempt| &*attempt.place).collect();
+        writeln!(
+            f,
+            "  {:11} {}",
+            Wanted::Names,
+            if tables.is_empty() { "none".into() } else { tables.join(", ") }
+        )?;
 
         let rows = self.rows(limit);
         let width =

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 
 use super::shown;
-use crate::dropin::Tool;
+use crate::dropin::DropIn;
 use crate::terminal;
 
 /// Make symlinks by which elfwright stands in for other tools
@@ -31,7 +31,7 @@ impl Args {
         fs::create_dir_all(&self.dir)
             .with_context(|| format!("cannot create {}", shown(&self.dir)))?;
         let mut any_failed = false;
-        for tool in Tool::ALL {
+        for tool in DropIn::ALL {
             let link =
                 self.dir.join(OsString::from_iter([self.prefix.as_os_str(), tool.name().as_ref()]));
             match install(&program, &link).with_context(|| shown(&link)) {

@@ -8,12 +8,13 @@ mod install_links;
 mod merge;
 mod split;
 mod summary;
+mod symbolize;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use crate::dropin::Tool;
+use crate::dropin::{DropIn, Tool};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Verb {
@@ -22,12 +23,17 @@ pub(crate) enum Verb {
     Compress(compress::Args),
     Merge(merge::Args),
     Inspect(inspect::Args),
+    Symbolize(symbolize::Args),
     /// Stand in for GNU objcopy and llvm-objcopy
     Objcopy(Foreign),
     /// Stand in for GNU strip and llvm-strip
     Strip(Foreign),
     /// Stand in for elfutils' strip
     EuStrip(Foreign),
+    /// Stand in for GNU addr2line
+    Addr2line(Foreign),
+    /// Stand in for llvm-symbolizer
+    LlvmSymbolizer(Foreign),
     InstallLinks(install_links::Args),
 }
 
@@ -51,6 +57,9 @@ impl Verb {
             Self::Objcopy(args) => Tool::Objcopy.run(&args.arguments),
             Self::Strip(args) => Tool::Strip.run(&args.arguments),
             Self::EuStrip(args) => Tool::EuStrip.run(&args.arguments),
+            Self::Symbolize(args) => args.run(),
+            Self::Addr2line(args) => DropIn::Addr2line.run(&args.arguments),
+            Self::LlvmSymbolizer(args) => DropIn::LlvmSymbolizer.run(&args.arguments),
             Self::InstallLinks(args) => args.run(),
         }
     }

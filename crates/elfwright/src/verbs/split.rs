@@ -7,7 +7,7 @@ use elfwright_elf::Strip;
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use super::debug_options::DebugOptions;
+use super::debug_options::{DebugOptions, warn_of_losses};
 use super::shown;
 use super::summary::{self, Done, SideEffects};
 use crate::terminal::{self, ResultFormat, count};
@@ -99,7 +99,10 @@ impl Args {
         summary::run(
             &results,
             |progress| split(&self.paths, &options, progress),
-            |_, split| SplitFile::from(split),
+            |path, split| {
+                warn_of_losses(path, &split.losses);
+                SplitFile::from(split)
+            },
         )
     }
 }

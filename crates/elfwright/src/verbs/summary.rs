@@ -19,10 +19,12 @@ pub(super) trait Done: Serialize + Sized {
 
     fn describe_sizes(files: &[&Self]) -> String;
 
-    fn side_effects(&self) -> SideEffects;
+    fn side_effects(&self) -> SideEffects {
+        SideEffects::default()
+    }
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Default, Serialize)]
 pub(super) struct SideEffects {
     pub(super) hard_links_left_behind: u64,
     pub(super) dropped_signature: bool,

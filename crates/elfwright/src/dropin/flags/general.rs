@@ -36,7 +36,7 @@ pub(super) const MODES: &[Flag] = &[
         |r, _| set(&mut r.edits.selection.omit_section_headers, true)),
 ];
 
-const EVERY: &[Tool] = &Tool::ALL;
+const EVERY: &[Tool] = &[Tool::Objcopy, Tool::Strip, Tool::EuStrip];
 
 #[rustfmt::skip]
 pub(super) const FLAGS: &[Flag] = &[

@@ -1,0 +1,90 @@
+//! The DWARF sections of one file. Location lists, macros and indexes are never touched.
+
+use elfwright_elf::{ByteOrder, Context, Elf, Section, View};
+use gimli::{RunTimeEndian, SectionId};
+
+use super::{Outcome, Slice};
+
+const READ: [SectionId; 11] = [
+    SectionId::DebugInfo,
+    SectionId::DebugAranges,
+    SectionId::DebugAbbrev,
+    SectionId::DebugLine,
+    SectionId::DebugStr,
+    SectionId::DebugLineStr,
+    SectionId::DebugStrOffsets,
+    SectionId::DebugAddr,
+    SectionId::DebugRanges,
+    SectionId::DebugRngLists,
+    SectionId::DebugCuIndex,
+];
+
+/// Whether symbolizing reads this section.
+pub(crate) fn is_read(section: &Section) -> bool {
+    READ.iter().any(|id| *section.plain_name() == *id.name().as_bytes())
+}
+
+pub(crate) fn endian(order: ByteOrder) -> RunTimeEndian {
+    if order == ByteOrder::Little { RunTimeEndian::Little } else { RunTimeEndian::Big }
+}
+
+pub(super) struct Sections {
+    views: Vec<(SectionId, View)>,
+    pub(super) endian: RunTimeEndian,
+}
+
+impl Sections {
+    pub(super) fn new(elf: &Elf, is_split: bool) -> Outcome<Self> {
+        let mut views = Vec::new();
+        for id in READ {
+            let name = if is_split { id.dwo_name() } else { Some(id.name()) };
+            let has_name = |section: &&Section| {
+                name.is_some_and(|name| *section.plain_name() == *name.as_bytes())
+            };
+            // In an object, each type unit has a section of its own, in a group.
+            let is_ungrouped =
+                |section: &&Section| !section.flags.contains(elfwright_elf::abi::SHF_GROUP);
+            let mut candidates =
+                elf.sections().map(|(_, section)| section).filter(has_name).filter(is_ungrouped);
+            if let Some(section) = candidates.rfind(|section| section.has_bytes()) {
+                views.push((
+                    id,
+                    View::new(&section.content).in_section(&section.name).in_file(elf.path())?,
+                ));
+            }
+        }
+        Ok(Self { views, endian: endian(elf.header().encoding.byte_order) })
+    }
+
+    fn view(&self, id: SectionId) -> Option<&View> {
+        self.views.iter().find(|(other, _)| *other == id).map(|(_, view)| view)
+    }
+
+    pub(super) fn size(&self, id: SectionId) -> usize {
+        self.view(id).map_or(0, View::size)
+    }
+
+    pub(super) fn is_pending(&self, id: SectionId) -> bool {
+        self.view(id).is_some_and(View::is_pending)
+    }
+
+    /// At least the first `len` bytes of a section.
+    pub(super) fn prefix(&self, id: SectionId, len: usize) -> Outcome<Slice<'_>> {
+        let bytes = self
+            .view(id)
+            .map_or(Ok(&[][..]), |view| view.prefix(len))
+            .in_section(id.name().as_bytes())?;
+        Ok(Slice::new(bytes, self.endian))
+    }
+
+    pub(super) fn whole(&self, id: SectionId) -> Outcome<Slice<'_>> {
+        self.prefix(id, usize::MAX)
+    }
+
+    /// All but `.debug_info`, which is most of the bytes and is read unit by unit.
+    pub(super) fn tables(&self) -> Outcome<gimli::Dwarf<Slice<'_>>> {
+        gimli::Dwarf::load(|id| {
+            self.prefix(id, if id == SectionId::DebugInfo { 0 } else { usize::MAX })
+        })
+    }
+}

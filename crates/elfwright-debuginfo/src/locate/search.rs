@@ -1,0 +1,121 @@
+//! Tries places in order, and keeps the record.
+
+use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::path::{Path, PathBuf};
+
+use elfwright_elf::{Elf, Input, Printable};
+
+use super::{Attempt, DebugSource, Locator, Root, Verdict, Wanted};
+
+pub(super) const SYSTEM_DIR: &str = "/usr/lib/debug";
+
+pub(super) enum Place<'a> {
+    File(&'a Root, PathBuf),
+    Source(&'a dyn DebugSource, &'a [u8]),
+}
+
+/// A file that was found, and the root that its own links start from.
+#[derive(Clone, Debug)]
+pub(super) struct Found {
+    pub(super) elf: Elf,
+    pub(super) root: Root,
+}
+
+/// `.build-id/ab/rest.debug` under `folder`. An ID may have any length from two bytes.
+pub fn build_id_path(folder: &Path, id: &[u8]) -> Option<PathBuf> {
+    let (first, rest) = id.split_first().filter(|(_, rest)| !rest.is_empty())?;
+    Some(folder.join(format!(".build-id/{first:02x}/{}.debug", hex::encode(rest))))
+}
+
+impl Locator {
+    /// The folders that hold debug files: the user's, then the system's under `root`.
+    pub(super) fn folders<'a>(
+        &'a self,
+        root: &'a Root,
+    ) -> impl Iterator<Item = (&'a Root, &'a Path)> {
+        self.debug_dirs
+            .iter()
+            .map(|folder| (&Root::Ours, folder.as_path()))
+            .chain([(root, Path::new(SYSTEM_DIR))])
+    }
+
+    pub(super) fn by_build_id<'a>(
+        &'a self,
+        root: &'a Root,
+        id: &'a [u8],
+    ) -> impl Iterator<Item = Place<'a>> {
+        self.folders(root)
+            .filter_map(|(root, folder)| Some(Place::File(root, build_id_path(folder, id)?)))
+    }
+
+    pub(super) fn at_sources<'a>(&'a self, id: &'a [u8]) -> impl Iterator<Item = Place<'a>> {
+        self.sources.iter().map(move |source| Place::Source(&**source, id))
+    }
+}
+
+/// What `accept` makes of the first file that it accepts.
+pub(super) fn first<'a, T>(
+    wanted: Wanted,
+    places: impl IntoIterator<Item = Place<'a>>,
+    attempts: &mut Vec<Attempt>,
+    mut accept: impl FnMut(Found) -> Result<T, Verdict>,
+) -> Option<T> {
+    let start = attempts.len();
+    for place in places {
+        let name = place.name();
+        if attempts[start..].iter().any(|earlier| earlier.place == name) {
+            continue;
+        }
+        let outcome = place.open().and_then(&mut accept);
+        let verdict = outcome.as_ref().map_or_else(Verdict::clone, |_| Verdict::Found);
+        attempts.push(Attempt { wanted, place: name, verdict });
+        if let Ok(accepted) = outcome {
+            return Some(accepted);
+        }
+    }
+    None
+}
+
+impl Place<'_> {
+    fn name(&self) -> String {
+        match self {
+            Self::File(Root::Ours, path) => Printable::path(path).to_string(),
+            Self::File(Root::Theirs(_), path) => {
+                format!("{} in the process's root", Printable::path(path))
+            }
+            Self::Source(source, _) => source.name(),
+        }
+    }
+
+    fn open(&self) -> Result<Found, Verdict> {
+        let (input, root): (Input, _) = match self {
+            Self::File(root, path) => (root.open(path)?, (*root).clone()),
+            Self::Source(source, id) => {
+                let fetched =
+                    source.fetch(id).map_err(|error| Verdict::Unusable(error.to_string()))?;
+                (fetched.ok_or(Verdict::Missing)?, Root::Ours)
+            }
+        };
+        Ok(Found { elf: Elf::read(&input)?, root })
+    }
+}
+
+impl From<elfwright_elf::Error> for Verdict {
+    fn from(error: elfwright_elf::Error) -> Self {
+        if error.is_io(NotFound) || error.is_io(NotADirectory) {
+            return Self::Missing;
+        }
+        let message = error.to_string();
+        let prefix =
+            error.path().map(|path| format!("{}: ", Printable::path(path))).unwrap_or_default();
+        Self::Unusable(message.strip_prefix(&prefix).unwrap_or(&message).to_owned())
+    }
+}
+
+pub(super) fn check_build_id(candidate: &Elf, wanted: &[u8]) -> Result<(), Verdict> {
+    match candidate.build_id()? {
+        Some(id) if id == wanted => Ok(()),
+        Some(id) => Err(Verdict::OtherBuild(format!("has build ID {}", hex::encode(id)))),
+        None => Err(Verdict::OtherBuild("has no build ID".into())),
+    }
+}

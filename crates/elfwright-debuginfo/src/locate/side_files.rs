@@ -1,0 +1,108 @@
+//! The files that hold parts of the DWARF: dwz's shared file, `.dwp` and `.dwo`.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use elfwright_elf::Elf;
+
+use super::search::{self, Found, Place, SYSTEM_DIR, check_build_id};
+use super::{Attempt, Located, Locator, Root, Verdict, Wanted};
+
+/// A reference to a shared file, from `.gnu_debugaltlink` or DWARF 5's `.debug_sup`.
+struct AltLink {
+    path: PathBuf,
+    id: Vec<u8>,
+}
+
+impl AltLink {
+    fn read(elf: &Elf) -> Option<Self> {
+        let content = |name: &[u8]| {
+            elf.sections().find(|(_, section)| *section.plain_name() == *name)?.1.read().ok()
+        };
+        let (bytes, is_standard) = content(b".gnu_debugaltlink")
+            .map(|bytes| (bytes, false))
+            .or_else(|| Some((content(b".debug_sup")?, true)))?;
+        // `.debug_sup` has a version and a flag in front, and a length before the ID.
+        let bytes = bytes.get(if is_standard { 3 } else { 0 }..)?;
+        let end = memchr::memchr(0, bytes)?;
+        let id = bytes.get(end + 1 + usize::from(is_standard)..)?;
+        Some(Self { path: OsStr::from_bytes(&bytes[..end]).into(), id: id.to_owned() })
+    }
+}
+
+impl Locator {
+    pub(super) fn find_supplementary(
+        &self,
+        holder: &Found,
+        attempts: &mut Vec<Attempt>,
+    ) -> Option<Elf> {
+        let AltLink { path, id } =
+            AltLink::read(&holder.elf).filter(|link| link.path != Path::new(""))?;
+        let named = [Place::File(&holder.root, holder.real_folder().join(&path))];
+        let below = path.strip_prefix(SYSTEM_DIR).ok();
+        let moved = self
+            .debug_dirs
+            .iter()
+            .filter_map(|folder| Some(Place::File(&Root::Ours, folder.join(below?))));
+        let places = named
+            .into_iter()
+            .chain(moved)
+            .chain(self.by_build_id(&holder.root, &id))
+            .chain(self.at_sources(&id));
+        search::first(Wanted::Supplementary, places, attempts, |Found { elf, .. }| {
+            if AltLink::read(&elf).is_none_or(|own| own.id != id || own.path != Path::new("")) {
+                check_build_id(&elf, &id)?;
+            }
+            Ok(elf)
+        })
+    }
+}
+
+/// Each unit in a package is verified by its own ID when it is needed.
+pub(super) fn find_package(
+    program: &Found,
+    holder: &Found,
+    attempts: &mut Vec<Attempt>,
+) -> Option<Elf> {
+    // A skeleton unit always has this section, so without it there is nothing to look for.
+    holder.elf.sections().find(|(_, section)| *section.plain_name() == *b".debug_addr")?;
+    let beside = |found: &'_ Found| found.root.real_path(found.elf.path());
+    let places = [
+        Place::File(&program.root, beside(program).with_added_extension("dwp")),
+        Place::File(&holder.root, beside(holder).with_added_extension("dwp")),
+    ];
+    // Most files with that section are not split, so a missing package is not worth a mention.
+    let mut tried = Vec::new();
+    let package = search::first(Wanted::SplitDwarf, places, &mut tried, |found| Ok(found.elf));
+    attempts.extend(tried.into_iter().filter(|attempt| attempt.verdict != Verdict::Missing));
+    package
+}
+
+impl Located {
+    /// What `accept` makes of the `.dwo` file `name`, which was compiled in `folder`.
+    pub(crate) fn find_dwo<T>(
+        &self,
+        folder: &Path,
+        name: &Path,
+        accept: impl Fn(&Elf) -> Result<T, Verdict>,
+    ) -> Result<T, Vec<Attempt>> {
+        let (root, beside) = (&self.program.root, self.program.real_folder());
+        let file_name = name.file_name().unwrap_or_default();
+        let near = [beside.join(folder).join(name), beside.join(name), beside.join(file_name)]
+            .map(|path| Place::File(root, path));
+        let in_debug_dirs = self
+            .locator
+            .debug_dirs
+            .iter()
+            .map(|folder| Place::File(&Root::Ours, folder.join(file_name)));
+        let mut attempts = Vec::new();
+        search::first(
+            Wanted::SplitDwarf,
+            near.into_iter().chain(in_debug_dirs),
+            &mut attempts,
+            |found| accept(&found.elf),
+        )
+        .ok_or(attempts)
+    }
+}

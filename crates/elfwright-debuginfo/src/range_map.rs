@@ -1,0 +1,70 @@
+//! From an address to the one value that claims it.
+
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+/// Sorted ranges that do not overlap.
+pub(crate) struct RangeMap<T>(Vec<(Range<u64>, T)>);
+
+impl<T: Copy + Ord> RangeMap<T> {
+    /// Where ranges overlap, the greatest value wins.
+    pub(crate) fn new(mut ranges: Vec<(Range<u64>, T)>) -> Self {
+        ranges.retain(|(range, _)| !range.is_empty());
+        ranges.sort_unstable_by_key(|(range, _)| range.start);
+        if ranges.array_windows().all(|[(first, _), (second, _)]| first.end <= second.start) {
+            return Self(ranges);
+        }
+        let mut flat: Vec<(Range<u64>, T)> = Vec::with_capacity(ranges.len());
+        let mut waiting = ranges.into_iter().peekable();
+        let mut open = BinaryHeap::new();
+        let mut at = 0;
+        loop {
+            while let Some((range, value)) = waiting.next_if(|(range, _)| range.start <= at) {
+                open.push((value, range.end));
+            }
+            while open.peek().is_some_and(|&(_, end)| end <= at) {
+                open.pop();
+            }
+            let next_start = waiting.peek().map(|(range, _)| range.start);
+            match (open.peek(), next_start) {
+                (None, None) => return Self(flat),
+                (None, Some(start)) => at = start,
+                (Some(&(value, end)), _) => {
+                    let end = next_start.map_or(end, |start| start.min(end));
+                    match flat.last_mut() {
+                        Some((last, same)) if last.end == at && *same == value => last.end = end,
+                        _ => flat.push((at..end, value)),
+                    }
+                    at = end;
+                }
+            }
+        }
+    }
+
+    pub(crate) fn get(&self, address: u64) -> Option<T> {
+        let (range, value) =
+            self.0.get(self.0.partition_point(|(range, _)| range.end <= address))?;
+        range.contains(&address).then_some(*value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(testkit::seeded(256))]
+
+        #[test]
+        fn it_agrees_with_a_linear_search(ranges in prop::collection::vec((0..40u64, 0..40u64, 0..9u8), 0..12)) {
+            let ranges: Vec<_> = ranges.into_iter().map(|(start, end, value)| (start..end, value)).collect();
+            let map = RangeMap::new(ranges.clone());
+            for address in 0..41 {
+                let claims = ranges.iter().filter(|(range, _)| range.contains(&address));
+                prop_assert_eq!(map.get(address), claims.map(|&(_, value)| value).max());
+            }
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! From addresses to functions, files and lines.
+
+mod answer;
+mod demangle;
+mod go;
+mod symbols;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+pub use answer::{Answer, Frame, Reason};
+pub use demangle::demangle;
+use elfwright_elf::{Elf, abi};
+use go::GoTable;
+use rayon::prelude::*;
+pub use symbols::Named;
+use symbols::Symbols;
+
+use crate::dwarf::{self, Dwarf, Outcome, Storage};
+use crate::{Located, Locator, Result};
+
+/// With fewer addresses, starting threads costs more than it saves.
+const PARALLEL_FROM: usize = 16;
+/// The most addresses that one thread takes at a time, so that one large unit is shared out too.
+const TASK_SIZE: usize = 256;
+
+self_cell::self_cell!(
+    struct OwnedDwarf {
+        owner: Storage,
+        #[not_covariant]
+        dependent: Dwarf,
+    }
+);
+
+/// Names the addresses of one file. It reads only what they need, and threads may share it.
+///
+/// ```
+/// use elfwright_debuginfo::{Locator, Symbolizer};
+///
+/// let symbolizer = Symbolizer::open(std::env::current_exe()?, &Locator::default())?;
+/// let answer = symbolizer.symbolize(symbolizer.address_of(b"main").unwrap());
+/// assert_eq!(answer.frames[0].function.as_deref(), Some("main"));
+/// assert!(symbolizer.symbolize(u64::MAX).reason.is_some());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Symbolizer {
+    located: Located,
+    /// The best file. If it is an object, its sections have been given addresses.
+    layout: Elf,
+    dwarf: Outcome<OwnedDwarf>,
+    symbols: OnceLock<Outcome<Symbols>>,
+    go: OnceLock<Option<Outcome<GoTable>>>,
+}
+
+impl Symbolizer {
+    /// Opens a program, library, object or debug file, and finds its debug info.
+    pub fn open(path: impl AsRef<Path>, locator: &Locator) -> Result<Self> {
+        Ok(Self::new(locator.locate(Elf::open(path)?)))
+    }
+
+    /// Whatever is wrong with the debug info shows as the [`Reason`] of the addresses that need it.
+    pub fn new(located: Located) -> Self {
+        let mut layout = located.best().clone();
+        let linked = layout.link_debug_sections(dwarf::is_read);
+        let dwarf = match linked {
+            _ if !located.has_dwarf() => Err(Reason::NoDebugInfo(located.why_no_dwarf().into())),
+            Ok(()) => Storage::new(&layout, located.clone())
+                .map(|storage| OwnedDwarf::new(storage, |storage| Dwarf::new(storage))),
+            Err(error) => Err(error.into()),
+        };
+        Self { located, layout, dwarf, symbols: OnceLock::new(), go: OnceLock::new() }
+    }
+
+    /// The files that it reads.
+    pub fn located(&self) -> &Located {
+        &self.located
+    }
+
+    /// The frames at `address`, which is as in the file's headers and symbols. In an object it is an
+    /// offset in `.text`, or one that counts from [`section_address`](Self::section_address).
+    pub fn symbolize(&self, address: u64) -> Answer {
+        self.symbolize_all(&[address]).remove(0)
+    }
+
+    /// The same for many addresses, on all threads, reading the units in the order of the file.
+    pub fn symbolize_all(&self, addresses: &[u64]) -> Vec<Answer> {
+        let from_dwarf = self.with_dwarf(|dwarf| self.ask_dwarf(dwarf, addresses));
+        let mut answers = from_dwarf.unwrap_or_else(|reason| vec![reason.into(); addresses.len()]);
+        for (answer, &address) in answers.iter_mut().zip(addresses) {
+            self.complete(answer, address);
+        }
+        answers
+    }
+
+    pub(crate) fn with_dwarf<T>(&self, read: impl for<'a> FnOnce(&Dwarf<'a>) -> T) -> Outcome<T> {
+        Ok(self.dwarf.as_ref().map_err(Reason::clone)?.with_dependent(|_, dwarf| read(dwarf)))
+    }
+
+    pub(crate) fn layout(&self) -> &Elf {
+        &self.layout
+    }
+
+    fn ask_dwarf(&self, dwarf: &Dwarf, addresses: &[u64]) -> Vec<Answer> {
+        let mut answers = vec![Answer::default(); addresses.len()];
+        let mut work = Vec::with_capacity(addresses.len());
+        let mapped = crate::range_map::RangeMap::new(
+            self.allocated_ranges().map(|range| (range, ())).collect(),
+        );
+        for (answer, &address) in answers.iter_mut().zip(addresses) {
+            // A sentinel or a wrong address must not set off the search through all units.
+            match mapped
+                .get(address)
+                .ok_or(Reason::OutsideFile)
+                .and_then(|()| dwarf.unit_at(address))
+            {
+                Ok(unit) => work.push((unit, address, answer)),
+                Err(reason) => answer.reason = Some(reason),
+            }
+        }
+        work.sort_unstable_by_key(|&(unit, address, _)| (unit, address));
+        if let Some(&(first, ..)) = work.first() {
+            dwarf.warm_up(first);
+        }
+
+        let is_parallel = work.len() >= PARALLEL_FROM;
+        let tasks = work
+            .chunk_by_mut(|(left, ..), (right, ..)| left == right)
+            .flat_map(|unit| unit.chunks_mut(TASK_SIZE));
+        let run = |task: &mut [(usize, u64, &mut Answer)]| {
+            let unit = dwarf.unit(task[0].0);
+            for (_, address, answer) in task {
+                **answer = unit.as_ref().map_or_else(
+                    |reason| reason.clone().into(),
+                    |unit| dwarf.answer(unit, *address),
+                );
+            }
+        };
+        if is_parallel {
+            tasks.par_bridge().for_each(run)
+        } else {
+            tasks.for_each(run)
+        }
+        answers
+    }
+
+    fn allocated_ranges(&self) -> impl Iterator<Item = std::ops::Range<u64>> {
+        let sections = self
+            .layout
+            .sections()
+            .map(|(_, section)| section)
+            .filter(|section| section.is_allocated());
+        sections
+            .map(|section| section.address..section.address.saturating_add(section.content.size()))
+    }
+
+    /// Fills in from Go's table and from symbols what DWARF did not give, and says what is missing.
+    fn complete(&self, answer: &mut Answer, address: u64) {
+        if answer.frames.is_empty() {
+            let go = self
+                .go
+                .get_or_init(|| GoTable::read(&self.located, || self.address_of(b"runtime.text")));
+            match go.as_ref().map(|table| table.as_ref().map_err(Reason::clone)?.frame(address)) {
+                Some(Ok(Some((frame, start)))) => {
+                    *answer = Answer {
+                        frames: vec![frame],
+                        function_start: Some(start),
+                        ..Answer::default()
+                    }
+                }
+                Some(Err(reason)) => answer.reason = Some(reason),
+                Some(Ok(None)) | None => {}
+            }
+        }
+        if answer.lacks_scope || answer.frames.last().is_none_or(|frame| frame.function.is_none()) {
+            self.name_from_symbols(answer, address);
+        }
+        let is_inside = || {
+            self.layout.sections().next().is_none()
+                || self.allocated_ranges().any(|range| range.contains(&address))
+        };
+        match answer.frames.first() {
+            None if matches!(answer.reason, Some(Reason::NoDebugInfo(_))) && !is_inside() => {
+                answer.reason = Some(Reason::OutsideFile)
+            }
+            _ if answer.reason.is_some() => {}
+            Some(Frame { function: Some(_), file: Some(_), line: 1.., .. }) => {}
+            Some(Frame { function: Some(_), file: Some(_), .. }) => {
+                answer.reason = Some(Reason::NoLine)
+            }
+            _ => answer.reason = Some(Reason::NotDescribed),
+        }
+    }
+
+    fn name_from_symbols(&self, answer: &mut Answer, address: u64) {
+        let symbol = match self.symbols() {
+            Ok(symbols) => symbols.at(address),
+            Err(reason) => return answer.reason = Some(reason),
+        };
+        let Some(symbol) = symbol else { return };
+        if answer.frames.is_empty() {
+            answer.frames.push(Frame::default());
+        }
+        let outermost = answer.frames.last_mut().expect("there is one now");
+        if outermost.function.is_none() || symbol.name.starts_with(b"_Z") {
+            outermost.function = Some(String::from_utf8_lossy(symbol.name).into());
+            answer.function_start.get_or_insert(symbol.start);
+        }
+    }
+
+    fn symbols(&self) -> Outcome<&Symbols> {
+        self.symbols
+            .get_or_init(|| Symbols::read(&self.located, &self.layout))
+            .as_ref()
+            .map_err(Reason::clone)
+    }
+
+    /// The symbol, of a function or of data, that covers `address`.
+    pub fn symbol_at(&self, address: u64) -> Option<Named<'_>> {
+        self.symbols().ok()?.at(address)
+    }
+
+    /// The address of a symbol.
+    pub fn address_of(&self, name: &[u8]) -> Option<u64> {
+        self.symbols().ok()?.address_of(name)
+    }
+
+    /// The addresses of a section.
+    pub fn section_address(&self, name: &[u8]) -> Option<std::ops::Range<u64>> {
+        let (_, section) = self.layout.section_by_name(name)?;
+        Some(section.address..section.address.saturating_add(section.content.size()))
+    }
+
+    /// The address of the byte at `offset` into a mapping that starts at `mapping_offset` in the file.
+    ///
+    /// A debug file has lost the offsets of its segments. Without the program, the mapping is
+    /// taken to start with the first executable segment.
+    pub fn address_in_mapping(&self, mapping_offset: u64, offset: u64) -> Option<u64> {
+        let program = self.located.program();
+        let mut loads = program.segments().iter().filter(|segment| segment.p_type == abi::PT_LOAD);
+        if program.is_debug_file() {
+            let code = loads.find(|segment| segment.p_flags.contains(abi::PF_X))?;
+            let lead = code.p_vaddr.wrapping_sub(mapping_offset) % code.p_align.max(1);
+            return code.p_vaddr.checked_sub(lead)?.checked_add(offset);
+        }
+        let in_file = mapping_offset.checked_add(offset)?;
+        loads.find_map(|segment| {
+            let within = in_file
+                .checked_sub(segment.p_offset)
+                .filter(|&within| within < segment.p_filesz)?;
+            segment.p_vaddr.checked_add(within)
+        })
+    }
+
+    /// Every source file that the line tables name, as the frames spell it. Damaged units are left out.
+    pub fn source_files(&self) -> BTreeSet<Arc<str>> {
+        let list = self.with_dwarf(|dwarf| {
+            let units = dwarf
+                .unit_offsets()
+                .0
+                .into_par_iter()
+                .filter_map(|offset| dwarf.read_unit(offset).ok());
+            units.flat_map_iter(|unit| unit.paths().cloned().collect::<Vec<_>>()).collect()
+        });
+        list.unwrap_or_default()
+    }
+}

@@ -1,0 +1,152 @@
+//! Names from symbol tables: `.symtab`, or else MiniDebugInfo and `.dynsym`.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::sync::OnceLock;
+
+use elfwright_elf::{Definition, Elf, Error, Section, Symbol, SymbolTable, abi};
+
+use crate::dwarf::Outcome;
+use crate::locate::Located;
+use crate::range_map::RangeMap;
+use crate::split::mini;
+
+const MAX_MINI_DEBUGINFO: u64 = 1 << 30;
+
+/// A symbol that covers an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Named<'a> {
+    /// Its name.
+    pub name: &'a [u8],
+    /// Its address.
+    pub start: u64,
+    /// Its size, which may be zero.
+    pub size: u64,
+}
+
+pub(super) struct Symbols {
+    tables: Vec<SymbolTable>,
+    /// In the order in which they win an address: by start, then by size, then as in the table.
+    entries: Vec<Entry>,
+    by_address: RangeMap<u32>,
+    by_name: OnceLock<HashMap<Vec<u8>, u64>>,
+}
+
+struct Entry {
+    start: u64,
+    size: u64,
+    /// The end of its section.
+    limit: u64,
+    table: u8,
+    index: u32,
+}
+
+impl Symbols {
+    /// `layout` has the addresses of the best file's sections.
+    pub(super) fn read(located: &Located, layout: &Elf) -> Outcome<Self> {
+        let mut tables = Vec::new();
+        let with_symtab = [layout, located.program()]
+            .into_iter()
+            .find(|elf| elf.symbol_table_section().is_some());
+        let mini = located
+            .section(|section| section.name == mini::SECTION)
+            .filter(|_| with_symtab.is_none());
+        let mini = mini.map(|(_, section)| read_mini(section)).transpose()?;
+        if let Some(elf) = with_symtab.or(mini.as_ref()) {
+            tables.push((elf, elf.symbols()?.into_owned()));
+        }
+        let is_complete = !tables.is_empty();
+        if let (None, Some((elf, _))) =
+            (with_symtab, located.section(|section| section.kind == abi::SHT_DYNSYM))
+        {
+            tables.push((elf, elf.dynamic_symbols()?));
+        }
+
+        let mut entries = Vec::new();
+        for (number, (elf, table)) in (0..).zip(&tables) {
+            entries.extend(table.iter().filter_map(|(id, symbol)| {
+                Entry::new(elf, table, symbol, (number, id.index() as u32))
+            }));
+        }
+        entries.sort_unstable_by_key(|entry| (entry.start, entry.size, entry.table, entry.index));
+        let by_address = RangeMap::new(extents(&entries, is_complete));
+        Ok(Self {
+            tables: tables.into_iter().map(|(_, table)| table).collect(),
+            entries,
+            by_address,
+            by_name: OnceLock::new(),
+        })
+    }
+
+    fn named(&self, entry: &Entry) -> Named<'_> {
+        let table = &self.tables[usize::from(entry.table)];
+        let name = table.at(entry.index as usize).map_or(&[][..], |symbol| table.name(symbol));
+        Named { name, start: entry.start, size: entry.size }
+    }
+
+    pub(super) fn at(&self, address: u64) -> Option<Named<'_>> {
+        self.by_address.get(address).map(|index| self.named(&self.entries[index as usize]))
+    }
+
+    pub(super) fn address_of(&self, name: &[u8]) -> Option<u64> {
+        let index = || {
+            self.entries
+                .iter()
+                .rev()
+                .map(|entry| (self.named(entry).name.to_owned(), entry.start))
+                .collect()
+        };
+        self.by_name.get_or_init(index).get(name).copied()
+    }
+}
+
+/// A symbol with no size, as assembly has, reaches to the next one, unless it is a label within a
+/// sized one. Where the table lacks the local functions, the next one may be far: it names only
+/// its own address then.
+fn extents(entries: &[Entry], is_complete: bool) -> Vec<(std::ops::Range<u64>, u32)> {
+    let mut covered_to = 0;
+    let extent = |(entry, index): (&Entry, u32)| {
+        let end = match entry.size {
+            0 if entry.start < covered_to => entry.start,
+            0 if is_complete => entries
+                .get(index as usize + 1)
+                .map_or(entry.limit, |next| next.start.min(entry.limit)),
+            size => entry.start.saturating_add(size.max(1)),
+        };
+        covered_to = covered_to.max(entry.start.saturating_add(entry.size));
+        (entry.start..end, index)
+    };
+    entries.iter().zip(0..).map(extent).collect()
+}
+
+impl Entry {
+    fn new(
+        elf: &Elf,
+        table: &SymbolTable,
+        symbol: &Symbol,
+        (number, index): (u8, u32),
+    ) -> Option<Self> {
+        let Definition::Section(id) = symbol.definition else { return None };
+        let section = elf.section(id).filter(|section| section.is_allocated())?;
+        let is_named = match symbol.kind {
+            abi::STT_FUNC | abi::STT_GNU_IFUNC | abi::STT_OBJECT => true,
+            // Mapping symbols and the compiler's labels name nothing.
+            abi::STT_NOTYPE => !matches!(table.name(symbol), [] | [b'$', ..] | [b'.', b'L', ..]),
+            _ => false,
+        };
+        // The low bit of a function's address chooses the instruction set.
+        let has_mode_bit = matches!(elf.header().machine, abi::EM_ARM | abi::EM_MIPS)
+            && symbol.kind == abi::STT_FUNC;
+        let base = if elf.is_relocatable() { section.address } else { 0 };
+        let start = base.wrapping_add(symbol.value) & !u64::from(has_mode_bit);
+        let limit = section.address.saturating_add(section.content.size());
+        is_named.then_some(Self { start, size: symbol.size, limit, table: number, index })
+    }
+}
+
+fn read_mini(section: &Section) -> Outcome<Elf> {
+    let (compressed, mut bytes) = (section.read()?, Vec::new());
+    let mut decoder = liblzma::bufread::XzDecoder::new(&*compressed).take(MAX_MINI_DEBUGINFO);
+    decoder.read_to_end(&mut bytes).map_err(|cause| Error::io("inflate .gnu_debugdata", cause))?;
+    Ok(Elf::parse(bytes.into())?)
+}

@@ -1,0 +1,121 @@
+//! A section's bytes as a slice, for readers that jump around in it.
+#![expect(unsafe_code, reason = "it maps files, and lends out a buffer that is still being filled")]
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use memmap2::{Advice, Mmap, MmapOptions, MmapRaw};
+
+use crate::codec::Decoder;
+use crate::{Content, Error, Result};
+
+/// A smaller section is cheaper to read than to map.
+const MAP_FROM: u64 = 64 << 10;
+/// Inflating goes on in steps of this size, so that other threads can use each as it arrives.
+const STEP: usize = 128 << 10;
+
+/// A section's content, inflated only as far as it is read. Threads may share it.
+///
+/// A large plain section is mapped. So, unlike the rest of this crate and like other symbolizers,
+/// it raises `SIGBUS` if the file is truncated meanwhile. Replacing or deleting the file is safe.
+pub struct View(Backing);
+
+enum Backing {
+    Read(Vec<u8>),
+    Mapped(Mmap),
+    Inflating(Inflating),
+}
+
+/// Bytes before `filled` never change again; those after are touched only under the lock.
+struct Inflating {
+    memory: MmapRaw,
+    filled: AtomicUsize,
+    /// What the error was, after one.
+    decoder: Mutex<Result<Decoder, String>>,
+}
+
+impl View {
+    /// Reads little or nothing yet.
+    pub fn new(content: &Content) -> Result<Self> {
+        let cannot_map = |cause| Error::io("map a section", cause);
+        let len = usize::try_from(content.size()).map_err(Error::unsupported)?;
+        let location = content.stored().and_then(|data| data.location());
+        Ok(Self(match (content, location) {
+            _ if content.size() < MAP_FROM => Backing::Read(content.read()?.into_owned()),
+            (Content::Compressed(compressed), _) => {
+                let memory =
+                    MmapOptions::new().len(len).no_reserve_swap().map_anon().map_err(cannot_map)?;
+                let _ = memory.advise(Advice::HugePage);
+                let decoder = Mutex::new(Ok(Decoder::new(compressed)?));
+                Backing::Inflating(Inflating {
+                    memory: memory.into(),
+                    filled: AtomicUsize::new(0),
+                    decoder,
+                })
+            }
+            // SAFETY: the mapping is only read, as untrusted bytes. See above for truncation.
+            (_, Some((named, offset))) => Backing::Mapped(
+                unsafe { MmapOptions::new().offset(offset).len(len).map(&named.file) }
+                    .map_err(cannot_map)?,
+            ),
+            (_, None) => Backing::Read(content.read()?.into_owned()),
+        }))
+    }
+
+    /// The size of the whole content.
+    pub fn size(&self) -> usize {
+        match &self.0 {
+            Backing::Read(bytes) => bytes.len(),
+            Backing::Mapped(bytes) => bytes.len(),
+            Backing::Inflating(inflating) => inflating.memory.len(),
+        }
+    }
+
+    /// Whether reading it may still take inflating.
+    pub fn is_pending(&self) -> bool {
+        matches!(&self.0, Backing::Inflating(inflating) if inflating.filled.load(Ordering::Acquire) < self.size())
+    }
+
+    /// At least the first `len` bytes, or all if there are fewer.
+    pub fn prefix(&self, len: usize) -> Result<&[u8]> {
+        match &self.0 {
+            Backing::Read(bytes) => Ok(bytes),
+            Backing::Mapped(bytes) => Ok(bytes),
+            Backing::Inflating(inflating) => inflating.prefix(len.min(self.size())),
+        }
+    }
+
+    /// All the bytes.
+    pub fn all(&self) -> Result<&[u8]> {
+        self.prefix(usize::MAX)
+    }
+}
+
+impl Inflating {
+    fn prefix(&self, len: usize) -> Result<&[u8]> {
+        loop {
+            let filled = self.filled.load(Ordering::Acquire);
+            if filled >= len {
+                // SAFETY: these bytes are within the mapping, and are never written again.
+                return Ok(unsafe { std::slice::from_raw_parts(self.memory.as_ptr(), filled) });
+            }
+            self.step(len)?;
+        }
+    }
+
+    fn step(&self, wanted: usize) -> Result<()> {
+        let mut state = self.decoder.lock().expect("a panic has been passed on");
+        let filled = self.filled.load(Ordering::Acquire);
+        if filled >= wanted {
+            return Ok(());
+        }
+        let decoder = state.as_mut().map_err(Error::malformed)?;
+        let len = STEP.min(self.memory.len() - filled);
+        // SAFETY: these bytes are within the mapping, no one has been lent them, and we hold the lock.
+        let fresh =
+            unsafe { std::slice::from_raw_parts_mut(self.memory.as_mut_ptr().add(filled), len) };
+        decoder.fill(fresh).inspect_err(|error| *state = Err(error.to_string()))?;
+        self.filled.store(filled + len, Ordering::Release);
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! `addr2line`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use elfwright_debuginfo::{Answer, Frame, Symbolizer};
+use elfwright_elf::Printable;
+
+use super::frame_text::{base_name, one_line, parse_as};
+use crate::lookup::{self, Page, SearchOptions, hex_address};
+
+/// Turn addresses into files and lines, as GNU addr2line does
+#[derive(Parser)]
+#[command(
+    name = "elfwright addr2line",
+    version = concat!(env!("CARGO_PKG_VERSION"), " (compatible with GNU addr2line)"),
+    infer_long_args = true,
+    args_override_self = true,
+    disable_version_flag = true,
+    after_help = "Example:\n  addr2line -e app -afiC 0x1139 main+4"
+)]
+struct Args {
+    /// Hexadecimal, or SYMBOL[+OFFSET] [default: read from standard input]
+    #[arg(value_name = "ADDRESS")]
+    queries: Vec<String>,
+    /// The file that the addresses are in
+    #[arg(short, long, value_name = "FILE", default_value = "a.out")]
+    exe: PathBuf,
+    /// Print each address first
+    #[arg(short, long)]
+    addresses: bool,
+    /// Print function names
+    #[arg(short, long)]
+    functions: bool,
+    /// Also print the callers of an inlined function
+    #[arg(short, long)]
+    inlines: bool,
+    /// Demangle C++ and Rust names
+    #[arg(short = 'C', long, value_name = "STYLE", num_args = 0..=1, require_equals = true, default_missing_value = "auto",
+          value_parser = ["auto", "gnu-v3", "rust", "none"])]
+    demangle: Option<String>,
+    /// Print file names without their folders
+    #[arg(short = 's', long)]
+    basenames: bool,
+    /// Print each frame on one line
+    #[arg(short, long)]
+    pretty_print: bool,
+    /// Read offsets into this section, not addresses
+    #[arg(short = 'j', long, value_name = "NAME")]
+    section: Option<String>,
+    /// Accepted; the file says what it is
+    #[arg(short = 'b', long = "target", value_name = "FORMAT")]
+    _target: Option<String>,
+    /// Accepted; demangling always has a limit
+    #[arg(short = 'r', short_alias = 'R', long = "recurse-limit", aliases = ["no-recurse-limit", "recursion-limit", "no-recursion-limit"])]
+    _recurse_limit: bool,
+    #[command(flatten)]
+    search: SearchOptions,
+    /// Print the version
+    #[arg(short = 'v', short_alias = 'V', long, action = clap::ArgAction::Version)]
+    version: (),
+}
+
+pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
+    let args: Args = parse_as("addr2line", super::response_files::expand(arguments)?);
+    let symbolizer = Symbolizer::open(&args.exe, &args.search.locator()?)?;
+    let section = args.section.as_ref().map(|name| {
+        let found = symbolizer.section_address(name.as_bytes());
+        found.with_context(|| {
+            format!(
+                "{}: there is no section {}",
+                Printable::path(&args.exe),
+                Printable(name.as_bytes())
+            )
+        })
+    });
+    let section = section.transpose()?.unwrap_or(0..u64::MAX);
+    let digits = 2 * symbolizer.located().program().header().encoding.word_size() as usize;
+
+    lookup::for_each_batch(&args.queries, |lines| {
+        // perf sends a comma to mark the end of an answer. Like any bad line, it is address zero, unknown.
+        let parsed: Vec<_> = lines
+            .iter()
+            .map(|line| {
+                hex_address(line)
+                    .or_else(|| by_symbol(&symbolizer, line)?.checked_sub(section.start))
+            })
+            .collect();
+        let in_file = |offset: &Option<u64>| {
+            offset
+                .and_then(|offset| section.start.checked_add(offset))
+                .filter(|address| section.contains(address))
+        };
+        let answers = symbolizer.symbolize_all(
+            &parsed.iter().map(|offset| in_file(offset).unwrap_or(u64::MAX)).collect::<Vec<_>>(),
+        );
+        lookup::print_all(
+            &parsed.into_iter().zip(answers).collect::<Vec<_>>(),
+            |page, (address, answer)| {
+                if args.addresses {
+                    write!(
+                        page,
+                        "0x{:0digits$x}{}",
+                        address.unwrap_or(0),
+                        if args.pretty_print { ": " } else { "\n" }
+                    );
+                }
+                args.print(page, answer);
+            },
+        )
+    })?;
+    // Freeing its many small tables would take a tenth of the run.
+    std::mem::forget(symbolizer);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn by_symbol(symbolizer: &Symbolizer, text: &str) -> Option<u64> {
+    let (name, offset) =
+        text.split_once('+').map_or((text, "0"), |(name, offset)| (name.trim(), offset.trim()));
+    // This keeps perf's comma from loading the symbols.
+    name.starts_with(|first: char| first.is_alphabetic() || "_.$".contains(first)).then_some(())?;
+    symbolizer
+        .address_of(name.as_bytes())?
+        .checked_add(super::values::number(offset.as_bytes()).ok()?)
+}
+
+impl Args {
+    fn print(&self, page: &mut Page, answer: &Answer) {
+        if answer.frames.is_empty() {
+            let function = if !self.functions {
+                ""
+            } else if self.pretty_print {
+                "?? "
+            } else {
+                "??\n"
+            };
+            writeln!(page, "{function}??:0");
+        }
+        for (depth, frame) in
+            answer.frames.iter().take(if self.inlines { usize::MAX } else { 1 }).enumerate()
+        {
+            if depth > 0 && self.pretty_print {
+                write!(page, " (inlined by) ");
+            }
+            self.print_frame(page, frame, depth == 0);
+        }
+    }
+
+    fn print_frame(&self, page: &mut Page, frame: &Frame, is_innermost: bool) {
+        if self.functions {
+            let demangles = self.demangle.as_ref().is_some_and(|style| style != "none");
+            let name = frame
+                .function
+                .as_ref()
+                .map(|name| if demangles { page.demangled(name) } else { name.clone() });
+            write!(
+                page,
+                "{}{}",
+                one_line(name.as_deref().unwrap_or("??")),
+                if self.pretty_print { " at " } else { "\n" }
+            );
+        }
+        let file = one_line(base_name(frame.file.as_deref().unwrap_or("??"), self.basenames));
+        match (frame.line, frame.discriminator) {
+            (0, _) => writeln!(page, "{file}:?"),
+            (line, discriminator @ 1..) if is_innermost => {
+                writeln!(page, "{file}:{line} (discriminator {discriminator})")
+            }
+            (line, _) => writeln!(page, "{file}:{line}"),
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! What `addr2line` and `llvm-symbolizer` share.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+
+/// Like the tools that these stand in for, a wrong call exits 1.
+pub(super) fn parse_as<Args: clap::Parser>(name: &str, arguments: Vec<OsString>) -> Args {
+    Args::try_parse_from([name.into()].into_iter().chain(arguments)).unwrap_or_else(|error| {
+        let _ = error.print();
+        std::process::exit(error.use_stderr().into())
+    })
+}
+
+/// The protocols count lines, so a name must not break one.
+pub(super) fn one_line(text: &str) -> Cow<'_, str> {
+    match text.bytes().any(|byte| byte.is_ascii_control()) {
+        true => elfwright_elf::Printable(text.as_bytes()).to_string().into(),
+        false => text.into(),
+    }
+}
+
+pub(super) fn base_name(path: &str, is_wanted: bool) -> &str {
+    path.rsplit_once('/').filter(|_| is_wanted).map_or(path, |(_, name)| name)
+}

@@ -1,0 +1,222 @@
+//! `llvm-symbolizer`.
+
+mod output;
+mod query;
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use clap::{CommandFactory, Parser, ValueEnum};
+use elfwright_debuginfo::{Answer, Locator, Named, Symbolizer};
+use query::{Command, Module, Query};
+
+use super::frame_text::parse_as;
+use crate::lookup::{self, SearchOptions};
+use crate::terminal;
+
+/// Turn addresses into functions, files and lines, as llvm-symbolizer does
+#[derive(Parser)]
+#[command(
+    name = "elfwright llvm-symbolizer",
+    version = concat!(env!("CARGO_PKG_VERSION"), " (compatible with llvm-symbolizer)"),
+    args_override_self = true,
+    disable_version_flag = true,
+    after_help = "Example:\n  llvm-symbolizer --obj=app -p 0x1139"
+)]
+struct Args {
+    /// [CODE|DATA|FRAME] [FILE] ADDRESS [default: read from standard input]
+    #[arg(value_name = "REQUEST")]
+    queries: Vec<String>,
+    /// The file, if the requests do not name one
+    #[arg(short = 'e', long, alias = "exe", value_name = "FILE")]
+    obj: Option<String>,
+    /// The same, by build ID
+    #[arg(long, value_name = "HEX", conflicts_with = "obj")]
+    build_id: Option<String>,
+    /// Which function names to print
+    #[arg(short, long, num_args = 0..=1, require_equals = true, default_value = "linkage", default_missing_value = "linkage")]
+    functions: FunctionNames,
+    /// Print inlined frames [default]
+    #[arg(short, long, alias = "inlining", value_name = "BOOL", num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", overrides_with = "no_inlines")]
+    inlines: Option<bool>,
+    /// Print only the function that holds the address
+    #[arg(long)]
+    no_inlines: bool,
+    /// Demangle C++ and Rust names [default]
+    #[arg(short = 'C', long, value_name = "BOOL", num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", overrides_with = "no_demangle")]
+    demangle: Option<bool>,
+    /// Do not
+    #[arg(long)]
+    no_demangle: bool,
+    /// How to print
+    #[arg(long, default_value = "llvm", ignore_case = true)]
+    output_style: Style,
+    /// Print each address first
+    #[arg(short, long, alias = "print-address")]
+    addresses: bool,
+    /// Print each frame on one line
+    #[arg(short, long)]
+    pretty_print: bool,
+    /// Print file names without their folders
+    #[arg(short = 's', long)]
+    basenames: bool,
+    /// Print each field on a line of its own
+    #[arg(long)]
+    verbose: bool,
+    /// Take this off each address
+    #[arg(long, value_name = "OFFSET", default_value = "0", value_parser = |text: &str| super::values::number(text.as_bytes()))]
+    adjust_vma: u64,
+    /// Accepted; these matter for Mach-O and PE only
+    #[arg(long = "default-arch", alias = "dsym-hint", value_name = "VALUE")]
+    _default_arch: Option<String>,
+    /// Accepted; ELF addresses count from zero already, and debug files are always searched for
+    #[arg(long = "relative-address", alias = "debuginfod")]
+    _relative_address: bool,
+    #[command(flatten)]
+    search: SearchOptions,
+    /// Print the version
+    #[arg(short = 'v', long, action = clap::ArgAction::Version)]
+    version: (),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum FunctionNames {
+    None,
+    Short,
+    Linkage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Style {
+    Llvm,
+    Gnu,
+    Json,
+}
+
+/// One line of input, and what is known for it.
+struct Reply<'a> {
+    line: &'a str,
+    query: Option<Query<'a>>,
+    /// Why the module cannot be read.
+    error: Option<&'a str>,
+    answer: Answer,
+    symbol: Option<Named<'a>>,
+}
+
+pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
+    let args: Args = parse_as(
+        "llvm-symbolizer",
+        super::response_files::expand(arguments)?.into_iter().map(with_two_dashes).collect(),
+    );
+    let locator = args.search.locator()?;
+    let default =
+        args.obj.as_deref().map(Module::Path).or(args.build_id.as_deref().map(Module::BuildId));
+    let mut modules: HashMap<String, Result<Symbolizer, String>> = HashMap::new();
+
+    lookup::for_each_batch(&args.queries, |lines| {
+        let queries: Vec<_> = lines.iter().map(|line| Query::parse(line, default)).collect();
+        let mut positions: HashMap<Module, Vec<usize>> = HashMap::new();
+        for (position, query) in queries.iter().enumerate() {
+            query
+                .iter()
+                .for_each(|query| positions.entry(query.module).or_default().push(position));
+        }
+        for &module in positions.keys() {
+            let report = |error: anyhow::Error| {
+                terminal::error(&error);
+                error.to_string()
+            };
+            modules
+                .entry(module.to_string())
+                .or_insert_with(|| open(module, &locator).map_err(report));
+        }
+        let reply = |(&line, query)| Reply {
+            line,
+            query,
+            error: None,
+            answer: Answer::default(),
+            symbol: None,
+        };
+        let mut replies: Vec<_> = lines.iter().zip(queries).map(reply).collect();
+        for (module, positions) in positions {
+            match &modules[&module.to_string()] {
+                Ok(symbolizer) => args.answer(symbolizer, &positions, &mut replies),
+                Err(error) => {
+                    positions.iter().for_each(|&position| replies[position].error = Some(error))
+                }
+            }
+        }
+        args.print(&replies)
+    })?;
+    // Freeing their many small tables would take a tenth of the run.
+    std::mem::forget(modules);
+    Ok(ExitCode::SUCCESS)
+}
+
+/// LLVM's tools take `-demangle=false` for `--demangle=false`, and pprof relies on that.
+fn with_two_dashes(argument: OsString) -> OsString {
+    let name = argument
+        .to_str()
+        .and_then(|text| text.strip_prefix('-')?.split('=').next())
+        .filter(|name| name.len() > 2 && !name.starts_with('-'));
+    let is_long = |name: &str| {
+        let command = Args::command();
+        let mut names = command.get_arguments().flat_map(|option| {
+            option.get_all_aliases().into_iter().flatten().chain(option.get_long())
+        });
+        names.any(|long| long == name)
+    };
+    if name.is_some_and(is_long) {
+        OsString::from_iter(["-".as_ref(), argument.as_os_str()])
+    } else {
+        argument
+    }
+}
+
+fn open(module: Module, locator: &Locator) -> Result<Symbolizer> {
+    match module {
+        Module::Path(path) => Ok(Symbolizer::open(path, locator)?),
+        Module::BuildId(id) => {
+            let located = hex::decode(id).ok().and_then(|id| locator.locate_build_id(&id).ok());
+            located
+                .map(Symbolizer::new)
+                .ok_or_else(|| anyhow!("no debug file has the build ID {}", id.escape_debug()))
+        }
+    }
+}
+
+impl Args {
+    fn answer<'a>(
+        &self,
+        symbolizer: &'a Symbolizer,
+        positions: &[usize],
+        replies: &mut [Reply<'a>],
+    ) {
+        let mut code = Vec::new();
+        for &position in positions {
+            let reply = &mut replies[position];
+            let Some(query) = &reply.query else { continue };
+            let address = query.address().map(|address| address.wrapping_sub(self.adjust_vma));
+            let Some(address) = address.or_else(|| symbolizer.address_of(query.operand.as_bytes()))
+            else {
+                continue;
+            };
+            if query.command == Command::Code {
+                code.push((position, address));
+            }
+            // LLVM names the outermost function by its symbol, which tells `f.cold` from `f`.
+            if query.command == Command::Data || self.functions == FunctionNames::Linkage {
+                reply.symbol = symbolizer.symbol_at(address);
+            }
+        }
+        let answers =
+            symbolizer.symbolize_all(&code.iter().map(|&(_, address)| address).collect::<Vec<_>>());
+        for ((position, _), answer) in code.into_iter().zip(answers) {
+            replies[position].answer = answer;
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The real callers of the drop-ins, and pprof profiles.
+
+use testkit::{Sandbox, Text};
+
+use crate::common::built_by;
+
+const BUSY: &str = "static inline __attribute__((always_inline)) void inlined_spin(void) {
+    for (volatile long n = 0; n < 100000000; n++) {}
+}
+__attribute__((noinline)) void outer_work(void) { inlined_spin(); }
+int main(void) { outer_work(); }
+";
+
+fn busy() -> Sandbox {
+    built_by(&format!(
+        "echo '{BUSY}' > busy.c; gcc -g -O1 busy.c -o prog; elfwright install-links links"
+    ))
+}
+
+/// Runs `command` with the links first on `PATH`; it must call `tool`.
+fn through(s: &Sandbox, tool: &str, command: &str) -> String {
+    let output = s.sh(format!("PATH=$PWD/links:$PATH strace -f --seccomp-bpf -s 200 -o trace -e trace=execve {command} 2>&1"));
+    s.sh(format!("grep -q 'execve(\"[^\"]*/links/{tool}\"' trace"));
+    output
+}
+
+#[test]
+fn perf_report_shows_source_lines() {
+    let s = busy();
+    s.sh("perf record -q -N -e cpu-clock:u -o perf.data ./prog");
+    through(&s, "addr2line", "perf report --stdio -i perf.data --dsos prog --sort srcline")
+        .has("busy.c:2");
+}
+
+#[test]
+fn address_sanitizer_names_the_frames_and_the_global() {
+    let s = built_by(
+        "printf 'int table[4];\\nstatic inline int peek(int n) { return table[n]; }\\nint main(int n, char **v) { return peek(n + 3); }' > bad.c
+         clang-22 -g -O1 -fsanitize=address bad.c -o prog; elfwright install-links links; elfwright split prog",
+    );
+    // Without address randomization, the runtime also starts on kernels with many random bits.
+    let report = s.fails("ASAN_SYMBOLIZER_PATH=$PWD/links/llvm-symbolizer setarch -R ./prog");
+    report.has(" in peek /").has("bad.c:2:").has(" in main /").has("bad.c:3:");
+}
+
+/// Writes `cpu.pb.gz`, with addresses only, from a profile in gperftools' text form.
+fn record_profile(s: &Sandbox) {
+    s.sh(r#"offset=$(objdump -d prog | awk '/<outer_work>:/ { found = 1 } found && /\tadd / { sub(":", "", $1); print $1; exit }')
+        { echo 'heap profile: 1: 4096 [1: 4096] @ heap/1'; printf '1: 4096 [1: 4096] @ 0x%x\n' $((0x550000000001 + 16#$offset))
+          echo 'MAPPED_LIBRARIES:'; echo "550000001000-550000002000 r-xp 00001000 00:00 1 $PWD/prog"; } > heap.txt
+        GOCACHE=$TOOLS/go-cache go tool pprof -symbolize=none -proto -output cpu.pb.gz heap.txt"#);
+}
+
+#[test]
+fn go_tool_pprof_symbolizes_through_either_drop_in() {
+    let s = busy();
+    record_profile(&s);
+    let pprof = "go tool pprof -tools=$PWD/links -symbolize=local -top cpu.pb.gz";
+    through(&s, "llvm-symbolizer", pprof).has("inlined_spin").has("outer_work");
+    s.sh("rm links/llvm-symbolizer; printf '#!/nonexistent' > links/llvm-symbolizer; chmod +x links/llvm-symbolizer");
+    through(&s, "addr2line", pprof).has("inlined_spin").has("outer_work");
+}
+
+#[test]
+fn a_profile_is_filled_in_from_the_program_or_from_its_debug_file_alone() {
+    let s = busy();
+    record_profile(&s);
+    let top = "go tool pprof -symbolize=none -lines -top named.pb.gz";
+    s.sh("elfwright symbolize --profile cpu.pb.gz -o named.pb.gz").has("named 1 location");
+    s.sh(top).has("inlined_spin").has("busy.c:2 (inline)").has("outer_work");
+
+    s.sh("elfwright split prog --debug-dir ids; gcc -g busy.c -o prog");
+    s.sh("elfwright symbolize --profile cpu.pb.gz -o named.pb.gz")
+        .has("named 0")
+        .has("another build ID");
+    s.sh("elfwright symbolize --profile cpu.pb.gz -o named.pb.gz --debug-dir ids")
+        .has("named 1 location");
+    s.sh(top).has("busy.c:2 (inline)");
+    s.fails("elfwright symbolize --profile busy.c -o out").has("busy.c: it is not a pprof profile");
+}

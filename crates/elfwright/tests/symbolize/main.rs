@@ -1,0 +1,12 @@
+//! Finding debug info, symbolizing, and `--keep lines`.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod agreement;
+mod callers;
+mod damaged;
+mod finding;
+mod fixtures;
+mod process;
+mod protocols;

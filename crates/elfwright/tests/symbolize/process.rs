@@ -1,0 +1,117 @@
+//! `--pid`.
+
+use testkit::{Sandbox, Text};
+
+use crate::common::built_by;
+
+/// Prints an address in itself, in libc, in the vdso, on its stack and in no mapping; then waits.
+const WAITER: &str = r#"#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+static int local_function(void) { return getchar(); }
+int main(int argc, char **argv) {
+    void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD), *time = dlsym(vdso, "__vdso_clock_gettime");
+    printf("%d %p %p %p %p 0x10\n", getpid(), local_function, malloc, time ? time : dlsym(vdso, "__kernel_clock_gettime"), &argc);
+    fflush(stdout);
+    local_function();
+}
+"#;
+
+fn waiter(link: &str) -> Sandbox {
+    built_by(&format!("cat > waiter.c <<'END'\n{WAITER}END\n{link} -g -fPIC waiter.c -o prog"))
+}
+
+/// Runs `script` with `$pid` and `$addresses` of the process that `launch` starts.
+fn while_running(s: &Sandbox, launch: &str, script: &str) -> String {
+    s.sh(format!("coproc {launch}; read -r pid addresses <&${{COPROC[0]}}\n{script}"))
+}
+
+const ASK: &str = "elfwright symbolize --pid $pid $addresses";
+
+#[test]
+fn every_linkers_layout_libc_the_vdso_and_the_reasons_for_the_rest() {
+    for link in [
+        "gcc",
+        "gcc -no-pie",
+        "gcc -fuse-ld=gold",
+        "clang-22 -fuse-ld=lld",
+        "clang-22 -fuse-ld=lld -Wl,--no-rosegment",
+    ] {
+        while_running(&waiter(link), "./prog", ASK)
+            .has("): local_function at /")
+            .has("malloc.c:")
+            .has("([vdso]+0x")
+            .has("clock_gettime\n")
+            .has("no ELF file backs ([stack])")
+            .has("0x10: ??\n  why: nothing is mapped");
+    }
+}
+
+#[test]
+fn a_deleted_program_is_still_read() {
+    let s = waiter("gcc");
+    while_running(&s, "./prog", &format!("rm prog; echo replaced > prog; {ASK}"))
+        .has("local_function at /");
+}
+
+#[test]
+fn answers_go_on_after_the_process_has_exited() {
+    let s = waiter("gcc");
+    let script = r#"mkfifo in out; elfwright symbolize --pid $pid < in > out & exec 5> in 6< out
+        echo 0 >&5; read -r <&6; kill $pid; rm prog; while [ -e /proc/$pid/exe ]; do sleep 0.01; done
+        echo $addresses >&5; exec 5>&-; cat <&6"#;
+    while_running(&s, "./prog", script).has("local_function at /").has("malloc.c:");
+}
+
+/// A root whose libc has a build ID that the host does not know, and a compressed debug file.
+fn container() -> Sandbox {
+    let s = waiter("gcc");
+    s.sh(r#"for file in $(ldd prog | grep -o '/[^ ]*'); do install -D $file root$file; done; cp prog root
+        libc=root$(ldd prog | awk '/libc.so/ { print $3 }'); id=$(readelf -n $libc 2>/dev/null | awk '/Build ID/ { print $3 }')
+        mkdir -p root/usr/lib/debug/.build-id/00; debug=root/usr/lib/debug/.build-id/00/$(printf '%038d' 7).debug
+        cp /usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug $debug; readelf -t $debug 2>/dev/null | grep ZLIB > /dev/null
+        printf '\4\0\0\0\24\0\0\0\3\0\0\0GNU\0' > note; head -c 19 /dev/zero >> note; printf '\7' >> note
+        for file in $libc $debug; do
+            offset=$(readelf -SW $file 2>/dev/null | sed -n 's/.*build-id *NOTE *[0-9a-f]* \([0-9a-f]*\).*/\1/p')
+            dd if=note of=$file bs=1 seek=$((16#$offset)) conv=notrunc status=none
+        done"#);
+    s
+}
+
+const IN_NAMESPACE: &str = "unshare --map-root-user --mount sh -c 'mount --bind root root; cd root; pivot_root . .; exec ./prog'";
+const IN_CHROOT: &str = "unshare --map-root-user chroot root /prog";
+
+#[test]
+fn a_containers_libc_is_found_in_the_container() {
+    let s = container();
+    for launch in [IN_NAMESPACE, IN_CHROOT] {
+        let script =
+            format!("{ASK}; rm -rf out; elfwright extract --pid $pid --debug-dir out 2> /dev/null");
+        while_running(&s, launch, &script)
+            .has("(/prog+0x")
+            .has("malloc.c:")
+            .has("extracted 4 files");
+        let malloc = "$(nm -D root/lib/*/libc.so.6 | awk '$3 ~ /^malloc@/ { print $1 }')";
+        s.sh(format!("addr2line -e out/.build-id/00/*7.debug {malloc}")).has("malloc.c:");
+    }
+}
+
+#[test]
+fn a_symlink_is_followed_within_the_container_and_never_out_of_it() {
+    let s = container();
+    s.sh("mv root/usr/lib/debug root/elsewhere; ln -s /elsewhere root/usr/lib/debug");
+    while_running(&s, IN_NAMESPACE, ASK).has("malloc.c:");
+    s.sh("mv root/elsewhere outside");
+    for target in ["$PWD/outside", "../../../outside"] {
+        s.sh(format!("ln -sfn {target} root/usr/lib/debug; test -d root/usr/lib/debug/.build-id"));
+        while_running(&s, IN_NAMESPACE, ASK)
+            .lacks("malloc.c:")
+            .has("7.debug in the process's root: not there");
+    }
+}
+
+#[test]
+fn a_process_that_does_not_exist_is_an_error() {
+    waiter("gcc").fails("elfwright symbolize --pid 4294967295 0").has("/proc/4294967295");
+}
