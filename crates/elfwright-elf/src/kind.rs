@@ -20,6 +20,10 @@ pub enum FileKind {
     Wasm,
     /// LLVM bitcode, as `clang -flto` writes it.
     Bitcode,
+    /// A memory image in Intel HEX.
+    IntelHex,
+    /// A memory image in S-records.
+    SRecords,
     /// A file of no bytes.
     Empty,
     /// Anything else.
@@ -29,6 +33,7 @@ pub enum FileKind {
 impl FileKind {
     /// Looks at the start of `data`.
     pub fn of(data: &Data) -> Result<Self> {
+        let is_hex = |digits: &[u8]| digits.len() >= 6 && digits.iter().all(u8::is_ascii_hexdigit);
         Ok(match *data.prefix(8).read()? {
             [] => Self::Empty,
             [0x7f, b'E', b'L', b'F', ..] => Self::Elf,
@@ -42,6 +47,8 @@ impl FileKind {
             [0xca, 0xfe, 0xba, 0xbe | 0xbf, 0, 0, 0, ..45] => Self::MachO,
             [0, b'a', b's', b'm', ..] => Self::Wasm,
             [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Self::Bitcode,
+            [b':', ref digits @ ..] if is_hex(digits) => Self::IntelHex,
+            [b'S', b'0'..=b'3', ref digits @ ..] if is_hex(digits) => Self::SRecords,
             _ => Self::Unknown,
         })
     }
@@ -57,6 +64,8 @@ impl fmt::Display for FileKind {
             Self::MachO => "Mach-O",
             Self::Wasm => "WebAssembly",
             Self::Bitcode => "LLVM bitcode",
+            Self::IntelHex => "Intel HEX",
+            Self::SRecords => "S-records",
             Self::Empty => "it is empty",
             Self::Unknown => "file format not recognized",
         })

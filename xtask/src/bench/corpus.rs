@@ -1,6 +1,7 @@
 //! Real inputs, from Debian's packages. Each function fetches its own on first use.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 
@@ -54,6 +55,13 @@ pub(super) fn libstdcxx() -> Result<Input> {
 
 pub(super) fn libstdcxx_archive() -> Result<Input> {
     Input::largest("libstdc++.a", &programs()?, "libstdc++.a")
+}
+
+/// The toolchain's own, which has DWARF for functions and lines.
+pub(super) fn rust_library() -> Result<Input> {
+    let folder = Command::new("rustc").args(["--print", "target-libdir"]).read()?;
+    let shared = shell(r#"printf %s "$0"/libstd-*.so"#).arg(folder.trim()).read()?;
+    Input::new("Rust libstd.so", Path::new(&shared))
 }
 
 pub(super) fn xfs_module() -> Result<Input> {

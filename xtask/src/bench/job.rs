@@ -17,11 +17,14 @@ pub(super) struct Job {
     /// A shell script that must succeed on elfwright's output.
     pub(super) check: String,
     pub(super) goals: Vec<Goal>,
+    /// Whether a contender's commands are alternatives, whose median counts, and not steps that add up.
+    pub(super) takes_median: bool,
 }
 
 pub(super) struct Contender {
     pub(super) name: &'static str,
     /// Split into words as by a shell, but run without one, so that its start-up is not timed.
+    /// A command may end in `< FILE`.
     pub(super) commands: Vec<String>,
 }
 
@@ -31,6 +34,10 @@ pub(super) enum Goal {
     Speedup(f64),
     /// Output at most 1% larger than this peer's.
     AsSmallAs(&'static str),
+    /// Output at most a third of this peer's.
+    ThirdOf(&'static str),
+    /// No more memory than the fastest peer.
+    NoMoreMemory,
     /// At most this many MiB resident.
     MemoryMiB(u64),
 }

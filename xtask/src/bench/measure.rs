@@ -72,17 +72,27 @@ fn run(job: &Job, contender: &Contender) -> Result<Sample> {
     if !job.prepare.is_empty() {
         in_scratch(&mut shell(&job.prepare))?.run()?;
     }
-    let (mut time, mut peak_memory) = (Duration::ZERO, 0);
+    let (mut times, mut peak_memory) = (Vec::new(), 0);
     for line in &contender.commands {
+        let (line, stdin) = line.rsplit_once(" < ").unwrap_or((line, "/dev/null"));
+        let stdin = fs::File::open(
+            shlex::split(stdin).with_context(|| format!("cannot split {stdin:?}"))?.concat(),
+        )?;
         let words = shlex::split(line).with_context(|| format!("cannot split {line:?}"))?;
         let mut command = Command::new(locate(&words[0])?);
-        in_scratch(&mut command)?.args(&words[1..]).stdout(Stdio::null()).stderr(Stdio::null());
+        in_scratch(&mut command)?
+            .args(&words[1..])
+            .stdin(stdin)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         let start = Instant::now();
         let ended = command.spawn()?.wait4()?;
-        time += start.elapsed();
+        times.push(start.elapsed());
         ensure!(ended.status.success(), "{line} failed: {}", ended.status);
         peak_memory = peak_memory.max(ended.rusage.maxrss);
     }
+    times.sort();
+    let time = if job.takes_median { times[times.len() / 2] } else { times.iter().sum() };
     Ok(Sample { time, peak_memory, output_size: size_of_files(&scratch())? })
 }
 

@@ -6,6 +6,7 @@ mod job;
 mod measure;
 mod report;
 mod split;
+mod symbolize;
 
 use anyhow::Result;
 use job::Job;
@@ -16,7 +17,8 @@ use crate::setup::{conda, debian};
 /// Each area's name, and the function that fetches its inputs and lists its jobs.
 type Area = (&'static str, fn() -> Result<Vec<Job>>);
 
-const AREAS: &[Area] = &[("split", split::jobs), ("dropin", dropin::jobs)];
+const AREAS: &[Area] =
+    &[("split", split::jobs), ("dropin", dropin::jobs), ("symbolize", symbolize::jobs)];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

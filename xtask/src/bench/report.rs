@@ -38,6 +38,14 @@ fn row(job: &Job, measured: &Measured) -> String {
 
 fn judge(goal: Goal, job: &Job, measured: &Measured, speedup: f64) -> String {
     let ours = measured.contenders[0];
+    let size_beside = |peer| {
+        let index = job
+            .contenders
+            .iter()
+            .position(|contender| contender.name == peer)
+            .expect("it is a peer");
+        ours.output_size as f64 / measured.contenders[index].output_size as f64
+    };
     let (what, is_met) = match (goal, measured.floor) {
         (Goal::Speedup(wanted), Some(floor)) if speedup < wanted => {
             let of_floor = ours.time.div_duration_f64(floor.time);
@@ -45,14 +53,17 @@ fn judge(goal: Goal, job: &Job, measured: &Measured, speedup: f64) -> String {
         }
         (Goal::Speedup(wanted), _) => (format!("{wanted}x"), speedup >= wanted),
         (Goal::AsSmallAs(peer), _) => {
-            let index = job
-                .contenders
+            (format!("size {:+.1}%", 100.0 * (size_beside(peer) - 1.0)), size_beside(peer) <= 1.01)
+        }
+        (Goal::ThirdOf(peer), _) => {
+            (format!("size {:.0}%", 100.0 * size_beside(peer)), size_beside(peer) <= 1.0 / 3.0)
+        }
+        (Goal::NoMoreMemory, _) => {
+            let fastest = measured.contenders[1..]
                 .iter()
-                .position(|contender| contender.name == peer)
-                .expect("it is a peer");
-            let excess = 100.0
-                * (ours.output_size as f64 / measured.contenders[index].output_size as f64 - 1.0);
-            (format!("size {excess:+.1}%"), excess <= 1.0)
+                .min_by_key(|peer| peer.time)
+                .expect("a job has a peer");
+            ("memory".into(), ours.peak_memory <= fastest.peak_memory)
         }
         (Goal::MemoryMiB(limit), _) => (format!("{limit} MiB"), ours.peak_memory <= limit << 20),
     };

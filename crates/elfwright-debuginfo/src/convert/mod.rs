@@ -31,7 +31,7 @@ pub struct Converted {
     pub output_size: u64,
     /// What became of the debug links to it.
     pub partners: Partners,
-    /// The number of hard links that still have the old bytes, because the run does not name them.
+    /// The number of hard links, to it or to a partner, that still have the old bytes, because the run does not name them.
     pub names_left_behind: u64,
     /// Whether a module signature was dropped.
     pub dropped_signature: bool,
@@ -111,6 +111,7 @@ fn stage(
     }
     let mut commit = file.commit().then(output);
     let mut dropped_signature = is_signed;
+    let mut names_left_behind = file.names_left_behind();
     let partners = match (is_link_target, file.is_in_place()) {
         (false, _) => Partners::NotNeeded,
         (true, false) => Partners::LeftWithInput,
@@ -125,6 +126,7 @@ fn stage(
                 }
                 elf.set_debug_link(&link);
                 commit = commit.reading(&partner_file.input).then(partner_file.stage(elf)?);
+                names_left_behind += partner_file.names_left_behind();
                 updated.push(partner.path);
             }
             if updated.is_empty() { Partners::NoneFound } else { Partners::Updated(updated) }
@@ -134,7 +136,7 @@ fn stage(
         input_size: old.len(),
         output_size: new.len(),
         partners,
-        names_left_behind: file.names_left_behind(),
+        names_left_behind,
         dropped_signature,
     };
     Ok(Staged { commit, outcome: Outcome::Done(converted) })

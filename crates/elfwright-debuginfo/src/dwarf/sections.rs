@@ -19,6 +19,10 @@ const READ: [SectionId; 11] = [
     SectionId::DebugCuIndex,
 ];
 
+/// A package's index has offsets into these, which gimli checks.
+const INDEXED: [SectionId; 4] =
+    [SectionId::DebugLoc, SectionId::DebugLocLists, SectionId::DebugMacro, SectionId::DebugMacinfo];
+
 /// Whether symbolizing reads this section.
 pub(crate) fn is_read(section: &Section) -> bool {
     READ.iter().any(|id| *section.plain_name() == *id.name().as_bytes())
@@ -36,7 +40,7 @@ pub(super) struct Sections {
 impl Sections {
     pub(super) fn new(elf: &Elf, is_split: bool) -> Outcome<Self> {
         let mut views = Vec::new();
-        for id in READ {
+        for &id in READ.iter().chain(if is_split { &INDEXED[..] } else { &[] }) {
             let name = if is_split { id.dwo_name() } else { Some(id.name()) };
             let has_name = |section: &&Section| {
                 name.is_some_and(|name| *section.plain_name() == *name.as_bytes())

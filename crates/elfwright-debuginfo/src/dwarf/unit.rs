@@ -14,6 +14,8 @@ pub(crate) struct Unit<'a> {
     pub(super) tables: Arc<gimli::Dwarf<Slice<'a>>>,
     pub(super) raw: gimli::Unit<Slice<'a>>,
     pub(crate) language: Option<DwLang>,
+    /// Partial units and type units borrow the line table of another, for its file names.
+    has_code: bool,
     paths: Box<[OnceLock<Option<Arc<str>>>]>,
     lines: OnceLock<Outcome<Lines>>,
     functions: OnceLock<Outcome<Functions>>,
@@ -26,7 +28,9 @@ impl<'a> Unit<'a> {
         tables: Arc<gimli::Dwarf<Slice<'a>>>,
         raw: gimli::Unit<Slice<'a>>,
     ) -> Outcome<Self> {
-        let language = match raw.entry(raw.root_offset())?.attr_value(gimli::DW_AT_language) {
+        let root = raw.entry(raw.root_offset())?;
+        let has_code = !matches!(root.tag(), gimli::DW_TAG_partial_unit | gimli::DW_TAG_type_unit);
+        let language = match root.attr_value(gimli::DW_AT_language) {
             Some(AttributeValue::Language(language)) => Some(language),
             _ => None,
         };
@@ -34,7 +38,7 @@ impl<'a> Unit<'a> {
             raw.line_program.as_ref().map_or(0, |program| program.header().file_names().len() + 1);
         let paths = (0..files).map(|_| OnceLock::new()).collect();
         let (lines, functions, split) = Default::default();
-        Ok(Self { tables, raw, language, paths, lines, functions, split })
+        Ok(Self { tables, raw, language, has_code, paths, lines, functions, split })
     }
 
     pub(crate) fn reader(&self) -> UnitRef<'_, Slice<'a>> {
@@ -87,7 +91,7 @@ impl<'a> Unit<'a> {
         let ranges =
             self.reader().unit_ranges()?.map(|range| range.map(|range| range.begin..range.end));
         let mut ranges: Vec<_> = ranges.collect::<Result<_, _>>()?;
-        if ranges.is_empty() {
+        if ranges.is_empty() && self.has_code {
             ranges.extend(self.lines(dwarf)?.ranges());
         }
         ranges.retain(|range| !range.is_empty() && !dwarf.is_discarded(range.start));

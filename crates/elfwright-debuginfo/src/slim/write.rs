@@ -51,11 +51,8 @@ impl Writer {
         let (program, files) = match old.line_program.clone() {
             None => (LineProgram::none(), Vec::new()),
             Some(program) => {
-                // The version decides how files are numbered and joined, so the table keeps its own.
-                let line_encoding = Encoding {
-                    version: program.header().version().min(encoding.version),
-                    ..encoding
-                };
+                // In version 5, binutils 2.38 to 2.40 start each sequence in the wrong file.
+                let line_encoding = Encoding { version: 4, ..encoding };
                 let converter =
                     self.dwarf.read_line_program(old.dwarf, program, Some(line_encoding), None);
                 converter
@@ -222,7 +219,7 @@ impl Builder<'_> {
             }
             self.set_ranges(entry, &scope.ranges);
             if scope.parent.is_some() {
-                let is_valid = scope.call.file > 0 || self.unit.version() >= 5;
+                let is_valid = scope.call.file > 0 || slim.unit.reader().version() >= 5;
                 if let Some(&file) = self.files.get(scope.call.file as usize).filter(|_| is_valid) {
                     self.set(entry, gimli::DW_AT_call_file, Value::FileIndex(Some(file)));
                 }

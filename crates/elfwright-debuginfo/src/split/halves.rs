@@ -142,7 +142,10 @@ fn reusable(
         return Ok(None);
     }
     let replaceable = existing.require_held_by(debug);
-    if !keeps_all || first_missing(debug, &existing.elf)?.is_some() {
+    // A guess at the build is enough to protect the old file, but not to link to it.
+    let is_certain = existing.is_linked_from(elf)?
+        || (elf.build_id()?.is_some() && existing.elf.build_id()?.is_some());
+    if !keeps_all || !is_certain || first_missing(debug, &existing.elf)?.is_some() {
         return replaceable.map(|()| None);
     }
     if replaceable.is_err() || existing.is_linked_from(elf)? {

@@ -22,6 +22,8 @@ pub struct Named<'a> {
     pub start: u64,
     /// Its size, which may be zero.
     pub size: u64,
+    /// For a local symbol, the source file that the table lists it under.
+    pub file: Option<&'a [u8]>,
 }
 
 pub(super) struct Symbols {
@@ -39,6 +41,8 @@ struct Entry {
     limit: u64,
     table: u8,
     index: u32,
+    /// The index of its file symbol, or zero.
+    file: u32,
 }
 
 impl Symbols {
@@ -64,9 +68,14 @@ impl Symbols {
 
         let mut entries = Vec::new();
         for (number, (elf, table)) in (0..).zip(&tables) {
-            entries.extend(table.iter().filter_map(|(id, symbol)| {
-                Entry::new(elf, table, symbol, (number, id.index() as u32))
-            }));
+            let mut file = 0;
+            for (id, symbol) in table.iter() {
+                let index = id.index() as u32;
+                if symbol.kind == abi::STT_FILE {
+                    file = index;
+                }
+                entries.extend(Entry::new(elf, table, symbol, (number, index, file)));
+            }
         }
         entries.sort_unstable_by_key(|entry| (entry.start, entry.size, entry.table, entry.index));
         let by_address = RangeMap::new(extents(&entries, is_complete));
@@ -80,8 +89,18 @@ impl Symbols {
 
     fn named(&self, entry: &Entry) -> Named<'_> {
         let table = &self.tables[usize::from(entry.table)];
-        let name = table.at(entry.index as usize).map_or(&[][..], |symbol| table.name(symbol));
-        Named { name, start: entry.start, size: entry.size }
+        let name_at = |index: u32| {
+            table
+                .at(index as usize)
+                .map(|symbol| table.name(symbol))
+                .filter(|name| !name.is_empty())
+        };
+        Named {
+            name: name_at(entry.index).unwrap_or_default(),
+            start: entry.start,
+            size: entry.size,
+            file: name_at(entry.file),
+        }
     }
 
     pub(super) fn at(&self, address: u64) -> Option<Named<'_>> {
@@ -124,7 +143,7 @@ impl Entry {
         elf: &Elf,
         table: &SymbolTable,
         symbol: &Symbol,
-        (number, index): (u8, u32),
+        (number, index, file): (u8, u32, u32),
     ) -> Option<Self> {
         let Definition::Section(id) = symbol.definition else { return None };
         let section = elf.section(id).filter(|section| section.is_allocated())?;
@@ -140,7 +159,14 @@ impl Entry {
         let base = if elf.is_relocatable() { section.address } else { 0 };
         let start = base.wrapping_add(symbol.value) & !u64::from(has_mode_bit);
         let limit = section.address.saturating_add(section.content.size());
-        is_named.then_some(Self { start, size: symbol.size, limit, table: number, index })
+        is_named.then_some(Self {
+            start,
+            size: symbol.size,
+            limit,
+            table: number,
+            index,
+            file: if symbol.is_local() { file } else { 0 },
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Changing a file's class or machine.
 
-use object::elf::{self, Machine, OsAbi};
+use object::elf::{self, FileFlags, Machine, OsAbi};
 
 use crate::tables::notes::{self, Note};
 use crate::tables::relocations::Relocations;
@@ -15,6 +15,8 @@ pub struct Platform {
     pub machine: Machine,
     /// The ABI. `ELFOSABI_NONE` stands for whichever the file has.
     pub os_abi: OsAbi,
+    /// `e_flags` for a new object. An existing file keeps its own.
+    pub flags: FileFlags,
 }
 
 impl Elf {

@@ -8,7 +8,7 @@ use object::write::elf::SectionHeader;
 
 use super::image::Image;
 use crate::model::{Storage, file_range};
-use crate::{Context, Elf, Error, Printable, Result, Section, SectionId, Segment};
+use crate::{Elf, Error, Result, Section, SectionId, Segment};
 
 const MAX_ALIGN: u64 = 1 << 30;
 
@@ -113,7 +113,6 @@ pub(super) fn image(elf: &Elf) -> Result<Image> {
             run.follow(elf, &mut image, headers_end)?
         };
     }
-    check_growth(&runs)?;
     Ok(image)
 }
 
@@ -304,20 +303,4 @@ fn pin_empty_sections(elf: &Elf, image: &mut Image, runs: &[Run]) {
             image.pin(id, offset);
         }
     }
-}
-
-/// Code is not relocated, so a section can grow only into room that is free.
-fn check_growth(runs: &[Run]) -> Result<()> {
-    let members = || runs.iter().filter(|run| run.is_load()).flat_map(|run| &run.members);
-    for grown in members().filter(|member| member.now.content.size() > member.was.sh_size) {
-        let added = grown.now.address.saturating_add(grown.was.sh_size)
-            ..grown.now.address.saturating_add(grown.now.content.size());
-        if let Some(next) =
-            members().find(|other| other.id != grown.id && added.contains(&other.now.address))
-        {
-            let why = format!("it is loaded, and would grow into {}", Printable(&next.now.name));
-            return Err(Error::refused(why).in_section(&grown.now.name));
-        }
-    }
-    Ok(())
 }

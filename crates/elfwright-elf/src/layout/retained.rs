@@ -57,7 +57,8 @@ pub(super) fn image(elf: &Elf) -> Image {
                     section.content.stored().is_none_or(|stored| stored.is_empty())
                 }) =>
             {
-                image.pin(id, offset)
+                // Go gives `.bss` an offset beyond its segment, which must not be beyond the file.
+                image.pin(id, offset.min(image.end))
             }
             _ => {}
         }

@@ -4,7 +4,7 @@ use object::elf;
 use object::write::elf::SectionHeader;
 
 use super::{Origin, file_range, segment_range};
-use crate::{Elf, Error, Result, SectionId, Segment};
+use crate::{Elf, Error, Imaged, Result, SectionId, Segment};
 
 /// Each section is compared with each segment.
 const MAX_PAIRS: usize = 1 << 30;
@@ -79,7 +79,7 @@ impl Elf {
         let addresses = self.load_addresses()?;
         let mut loaded: Vec<_> = (self.sections())
             .filter(|(_, section)| {
-                section.is_allocated() && section.has_bytes() && !section.never_load
+                section.is_allocated() && section.has_bytes() && section.imaged != Imaged::Never
             })
             .filter(|(_, section)| section.content.size() > 0)
             .map(|(id, _)| (id, addresses[id.index()]))

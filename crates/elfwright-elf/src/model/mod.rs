@@ -21,7 +21,7 @@ pub use debug_link::DebugLink;
 pub use encoding::{ByteOrder, Class, Encoding};
 pub(crate) use encoding::{for_class, records};
 pub(crate) use section::Storage;
-pub use section::{Content, Info, Section, SectionId};
+pub use section::{Content, Imaged, Info, Section, SectionId};
 pub(crate) use trailer::Trailer;
 
 use crate::{
@@ -109,7 +109,7 @@ impl Elf {
     }
 
     /// An object with no sections.
-    pub fn empty_object(Platform { encoding, machine, os_abi }: Platform) -> Self {
+    pub fn empty_object(Platform { encoding, machine, os_abi, flags }: Platform) -> Self {
         let header = Header {
             encoding,
             kind: elf::ET_REL,
@@ -117,7 +117,7 @@ impl Elf {
             os_abi,
             abi_version: 0,
             entry: 0,
-            flags: FileFlags(0),
+            flags,
         };
         let origin = Origin {
             data: Vec::new().into(),

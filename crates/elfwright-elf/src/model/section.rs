@@ -109,6 +109,17 @@ impl From<Vec<u8>> for Content {
     }
 }
 
+/// Which memory images have an allocated section. ELF has no flag for this; objcopy has two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Imaged {
+    /// Raw binary only, as for a section that is `alloc` but not `load`.
+    InBinary,
+    /// All.
+    Always,
+    /// None: it is `noload`.
+    Never,
+}
+
 /// How a section is to be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Storage {
@@ -141,8 +152,7 @@ pub struct Section {
     pub(crate) storage: Storage,
     /// How far edits have moved its load address; this wraps.
     pub(crate) load_shift: u64,
-    /// Whether to leave it out of memory images. ELF has no flag for that.
-    pub(crate) never_load: bool,
+    pub(crate) imaged: Imaged,
 }
 
 impl Section {
@@ -160,7 +170,7 @@ impl Section {
             content: content.into(),
             storage: Storage::AsItIs,
             load_shift: 0,
-            never_load: false,
+            imaged: Imaged::Always,
         }
     }
 

@@ -9,7 +9,7 @@ pub use read::BinarySymbols;
 
 use crate::error::IoContext;
 use crate::plan::{Piece, Position, spool};
-use crate::{Content, Context, Data, Elf, Error, Plan, Result, SectionId};
+use crate::{Content, Context, Data, Elf, Error, Imaged, Plan, Result, SectionId};
 
 /// Past this, the gap between two sections is a mistake: usually RAM's address beside ROM's.
 const MAX_IMAGE: u64 = 1 << 40;
@@ -62,7 +62,11 @@ impl Elf {
 
     fn lay_out_raw(&self, format: &RawFormat, padding: Padding, plan: &mut Plan) -> Result<()> {
         let mut blocks = Vec::new();
-        for (id, address, gap) in self.padded_sections(padding)? {
+        let mut sections = self.loaded_sections()?;
+        let is_imaged =
+            |id| self.section(id).is_some_and(|section| section.imaged == Imaged::Always);
+        sections.retain(|&(id, _)| *format == RawFormat::Binary || is_imaged(id));
+        for (id, address, gap) in self.padded(&sections, padding)? {
             let content = self.section(id).expect("it was just listed").content.clone();
             let end = address.saturating_add(content.size());
             blocks.push(Block { address, content });
@@ -94,7 +98,11 @@ impl Elf {
             return Ok(());
         }
         let path = self.path().to_owned();
-        for (id, _, gap) in self.padded_sections(padding).in_file(&path)? {
+        for (id, _, gap) in self
+            .loaded_sections()
+            .and_then(|loaded| self.padded(&loaded, padding))
+            .in_file(&path)?
+        {
             let Some(gap) = gap else { continue };
             let section = self.section_mut(id).expect("it was just listed");
             section.content = [section.read()?, gap.read().in_file(&path)?].concat().into();
@@ -102,9 +110,12 @@ impl Elf {
         Ok(())
     }
 
-    /// The loaded sections in order, each with its load address and the padding after it.
-    fn padded_sections(&self, padding: Padding) -> Result<Vec<(SectionId, u64, Option<Data>)>> {
-        let sections = self.loaded_sections()?;
+    /// Each of `sections`, which are in order, with its load address and the padding after it.
+    fn padded(
+        &self,
+        sections: &[(SectionId, u64)],
+        padding: Padding,
+    ) -> Result<Vec<(SectionId, u64, Option<Data>)>> {
         let mut reached = 0;
         let with_gap = |(index, &(id, address)): (usize, &(SectionId, u64))| {
             let end = address

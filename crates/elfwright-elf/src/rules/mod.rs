@@ -105,6 +105,7 @@ impl Edits {
         self.symbols.filter(elf, mode, &self.selection)?;
         self.addresses.apply(elf)?;
         self.sections.set_attributes(elf)?;
+        self.sections.check_growth(elf)?;
         if let Some(compression) = self.debug_compression {
             elf.convert_debug_sections(compression);
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use object::elf::{self, SectionFlags, SectionType};
 
 use super::{Patterns, last_match};
-use crate::{Content, Context, Data, Elf, Error, Result, Section, SectionId};
+use crate::{Content, Context, Data, Elf, Error, Imaged, Printable, Result, Section, SectionId};
 
 /// The properties that `--set-section-flags` gives a section. Those not set here are taken away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,8 +15,8 @@ pub struct FlagSet {
     pub flags: SectionFlags,
     /// Give it bytes in the file, zeros, if it has none.
     pub contents: bool,
-    /// Leave it out of binary, ihex and srec output.
-    pub never_load: bool,
+    /// Which memory images have it.
+    pub imaged: Imaged,
 }
 
 /// Rules that add sections or change their headers. In each list, later entries win.
@@ -74,6 +74,37 @@ impl SectionRules {
             section.name = section.plain_name().into_owned();
             section.content = data.clone().into();
             verify(section).in_section(name)?;
+        }
+        Ok(())
+    }
+
+    /// Code is not relocated, so an updated section can grow only into room that is free, both
+    /// where it is loaded and where it runs.
+    pub(super) fn check_growth(&self, elf: &Elf) -> Result<()> {
+        if self.update.is_empty() || elf.is_relocatable() {
+            return Ok(());
+        }
+        let is_placed =
+            |(_, section): &(_, &Section)| section.is_allocated() && section.content.size() > 0;
+        let running = elf.sections().filter(is_placed).map(|(id, section)| (id, section.address));
+        for addresses in [elf.loaded_sections()?, running.collect()] {
+            for (id, grown) in self.update.iter().filter_map(|(name, _)| elf.section_by_name(name))
+            {
+                let Some(&(_, start)) = addresses.iter().find(|&&(other, _)| other == id) else {
+                    continue;
+                };
+                let old_size = elf.file_range(id).map_or(0, |range| range.end - range.start);
+                let added =
+                    start.saturating_add(old_size)..start.saturating_add(grown.content.size());
+                let next = addresses
+                    .iter()
+                    .find(|&&(other, address)| other != id && added.contains(&address));
+                if let Some(next) = next.and_then(|&(next, _)| elf.section(next)) {
+                    let why =
+                        format!("it is loaded, and would grow into {}", Printable(&next.name));
+                    return Err(Error::refused(why).in_section(&grown.name));
+                }
+            }
         }
         Ok(())
     }
@@ -155,7 +186,7 @@ impl FlagSet {
             return Err(Error::refused("the flag 'large' is for x86-64 only"));
         }
         section.flags = section.flags.without(settable).with(self.flags);
-        section.never_load = self.never_load;
+        section.imaged = self.imaged;
         if !section.has_bytes() && (self.contents || !section.is_allocated()) {
             set_kind(section, elf::SHT_PROGBITS);
         }

@@ -239,11 +239,12 @@ impl SymbolRules {
             return symbol;
         }
         let is_common = symbol.definition == Definition::Special(elf::SHN_COMMON);
+        let was_local = symbol.is_local();
+        if was_local && self.globalize.matches(name) {
+            symbol.binding = elf::STB_GLOBAL;
+        }
         if !symbol.is_local() && (self.weaken_all || self.weaken.matches(name)) && !is_common {
             symbol.binding = elf::STB_WEAK;
-        } else if symbol.is_local() && self.globalize.matches(name) {
-            symbol.binding = elf::STB_GLOBAL;
-            return self.with_visibility(name, symbol);
         }
         let is_hidden = matches!(symbol.other.visibility(), elf::STV_HIDDEN | elf::STV_INTERNAL);
         let is_localized = self.localize.matches(name)
@@ -251,6 +252,7 @@ impl SymbolRules {
             || (!self.keep_global.is_empty() && !self.keep_global.matches(name));
         // A local symbol that is undefined or common has no meaning.
         if is_localized
+            && !was_local
             && !symbol.is_undefined()
             && !is_common
             && symbol.binding != elf::STB_GNU_UNIQUE

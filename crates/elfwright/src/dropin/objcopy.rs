@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use elfwright_elf::rules::{Edits, Mode};
 use elfwright_elf::{
-    BinarySymbols, ByteOrder, Class, Commit, Durability, Elf, Encoding, Input, Plan, Platform,
-    Printable, RawFormat, Target, abi,
+    BinarySymbols, ByteOrder, Class, Commit, Durability, Elf, Encoding, FileKind, Input, Plan,
+    Platform, Printable, RawFormat, Target, abi,
 };
 
 use super::request::Request;
@@ -24,6 +24,13 @@ pub(super) fn run(mut request: Request) -> Result<ExitCode> {
         [input, output] => (input, Some(output.as_path())),
         _ => bail!("expected an input and at most one output; --help lists the options"),
     };
+    if request.input_format.is_none() {
+        request.input_format = match FileKind::of(&Input::open(input)?.data())? {
+            FileKind::IntelHex => Some(FileFormat::IntelHex),
+            FileKind::SRecords => Some(FileFormat::SRecords),
+            _ => None,
+        };
+    }
     let file = Rewrite::open(&request, input, output)?;
     let reads_elf = matches!(request.input_format, None | Some(FileFormat::Elf(_)));
     if reads_elf && file.is_archive()? {
@@ -92,7 +99,12 @@ fn read(request: &Request, input: &Input) -> Result<Elf> {
 fn platform_for_image(request: &Request) -> Result<Platform> {
     let Some(FileFormat::Elf(platform)) = request.output_format else {
         let encoding = Encoding { class: Class::Elf64, byte_order: ByteOrder::Big };
-        return Ok(Platform { encoding, machine: abi::EM_NONE, os_abi: abi::ELFOSABI_NONE });
+        return Ok(Platform {
+            encoding,
+            machine: abi::EM_NONE,
+            os_abi: abi::ELFOSABI_NONE,
+            flags: abi::FileFlags(0),
+        });
     };
     let Some(name) = request.architecture.as_ref().filter(|_| platform.machine == abi::EM_NONE)
     else {

@@ -20,14 +20,18 @@ pub(super) struct Rewrite<'a> {
     request: &'a Request,
     pub(super) input: Input,
     pub(super) target: Target,
+    /// Whether the output is the input by name. Another hard link to it is an output like any other.
+    is_in_place: bool,
 }
 
 impl<'a> Rewrite<'a> {
     pub(super) fn open(request: &'a Request, path: &Path, output: Option<&Path>) -> Result<Self> {
         let target = output.map_or_else(|| Target::file(path), Target::resolve)?;
         let mut input = Input::open(path)?;
+        let is_in_place =
+            target.is(&input) && (output.is_none() || Target::file(path)?.collides_with(&target));
         // Packaging scripts strip all names at once, and each run must see a whole file.
-        if target.is(&input) && input.metadata().nlink() > 1 {
+        if is_in_place && input.metadata().nlink() > 1 {
             input = input.locked()?;
         }
         if request.verbose {
@@ -37,11 +41,11 @@ impl<'a> Rewrite<'a> {
                 Printable::path(target.path())
             ))?;
         }
-        Ok(Self { request, input, target })
+        Ok(Self { request, input, target, is_in_place })
     }
 
     pub(super) fn is_in_place(&self) -> bool {
-        self.target.is(&self.input)
+        self.is_in_place
     }
 
     pub(super) fn is_archive(&self) -> Result<bool> {
@@ -102,10 +106,11 @@ impl<'a> Rewrite<'a> {
         } else {
             self.stage_new(plan, self.target.clone())?
         };
-        if self.is_in_place() && self.input.metadata().nlink() > 1 {
+        // A new inode would part hard links, or have an owner or group that the user may not give it.
+        if self.is_in_place()
+            && (self.input.metadata().nlink() > 1 || output.copy_attributes(&self.input).is_err())
+        {
             output.write_through(&self.input);
-        } else if self.is_in_place() {
-            output.copy_attributes(&self.input)?;
         }
         if self.request.preserve_dates {
             output.copy_dates(&self.input)?;

@@ -13,6 +13,9 @@ pub(super) enum FileFormat {
     Verilog,
 }
 
+const MIPS_III: u32 = 0x2000_0000;
+const MIPS_N32: u32 = 0x20;
+
 const RAW: [(&str, FileFormat); 4] = [
     ("binary", FileFormat::Binary),
     ("ihex", FileFormat::IntelHex),
@@ -73,7 +76,18 @@ pub(super) fn format(name: &[u8]) -> Result<FileFormat> {
             )
         })?;
     let class = if stem.starts_with(b"elf32") { Class::Elf32 } else { Class::Elf64 };
-    Ok(FileFormat::Elf(Platform { encoding: Encoding { class, byte_order }, machine, os_abi }))
+    // A MIPS linker refuses an object whose flags do not say 64-bit registers, or the n32 ABI.
+    let flags = match machine {
+        abi::EM_MIPS if class == Class::Elf64 => MIPS_III,
+        abi::EM_MIPS if stem.starts_with(b"elf32-n") => MIPS_III | MIPS_N32,
+        _ => 0,
+    };
+    Ok(FileFormat::Elf(Platform {
+        encoding: Encoding { class, byte_order },
+        machine,
+        os_abi,
+        flags: abi::FileFlags(flags),
+    }))
 }
 
 /// A name may go on with a variant, as `armv7` and `riscv:rv64` do.

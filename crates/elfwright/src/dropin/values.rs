@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use elfwright_elf::abi::{self, SectionFlags, SymbolVisibility};
 use elfwright_elf::rules::{AddressChange, FlagSet, NewSymbol, Patterns, Syntax};
-use elfwright_elf::{Compression, Data, Format, Input, Printable};
+use elfwright_elf::{Compression, Data, Format, Imaged, Input, Printable};
 
 pub(super) fn path(value: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(value))
@@ -96,6 +96,7 @@ pub(super) fn section_flags(value: &[u8]) -> Result<FlagSet> {
         Adds(SectionFlags),
         ReadOnly,
         Contents,
+        Load,
         NoLoad,
     }
     // These mean something to other formats only.
@@ -108,7 +109,7 @@ pub(super) fn section_flags(value: &[u8]) -> Result<FlagSet> {
         ("debug", NOTHING),
         ("exclude", Word::Adds(abi::SHF_EXCLUDE)),
         ("large", Word::Adds(FlagSet::LARGE)),
-        ("load", Word::Contents),
+        ("load", Word::Load),
         ("merge", Word::Adds(abi::SHF_MERGE)),
         ("noload", Word::NoLoad),
         ("readonly", Word::ReadOnly),
@@ -116,7 +117,7 @@ pub(super) fn section_flags(value: &[u8]) -> Result<FlagSet> {
         ("share", NOTHING),
         ("strings", Word::Adds(abi::SHF_STRINGS)),
     ];
-    let mut set = FlagSet { flags: abi::SHF_WRITE, contents: false, never_load: false };
+    let mut set = FlagSet { flags: abi::SHF_WRITE, contents: false, imaged: Imaged::InBinary };
     for word in value.split(|&byte| byte == b',').filter(|word| !word.is_empty()) {
         // GNU takes any prefix, and makefiles rely on "content".
         let abbreviates = |name: &str| {
@@ -127,7 +128,8 @@ pub(super) fn section_flags(value: &[u8]) -> Result<FlagSet> {
             Word::Adds(flag) => set.flags.insert(flag),
             Word::ReadOnly => set.flags.remove(abi::SHF_WRITE),
             Word::Contents => set.contents = true,
-            Word::NoLoad => set.never_load = true,
+            Word::Load => (set.contents, set.imaged) = (true, set.imaged.max(Imaged::Always)),
+            Word::NoLoad => set.imaged = Imaged::Never,
         }
     }
     Ok(set)

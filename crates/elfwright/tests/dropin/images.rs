@@ -38,6 +38,7 @@ fn every_image_format_has_gnus_bytes() {
             "--change-section-lma .data+0x1000",
             "--change-addresses 0x1000 --set-start 0x40",
             "-j .comment --set-section-flags .comment=alloc,load",
+            "-j .text -j .data --set-section-flags .data=alloc",
             "-j .text --reverse-bytes=4",
             "-j .text -i 4 -b 2 --interleave-width=2",
         ];
@@ -75,6 +76,9 @@ fn images_convert_to_each_other() {
     ] {
         assert_same_bytes(&s, "objcopy", &format!("-I {from} -O {to}"), from);
     }
+    s.sh(
+        "for format in srec ihex; do elfwright objcopy -O binary $format out; cmp out binary; done",
+    );
     s.fails("sed -i '3s/^:10/:11/' ihex; elfwright objcopy -I ihex -O binary ihex out")
         .has("ihex: line 3: the checksum is wrong");
 }
@@ -88,6 +92,7 @@ fn a_binary_input_becomes_an_object_as_with_gnu() {
             "objcopy",
             "-O elf32-i386 --rename-section .data=.rodata,alloc,load,readonly,data,contents",
         ),
+        ("mips64el-linux-gnuabi64-objcopy", "-O elf64-tradlittlemips"),
         ("s390x-linux-gnu-objcopy", "-O elf64-s390 --redefine-sym _binary_my_data_txt_start=text"),
     ] {
         s.sh(format!("{gnu} -I binary {flags} my-data.txt gnu.o; elfwright objcopy -I binary {flags} my-data.txt ours.o"));
@@ -109,4 +114,17 @@ fn an_absurd_gap_is_refused() {
     let s = built_by("gcc -nostdlib -static free.c -o prog");
     s.fails("elfwright objcopy -O binary --change-section-lma .data=0xffff000000000000 prog out")
         .has("far apart");
+}
+
+#[test]
+fn an_update_that_would_overwrite_the_next_section_is_refused() {
+    let s = firmware("arm-linux-gnueabihf", 0);
+    s.fails("head -c 70100 /dev/zero > big; elfwright objcopy --update-section .rodata=big -O binary prog out").has("would grow into .data");
+}
+
+#[test]
+fn gaps_can_be_filled_in_an_elf_file() {
+    let s = firmware("arm-linux-gnueabihf", 0);
+    s.sh("flags='--gap-fill 0xff --pad-to 0x20000'; elfwright objcopy $flags prog filled
+          arm-linux-gnueabihf-objcopy -O binary $flags prog a; arm-linux-gnueabihf-objcopy -O binary filled b; cmp a b");
 }

@@ -54,3 +54,31 @@ fn a_new_output_is_not_setuid_and_no_more_readable_than_the_input() {
         "750\n"
     );
 }
+
+#[test]
+fn fakeroot_follows_the_replacement() {
+    let s = with_program();
+    for tool in ["strip", "split"] {
+        let script = format!(
+            "install -m4755 -o 12 orig su; elfwright {tool} su > /dev/null; touch new{{1..9}}; stat -c '%a %u' su new* | uniq"
+        );
+        s.write("script", script);
+        assert_eq!(s.sh("umask 022; rm -f su* new*; fakeroot bash -e script"), "4755 12\n644 0\n");
+    }
+}
+
+#[test]
+fn an_output_that_is_a_hard_link_of_the_input_leaves_the_input_alone() {
+    let s = with_program();
+    s.sh("ln prog out; elfwright objcopy --only-keep-debug prog out; cmp prog orig");
+    s.sh("ln -f prog out; elfwright strip prog -o out; cmp prog orig; ./out");
+}
+
+#[test]
+fn a_file_whose_owner_cannot_be_set_is_written_through() {
+    let s = with_program();
+    let inode = s.sh("setfattr -n user.a -v b prog; stat -c %i prog");
+    s.sh("strace -o trace -e inject=fsetxattr,fchown:error=EPERM elfwright strip prog");
+    assert_eq!(s.sh("stat -c %i prog"), inode);
+    s.sections("prog").lacks(".symtab");
+}

@@ -140,3 +140,10 @@ fn the_debug_files_of_other_tools_convert() {
         s.assert_gdb_lists("prog", "hidden_helper", "return twice(n)");
     }
 }
+
+#[test]
+fn a_partners_hard_link_elsewhere_is_reported() {
+    let s = with_program();
+    s.sh("mkdir a b; elfwright split prog -o a/prog; ln a/prog b/prog");
+    s.sh("elfwright compress a/prog.debug --to zstd").has("the old bytes remain under 1 hard link");
+}

@@ -17,10 +17,11 @@ fn splitting_in_two_steps_keeps_the_dwarf() {
 }
 
 #[test]
-fn a_debug_file_that_nothing_links_to_keeps_its_dwarf() {
+fn a_debug_file_that_nothing_links_to_is_neither_replaced_nor_trusted() {
     let s = built_by("gcc -g -O1 -Wl,--build-id=none prog.c -o prog");
-    s.sh("objcopy --only-keep-debug prog prog.debug; strip -g prog; elfwright split prog");
-    s.assert_gdb_lists("prog", "hidden_helper", "return twice(n)");
+    s.sh("objcopy --only-keep-debug prog prog.debug; strip -g prog; cp prog.debug first");
+    s.fails("elfwright split prog").has("prog.debug: ").has("holds .debug_");
+    s.sh("cmp prog.debug first");
 }
 
 #[test]

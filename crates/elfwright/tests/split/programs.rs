@@ -97,6 +97,7 @@ fn check_go(go: &str) {
     ));
     s.sh("elfwright split prog; elfwright merge prog prog.debug -o merged; cmp merged orig");
     assert_eq!(s.sh("./prog 2>&1"), "42\n");
+    s.sh("eu-unstrip prog prog.debug -o joined");
     s.assert_gdb_lists("prog", "main.main", "println(42)");
 
     // Go's own tools need no DWARF, only the tables in the debug file.

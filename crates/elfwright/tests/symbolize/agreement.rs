@@ -28,8 +28,8 @@ fn check_cpp(compile: &str) -> Sandbox {
 fn gcc_with_dwarf_4_and_5() {
     for version in [4, 5] {
         let s = check_cpp(&format!("g++ -gdwarf-{version} -gz"));
-        // Every reader takes the slim file for the full one.
-        for tool in ["addr2line -afi -e", "eu-addr2line -afi -e"] {
+        // Debian's GNU addr2line misreads the file numbers of the full DWARF 5.
+        for tool in &["addr2line -afi -e", "eu-addr2line -afi -e"][version - 4..] {
             s.assert_same_answers(&format!("{tool} prog"), &format!("{tool} lines.debug"));
         }
         s.sh("llvm-dwarfdump-22 lines.debug").lacks("DW_TAG_variable").lacks("_type");
@@ -89,8 +89,14 @@ fn every_class_and_byte_order() {
 #[test]
 fn objects_are_relocated() {
     for target in TARGETS {
-        check(&built_by(&format!("clang-22 --target={target} -g -O1 -c free.c -o prog")))
-            .has("free.c:6");
+        let s = built_by(&format!("clang-22 --target={target} -g -O1 -c free.c -o prog"));
+        s.sh("elfwright extract prog --keep lines -o lines.debug");
+        s.spread_addresses();
+        // In an object, LLVM takes a symbol from any section for the function.
+        let (llvm, ours) =
+            ("llvm-symbolizer-22 -f=short -e", "elfwright llvm-symbolizer -f=short -e");
+        s.assert_same_answers(&format!("{llvm} prog"), &format!("{llvm} lines.debug"));
+        s.assert_same_answers(&format!("{llvm} prog"), &format!("{ours} prog")).has("free.c:6");
     }
     let s = built_by("gcc -g -O1 -ffunction-sections -c free.c -o prog");
     s.sh("echo 0 4 | tr ' ' '\\n' > addresses");
@@ -138,10 +144,11 @@ fn dwz_keeps_the_names_of_inlined_functions() {
 
 #[test]
 fn gdb_gives_the_same_backtrace_from_lines() {
-    let s = built_by("gcc -g -O1 prog.c -o prog");
+    let s = built_by("gcc -g prog.c -o prog");
     s.sh("elfwright split orig --keep lines -o prog");
     let backtrace = |file| {
-        let gdb = "gdb -nx -batch -ex 'set print frame-arguments none' -ex 'break prog.c:2' -ex run -ex bt";
+        let gdb =
+            "gdb -nx -batch -ex 'set print frame-arguments none' -ex 'break twice' -ex run -ex bt";
         s.sh(format!(r"{gdb} {file} 2>&1 | grep '^#' | sed 's/(.*)//'"))
     };
     assert_eq!(

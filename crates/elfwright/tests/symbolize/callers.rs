@@ -47,15 +47,19 @@ fn address_sanitizer_names_the_frames_and_the_global() {
 fn record_profile(s: &Sandbox) {
     s.sh(r#"offset=$(objdump -d prog | awk '/<outer_work>:/ { found = 1 } found && /\tadd / { sub(":", "", $1); print $1; exit }')
         { echo 'heap profile: 1: 4096 [1: 4096] @ heap/1'; printf '1: 4096 [1: 4096] @ 0x%x\n' $((0x550000000001 + 16#$offset))
-          echo 'MAPPED_LIBRARIES:'; echo "550000001000-550000002000 r-xp 00001000 00:00 1 $PWD/prog"; } > heap.txt
+          echo 'MAPPED_LIBRARIES:'; echo "550000001000-550000002000 $PWD/prog (@1000) $(readelf -n prog | awk '/Build ID/ { print $3 }')"; } > heap.txt
         GOCACHE=$TOOLS/go-cache go tool pprof -symbolize=none -proto -output cpu.pb.gz heap.txt"#);
 }
 
 #[test]
-fn go_tool_pprof_symbolizes_through_either_drop_in() {
+fn pprof_symbolizes_through_either_drop_in() {
     let s = busy();
     record_profile(&s);
-    let pprof = "go tool pprof -tools=$PWD/links -symbolize=local -top cpu.pb.gz";
+    // `go tool pprof` swaps in Go's own symbolizer. This is its pprof, with the default that calls tools.
+    s.write("main.go", "package main\nimport \"github.com/google/pprof/driver\"\nfunc main() { driver.PProf(&driver.Options{}) }\n");
+    s.sh("mkdir go; ln -s $(go env GOROOT)/src/cmd/vendor go/src
+          GO111MODULE=off GOPATH=$PWD/go GOCACHE=$TOOLS/go-cache CGO_ENABLED=0 go build -o pprof main.go");
+    let pprof = "./pprof -tools=$PWD/links -symbolize=local -top cpu.pb.gz";
     through(&s, "llvm-symbolizer", pprof).has("inlined_spin").has("outer_work");
     s.sh("rm links/llvm-symbolizer; printf '#!/nonexistent' > links/llvm-symbolizer; chmod +x links/llvm-symbolizer");
     through(&s, "addr2line", pprof).has("inlined_spin").has("outer_work");

@@ -136,13 +136,14 @@ fn conda_so_is_one_from_go_1_26_whose_table_has_no_text_start() {
 
 #[test]
 fn every_address_has_frames_or_a_reason() {
-    let s = with_program();
-    let helper = u64::from_str_radix(&s.address("hidden_helper")[2..], 16).unwrap();
+    let s = built_by("gcc -g prog.c -o prog");
+    s.spread_addresses();
+    let inlined = s.sh("addr2line -afe prog < addresses | grep -B1 twice | sed -n 1p");
+    let inlined = inlined.trim();
     let run = s.exits(
         1,
         format!(
-            "printf '{:x}\\r\\n\\n0xffffffff {} oops' | elfwright symbolize --json prog",
-            helper + 4,
+            "printf '{inlined}\\r\\n\\n0xffffffff {} oops' | elfwright symbolize --json prog",
             s.address("_start")
         ),
     );
@@ -154,7 +155,7 @@ fn every_address_has_frames_or_a_reason() {
         [None, Some("outside_file"), Some("not_described"), Some("not_an_address")]
     );
     assert_eq!(answers[0]["frames"][1]["function"], "hidden_helper");
-    s.sh(format!("elfwright symbolize prog {:x}", helper + 4))
+    s.sh(format!("elfwright symbolize prog {inlined}"))
         .has(HELPER)
         .has("prog.c:2:")
         .has("\n  inlined in hidden_helper at ");

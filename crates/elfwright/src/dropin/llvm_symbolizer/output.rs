@@ -47,6 +47,10 @@ impl Args {
         }
         let outermost = frames.last_mut().expect("there is at least one");
         outermost.function = Self::symbol_name(reply).or(outermost.function.take());
+        if outermost.file.is_none() {
+            outermost.file =
+                reply.symbol.and_then(|symbol| Some(String::from_utf8_lossy(symbol.file?).into()));
+        }
         for frame in &mut frames {
             frame.function = match self.functions {
                 FunctionNames::None => None,

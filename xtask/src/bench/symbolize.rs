@@ -1,0 +1,159 @@
+//! `symbolize` and `--keep lines`.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::corpus::{self, Input};
+use super::job::{Contender, Goal, Job};
+use crate::process::{Checked, cargo, shell};
+use crate::setup::provide;
+
+const PEERS: [&[&str]; 2] = [&["addr2line@0.27.1", "--features", "bin"], &["blazecli@0.1.14"]];
+const BATCH: usize = 20_000;
+/// The number of addresses that are each timed alone.
+const SINGLES: usize = 15;
+
+/// An input in both forms, with addresses in its functions.
+struct Subject {
+    plain: Input,
+    compressed: String,
+    addresses: Vec<String>,
+    address_file: String,
+}
+
+pub(super) fn jobs() -> Result<Vec<Job>> {
+    let install = |folder: &Path| {
+        PEERS.iter().try_for_each(|peer| {
+            cargo().args(["install", "--locked", "--root"]).arg(folder).args(*peer).run()
+        })
+    };
+    let peers =
+        Input::new("", &provide("symbolizers", &PEERS.concat().join(" "), install)?.join("bin"))?
+            .path;
+
+    let inputs =
+        [corpus::python()?, corpus::libstdcxx()?, corpus::rust_library()?, corpus::vmlinux()?];
+    let subjects: Vec<_> = inputs.into_iter().map(Subject::new).collect::<Result<_>>()?;
+    let mut jobs = Vec::new();
+    for is_batch in [true, false] {
+        for subject in &subjects {
+            jobs.extend(
+                [false, true].map(|is_compressed| subject.look_up(&peers, is_batch, is_compressed)),
+            );
+        }
+    }
+    jobs.extend([subjects[0].keep_lines(), subjects[3].keep_lines()]);
+    Ok(jobs)
+}
+
+impl Subject {
+    fn new(plain: Input) -> Result<Self> {
+        let path = &plain.path;
+        let recipe = format!(
+            r#"mkdir "$0"; cd "$0"; objcopy --compress-debug-sections=zlib {path} zlib
+               nm -S --defined-only {path} | awk 'NF == 4 && $3 ~ /^[tTW]$/ {{ print $1, $2 }}' | sort -u > functions"#
+        );
+        let folder =
+            provide(&format!("symbolize-{}", plain.name.replace(' ', "-")), &recipe, |folder| {
+                shell(&recipe).arg(folder).run()
+            })?;
+        let addresses = random_addresses(&fs::read_to_string(folder.join("functions"))?)?;
+        fs::write(folder.join("addresses"), addresses.join("\n") + "\n")?;
+        let quoted = |name| Input::new("", &folder.join(name)).map(|input| input.path);
+        Ok(Self {
+            compressed: quoted("zlib")?,
+            address_file: quoted("addresses")?,
+            plain,
+            addresses,
+        })
+    }
+
+    fn look_up(&self, peers: &str, is_batch: bool, is_compressed: bool) -> Job {
+        let file = if is_compressed { &self.compressed } else { &self.plain.path };
+        let contender = |name, command: String, reads_stdin| match is_batch {
+            true if reads_stdin => {
+                Contender::new(name, [format!("{command} < {}", self.address_file)])
+            }
+            true => Contender::new(name, [format!("{command} {}", self.addresses.join(" "))]),
+            false => Contender::new(
+                name,
+                self.addresses[..SINGLES].iter().map(|address| format!("{command} {address}")),
+            ),
+        };
+        Job {
+            name: if is_batch { "20,000 addresses" } else { "one address" }.into(),
+            input: format!("{}{}", self.plain.name, if is_compressed { ", zlib" } else { "" }),
+            contenders: vec![
+                contender("elfwright", format!("elfwright symbolize {file}"), true),
+                contender(
+                    "blazesym",
+                    format!("{peers}/blazecli symbolize elf --path {file}"),
+                    false,
+                ),
+                contender("gimli", format!("{peers}/addr2line -afiC -e {file}"), true),
+                contender("LLVM", format!("llvm-symbolizer-22 -e {file}"), true),
+            ],
+            check: if is_batch {
+                self.same_as_llvm(&format!("elfwright llvm-symbolizer --no-demangle -e {file}"))
+            } else {
+                String::new()
+            },
+            goals: match (is_batch, is_compressed) {
+                (true, _) => vec![Goal::Speedup(2.0), Goal::NoMoreMemory],
+                (false, true) => vec![Goal::Speedup(2.0)],
+                (false, false) => vec![Goal::Speedup(1.0)],
+            },
+            takes_median: true,
+            ..Job::default()
+        }
+    }
+
+    fn keep_lines(&self) -> Job {
+        let Input { name, path } = &self.plain;
+        let objcopy = |name, program| {
+            Contender::new(
+                name,
+                [format!("{program} --only-keep-debug --compress-debug-sections {path} out")],
+            )
+        };
+        Job {
+            name: "extract --keep lines".into(),
+            input: name.to_string(),
+            contenders: vec![
+                Contender::new(
+                    "elfwright",
+                    [format!("elfwright extract {path} --keep lines -o out")],
+                ),
+                objcopy("GNU", "objcopy"),
+                objcopy("LLVM", "llvm-objcopy-22"),
+            ],
+            check: self.same_as_llvm("llvm-symbolizer-22 --no-demangle -e out"),
+            goals: vec![Goal::Speedup(1.0), Goal::ThirdOf("GNU")],
+            ..Job::default()
+        }
+    }
+
+    /// Every function, file, line and column of every frame.
+    fn same_as_llvm(&self, command: &str) -> String {
+        let (path, addresses) = (&self.plain.path, &self.address_file);
+        format!(
+            "diff <(llvm-symbolizer-22 --no-demangle -e {path} < {addresses}) <({command} < {addresses})"
+        )
+    }
+}
+
+/// A function is drawn at random, then a byte in it; the same ones on every run.
+fn random_addresses(functions: &str) -> Result<Vec<String>> {
+    let parse = |line: &str| {
+        line.split(' ').map(|digits| u64::from_str_radix(digits, 16)).collect::<Result<Vec<_>, _>>()
+    };
+    let functions: Vec<_> = functions.lines().map(parse).collect::<Result<_, _>>()?;
+    let mut random = fastrand::Rng::with_seed(1);
+    let draw = |_| {
+        let function = &functions[random.usize(..functions.len())];
+        format!("{:#x}", function[0] + random.u64(..function[1].max(1)))
+    };
+    Ok((0..BATCH).map(draw).collect())
+}
