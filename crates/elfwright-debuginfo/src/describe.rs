@@ -5,6 +5,7 @@ use std::fmt;
 use elfwright_elf::{DebugLink, Elf, Format, Header, abi};
 
 use crate::Result;
+use crate::extract::is_link_reproducer;
 
 /// What a file is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -57,6 +58,8 @@ pub struct Description {
     pub payload_size: u64,
     /// Whether a kernel module signature is appended.
     pub is_signed: bool,
+    /// Whether it carries the inputs of its own link.
+    pub has_link_reproducer: bool,
     /// Every section, in order.
     pub sections: Vec<SectionSize>,
 }
@@ -93,6 +96,7 @@ pub fn describe(elf: &Elf) -> Result<Description> {
         size: elf.original().len(),
         payload_size: elf.payload().map_or(0, |payload| payload.len()),
         is_signed: elf.is_signed(),
+        has_link_reproducer: elf.sections().any(|(_, section)| is_link_reproducer(section)),
         sections: sections.collect(),
     })
 }

@@ -78,7 +78,12 @@ impl Compress {
 
 /// Whether a split takes the section out of the program.
 pub(crate) fn moves_to_debug_file(section: &Section) -> bool {
-    section.is_debug_info() || section.name == b".gnu_debugaltlink"
+    section.is_debug_info() || section.name == b".gnu_debugaltlink" || is_link_reproducer(section)
+}
+
+/// It holds every input of the link, so it must not ship with a stripped program.
+pub(crate) fn is_link_reproducer(section: &Section) -> bool {
+    section.name == b".lld_repro" && !section.is_allocated()
 }
 
 /// The debug file of `elf`, which may be a debug file itself.

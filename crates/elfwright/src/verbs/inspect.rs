@@ -62,6 +62,7 @@ struct File {
     signed: bool,
     /// Each place where debug info was looked for.
     search: Vec<Attempt>,
+    link_reproducer: bool,
     sections: Vec<Row>,
 }
 
@@ -133,6 +134,7 @@ impl File {
             payload_size: description.payload_size,
             signed: description.is_signed,
             search,
+            link_reproducer: description.has_link_reproducer,
             sections: rows.collect(),
         }
     }
@@ -194,6 +196,9 @@ impl File {
             Wanted::Names,
             if tables.is_empty() { "none".into() } else { tables.join(", ") }
         )?;
+        if self.link_reproducer {
+            writeln!(f, "  reproducer  every input of its link; see `elfwright link list`")?;
+        }
 
         let rows = self.rows(limit);
         let width =
