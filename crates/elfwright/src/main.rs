@@ -27,6 +27,9 @@ fn main() -> ExitCode {
     if let Some((tool, arguments)) = dropin::DropIn::called_by(&arguments) {
         return tool.run(arguments).unwrap_or_else(terminal::fail);
     }
+    if let Some(status) = verbs::link::run_as_shim(&arguments) {
+        return status;
+    }
     let cli = Cli::parse_from(arguments);
     let run = || {
         // Otherwise the pool starts when it is first needed, which for a small file is never.

@@ -40,7 +40,10 @@ pub(crate) fn fail(failure: anyhow::Error) -> ExitCode {
 fn is_closed_pipe(failure: &anyhow::Error) -> bool {
     let elf_error = match failure.downcast_ref() {
         Some(elfwright_debuginfo::Error::Elf(error)) => Some(error),
-        _ => failure.downcast_ref::<elfwright_elf::Error>(),
+        _ => match failure.downcast_ref() {
+            Some(elfwright_link::Error::File(error)) => Some(error),
+            _ => failure.downcast_ref::<elfwright_elf::Error>(),
+        },
     };
     elf_error.is_some_and(|error| error.is_io(io::ErrorKind::BrokenPipe))
 }

@@ -5,6 +5,7 @@ mod debug_options;
 mod extract;
 mod inspect;
 mod install_links;
+pub(crate) mod link;
 mod merge;
 mod split;
 mod summary;
@@ -24,6 +25,8 @@ pub(crate) enum Verb {
     Merge(merge::Args),
     Inspect(inspect::Args),
     Symbolize(symbolize::Args),
+    #[command(subcommand)]
+    Link(link::Verb),
     /// Stand in for GNU objcopy and llvm-objcopy
     Objcopy(Foreign),
     /// Stand in for GNU strip and llvm-strip
@@ -61,6 +64,7 @@ impl Verb {
             Self::Addr2line(args) => DropIn::Addr2line.run(&args.arguments),
             Self::LlvmSymbolizer(args) => DropIn::LlvmSymbolizer.run(&args.arguments),
             Self::InstallLinks(args) => args.run(),
+            Self::Link(verb) => verb.run(),
         }
     }
 }

@@ -1,0 +1,208 @@
+//! A linker's command line, parsed so that paths can be found and replaced and all else kept.
+
+mod options;
+pub(crate) mod response;
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+pub(crate) use options::Role;
+
+use crate::paths::{bytes_of, path_of, unrooted};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Argument {
+    pub(crate) role: Role,
+    /// The option as it was spelled, with any `=`. Empty for an input or an option with no value.
+    option: OsString,
+    pub(crate) value: OsString,
+    is_two_words: bool,
+}
+
+impl Argument {
+    /// `option value`.
+    pub(crate) fn new(option: &str, value: impl Into<OsString>) -> Self {
+        CommandLine::parse([option.into(), value.into()]).arguments.remove(0)
+    }
+
+    /// `--option=value`.
+    pub(crate) fn joined(option: &str, value: impl Into<OsString>) -> Self {
+        Self::new(option, value).into_one_word()
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        Path::new(&self.value)
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        bytes_of(&self.value)
+    }
+
+    pub(crate) fn with_value(&self, value: impl Into<OsString>) -> Self {
+        Self { value: value.into(), ..self.clone() }
+    }
+
+    /// The same with `change` made to each path in the value.
+    pub(crate) fn with_paths(&self, change: impl Fn(&Path) -> PathBuf) -> Self {
+        if self.role != Role::RpathLink {
+            return self.with_value(change(self.path()));
+        }
+        let folders = env::split_paths(&self.value).map(|folder| change(&folder).into_os_string());
+        self.with_value(folders.collect::<Vec<_>>().join(OsStr::new(":")))
+    }
+
+    pub(crate) fn into_one_word(mut self) -> Self {
+        if std::mem::take(&mut self.is_two_words) && self.option.len() > 2 {
+            self.option.push("=");
+        }
+        self
+    }
+
+    pub(crate) fn words(&self) -> Vec<OsString> {
+        if self.is_two_words {
+            return vec![self.option.clone(), self.value.clone()];
+        }
+        vec![OsString::from_iter([&*self.option, &self.value])]
+    }
+
+    /// For a message.
+    pub(crate) fn text(&self) -> String {
+        self.words().join(OsStr::new(" ")).to_string_lossy().into_owned()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct CommandLine {
+    pub(crate) arguments: Vec<Argument>,
+}
+
+impl CommandLine {
+    /// `words` have had their response files expanded.
+    pub(crate) fn parse(words: impl IntoIterator<Item = OsString>) -> Self {
+        let mut words = words.into_iter();
+        let mut arguments = Vec::new();
+        while let Some(word) = words.next() {
+            let (role, value_at) = classify(bytes_of(&word));
+            let whole =
+                |role, value| Argument { role, option: "".into(), value, is_two_words: false };
+            arguments.push(match value_at {
+                Some(at) => {
+                    let (option, value) = bytes_of(&word).split_at(at);
+                    let option = OsStr::from_bytes(option).into();
+                    Argument { option, ..whole(role, path_of(value).into()) }
+                }
+                None if role.takes_value() => match words.next() {
+                    Some(value) => Argument { role, option: word, value, is_two_words: true },
+                    // Left bare, it would take whatever is appended to the line.
+                    None => whole(Role::Redirect, word),
+                },
+                None => whole(role, word),
+            });
+        }
+        Self { arguments }
+    }
+
+    pub(crate) fn all(&self, role: Role) -> impl DoubleEndedIterator<Item = &Argument> {
+        self.arguments.iter().filter(move |argument| argument.role == role)
+    }
+
+    pub(crate) fn last(&self, role: Role) -> Option<&Argument> {
+        self.all(role).next_back()
+    }
+
+    /// Whether it asks for an ELF link, and not for a version, a Windows program or `mold -run`.
+    pub(crate) fn is_link(&self) -> bool {
+        let is_pe = |emulation: &Argument| {
+            [&b"pe"[..], b"pep"].iter().any(|suffix| emulation.bytes().ends_with(suffix))
+        };
+        [Role::Input, Role::Library, Role::Script].iter().any(|&role| self.last(role).is_some())
+            && self.last(Role::Query).is_none()
+            && !self.arguments[0].option.as_bytes().ends_with(b"-run")
+            && !self.last(Role::Emulation).is_some_and(is_pe)
+    }
+
+    pub(crate) fn output(&self) -> &Path {
+        self.last(Role::Output).map_or(Path::new("a.out"), Argument::path)
+    }
+
+    /// `/` if there is none.
+    pub(crate) fn sysroot(&self) -> &Path {
+        let named = self.last(Role::Sysroot).filter(|sysroot| !sysroot.value.is_empty());
+        named.map_or(Path::new("/"), Argument::path)
+    }
+}
+
+/// `path` with a leading `=` or `$SYSROOT` spelled out.
+pub(crate) fn with_sysroot(path: &Path, sysroot: &Path) -> PathBuf {
+    let bytes = bytes_of(path);
+    match bytes.strip_prefix(b"=").or_else(|| bytes.strip_prefix(b"$SYSROOT")) {
+        Some(rest) => sysroot.join(unrooted(path_of(rest))),
+        None => path.to_owned(),
+    }
+}
+
+/// The role of a word, and where its value starts if it is in the same word.
+fn classify(word: &[u8]) -> (Role, Option<usize>) {
+    let (dashes, body) = match word {
+        [b'-', b'-', body @ ..] => (2, body),
+        [b'-', letter] => return (options::short(*letter).unwrap_or(Role::Other), None),
+        [b'-', body @ ..] if !body.is_empty() => (1, body),
+        _ => return (Role::Input, Some(0)),
+    };
+    let equals = memchr::memchr(b'=', body);
+    let name = &body[..equals.unwrap_or(body.len())];
+    let as_long = |role| (role, equals.map(|at| dashes + at + 1));
+    let as_short = || options::short_with_value(body[0]).map(|role| (role, Some(2)));
+    let exact = || options::long(name, equals.is_some()).map(as_long);
+    let abbreviated = || options::abbreviated(name).map(as_long);
+    match (dashes, body.first()) {
+        // `-output` writes the file `utput`, and `-lib` is a library.
+        (1, Some(b'o')) if equals.is_none() => as_short(),
+        (1, Some(b'l')) => exact().or_else(as_short),
+        (1, _) => exact().or_else(abbreviated).or_else(as_short),
+        _ => exact().or_else(abbreviated),
+    }
+    .unwrap_or((Role::Other, None))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn each_spelling_of_an_option_is_recognized() {
+        for (line, role, value) in [
+            ("-o a", Role::Output, "a"),
+            ("-output", Role::Output, "utput"),
+            ("--output=a", Role::Output, "a"),
+            ("-lib", Role::Library, "ib"),
+            ("-L=/lib", Role::LibraryFolder, "=/lib"),
+            ("-Tlink.ld", Role::Script, "link.ld"),
+            ("-Ttext 0x100", Role::Value, "0x100"),
+            ("--plugi x.so", Role::Plugin, "x.so"),
+            ("-Ma=x", Role::SideOutput, "x"),
+            ("--version-scr v", Role::SideInput, "v"),
+            ("-melf_i386", Role::Emulation, "elf_i386"),
+            ("-export-dynamic", Role::Other, "-export-dynamic"),
+            ("-build-id", Role::Other, "-build-id"),
+        ] {
+            let parsed = CommandLine::parse(line.split(' ').map(Into::into)).arguments;
+            let found: Vec<_> = parsed.iter().map(|one| (one.role, one.bytes())).collect();
+            assert_eq!(found, [(role, value.as_bytes())], "{line}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(testkit::seeded(512))]
+        #[test]
+        fn parsing_loses_nothing(words in prop::collection::vec("-{0,2}[a-zLTM=]{0,4}", 0..8)) {
+            let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
+            let parsed = CommandLine::parse(words.clone()).arguments;
+            prop_assert_eq!(Vec::from_iter(parsed.iter().flat_map(Argument::words)), words);
+        }
+    }
+}

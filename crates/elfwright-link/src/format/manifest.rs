@@ -1,0 +1,144 @@
+//! `elfwright.json`: all there is to know about a link but the bytes of its inputs.
+//!
+//! It holds no time, no host name and no temp name, so its digest identifies the link.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use serde::{Deserialize, Serialize};
+
+use super::content::Digest;
+use crate::command::CommandLine;
+use crate::{Error, Identity, Result};
+
+/// The version of the manifest and of a recording's layout.
+pub(crate) const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub(crate) format: u32,
+    pub(crate) linker: Identity,
+    pub(crate) architecture: Option<String>,
+    /// Whether a build system made the link only to test the toolchain.
+    pub(crate) probe: bool,
+    /// As a shell gives it. Unknown for another tool's reproducer.
+    pub(crate) status: Option<i32>,
+    pub(crate) output: Option<Fingerprint>,
+    pub(crate) directory: Text,
+    pub(crate) arguments: Vec<Text>,
+    pub(crate) environment: BTreeMap<String, Text>,
+    /// Whether a script names a file relative to `directory`.
+    pub(crate) scripts_use_directory: bool,
+    /// Those that hold nothing, but that some path passes through.
+    pub(crate) folders: Vec<Text>,
+    pub(crate) symlinks: Vec<Symlink>,
+    pub(crate) files: Vec<StoredFile>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Fingerprint {
+    pub(crate) size: u64,
+    pub(crate) blake3: Digest,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StoredFile {
+    pub(crate) path: Text,
+    pub(crate) size: u64,
+    pub(crate) blake3: Digest,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Symlink {
+    pub(crate) path: Text,
+    pub(crate) target: Text,
+}
+
+impl Manifest {
+    /// `source` is the file to blame.
+    pub(crate) fn parse(json: &[u8], source: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let damaged = |cause| Error::damaged(source, format_args!("{}: {cause}", super::MANIFEST));
+        let Versioned { format } = serde_json::from_slice(json).map_err(damaged)?;
+        if format != FORMAT {
+            return Err(Error::Version(source.to_owned(), format));
+        }
+        let manifest: Self = serde_json::from_slice(json).map_err(damaged)?;
+        let symlinks = manifest.symlinks.iter().flat_map(|link| [&link.path, &link.target]);
+        let files = manifest.files.iter().map(|file| &file.path);
+        let relative =
+            files.chain(symlinks).chain([&manifest.directory]).find(|path| path.is_relative());
+        match relative {
+            Some(path) => {
+                Err(Error::damaged(source, format_args!("{} is not absolute", path.display())))
+            }
+            None => Ok(manifest),
+        }
+    }
+
+    pub(crate) fn to_json(&self) -> Vec<u8> {
+        let mut json = serde_json::to_vec_pretty(self).expect("all keys are strings");
+        json.push(b'\n');
+        json
+    }
+
+    pub(crate) fn command(&self) -> CommandLine {
+        CommandLine::parse(self.arguments.iter().map(|word| word.as_os_str().to_owned()))
+    }
+}
+
+/// A path or an argument: a JSON string if it is UTF-8, and otherwise an array of bytes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
+pub(crate) struct Text(PathBuf);
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Stored {
+    Utf8(String),
+    Bytes(Vec<u8>),
+}
+
+impl Text {
+    pub(crate) fn new(text: impl AsRef<OsStr>) -> Self {
+        Self(text.as_ref().into())
+    }
+}
+
+impl std::ops::Deref for Text {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl From<Stored> for Text {
+    fn from(stored: Stored) -> Self {
+        Self(match stored {
+            Stored::Utf8(text) => text.into(),
+            Stored::Bytes(bytes) => OsString::from_vec(bytes).into(),
+        })
+    }
+}
+
+impl From<Text> for Stored {
+    fn from(text: Text) -> Self {
+        text.0
+            .into_os_string()
+            .into_string()
+            .map_or_else(|raw| Self::Bytes(raw.into_vec()), Self::Utf8)
+    }
+}
+
+/// The exit code, or 128 plus the signal.
+pub fn shell_status(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+}

@@ -1,0 +1,15 @@
+//! What is stored: the manifest, a recording's folder, and the tar in lld's layout.
+
+pub(crate) mod content;
+pub(crate) mod frames;
+pub(crate) mod layout;
+pub(crate) mod manifest;
+pub(crate) mod recording;
+pub(crate) mod spool;
+
+/// The section that holds a reproducer. The name is LLVM's.
+pub(crate) const SECTION: &str = ".lld_repro";
+
+pub(crate) const MANIFEST: &str = "elfwright.json";
+pub(crate) const RESPONSE: &str = "response.txt";
+pub(crate) const VERSION: &str = "version.txt";

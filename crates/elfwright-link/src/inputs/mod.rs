@@ -1,0 +1,277 @@
+//! Works out what a link reads, from its command line alone.
+//!
+//! No linker's `--dependency-file` is complete, some write none when the link fails, and adding
+//! the option would displace the build's own. Where linkers search differently, this takes what
+//! any of them would, so that one can replay another's link.
+
+mod in_scripts;
+mod in_thin_archives;
+mod indirect;
+mod libraries;
+mod objects;
+mod script;
+mod thin;
+mod tree;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use elfwright_elf::{FileKind, Input};
+pub(crate) use objects::{Lto, Machine, reproducers_in};
+pub(crate) use tree::{Node, Tree};
+
+use crate::command::{Argument, CommandLine, Role, with_sysroot};
+use crate::paths::{folder_of, path_of};
+use crate::{Error, Result};
+
+const MAX_NESTING: u32 = 64;
+/// Stands for an empty input in many builds, and is the same on every machine.
+pub(crate) const NULL_DEVICE: &str = "/dev/null";
+
+/// Where a linker looks without being told to. A replay has none of these.
+pub(crate) trait Defaults {
+    /// For `-l`.
+    fn library_folders(&self) -> Vec<PathBuf>;
+    /// For the libraries that libraries need, before the above.
+    fn run_time_folders(&self) -> Vec<PathBuf>;
+    /// Whether it links the libraries that an object asks for, as only lld does.
+    fn takes_requests(&self) -> bool;
+}
+
+/// All that a link reads. Paths are those of the [`Tree`].
+pub(crate) struct Inputs {
+    pub(crate) tree: Tree,
+    pub(crate) machine: Option<Machine>,
+    /// Options that spell out what was found by default, and the output if no option names it.
+    pub(crate) implied: Vec<Argument>,
+    /// Thin archives, with their absolute member names made relative.
+    pub(crate) replaced: BTreeMap<PathBuf, Vec<u8>>,
+    /// For each script, the names in it that would lead out of a mirror, and what they mean.
+    pub(crate) rooted_names: BTreeMap<PathBuf, Vec<(Range<usize>, PathBuf)>>,
+    /// Taken as raw bytes, with `-b binary`.
+    pub(crate) raw: BTreeSet<PathBuf>,
+    /// Whether a script names a file relative to the working directory.
+    pub(crate) scripts_use_directory: bool,
+    /// What is named and not there.
+    pub(crate) missing: Vec<PathBuf>,
+}
+
+impl Inputs {
+    pub(crate) fn find(
+        command: &CommandLine,
+        root: &Path,
+        directory: &Path,
+        defaults: Option<&dyn Defaults>,
+    ) -> Result<Self> {
+        if let Some(redirect) = command.last(Role::Redirect) {
+            return Err(Error::Unsupported(format!("{} is not supported", redirect.text())));
+        }
+        let inputs = Self {
+            tree: Tree::new(root),
+            machine: None,
+            implied: Vec::new(),
+            replaced: BTreeMap::new(),
+            rooted_names: BTreeMap::new(),
+            raw: BTreeSet::new(),
+            scripts_use_directory: false,
+            missing: Vec::new(),
+        };
+        let mut search = Search {
+            inputs,
+            command,
+            directory,
+            sysroot: directory.join(command.sysroot()),
+            defaults,
+            library_folders: Vec::new(),
+            mode: Mode { is_static: command.last(Role::Relocatable).is_some(), is_raw: false },
+            visited: HashMap::new(),
+            shared: Vec::new(),
+            scripted_output: None,
+            nesting: 0,
+        };
+        search.run()?;
+        Ok(search.inputs)
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.tree.nodes.iter().filter(|(_, node)| **node == Node::File).map(|(path, _)| &**path)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Mode {
+    is_static: bool,
+    is_raw: bool,
+}
+
+struct Search<'a> {
+    inputs: Inputs,
+    command: &'a CommandLine,
+    directory: &'a Path,
+    sysroot: PathBuf,
+    defaults: Option<&'a dyn Defaults>,
+    library_folders: Vec<PathBuf>,
+    mode: Mode,
+    visited: HashMap<(PathBuf, Mode), Option<Machine>>,
+    /// Each shared library, by the path that it was found by.
+    shared: Vec<(PathBuf, objects::Dynamic)>,
+    scripted_output: Option<PathBuf>,
+    nesting: u32,
+}
+
+impl Search<'_> {
+    fn run(&mut self) -> Result<()> {
+        let command = self.command;
+        self.inputs.tree.find(self.directory, &Node::Folder);
+        self.library_folders =
+            command.all(Role::LibraryFolder).map(|folder| self.absolute(folder.path())).collect();
+        let mut saved = Vec::new();
+        for argument in &command.arguments {
+            let path = argument.path();
+            match argument.role {
+                Role::Static => self.mode.is_static = true,
+                Role::Dynamic => self.mode.is_static = false,
+                Role::Format => self.mode.is_raw = argument.value == "binary",
+                Role::PushState => saved.push(self.mode.is_static),
+                Role::PopState => self.mode.is_static = saved.pop().unwrap_or(self.mode.is_static),
+                Role::Library => drop(self.library(&argument.value)?),
+                Role::Input => {
+                    let found = self.required(path, [self.absolute(path)])?;
+                    let machine = found.map(|found| self.visit(&found)).transpose()?.flatten();
+                    self.inputs.machine = self.inputs.machine.or(machine);
+                }
+                Role::Script | Role::SideInput => {
+                    let found = self.required(path, self.here_then_in_folders(path))?;
+                    if let Some(script) = found.filter(|_| argument.role == Role::Script) {
+                        self.script(&script)?;
+                    }
+                }
+                Role::SymbolsOrRpath | Role::Plugin => drop(self.file(&self.absolute(path))),
+                Role::PluginOption => {
+                    if let Some(profile) = argument.bytes().strip_prefix(b"sample-profile=") {
+                        self.file(&self.absolute(path_of(profile)));
+                    }
+                }
+                _ => {}
+            }
+        }
+        if command.last(Role::Relocatable).is_none() {
+            self.indirect_libraries()?;
+        }
+        let scripted_output =
+            self.scripted_output.take().filter(|_| command.last(Role::Output).is_none());
+        let output = self.directory.join(scripted_output.as_deref().unwrap_or(command.output()));
+        self.inputs.tree.find(folder_of(&output), &Node::Folder);
+        self.inputs.implied.extend(scripted_output.map(|output| Argument::new("-o", output)));
+        Ok(())
+    }
+
+    fn absolute(&self, path: &Path) -> PathBuf {
+        self.directory.join(with_sysroot(path, &self.sysroot))
+    }
+
+    fn here_then_in_folders(&self, name: &Path) -> Vec<PathBuf> {
+        let in_folders = self.library_folders.iter().map(|folder| folder.join(name));
+        [self.absolute(name)].into_iter().chain(in_folders).collect()
+    }
+
+    fn file(&mut self, path: &Path) -> Option<PathBuf> {
+        self.inputs.tree.find(path, &Node::File)
+    }
+
+    fn open(&self, found: &Path) -> Result<Input> {
+        Ok(Input::open(self.inputs.tree.on_disk(found))?)
+    }
+
+    /// The first of `candidates` that is a file. If none is, `name` is missing.
+    fn required(
+        &mut self,
+        name: &Path,
+        candidates: impl IntoIterator<Item = PathBuf>,
+    ) -> Result<Option<PathBuf>> {
+        if name == NULL_DEVICE {
+            return Ok(None);
+        }
+        for path in candidates {
+            if self.file(&path).is_some() {
+                return Ok(Some(path));
+            }
+            // Only the kernel can follow `/dev/fd/N` to its pipe.
+            let other = self.inputs.tree.on_disk(&path).metadata();
+            if other.is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+                return Err(Error::Unsupported(format!(
+                    "{} is not a regular file",
+                    name.display()
+                )));
+            }
+        }
+        self.inputs.missing.push(name.to_owned());
+        Ok(None)
+    }
+
+    fn fits(&self, machine: Option<Machine>) -> bool {
+        machine.zip(self.inputs.machine).is_none_or(|(one, other)| one.links_with(other))
+    }
+
+    fn imply(&mut self, argument: Argument) {
+        if !self.inputs.implied.contains(&argument) {
+            self.inputs.implied.push(argument);
+        }
+    }
+
+    /// Follows whatever the file at `path` names, and says what machine it is for.
+    fn visit(&mut self, path: &Path) -> Result<Option<Machine>> {
+        let Some(found) = self.file(path) else { return Ok(None) };
+        if self.mode.is_raw {
+            self.inputs.raw.insert(found);
+            return Ok(None);
+        }
+        // What a file names is relative to the folder that it was found in.
+        let key = (path.to_owned(), self.mode);
+        if let Some(&machine) = self.visited.get(&key) {
+            return Ok(machine);
+        }
+        let input = self.open(&found)?;
+        let machine = match FileKind::of(&input.data())? {
+            FileKind::ThinArchive => self.thin_archive(path, &found, &input)?,
+            FileKind::Elf | FileKind::Archive | FileKind::Bitcode => {
+                objects::find_in(&input, |object| Machine::of(&object))
+            }
+            _ => self.script(path)?,
+        };
+        if Machine::of(&input.data()).is_some_and(|machine| machine.is_shared) {
+            self.shared.extend(objects::Dynamic::of(&input).map(|names| (path.to_owned(), names)));
+        }
+        self.visited.insert(key, machine);
+        if self.defaults.is_none_or(Defaults::takes_requests) {
+            objects::requested_libraries(&input)
+                .iter()
+                .try_for_each(|name| self.requested_library(name))?;
+        }
+        Ok(machine)
+    }
+
+    /// Runs `follow` one level down, unless `path` is already being followed.
+    fn nested(
+        &mut self,
+        path: &Path,
+        follow: impl FnOnce(&mut Self) -> Result<Option<Machine>>,
+    ) -> Result<Option<Machine>> {
+        let key = (path.to_owned(), self.mode);
+        if let Some(&machine) = self.visited.get(&key) {
+            return Ok(machine);
+        }
+        if self.nesting == MAX_NESTING {
+            let path = path.display();
+            return Err(Error::Unsupported(format!(
+                "{path} is nested more than {MAX_NESTING} deep"
+            )));
+        }
+        self.visited.insert(key, None);
+        self.nesting += 1;
+        let machine = follow(self);
+        self.nesting -= 1;
+        machine
+    }
+}

@@ -1,0 +1,42 @@
+//! Records the links of a build, replays them elsewhere, and times linkers on them.
+//!
+//! ```text
+//! build ── Session ──> recording ─┐
+//!                      .lld_repro ├─ Link ── extract ──> case folder ── Case ──> Replay ──> bench
+//!             tar from lld, mold ─┘        └─ pack ──> .tar.zst
+//! ```
+//!
+//! The inputs of a link are worked out from its command line, by the same code when recording
+//! (against `/`) and when replaying (against the case folder). So nothing is added to the
+//! linker's arguments, a failed link is as complete as a good one, and a replay need not believe
+//! what a case says about itself.
+//!
+//! ```no_run
+//! use elfwright_link::{Case, Link, Trust};
+//! # use std::path::Path;
+//! let link = Link::all_in(Path::new("elfwright-links"))?.remove(0);
+//! let case = Case::open(link, Path::new("/tmp"), Default::default())?;
+//! let replay = case.prepare(&case.find_linker()?, Trust::Nothing, Path::new("/tmp"))?;
+//! println!("{:?}", replay.run(Path::new("a.out"))?);
+//! # Ok::<(), elfwright_link::Error>(())
+//! ```
+
+pub mod bench;
+mod command;
+mod error;
+mod format;
+mod inputs;
+mod linker;
+mod paths;
+mod record;
+mod replay;
+mod source;
+
+pub use error::{Error, Result};
+pub use format::manifest::shell_status;
+pub use linker::{Identity, Linker};
+pub use record::{Missed, RecordOptions, Session, Shim, Shims, Tally, Wrapped};
+pub use replay::{Case, Cause, Replay, Trust, Verdict};
+pub use source::{
+    Extracted, Link, Selection, SizeLimit, Summary, extract, extract_as, unique_names,
+};

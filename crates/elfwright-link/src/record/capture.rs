@@ -1,0 +1,196 @@
+//! Runs one link and stores it.
+
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+use std::env;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use elfwright_elf::{Elf, Input};
+use memchr::memmem;
+use rayon::prelude::*;
+
+use super::embed::embed;
+use super::host::Host;
+use super::probe::is_probe;
+use super::session::{Running, State};
+use super::shim::Wrapped;
+use super::shims::holds_shims;
+use super::temp_names::TempNames;
+use crate::command::{Argument, CommandLine, Role};
+use crate::error::IoContext;
+use crate::format::content::Content;
+use crate::format::manifest::{FORMAT, Manifest, StoredFile, Symlink, Text, shell_status};
+use crate::format::recording::Stored;
+use crate::format::{MANIFEST, RESPONSE, VERSION};
+use crate::inputs::{Inputs, Machine, Node};
+use crate::paths::{is_same_file, unrooted};
+use crate::replay::environment;
+use crate::{Error, Identity, Result};
+
+pub(super) fn run_and_capture(
+    session: &Running,
+    linker: &Path,
+    mut command: Command,
+    mut line: CommandLine,
+) -> Result<Wrapped> {
+    // gcc turns the `-B` that a compiler's shim adds into a `-L`.
+    line.arguments
+        .retain(|argument| argument.role != Role::LibraryFolder || !is_our_folder(argument));
+    let output = line.output().to_owned();
+    let directory = env::current_dir().cannot("find", ".".as_ref());
+    let probe = directory.as_ref().is_ok_and(|directory| is_probe(directory, &output));
+    let seen = session.report(&output, if probe { State::Probe } else { State::Seen });
+
+    // Storing goes on beside the link, unless the link is about to overwrite what it reads.
+    let early = overwrites_input(&line);
+    let running = (!early).then(|| command.spawn()).transpose().cannot("run", linker)?;
+    let capture =
+        directory.and_then(|directory| Capture::store_inputs(session, linker, line, directory));
+    let status =
+        running.map_or_else(|| command.status(), |mut child| child.wait()).cannot("run", linker)?;
+
+    let state = capture.and_then(|capture| capture.finish(session, status, probe));
+    let reported = match probe {
+        true => seen,
+        false => {
+            session.report(&output, state.unwrap_or_else(|cause| State::Missed(cause.to_string())))
+        }
+    };
+    Ok(Wrapped { status, unreported: reported.err() })
+}
+
+fn is_our_folder(folder: &Argument) -> bool {
+    folder.path().ends_with(super::shims::FOR_COMPILERS) && holds_shims(folder.path())
+}
+
+fn overwrites_input(line: &CommandLine) -> bool {
+    let output = line.output();
+    output.exists() && line.all(Role::Input).any(|input| is_same_file(input.path(), output))
+}
+
+struct Capture {
+    linker: Identity,
+    line: CommandLine,
+    directory: PathBuf,
+    inputs: Inputs,
+    stored: BTreeMap<PathBuf, Stored>,
+}
+
+impl Capture {
+    fn store_inputs(
+        session: &Running,
+        linker: &Path,
+        given: CommandLine,
+        directory: PathBuf,
+    ) -> Result<Self> {
+        let host = Host::new(session, linker, &given)?;
+        let mut line = given.clone();
+        if line.last(Role::Sysroot).is_none() && !matches!(&*host.sysroot, "" | "/") {
+            line.arguments.push(Argument::joined("--sysroot", &host.sysroot));
+        }
+        let inputs = Inputs::find(&line, "/".as_ref(), &directory, Some(&host))?;
+        line.arguments.extend_from_slice(&inputs.implied);
+
+        let Running { recording, folder: scratch, .. } = session;
+        let store = |path: &Path| {
+            if [MANIFEST, RESPONSE, VERSION].map(Path::new).contains(&unrooted(path)) {
+                return Err(Error::Unsupported(format!(
+                    "a reproducer has its own {}",
+                    path.display()
+                )));
+            }
+            let verbatim = |data| recording.add(&Content::verbatim(data)?, scratch, || Ok(()));
+            let stored = match inputs.replaced.get(path) {
+                Some(bytes) => verbatim(bytes.clone().into()),
+                None if inputs.raw.contains(path) => verbatim(Input::open(path)?.data()),
+                None => recording.add_file(path, scratch),
+            };
+            Ok((path.to_owned(), stored?))
+        };
+        let stored =
+            inputs.files().collect::<Vec<_>>().into_par_iter().map(store).collect::<Result<_>>()?;
+        Ok(Self { linker: host.identity, line, directory, inputs, stored })
+    }
+
+    fn finish(self, session: &Running, status: ExitStatus, probe: bool) -> Result<State> {
+        if let Some(missing) = self.inputs.missing.first().filter(|_| status.success()) {
+            return Err(Error::Unsupported(format!(
+                "cannot tell where the linker found {}",
+                missing.display()
+            )));
+        }
+        let path = self.line.output();
+        let output = (status.success() && path.is_file()).then(|| Input::open(path)).transpose()?;
+        let manifest = Manifest {
+            probe,
+            status: Some(shell_status(status)),
+            ..self.manifest(output.as_ref())?
+        };
+        session.recording.add_link(&manifest, &session.folder)?;
+        // A probe's output is searched for strings, which a reproducer might hold.
+        match output.filter(|_| session.embeds() && !probe) {
+            Some(_) => embed(session, &manifest, path),
+            None => Ok(State::Captured),
+        }
+    }
+
+    fn manifest(&self, output: Option<&Input>) -> Result<Manifest> {
+        // GNU ld names an object in the symbol table if the object does not name its source.
+        let symbol_names = LazyCell::new(|| {
+            let elf = Elf::read(output?).ok()?;
+            Some(elf.section_by_name(".strtab")?.1.read().ok()?.into_owned())
+        });
+        let is_in_output = |name: &str| {
+            symbol_names
+                .as_ref()
+                .is_some_and(|names| memmem::find(names, name.as_bytes()).is_some())
+        };
+        let names = TempNames::of(&self.line, &self.directory, is_in_output);
+        let nodes: BTreeMap<_, _> = self
+            .inputs
+            .tree
+            .nodes
+            .iter()
+            .map(|(path, node)| (names.path(path), (path, node)))
+            .collect();
+
+        let machine = output.and_then(|output| Machine::of(&output.data())).or(self.inputs.machine);
+        let arguments =
+            self.line.arguments.iter().flat_map(|argument| names.argument(argument).words());
+        let has_gcc_lto = self.stored.values().any(|stored| stored.has_gcc_lto);
+        let mut manifest = Manifest {
+            format: FORMAT,
+            linker: self.linker.clone(),
+            architecture: machine.map(Machine::name),
+            output: output.map(Content::of).transpose()?.map(|content| content.fingerprint),
+            directory: Text::new(names.path(&self.directory)),
+            arguments: arguments.map(Text::new).collect(),
+            environment: environment::to_store(has_gcc_lto),
+            scripts_use_directory: self.inputs.scripts_use_directory,
+            ..Manifest::default()
+        };
+        let mut nodes = nodes.into_iter().peekable();
+        while let Some((path, (original, node))) = nodes.next() {
+            let is_empty = nodes.peek().is_none_or(|(next, _)| !next.starts_with(&path));
+            let path = Text::new(path);
+            match node {
+                Node::Folder if is_empty && *path != *Path::new("/") => manifest.folders.push(path),
+                Node::Symlink(target) => {
+                    manifest.symlinks.push(Symlink { path, target: Text::new(names.path(target)) })
+                }
+                Node::File => {
+                    let fingerprint = self.stored[original].fingerprint;
+                    manifest.files.push(StoredFile {
+                        path,
+                        size: fingerprint.size,
+                        blake3: fingerprint.blake3,
+                    })
+                }
+                Node::Folder | Node::Special => {}
+            }
+        }
+        Ok(manifest)
+    }
+}

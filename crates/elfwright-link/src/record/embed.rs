@@ -1,0 +1,41 @@
+//! Puts a reproducer into the output that it reproduces.
+
+use std::fs::File;
+use std::path::Path;
+
+use elfwright_elf::{Commit, Durability, Elf, FileKind, Input, Section, Target, abi};
+
+use super::append::{append_section, can_append};
+use super::session::{Running, State};
+use crate::Result;
+use crate::format::SECTION;
+use crate::format::manifest::Manifest;
+use crate::format::spool::spool;
+
+pub(super) fn embed(session: &Running, manifest: &Manifest, output: &Path) -> Result<State> {
+    let input = Input::open(output)?;
+    if FileKind::of(&input.data())? != FileKind::Elf {
+        return Ok(State::NotEmbedded("it is not ELF".into()));
+    }
+    let mut elf = Elf::read(&input)?;
+    if elf.section_names().is_none() {
+        return Ok(State::NotEmbedded("it has no section headers".into()));
+    }
+    let write_tar = |file: &mut File| session.recording.write_tar_lz4(manifest, file);
+    let is_simple =
+        !elf.is_relocatable() && elf.section_by_name(SECTION).is_none() && can_append(&elf);
+    if let Some(file) = is_simple.then(|| File::options().write(true).open(output).ok()).flatten() {
+        return append_section(&elf, file, SECTION, write_tar).map(|()| State::Captured);
+    }
+
+    let mut section = Section::new(SECTION, spool(&session.folder, write_tar)?);
+    if elf.is_relocatable() {
+        // Every linker then leaves it out of what it links this into.
+        section.flags = abi::SHF_EXCLUDE;
+    }
+    elf.set_section(section);
+    // A build can make its output again, so this does not wait for the disk.
+    let staged = elf.into_output(Target::file(output)?)?;
+    Commit::new(Durability::Cached).reading(&input).then(staged).finish()?;
+    Ok(State::Captured)
+}

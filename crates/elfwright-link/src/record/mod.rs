@@ -1,0 +1,23 @@
+//! Recording a build.
+//!
+//! [`Session`] starts the build with [`Shims`] ahead of the real tools. A [`Shim`] is this program
+//! under a linker's or a compiler's name: it finds the real one, runs it, and meanwhile stores what
+//! the link reads.
+
+mod append;
+mod capture;
+mod embed;
+mod host;
+mod locate;
+mod probe;
+mod session;
+mod shim;
+mod shims;
+mod temp_names;
+
+pub(crate) use session::SESSION_VARIABLE;
+pub use session::{Missed, RecordOptions, Session, Tally};
+pub use shim::{Shim, Wrapped};
+pub use shims::Shims;
+pub(crate) use shims::is_shim;
+pub(crate) use temp_names::is_temporary;

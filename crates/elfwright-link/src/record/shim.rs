@@ -1,0 +1,95 @@
+//! This program under the name of a linker or a compiler.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use super::capture::run_and_capture;
+use super::locate::{real_program, without_shims};
+use super::session::{Running, SESSION_VARIABLE, State};
+use crate::command::{CommandLine, response};
+use crate::error::IoContext;
+use crate::linker::{CLANG_NAMES, GCC_NAMES, LINKER_NAMES, split_tool_name};
+use crate::paths::{bytes_of, name_of};
+use crate::{Error, Result};
+
+/// A call that was meant for another program.
+#[derive(Debug)]
+pub struct Shim {
+    called_as: PathBuf,
+    is_linker: bool,
+}
+
+/// A link that ran under a shim.
+#[derive(Debug)]
+pub struct Wrapped {
+    /// How the linker ended, and so how the shim must.
+    pub status: ExitStatus,
+    /// Why the session could not even be told about the link.
+    pub unreported: Option<Error>,
+}
+
+impl Shim {
+    /// `Some` if `argv0` is the name of a linker or of a compiler driver.
+    pub fn named(argv0: &OsStr) -> Option<Self> {
+        let is_in = |tools| split_tool_name(name_of(argv0.as_ref()), tools).is_some();
+        let is_linker = is_in(LINKER_NAMES);
+        (is_linker || is_in(GCC_NAMES) || is_in(CLANG_NAMES))
+            .then(|| Self { called_as: argv0.into(), is_linker })
+    }
+
+    /// Runs the real program. Unless there is a link to record, this process becomes it.
+    pub fn run(self, arguments: &[OsString]) -> Result<Wrapped> {
+        let session = Running::find();
+        let real = real_program(&self.called_as, session.as_ref())
+            .ok_or_else(|| Error::Tool(format!("cannot find {}", name_of(&self.called_as))))?;
+        let mut command = Command::new(&real);
+        // Messages start with this name.
+        if !bytes_of(&self.called_as).contains(&b'/') && name_of(&real) == name_of(&self.called_as)
+        {
+            command.arg0(&self.called_as);
+        }
+        // A ccache or a wrapper script that looks along `PATH` must not find us again.
+        without_shims(&mut command, &["PATH"]);
+        if !self.is_linker {
+            prepare_compiler(&mut command, arguments, session.as_ref());
+            return Err(command.exec()).cannot("run", &real);
+        }
+        command.args(arguments).env_remove(SESSION_VARIABLE);
+        let Some(session) = session else { return Err(command.exec()).cannot("run", &real) };
+        match response::expand(arguments).map(CommandLine::parse) {
+            Ok(line) if line.is_link() => run_and_capture(&session, &real, command, line),
+            Ok(_) => Err(command.exec()).cannot("run", &real),
+            Err(cause) => {
+                let line = CommandLine::parse(arguments.iter().cloned());
+                let unreported =
+                    session.report(line.output(), State::Missed(cause.to_string())).err();
+                Ok(Wrapped { status: command.status().cannot("run", &real)?, unreported })
+            }
+        }
+    }
+}
+
+fn prepare_compiler(command: &mut Command, arguments: &[OsString], session: Option<&Running>) {
+    let has = |starts: &[&str]| {
+        arguments
+            .iter()
+            .any(|word| starts.iter().any(|start| bytes_of(word).starts_with(start.as_bytes())))
+    };
+    let only_compiles =
+        arguments.iter().any(|word| ["-c", "-S", "-E"].map(OsStr::new).contains(&&**word));
+    // libtool keeps this answer and calls it directly, when a shim could not tell the target.
+    if has(&["-print-", "--print-"]) {
+        without_shims(command, &["COMPILER_PATH"]);
+    } else if has(&["-B", "@"]) && !only_compiles {
+        // A `-B` comes before `COMPILER_PATH`. rustc passes one for its own lld.
+        let shims = session.and_then(Running::shims_for_compilers);
+        command.args(
+            shims
+                .as_deref()
+                .map(|folder: &Path| OsString::from_iter(["-B".as_ref(), folder.as_os_str()])),
+        );
+    }
+    command.args(arguments);
+}

@@ -1,0 +1,117 @@
+//! The folders of symlinks through which a build reaches us.
+//!
+//! Build systems cache the paths of tools, so these folders outlive a recording, and a folder's
+//! name follows from its content.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use crate::error::IoContext;
+use crate::format::content::Digest;
+use crate::format::spool::temp_folder;
+use crate::linker::{
+    CLANG_NAMES, GCC_NAMES, LINKER_NAMES, find_program, installed, split_tool_name,
+};
+use crate::paths::{
+    MAX_SYMLINKS, bytes_of, folder_of, folders_in, is_program, is_same_file, name_of,
+};
+use crate::{Error, Result};
+
+/// In each folder of shims: a symlink to the program, and the target of every shim.
+const PROGRAM: &str = ".elfwright-shim";
+/// Beside a wrapper: a symlink to the linker that it stands for.
+pub(super) const WRAPPED: &str = ".linker";
+/// For `COMPILER_PATH`, within the folder for `PATH`.
+pub(super) const FOR_COMPILERS: &str = "for-compilers";
+
+/// A place for shims, and the program that acts as one.
+#[derive(Clone, Debug)]
+pub struct Shims {
+    home: PathBuf,
+    program: PathBuf,
+}
+
+impl Shims {
+    /// `program` must call [`Shim::named`](crate::Shim::named) with its `argv[0]`.
+    pub fn new(home: &Path, program: &Path) -> Result<Self> {
+        Ok(Self {
+            home: std::path::absolute(home).cannot("find", home)?,
+            program: program.to_owned(),
+        })
+    }
+
+    /// A stand-in for `linker`, for a build that would call it by absolute path.
+    pub fn wrap(&self, linker: &Path) -> Result<PathBuf> {
+        let real = match bytes_of(linker).contains(&b'/') {
+            true => std::path::absolute(linker).ok().filter(|path| is_program(path)),
+            false => find_program(linker, &folders_in("PATH")),
+        };
+        let real =
+            real.ok_or_else(|| Error::Tool(format!("{} is not a program", linker.display())))?;
+        // The name is what makes the program act as a shim.
+        let name =
+            Some(name_of(&real)).filter(|name| split_tool_name(name, LINKER_NAMES).is_some());
+        let name = Path::new(name.unwrap_or("ld"));
+        let links = [(name.into(), PROGRAM.into()), (WRAPPED.into(), real.clone())];
+        Ok(self.install(links.into())?.join(name))
+    }
+
+    /// The folder for `PATH`. It has only tools that exist, since builds test for them by name.
+    pub(super) fn for_path(&self) -> Result<PathBuf> {
+        let tools = [LINKER_NAMES, GCC_NAMES, CLANG_NAMES].concat();
+        let on_path = installed(|name| split_tool_name(name, &tools).is_some());
+        let linkers = on_path.iter().map(String::as_str).filter(|name| name.starts_with("ld."));
+        let for_compilers = LINKER_NAMES
+            .iter()
+            .copied()
+            .chain(linkers)
+            .map(|name| (Path::new(FOR_COMPILERS).join(name), Path::new("..").join(PROGRAM)));
+        self.install(
+            on_path.iter().map(|name| (name.into(), PROGRAM.into())).chain(for_compilers).collect(),
+        )
+    }
+
+    fn install(&self, mut links: BTreeSet<(PathBuf, PathBuf)>) -> Result<PathBuf> {
+        links.insert((PROGRAM.into(), self.program.clone()));
+        let folder = self.home.join(Digest::of(format!("{links:?}").as_bytes()).short(12));
+        if !folder.exists() {
+            fs::create_dir_all(&self.home).cannot("create the folder", &self.home)?;
+            let staged = temp_folder(&self.home, 0o755)?;
+            for (name, target) in links {
+                let path = staged.path().join(name);
+                fs::create_dir_all(folder_of(&path))
+                    .and_then(|()| symlink(target, &path))
+                    .cannot("write", &path)?;
+            }
+            // Another `record` may have been quicker, and has then made the same folder.
+            if let Err(cause) = fs::rename(staged.path(), &folder)
+                && !folder.exists()
+            {
+                return Err(cause).cannot("write", &folder);
+            }
+        }
+        Ok(folder)
+    }
+}
+
+/// The shim that `path` is, or that a build's own symlinks lead to.
+pub(super) fn shim_behind(path: &Path) -> Option<PathBuf> {
+    let follow = |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok()?));
+    let chain: Vec<_> =
+        std::iter::successors(Some(path.to_owned()), follow).take(MAX_SYMLINKS as usize).collect();
+    chain.windows(2).find(|pair| name_of(&pair[1]) == PROGRAM).map(|pair| pair[0].clone())
+}
+
+pub(crate) fn is_shim(path: &Path) -> bool {
+    // A user's own symlink to this program would otherwise find itself for ever.
+
+    shim_behind(path).is_some() || is_same_file(path, "/proc/self/exe".as_ref())
+}
+
+/// Whether `folder` is one for `PATH` or for `COMPILER_PATH`.
+pub(super) fn holds_shims(folder: &Path) -> bool {
+    let top = if name_of(folder) == FOR_COMPILERS { folder_of(folder) } else { folder };
+    top.join(PROGRAM).is_symlink()
+}

@@ -1,0 +1,80 @@
+//! The few environment variables that change a link. No other is stored, or taken from a case.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
+use std::process::Command;
+
+use crate::command::response;
+use crate::format::manifest::{Manifest, Text};
+use crate::paths::bytes_of;
+use crate::record::SESSION_VARIABLE;
+
+const FOR_LINKER: [&str; 4] = ["GNUTARGET", "LDEMULATION", "LD_RUN_PATH", "SOURCE_DATE_EPOCH"];
+/// With LTO, gcc's plugin runs this compiler with these flags.
+pub(super) const GCC: &str = "COLLECT_GCC";
+pub(super) const GCC_FLAGS: &str = "COLLECT_GCC_OPTIONS";
+
+pub(crate) fn to_store(has_gcc_lto: bool) -> BTreeMap<String, Text> {
+    let read = |name: &str| Some((name.to_owned(), env::var_os(name)?));
+    let flags =
+        read(GCC_FLAGS).map(|(name, flags)| (name, quoted(code_flags(bytes_of(&flags))).into()));
+    let for_gcc = read(GCC).into_iter().chain(flags).filter(|_| has_gcc_lto);
+    FOR_LINKER
+        .into_iter()
+        .filter_map(read)
+        .chain(for_gcc)
+        .map(|(name, value)| (name, Text::new(value)))
+        .collect()
+}
+
+/// Takes out those of the user's variables that would change the link, or record it.
+pub(super) fn clear(command: &mut Command) {
+    for name in FOR_LINKER.into_iter().chain([GCC, GCC_FLAGS, SESSION_VARIABLE]) {
+        command.env_remove(name);
+    }
+}
+
+pub(super) fn for_linker(manifest: &Manifest) -> impl Iterator<Item = (&'static str, OsString)> {
+    FOR_LINKER
+        .into_iter()
+        .filter_map(|name| Some((name, manifest.environment.get(name)?.as_os_str().into())))
+}
+
+/// Those of gcc's flags that shape the code. The rest can hold secrets (`-D`), name files to write,
+/// or run programs (`-B`, `-wrapper`, `-specs`, `-fplugin`).
+pub(super) fn code_flags(flags: &[u8]) -> Vec<String> {
+    const KEPT: &[&str] =
+        &["-O", "-f", "-g", "-m", "--param=", "-no-pie", "-pie", "-pthread", "-shared", "-static"];
+    const LEFT_OUT: &[&str] = &[
+        "-fplugin",
+        "-fdump",
+        "-foffload",
+        "-fcompare-debug",
+        "-fuse-ld",
+        "-fmodule",
+        "-fopt-info",
+    ];
+    let starts_with_any =
+        |flag: &str, starts: &[&str]| starts.iter().any(|start| flag.starts_with(start));
+    let is_kept = |flag: &String| {
+        let names_no_file = !flag.contains('/')
+            || flag.split('=').next().is_some_and(|name| name.ends_with("-prefix-map"));
+        (flag == "-r" || starts_with_any(flag, KEPT))
+            && !starts_with_any(flag, LEFT_OUT)
+            && names_no_file
+    };
+    response::split(flags)
+        .into_iter()
+        .filter_map(|flag| flag.into_string().ok())
+        .filter(is_kept)
+        .collect()
+}
+
+pub(super) fn quoted(flags: Vec<String>) -> String {
+    flags
+        .iter()
+        .map(|flag| format!("'{}'", flag.replace('\'', r"'\''")))
+        .collect::<Vec<_>>()
+        .join(" ")
+}

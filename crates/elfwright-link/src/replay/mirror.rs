@@ -1,0 +1,117 @@
+//! A link's files, laid out as they were, in a temp folder.
+//!
+//! The case folder itself will not do: it may be read-only, the output must have its old relative
+//! path, and scripts and thin archives may hold absolute ones. Files are symlinks into the case.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::Result;
+use crate::error::IoContext;
+use crate::format::spool::temp_folder;
+use crate::inputs::{Inputs, NULL_DEVICE, Node};
+use crate::paths::{bytes_of, folder_of, unrooted};
+
+pub(super) struct Mirror {
+    temp: TempDir,
+    root: PathBuf,
+    /// The link's working directory, as it was.
+    directory: PathBuf,
+    pub(super) inputs: Inputs,
+}
+
+impl Mirror {
+    pub(super) fn build(mut inputs: Inputs, directory: &Path, scratch: &Path) -> Result<Self> {
+        let temp = temp_folder(&scratch.canonicalize().cannot("find", scratch)?, 0o700)?;
+        // mold's reproducer lacks the directory if no input is in it.
+        let plain = || {
+            directory.components().filter(|part| *part != std::path::Component::ParentDir).collect()
+        };
+        let directory = inputs.tree.find(directory, &Node::Folder).unwrap_or_else(plain);
+        let mirror = Self { root: temp.path().join("root"), temp, directory, inputs };
+        for (path, node) in &mirror.inputs.tree.nodes {
+            let at = mirror.rooted(path);
+            mirror.create(path, node, &at).cannot("create", &at)?;
+        }
+        for folder in [mirror.working_directory(), mirror.scratch(), mirror.empty_folder()] {
+            fs::create_dir_all(&folder).cannot("create the folder", &folder)?;
+        }
+        Ok(mirror)
+    }
+
+    fn create(&self, path: &Path, node: &Node, at: &Path) -> std::io::Result<()> {
+        fs::create_dir_all(if *node == Node::Folder { at } else { folder_of(at) })?;
+        let Inputs { tree, replaced, rooted_names, .. } = &self.inputs;
+        match (node, replaced.get(path), rooted_names.get(path)) {
+            (Node::Symlink(target), ..) => symlink(self.rooted(target), at),
+            (Node::File, Some(bytes), _) => fs::write(at, bytes),
+            (Node::File, _, Some(names)) => {
+                let mut script = fs::read(tree.on_disk(path))?;
+                for (span, meant) in names.iter().rev() {
+                    let path = self.rooted(meant);
+                    // Quotes would make a wildcard a plain character.
+                    let quote: &[u8] = if bytes_of(meant).contains(&b'*') { b"" } else { b"\"" };
+                    script.splice(span.clone(), [quote, bytes_of(&path), quote].concat());
+                }
+                fs::write(at, script)
+            }
+            (Node::File, ..) => symlink(tree.on_disk(path), at),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub(super) fn rooted(&self, path: &Path) -> PathBuf {
+        self.root.join(unrooted(path))
+    }
+
+    pub(super) fn working_directory(&self) -> PathBuf {
+        self.rooted(&self.directory)
+    }
+
+    /// For the linker's own temp files.
+    pub(super) fn scratch(&self) -> PathBuf {
+        self.temp.path().join("tmp")
+    }
+
+    pub(super) fn empty_folder(&self) -> PathBuf {
+        self.temp.path().join("empty")
+    }
+
+    /// How the replay spells an input. A relative path stays, since it can end up in the output.
+    pub(super) fn spell(&mut self, path: &Path) -> PathBuf {
+        match self.inputs.tree.respell_if_escaping(&self.directory.join(path)) {
+            Some(respelled) => self.rooted(&respelled),
+            None if path == NULL_DEVICE => path.to_owned(),
+            None if path.is_absolute() => self.rooted(path),
+            // The linker would take these for a response file or a path in the sysroot.
+            None if matches!(bytes_of(path).first(), Some(b'@' | b'=' | b'$')) => {
+                Path::new(".").join(path)
+            }
+            None => path.to_owned(),
+        }
+    }
+
+    pub(super) fn holds_file(&mut self, path: &Path) -> bool {
+        self.inputs.tree.peek(&self.directory.join(path)) == Some(Node::File)
+    }
+
+    /// How the replay spells the output: as it was if that is a new file in the mirror.
+    pub(super) fn spell_output(&mut self, path: &Path) -> PathBuf {
+        let spelled = self.spell(path);
+        let at = self.working_directory().join(&spelled);
+        let is_in_mirror =
+            folder_of(&at).canonicalize().is_ok_and(|folder| folder.starts_with(&self.root));
+        match path.file_name().filter(|name| *name != "-") {
+            Some(_) if is_in_mirror && at.symlink_metadata().is_err() => spelled,
+            name => self.scratch().join(name.map_or(OsString::from("a.out"), Into::into)),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Whether a replay gave the original bytes, and if not, why.
+
+use std::fmt;
+
+use elfwright_elf::{Elf, Input, abi};
+use memchr::memmem;
+use serde::Serialize;
+
+use super::Replay;
+use crate::Result;
+use crate::format::content::Content;
+use crate::paths::bytes_of;
+
+/// How a replay compares with the recorded link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "verdict", rename_all = "snake_case")]
+pub enum Verdict {
+    /// The same bytes, not counting any embedded reproducer.
+    Identical,
+    /// Other bytes.
+    Different {
+        /// The likeliest reason.
+        cause: Cause,
+    },
+    /// It linked, but the case is another tool's and does not say what the output was.
+    Unknown,
+    /// It linked, and the recorded link did not.
+    NoLongerFails,
+    /// The linker failed.
+    Failed {
+        /// As a shell gives it.
+        status: i32,
+        /// Whether the recorded link failed too.
+        as_recorded: bool,
+    },
+}
+
+/// Why the bytes differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// Another linker, another version of it, or added flags.
+    OtherLinker,
+    /// Options were left out for lack of trust.
+    OptionsLeftOut,
+    /// `--build-id=uuid`.
+    RandomBuildId,
+    /// The linker writes the absolute path of a library with no SONAME into the output.
+    PathInOutput,
+    /// The code was compiled during the link, by the host's gcc, whose debug info depends on the
+    /// working directory.
+    GccLto,
+    /// None that is known.
+    Unexplained,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::OtherLinker => "the linker or its flags are not the recorded ones",
+            Self::OptionsLeftOut => "options were left out; see --trust-plugins",
+            Self::RandomBuildId => "the link asks for a random build ID",
+            Self::PathInOutput => {
+                "a library with no SONAME has its absolute path written into the output"
+            }
+            Self::GccLto => "GCC's LTO gives the same bytes only with the same gcc, and without -g",
+            Self::Unexplained => "the linker is not deterministic, or the case was edited",
+        })
+    }
+}
+
+impl Replay<'_> {
+    pub(super) fn judge(&self, output: &Input) -> Result<Verdict> {
+        let Some(recorded) = self.manifest.output else {
+            let failed = self.manifest.status.is_some_and(|status| status != 0);
+            return Ok(if failed { Verdict::NoLongerFails } else { Verdict::Unknown });
+        };
+        if Content::of(output)?.fingerprint == recorded {
+            return Ok(Verdict::Identical);
+        }
+        let is_same_linker = self.linker.identity().is_same_version(&self.manifest.linker);
+        let cause = match () {
+            () if !is_same_linker || !self.linker.flags.is_empty() => Cause::OtherLinker,
+            () if !self.distrusted.is_empty() => Cause::OptionsLeftOut,
+            () if self
+                .manifest
+                .arguments
+                .iter()
+                .any(|word| bytes_of(&**word).ends_with(b"-build-id=uuid")) =>
+            {
+                Cause::RandomBuildId
+            }
+            () if self.names_mirror(output) => Cause::PathInOutput,
+            () if self.has_gcc_lto => Cause::GccLto,
+            () => Cause::Unexplained,
+        };
+        Ok(Verdict::Different { cause })
+    }
+
+    fn names_mirror(&self, output: &Input) -> bool {
+        let Ok(elf) = Elf::read(output) else { return false };
+        let tables = elf
+            .sections()
+            .filter(|(_, section)| section.kind == abi::SHT_STRTAB && section.is_allocated());
+        let mut strings = tables.filter_map(|(_, section)| section.read().ok());
+        strings.any(|strings| memmem::find(&strings, bytes_of(self.mirror.root())).is_some())
+    }
+}

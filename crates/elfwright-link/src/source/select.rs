@@ -1,0 +1,43 @@
+//! Which links of a source are meant.
+
+use std::collections::HashSet;
+
+use glob::Pattern;
+
+use super::{Link, unique_names};
+use crate::record::is_temporary;
+
+/// By default: the last link of each output, and no probes.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Take probes and earlier links too.
+    pub all: bool,
+    /// If there are any, a link's case name, output path, output name or ID must match one.
+    pub only: Vec<Pattern>,
+}
+
+impl Selection {
+    /// The chosen links, each once, and each with a name that no other has.
+    pub fn choose(&self, mut links: Vec<Link>) -> Vec<(String, Link)> {
+        let mut seen = HashSet::new();
+        links.retain(|link| {
+            (self.all || !(link.manifest.probe || link.is_superseded)) && seen.insert(link.id)
+        });
+        let matches = |(name, link): &(String, Link)| {
+            let output_name = link.output.file_name().unwrap_or_default().to_string_lossy();
+            let texts = [name, &*output_name, &link.output.to_string_lossy(), &link.id.to_string()];
+            self.only.is_empty()
+                || self.only.iter().any(|only| texts.iter().any(|text| only.matches(text)))
+        };
+        unique_names(&links).into_iter().zip(links).filter(matches).collect()
+    }
+}
+
+/// `links` are oldest first.
+pub(super) fn mark_superseded(links: &mut [Link]) {
+    let mut written = HashSet::new();
+    // Every Go program is linked as `a.out` in a temp folder.
+    for link in links.iter_mut().rev().filter(|link| !is_temporary(&link.output)) {
+        link.is_superseded = !written.insert(link.output.clone());
+    }
+}

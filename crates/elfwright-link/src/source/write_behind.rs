@@ -1,0 +1,84 @@
+//! Writes files on other threads, while the caller inflates the next ones.
+//!
+//! A file system locks a file for each write, so each file goes to one thread.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use crate::Result;
+use crate::error::IoContext;
+
+const BLOCK: u64 = 256 << 10;
+/// This bounds both the memory in use and the number of open files.
+const MAX_BLOCKS: usize = 48;
+/// One thread inflates no faster than this many write.
+const MAX_THREADS: usize = 4;
+
+struct Block {
+    file: Arc<(File, PathBuf)>,
+    bytes: Vec<u8>,
+}
+
+pub(super) struct Writers {
+    /// Each with the number of bytes that it has been given.
+    threads: Vec<(u64, Sender<Block>)>,
+    written: Receiver<Result<Vec<u8>>>,
+    blocks: usize,
+}
+
+/// Returns once all that `produce` has given to the writers is written.
+pub(super) fn with_writers(produce: impl FnOnce(&mut Writers) -> Result<()>) -> Result<()> {
+    std::thread::scope(|scope| {
+        let (report, written) = mpsc::channel();
+        let start = |_| {
+            let (sender, blocks) = mpsc::channel();
+            let report = report.clone();
+            scope.spawn(move || {
+                blocks.into_iter().try_for_each(|Block { file, bytes }| {
+                    let outcome = (&file.0).write_all(&bytes).cannot("write", &file.1);
+                    report.send(outcome.map(|()| bytes))
+                })
+            });
+            (0, sender)
+        };
+        let threads = (0..rayon::current_num_threads().min(MAX_THREADS)).map(start).collect();
+        drop(report);
+        let mut writers = Writers { threads, written, blocks: 0 };
+        produce(&mut writers)?;
+        writers.threads.clear();
+        writers.written.into_iter().try_for_each(|outcome| outcome.map(drop))
+    })
+}
+
+impl Writers {
+    /// Creates `path`, which must not exist, with `size` bytes that `fill` gives a block at a time.
+    pub(super) fn create(
+        &mut self,
+        path: PathBuf,
+        mut size: u64,
+        mut fill: impl FnMut(&mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let file = Arc::new((File::create_new(&path).cannot("create", &path)?, path));
+        let (load, thread) =
+            self.threads.iter_mut().min_by_key(|(load, _)| *load).expect("there is one");
+        *load += size;
+        while size > 0 {
+            let mut bytes = match self.written.try_recv() {
+                Ok(written) => written?,
+                Err(_) if self.blocks < MAX_BLOCKS => {
+                    self.blocks += 1;
+                    Vec::new()
+                }
+                Err(_) => self.written.recv().expect("the threads are running")?,
+            };
+            bytes.resize(size.min(BLOCK) as usize, 0);
+            fill(&mut bytes)?;
+            size -= bytes.len() as u64;
+            thread.send(Block { file: file.clone(), bytes }).expect("the threads are running");
+        }
+        Ok(())
+    }
+}

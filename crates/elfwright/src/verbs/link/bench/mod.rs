@@ -1,0 +1,172 @@
+//! `link bench`: its options, and the run.
+
+mod contenders;
+mod html;
+mod report;
+mod text;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use elfwright_elf::{Commit, Durability, Output, Plan, Target};
+use elfwright_link::bench::{Bench, Contender, Options};
+use elfwright_link::{Case, Link};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use report::{CaseRuns, Report};
+
+use super::options::{Choice, Running};
+use crate::terminal::{self, ResultFormat};
+
+/// Time linkers against each other, in randomised paired rounds
+///
+/// The first linker is the baseline. Each other one gets a ratio to it, with a 99% interval.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  elfwright link bench suite --linker ld.lld --linker mold --html report.html
+  elfwright link bench suite/app --linker ld.lld --linker 'one=ld.lld --threads=1'
+  elfwright link bench suite --linker 'old=old/ld.lld.*' --linker 'new=new/ld.lld.*'")]
+pub(crate) struct Args {
+    /// Suites, case folders, or any sources of links
+    #[arg(required = true, value_name = "SUITE")]
+    sources: Vec<PathBuf>,
+
+    /// A contender. A glob in PROGRAM, or a NAME given again, makes variants of one
+    #[arg(long = "linker", required = true, value_name = "'[NAME=]PROGRAM FLAGS'")]
+    linkers: Vec<OsString>,
+
+    /// Timed runs of each contender on each case
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(5..))]
+    rounds: u16,
+
+    /// Untimed runs of each variant before them
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    warmup: u16,
+
+    /// Leave the last output in place, as a rebuild does [default: delete it]
+    #[arg(long)]
+    relink: bool,
+
+    /// The smallest difference that is called faster or slower
+    #[arg(long, value_name = "PERCENT", default_value_t = 1.0, value_parser = percent)]
+    threshold: f64,
+
+    /// For the order of runs and the bootstrap [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
+
+    /// Write the table as CSV
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+
+    /// Write the table as Markdown
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+
+    /// Write one self-contained page with plots
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    #[command(flatten)]
+    choice: Choice,
+
+    #[command(flatten)]
+    running: Running,
+
+    #[command(flatten)]
+    format: ResultFormat,
+}
+
+type Render = fn(&Report) -> anyhow::Result<Vec<u8>>;
+
+impl Args {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let files: [(_, Render); 3] =
+            [(&self.csv, text::csv), (&self.markdown, text::markdown), (&self.html, html::page)];
+        let files: Vec<_> = files
+            .into_iter()
+            .filter_map(|(path, render)| Some((path.as_deref()?, render)))
+            .collect();
+        let results = self.format.beside(files.iter().map(|&(path, _)| path));
+        // An hour of measuring must not be lost to a mistyped folder.
+        files.iter().try_for_each(|&(path, _)| stage(path, Vec::new()).map(drop))?;
+
+        let contenders = contenders::parse(&self.linkers)?;
+        let options = Options {
+            rounds: self.rounds.into(),
+            warmup: self.warmup.into(),
+            relink: self.relink,
+            seed: self.seed.unwrap_or_else(|| fastrand::u32(..)).into(),
+            trust: self.running.trust(),
+            scratch: self.running.scratch(),
+        };
+        let (cases, any_failed) = self.measure(&contenders, &options)?;
+        let report = Report::new(&contenders, &options, self.threshold / 100.0, cases);
+        results.print(&report)?;
+        for (path, render) in files {
+            Commit::new(Durability::Cached).then(stage(path, render(&report)?)?).finish()?;
+        }
+        Ok(terminal::exit_code(any_failed))
+    }
+
+    fn measure(
+        &self,
+        contenders: &[Contender],
+        options: &Options,
+    ) -> anyhow::Result<(Vec<CaseRuns>, bool)> {
+        let sources: Vec<_> =
+            self.sources.iter().map(|source| Link::all_in(source)).collect::<Result<_, _>>()?;
+        let mut links = self.choice.among(sources.concat())?;
+        for (name, _) in links
+            .extract_if(.., |(_, link)| link.summary().status.is_some_and(|status| status != 0))
+        {
+            terminal::warning(format_args!("{name}: left out, as it failed when it was recorded"));
+        }
+        anyhow::ensure!(!links.is_empty(), "there is no link to time");
+
+        let mut bench = Bench::new(contenders, options);
+        // It is drawn between runs only, and not at all unless stderr is a terminal.
+        let bar = ProgressBar::new((links.len() * bench.steps()) as u64)
+            .with_style(ProgressStyle::with_template(
+                "{bar:30} {pos}/{len} {eta} left  {wide_msg}",
+            )?)
+            .with_finish(ProgressFinish::AndClear);
+        let (mut cases, mut failures) = (Vec::new(), Vec::new());
+        for (name, link) in links {
+            let case = match Case::open(link, &options.scratch, self.running.limit.get()) {
+                Ok(case) => case,
+                Err(cause) => {
+                    failures.push(cause.to_string());
+                    continue;
+                }
+            };
+            let runs = bench.run(&case, |contender| {
+                bar.set_message(format!("{name}, {}", contender.name));
+                bar.inc(1);
+            });
+            let failed = runs
+                .iter()
+                .zip(contenders)
+                .filter_map(|(runs, by)| Some((runs.failure.as_ref()?, by)));
+            failures.extend(failed.map(|(cause, by)| format!("{name}: {}: {cause}", by.name)));
+            cases.push(CaseRuns { name, runs });
+        }
+        drop(bar);
+        failures.iter().for_each(terminal::error);
+        Ok((cases, !failures.is_empty()))
+    }
+}
+
+fn stage(path: &Path, bytes: Vec<u8>) -> elfwright_elf::Result<Output> {
+    let mut plan = Plan::new(path);
+    plan.append(bytes);
+    Output::stage_with_mode(plan, Target::resolve(path)?, 0o666)
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|percent| (0.0..100.0).contains(percent))
+        .ok_or("it must be from 0 to 100")
+}

@@ -1,0 +1,123 @@
+//! The options that several of the link verbs share.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use elfwright_link::{Link, Selection, Shims, SizeLimit, Trust};
+
+use crate::terminal::count;
+use crate::verbs::shown;
+
+const NAMES_IN_MESSAGE: usize = 8;
+
+#[derive(clap::Args)]
+pub(super) struct Choice {
+    /// Take only links whose case name, output or ID matches; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<glob::Pattern>,
+
+    /// Also take configure probes, and links whose output was linked again later
+    #[arg(short, long)]
+    all: bool,
+}
+
+impl Choice {
+    /// At least one of `links`, each with its case name.
+    pub(super) fn among(&self, links: Vec<Link>) -> anyhow::Result<Vec<(String, Link)>> {
+        let chosen = Selection { all: self.all, only: self.only.clone() }.choose(links);
+        ensure!(
+            !chosen.is_empty() || self.only.is_empty(),
+            "no link matches --only; see `elfwright link list`"
+        );
+        ensure!(!chosen.is_empty(), "there are only configure probes; --all takes them");
+        Ok(chosen)
+    }
+
+    pub(super) fn one_in(&self, source: &Path) -> anyhow::Result<Link> {
+        let links = Link::all_in(source)?;
+        // A probe that has been extracted or packed is what the user means.
+        let is_only = links.len() == 1 && self.only.is_empty();
+        let mut chosen = Self { all: self.all || is_only, only: self.only.clone() }.among(links)?;
+        if chosen.len() > 1 {
+            let names: Vec<_> =
+                chosen.iter().take(NAMES_IN_MESSAGE).map(|(name, _)| &**name).collect();
+            let more = if chosen.len() > names.len() { ", ..." } else { "" };
+            let (source, links) = (shown(source), count(chosen.len(), "link"));
+            bail!(
+                "{source}: there are {links} ({}{more}); choose one with --only",
+                names.join(", ")
+            );
+        }
+        Ok(chosen.remove(0).1)
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Limit {
+    /// Refuse a link that unpacks to more than this
+    #[arg(long, value_name = "SIZE", default_value = "64GiB", value_parser = |text: &str| parse_size::parse_size(text))]
+    max_size: u64,
+}
+
+impl Limit {
+    pub(super) fn get(&self) -> SizeLimit {
+        SizeLimit(self.max_size)
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Running {
+    /// Load the case's own plugins and keep all its options. The case can then run any code
+    #[arg(long)]
+    trust_plugins: bool,
+
+    /// Where to lay out and run a link [default: $TMPDIR]
+    #[arg(long, value_name = "DIR")]
+    temp_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub(super) limit: Limit,
+}
+
+impl Running {
+    pub(super) fn trust(&self) -> Trust {
+        if self.trust_plugins { Trust::Plugins } else { Trust::Nothing }
+    }
+
+    pub(super) fn scratch(&self) -> PathBuf {
+        self.temp_dir.clone().unwrap_or_else(env::temp_dir)
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct ShimPlace {
+    /// Where shims are kept. Build systems cache their paths [default: ~/.local/state/elfwright/shims]
+    #[arg(long, value_name = "DIR")]
+    shim_dir: Option<PathBuf>,
+}
+
+impl ShimPlace {
+    pub(super) fn shims(&self) -> anyhow::Result<Shims> {
+        let state =
+            env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let state = state.or_else(|| Some(env::home_dir()?.join(".local/state")));
+        let folder = self.shim_dir.clone().or_else(|| Some(state?.join("elfwright/shims")));
+        let folder = folder.context("there is no home folder; give --shim-dir")?;
+        Ok(Shims::new(&folder, &env::current_exe().context("cannot find this program")?)?)
+    }
+}
+
+/// Splits `PROGRAM FLAGS...` as a shell would, unless all of it is the path of a file.
+pub(super) fn program_and_flags(text: &OsStr) -> anyhow::Result<(PathBuf, Vec<OsString>)> {
+    if Path::new(text).is_file() {
+        return Ok((text.into(), Vec::new()));
+    }
+    let words = shlex::bytes::split(text.as_bytes()).filter(|words| !words.is_empty());
+    let words = words
+        .with_context(|| format!("cannot split --linker '{}' into words", shown(text.as_ref())))?;
+    let mut words = words.into_iter().map(OsString::from_vec);
+    Ok((words.next().unwrap_or_default().into(), words.collect()))
+}

@@ -1,0 +1,63 @@
+use std::fmt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use indicatif::HumanBytes;
+use serde::Serialize;
+
+use super::options::{Choice, Limit};
+use crate::terminal::ResultFormat;
+use crate::verbs::shown;
+
+/// Write one link as a single file, to hand to someone else
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  elfwright link pack suite/app -o app.tar.zst
+  elfwright link pack elfwright-links --only app -o app.tar.zst")]
+pub(crate) struct Args {
+    /// A case folder, or any source of links
+    case: PathBuf,
+
+    /// The file to write; - for standard output
+    #[arg(short, long, value_name = "FILE.tar.zst")]
+    output: PathBuf,
+
+    /// The zstd level
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = 1..=22)]
+    level: i64,
+
+    #[command(flatten)]
+    choice: Choice,
+
+    #[command(flatten)]
+    limit: Limit,
+
+    #[command(flatten)]
+    format: ResultFormat,
+}
+
+#[derive(Serialize)]
+struct Packed {
+    output: String,
+    size: u64,
+}
+
+impl Args {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let results = self.format.beside([self.output.as_path()]);
+        let size = self.choice.one_in(&self.case)?.pack(
+            &self.output,
+            self.level as i32,
+            self.limit.get(),
+        )?;
+        results.print(&Packed { output: shown(&self.output), size })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl fmt::Display for Packed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}: {}", self.output, HumanBytes(self.size))
+    }
+}

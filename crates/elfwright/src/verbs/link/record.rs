@@ -1,0 +1,121 @@
+use std::ffi::OsString;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::Context;
+use elfwright_link::{Missed, RecordOptions, Session, Tally};
+use serde::Serialize;
+
+use super::options::ShimPlace;
+use super::shim::exit_code_of;
+use crate::terminal::{self, ResultFormat, count};
+use crate::verbs::shown;
+
+/// Run a build, and capture every link in it
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  elfwright link record -- make -j8
+  elfwright link record --embed --into /tmp/links -- cargo build")]
+pub(crate) struct Args {
+    /// The recording to create or add to
+    #[arg(long, value_name = "DIR", default_value = "elfwright-links")]
+    into: PathBuf,
+
+    /// Also put each reproducer into its output, as the section .lld_repro. This ships every input
+    #[arg(long)]
+    embed: bool,
+
+    /// Fail if the build links nothing
+    #[arg(long)]
+    require_links: bool,
+
+    /// Leave PATH and COMPILER_PATH alone, and record only through `link wrapper`
+    #[arg(long, conflicts_with = "shim_dir")]
+    no_shims: bool,
+
+    #[command(flatten)]
+    place: ShimPlace,
+
+    #[command(flatten)]
+    format: ResultFormat,
+
+    /// The build command
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+#[derive(Serialize)]
+struct Recorded<'a> {
+    into: String,
+    #[serde(flatten)]
+    tally: &'a Tally,
+}
+
+impl Args {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let shims = (!self.no_shims).then(|| self.place.shims()).transpose()?;
+        let session =
+            Session::start(&RecordOptions { into: self.into.clone(), embed: self.embed, shims })?;
+        let program = Path::new(&self.command[0]);
+        let status = session.attach(Command::new(program).args(&self.command[1..])).status();
+        let status = status.with_context(|| format!("cannot run {}", shown(program)))?;
+        let is_complete = session
+            .finish()
+            .map_err(anyhow::Error::from)
+            .and_then(|tally| self.report(&tally, status.success()));
+        let ours = is_complete
+            .map_or_else(terminal::fail, |is_complete| terminal::exit_code(!is_complete));
+        Ok(if status.success() { ours } else { exit_code_of(status) })
+    }
+
+    /// Returns whether the recording is all that was asked for.
+    fn report(&self, tally: &Tally, is_built: bool) -> anyhow::Result<bool> {
+        for Missed { output, cause } in &tally.not_embedded {
+            terminal::warning(format_args!("{output}: captured, but not embedded: {cause}"));
+        }
+        for Missed { output, cause } in &tally.missed {
+            terminal::error(format_args!("{output}: the link was not captured: {cause}"));
+        }
+        let saw_none = tally.captured == 0 && tally.missed.is_empty() && is_built;
+        if saw_none {
+            let message = format!(
+                "the build made no link{}. {}",
+                self.but_probes(tally),
+                self.likely_reason()
+            );
+            if self.require_links { terminal::error(message) } else { terminal::warning(message) }
+        }
+        // Standard output is the build's.
+        self.format.beside([Path::new("-")]).print(&Recorded { into: shown(&self.into), tally })?;
+        Ok(tally.missed.is_empty() && !(saw_none && self.require_links))
+    }
+
+    fn but_probes(&self, tally: &Tally) -> String {
+        if tally.probes == 0 {
+            String::new()
+        } else {
+            format!(" but {}", count(tally.probes, "probe"))
+        }
+    }
+
+    fn likely_reason(&self) -> &'static str {
+        if Path::new(&self.command[0]).ends_with("go") {
+            return "Go calls no linker unless it has cgo or -ldflags=-linkmode=external, which changes its output";
+        }
+        "It may be up to date, or call its linker by absolute path (see `elfwright link wrapper`); \
+         Go needs cgo or -ldflags=-linkmode=external"
+    }
+}
+
+impl fmt::Display for Recorded<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.tally.captured {
+            0 => Ok(()),
+            captured => {
+                writeln!(f, "elfwright: recorded {} into {}", count(captured, "link"), self.into)
+            }
+        }
+    }
+}
