@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::process::{Checked, cargo};
-use crate::setup::{conda, debian};
+use crate::setup::{conda, crates, debian};
 
 const PACKAGES: &[&str] = &[
     // Compilers and linkers, to build the inputs.
@@ -11,6 +11,14 @@ const PACKAGES: &[&str] = &[
     "clang-22",
     "golang-go",
     "lld-22",
+    // Builds to record.
+    "cmake",
+    "gcc-aarch64-linux-gnu",
+    "libc6-dev-arm64-cross",
+    "lz4",
+    "ninja-build",
+    "nix-bin",
+    "zstd",
     // Independent readers.
     "elfutils",
     "gdb",
@@ -40,7 +48,7 @@ const PACKAGES: &[&str] = &[
     "zip",
 ];
 
-const CONDA: &[conda::Environment] = &[conda::PEERS, conda::GO];
+const CONDA: &[conda::Environment] = &[conda::PEERS, conda::MOLD, conda::GO];
 
 /// A test that needs one of [`CONDA`] has this in its name.
 const NEEDS_CONDA: &str = "conda_";
@@ -58,6 +66,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self) -> Result<()> {
         debian::install(PACKAGES)?;
+        crates::install_wild()?;
         let with_conda = conda::is_available() || std::env::var_os("CI").is_some();
         if with_conda {
             CONDA.iter().try_for_each(|environment| environment.install().map(drop))?;

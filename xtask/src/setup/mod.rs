@@ -1,6 +1,7 @@
 //! Installs and fetches what tests and benchmarks use. Each step is skipped if it has been done.
 
 pub(crate) mod conda;
+pub(crate) mod crates;
 pub(crate) mod debian;
 
 use std::fs;

@@ -1,0 +1,109 @@
+//! Each way in which a link can come by a file.
+
+use testkit::Text;
+
+use crate::{Project, with_each_linker};
+
+with_each_linker!(response_files_archives_and_scripts);
+fn response_files_archives_and_scripts(linker: &str) {
+    let project = Project::new();
+    project.write("outer.rsp", "main.o\r\n\r\n@inner.rsp\r\n");
+    project.write("inner.rsp", "\"sub dir/libthin.a\" -o by\\ response\n");
+    project.write("exports.map", "/* none else */\r\nV1 { global: one; local: *; };\r\n");
+    project.write("dynamic.list", "{ main; };\n");
+    project.sh(format!(
+        r#"{linker} gcc -fPIC -c main.c one.c; mkdir "sub dir"; ln -s "sub dir" linked
+        ar rcT "sub dir/libthin.a" one.o; ar rcT libabsolute.a "$PWD/one.o"
+        echo "INPUT(\"$PWD/main.o\") GROUP(-lthin)" > inputs.ld
+        record -- $ld -e main @outer.rsp
+        record -- gcc $use main.o -L linked/../linked -lthin -Wl,--dynamic-list=dynamic.list -o thin
+        record -- gcc $use main.o libabsolute.a -o absolute
+        record -- gcc $use inputs.ld -L"$PWD/linked" -o scripted
+        record -- gcc $use -shared one.o -Wl,--version-script,"$PWD/exports.map",-soname,libone.so -o libone.so
+        replays_identically "by response" thin absolute scripted libone.so"#
+    ));
+}
+
+with_each_linker!(relocatable_output);
+fn relocatable_output(linker: &str) {
+    Project::new().sh(format!(
+        "{linker} gcc -c main.c one.c; record -- $ld -r main.o one.o -o both.o; replays_identically both.o"
+    ));
+}
+
+with_each_linker!(full_linker_script: gnu lld);
+fn full_linker_script(linker: &str) {
+    let project = Project::new();
+    project.write("main.ld", "ENTRY(main) OUTPUT(image) INCLUDE sections.ld\n");
+    project.write("parts/sections.ld", "SECTIONS { .text 0x1000 : { one.o(.text) *(.text) } }\n");
+    project.sh(format!(
+        "{linker} gcc -c main.c one.c; record -- $ld -Lparts -T main.ld main.o one.o; replays_identically image"
+    ));
+}
+
+#[test]
+fn indirect_libraries_are_kept_even_if_the_linker_did_not_open_them() {
+    let project = Project::new();
+    project.write("top.c", "int deep(void); int one(void) { return deep(); }\n");
+    project.write("deep.c", "int deep(void) { return 1; }\n");
+    project.sh(
+        r#"mkdir private; gcc -shared -fPIC deep.c -Wl,-soname,libdeep.so.1 -o private/libdeep.so.1.0
+        ln -s libdeep.so.1.0 private/libdeep.so.1
+        gcc -shared -fPIC top.c private/libdeep.so.1 -Wl,-soname,libtop.so,-rpath,"$PWD/private" -o libtop.so
+        record -- gcc main.c -L. -ltop -o by-gnu
+        record -- gcc -fuse-ld=lld main.c -L. -ltop -o by-lld
+        replays_identically by-gnu by-lld
+        elfwright link replay suite/by-lld --linker ld.bfd -o replayed; cmp replayed built/by-gnu"#,
+    );
+}
+
+#[test]
+fn a_library_that_an_object_asks_for() {
+    let project = Project::new();
+    project.write("asks.c", "#pragma comment(lib, \"one\")\n#include \"main.c\"\n");
+    project.sh("clang -c asks.c one.c; ar rc libone.a one.o; ar rc libasks.a asks.o
+        record -- clang -fuse-ld=lld -L. -lasks -o app; replays_identically app");
+}
+
+#[test]
+fn a_relocatable_link_takes_the_static_library() {
+    Project::new()
+        .sh("gcc -fPIC -c main.c one.c; ar rc libone.a one.o; gcc -shared one.o -o libone.so
+        record -- ld -r main.o -L. -lone -o both.o; replays_identically both.o");
+}
+
+#[test]
+fn a_library_for_another_machine_is_passed_over() {
+    Project::new().sh("mkdir arm host; aarch64-linux-gnu-gcc -c one.c; ar rc arm/libone.a one.o
+        gcc -c one.c; ar rc host/libone.a one.o
+        record -- gcc main.c -Larm -Lhost -lone -o app; replays_identically app");
+}
+
+#[test]
+fn names_that_are_not_text_and_raw_inputs() {
+    Project::new().sh(r#"gcc -c one.c -o $'\xff"\'.o'; printf 'INPUT(nothing)' > data.bin
+        record -- ld -r $'\xff"\'.o' -b binary data.bin -o both.o; replays_identically both.o"#);
+}
+
+#[test]
+fn an_input_that_the_link_overwrites() {
+    Project::new().sh(
+        "gcc -c main.c one.c; record -- ld.lld -r main.o one.o -o main.o; replays_identically main.o",
+    );
+}
+
+#[test]
+fn a_temp_name_that_the_linker_writes_into_the_output_is_kept() {
+    let project = Project::new();
+    project
+        .write("one.s", ".globl one\none:\nlocal: mov $1, %eax\nret\n.section .note.GNU-stack\n");
+    project.sh("record -- gcc main.c one.s -o app; readelf -s app | grep 'FILE.* cc'; replays_identically app");
+}
+
+#[test]
+fn a_library_with_no_soname_by_absolute_path_is_a_reported_exception() {
+    let replayed = Project::new()
+        .sh(r#"gcc -shared -fPIC one.c -o libone.so; record -- gcc main.c "$PWD/libone.so" -o app
+        elfwright link replay ../links -o replayed"#);
+    replayed.has("different: a library with no SONAME");
+}
