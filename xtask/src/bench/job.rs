@@ -40,6 +40,12 @@ pub(super) enum Goal {
     NoMoreMemory,
     /// At most this many MiB resident.
     MemoryMiB(u64),
+    /// Adds to the floor's time at most this share of what the first peer adds.
+    AddsShare(f64),
+    /// Adds at most this much to the floor's time.
+    AddsMilliseconds(u64),
+    /// Output at most this share of the first peer's.
+    SizeShare(f64),
 }
 
 impl Job {

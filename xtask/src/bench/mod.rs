@@ -3,6 +3,7 @@
 mod corpus;
 mod dropin;
 mod job;
+mod link;
 mod measure;
 mod report;
 mod split;
@@ -17,8 +18,12 @@ use crate::setup::{conda, debian};
 /// Each area's name, and the function that fetches its inputs and lists its jobs.
 type Area = (&'static str, fn() -> Result<Vec<Job>>);
 
-const AREAS: &[Area] =
-    &[("split", split::jobs), ("dropin", dropin::jobs), ("symbolize", symbolize::jobs)];
+const AREAS: &[Area] = &[
+    ("split", split::jobs),
+    ("dropin", dropin::jobs),
+    ("symbolize", symbolize::jobs),
+    ("link", link::jobs),
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -37,7 +37,8 @@ fn row(job: &Job, measured: &Measured) -> String {
 }
 
 fn judge(goal: Goal, job: &Job, measured: &Measured, speedup: f64) -> String {
-    let ours = measured.contenders[0];
+    let (ours, peer) = (measured.contenders[0], measured.contenders[1]);
+    let added = |by: Sample| by.time.saturating_sub(measured.floor.expect("it has a floor").time);
     let size_beside = |peer| {
         let index = job
             .contenders
@@ -64,6 +65,18 @@ fn judge(goal: Goal, job: &Job, measured: &Measured, speedup: f64) -> String {
                 .min_by_key(|peer| peer.time)
                 .expect("a job has a peer");
             ("memory".into(), ours.peak_memory <= fastest.peak_memory)
+        }
+        (Goal::AddsShare(limit), _) => {
+            let share = added(ours).div_duration_f64(added(peer));
+            (format!("adds {share:.2} of the peer's, {limit:.2}"), share <= limit)
+        }
+        (Goal::AddsMilliseconds(limit), _) => (
+            format!("adds {}, {limit} ms", time(added(ours))),
+            added(ours).as_millis() <= limit.into(),
+        ),
+        (Goal::SizeShare(limit), _) => {
+            let share = ours.output_size as f64 / peer.output_size as f64;
+            (format!("{share:.3} of the size, {limit}"), share <= limit)
         }
         (Goal::MemoryMiB(limit), _) => (format!("{limit} MiB"), ours.peak_memory <= limit << 20),
     };
