@@ -12,6 +12,7 @@ impl<T: Copy + Ord> RangeMap<T> {
         ranges.retain(|(range, _)| !range.is_empty());
         ranges.sort_unstable_by_key(|(range, _)| range.start);
         if ranges.array_windows().all(|[(first, _), (second, _)]| first.end <= second.start) {
+            ranges.shrink_to_fit();
             return Self(ranges);
         }
         let mut flat: Vec<(Range<u64>, T)> = Vec::with_capacity(ranges.len());
@@ -27,7 +28,10 @@ impl<T: Copy + Ord> RangeMap<T> {
             }
             let next_start = waiting.peek().map(|(range, _)| range.start);
             match (open.peek(), next_start) {
-                (None, None) => return Self(flat),
+                (None, None) => {
+                    flat.shrink_to_fit();
+                    return Self(flat);
+                }
                 (None, Some(start)) => at = start,
                 (Some(&(value, end)), _) => {
                     let end = next_start.map_or(end, |start| start.min(end));

@@ -34,8 +34,6 @@ pub(super) enum Goal {
     Speedup(f64),
     /// Output at most 1% larger than this peer's.
     AsSmallAs(&'static str),
-    /// Output at most a third of this peer's.
-    ThirdOf(&'static str),
     /// No more memory than the fastest peer.
     NoMoreMemory,
     /// At most this many MiB resident.

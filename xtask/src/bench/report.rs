@@ -56,9 +56,6 @@ fn judge(goal: Goal, job: &Job, measured: &Measured, speedup: f64) -> String {
         (Goal::AsSmallAs(peer), _) => {
             (format!("size {:+.1}%", 100.0 * (size_beside(peer) - 1.0)), size_beside(peer) <= 1.01)
         }
-        (Goal::ThirdOf(peer), _) => {
-            (format!("size {:.0}%", 100.0 * size_beside(peer)), size_beside(peer) <= 1.0 / 3.0)
-        }
         (Goal::NoMoreMemory, _) => {
             let fastest = measured.contenders[1..]
                 .iter()

@@ -130,7 +130,7 @@ impl Subject {
                 objcopy("LLVM", "llvm-objcopy-22"),
             ],
             check: self.same_as_llvm("llvm-symbolizer-22 --no-demangle -e out"),
-            goals: vec![Goal::Speedup(1.0), Goal::ThirdOf("GNU")],
+            goals: vec![Goal::Speedup(1.0), Goal::SizeShare(0.333)],
             ..Job::default()
         }
     }

@@ -1,7 +1,7 @@
 //! A unit's functions, and the calls that are inlined in each.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use gimli::{Abbreviation, AttributeValue, EntriesRaw, UnitOffset};
 
@@ -38,11 +38,11 @@ pub(crate) struct Scopes {
 }
 
 pub(crate) struct Scope {
-    offset: UnitOffset,
+    /// The entry that names it. All the inlined calls of a function share their abstract origin.
+    named_by: UnitOffset,
     pub(crate) parent: Option<u32>,
     /// Where its parent calls it.
     pub(crate) call: Position,
-    names: OnceLock<Outcome<Box<Names>>>,
 }
 
 /// The attributes that say where an entry's code is, and who calls it.
@@ -52,6 +52,7 @@ struct Extent<'a> {
     high: Option<AttributeValue<Slice<'a>>>,
     list: Option<AttributeValue<Slice<'a>>>,
     call: Position,
+    origin: Option<UnitOffset>,
 }
 
 impl Functions {
@@ -181,7 +182,8 @@ impl Function {
                 let (extent, index) =
                     (Extent::read(unit, &mut entries, abbreviation)?, scopes.len() as u32);
                 extent.push_ranges(dwarf, unit, index, &mut ranges)?;
-                scopes.push(Scope { offset, parent, call: extent.call, names: OnceLock::new() });
+                let named_by = extent.origin.filter(|_| parent.is_some()).unwrap_or(offset);
+                scopes.push(Scope { named_by, parent, call: extent.call });
                 open.push((depth, Some(index)));
             } else {
                 entries.skip_attributes(abbreviation.attributes())?;
@@ -195,6 +197,7 @@ impl Function {
                 )));
             }
         }
+        scopes.shrink_to_fit();
         Ok((scopes, ranges))
     }
 }
@@ -210,9 +213,8 @@ impl Scopes {
 }
 
 impl Scope {
-    pub(crate) fn names<'a>(&self, dwarf: &Dwarf<'a>, unit: &Unit<'a>) -> Outcome<&Names> {
-        let read = || Names::read(dwarf, unit, self.offset).map(Box::new);
-        self.names.get_or_init(read).as_deref().map_err(Reason::clone)
+    pub(crate) fn names<'a>(&self, dwarf: &Dwarf<'a>, unit: &Unit<'a>) -> Outcome<Arc<Names>> {
+        unit.names(dwarf, self.named_by)
     }
 }
 
@@ -232,6 +234,11 @@ impl<'a> Extent<'a> {
                 }
                 gimli::DW_AT_high_pc => extent.high = Some(attribute.value()),
                 gimli::DW_AT_ranges => extent.list = Some(attribute.value()),
+                gimli::DW_AT_abstract_origin => {
+                    if let AttributeValue::UnitRef(origin) = attribute.raw_value() {
+                        extent.origin = Some(origin);
+                    }
+                }
                 gimli::DW_AT_call_file => extent.call.file = number(),
                 gimli::DW_AT_call_line => extent.call.line = number(),
                 gimli::DW_AT_call_column => extent.call.column = number(),

@@ -16,11 +16,27 @@ pub(crate) struct Position {
     pub(crate) discriminator: u32,
 }
 
-#[derive(Clone, Copy)]
+/// Rows are most of the memory. Files and columns have 16 bits, as in LLVM.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Row {
     /// From the start of its sequence.
     offset: u32,
-    pub(super) position: Position,
+    line: u32,
+    discriminator: u32,
+    file: u16,
+    column: u16,
+}
+
+impl Row {
+    pub(super) fn position(self) -> Position {
+        let file = if self.file == u16::MAX { u32::MAX } else { self.file.into() };
+        Position {
+            file,
+            line: self.line,
+            column: self.column.into(),
+            discriminator: self.discriminator,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -48,20 +64,21 @@ impl Lines {
                 start = None;
                 continue;
             }
-            let position = Position {
-                file: row.file_index() as u32,
+            let row = Row {
+                offset,
+                file: row.file_index().try_into().unwrap_or(u16::MAX),
                 line: row.line().map_or(0, |line| line.get() as u32),
                 column: match row.column() {
                     ColumnType::LeftEdge => 0,
-                    ColumnType::Column(column) => column.get() as u32,
+                    ColumnType::Column(column) => column.get().try_into().unwrap_or(0),
                 },
                 discriminator: row.discriminator() as u32,
             };
             // Of several rows for one address, the last one counts.
             match lines.rows[first..].last_mut() {
-                Some(last) if last.offset == offset => last.position = position,
-                Some(last) if last.position == position => {}
-                _ => lines.rows.push(Row { offset, position }),
+                Some(last) if last.offset == offset => *last = row,
+                Some(last) if (Row { offset, ..*last }) == row => {}
+                _ => lines.rows.push(row),
             }
         }
         lines.rows.shrink_to_fit();

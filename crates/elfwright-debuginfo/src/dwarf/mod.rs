@@ -137,12 +137,12 @@ impl<'a> Dwarf<'a> {
 
         let mut answer =
             Answer { function_start: function.map(|function| function.entry), ..Answer::default() };
-        let mut position = row.map(|row| row.position);
+        let mut position = row.map(|row| row.position());
         for scope in scopes.into_iter().flat_map(|scopes| scopes.chain_at(address)) {
             let mut frame =
                 position.map_or_else(Frame::default, |position| unit.frame_at(position));
             if let Ok(names) = scope.names(self, unit).map_err(&mut note) {
-                frame.name_from(names);
+                frame.name_from(&names);
                 // GCC gives C++ functions that are local to a file no linkage name.
                 answer.lacks_scope =
                     names.linkage_name.is_none() && !names.is_external && unit.is_cpp();

@@ -1,13 +1,13 @@
 //! One compilation unit, and the tables that are built from it on demand.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use gimli::{AttributeValue, DwLang, UnitRef};
+use gimli::{AttributeValue, DwLang, UnitOffset, UnitRef};
 
 use super::functions::Functions;
 use super::lines::{Lines, Position};
-use super::{Dwarf, Outcome, Slice};
+use super::{Dwarf, Names, Outcome, Slice};
 use crate::{Frame, Reason};
 
 pub(crate) struct Unit<'a> {
@@ -19,6 +19,7 @@ pub(crate) struct Unit<'a> {
     paths: Box<[OnceLock<Option<Arc<str>>>]>,
     lines: OnceLock<Outcome<Lines>>,
     functions: OnceLock<Outcome<Functions>>,
+    names: Mutex<foldhash::HashMap<UnitOffset, Arc<Names>>>,
     /// For a skeleton, the unit in the `.dwo` or `.dwp` file.
     split: OnceLock<Outcome<Box<Unit<'a>>>>,
 }
@@ -37,8 +38,8 @@ impl<'a> Unit<'a> {
         let files =
             raw.line_program.as_ref().map_or(0, |program| program.header().file_names().len() + 1);
         let paths = (0..files).map(|_| OnceLock::new()).collect();
-        let (lines, functions, split) = Default::default();
-        Ok(Self { tables, raw, language, has_code, paths, lines, functions, split })
+        let (lines, functions, names, split) = Default::default();
+        Ok(Self { tables, raw, language, has_code, paths, lines, functions, names, split })
     }
 
     pub(crate) fn reader(&self) -> UnitRef<'_, Slice<'a>> {
@@ -84,6 +85,16 @@ impl<'a> Unit<'a> {
             .get_or_init(|| Functions::scan(dwarf, self.with_entries(dwarf)?))
             .as_ref()
             .map_err(Reason::clone)
+    }
+
+    pub(super) fn names(&self, dwarf: &Dwarf<'a>, entry: UnitOffset) -> Outcome<Arc<Names>> {
+        let known = || self.names.lock().expect("nothing panics while it is held");
+        if let Some(names) = known().get(&entry) {
+            return Ok(names.clone());
+        }
+        let names = Arc::new(Names::read(dwarf, self, entry)?);
+        known().insert(entry, names.clone());
+        Ok(names)
     }
 
     /// The code that the unit describes. One that does not say is judged by its line table.

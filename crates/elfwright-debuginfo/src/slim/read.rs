@@ -1,8 +1,9 @@
 //! What is kept of one unit.
 
-use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use gimli::DwLang;
 
 use crate::Reason;
@@ -15,7 +16,7 @@ pub(super) struct SlimUnit<'a> {
     pub(super) language: Option<DwLang>,
     pub(super) ranges: Vec<Range<u64>>,
     /// The distinct functions that `scopes` are instances of.
-    pub(super) names: Vec<Names>,
+    pub(super) names: Vec<Arc<Names>>,
     /// In depth-first order.
     pub(super) scopes: Vec<SlimScope>,
     /// Why functions or names are missing, if any are. The line table is kept all the same.
@@ -65,7 +66,7 @@ pub(super) fn unit<'a>(dwarf: &Dwarf<'a>, offset: usize) -> Outcome<Option<SlimU
 
 #[derive(Default)]
 struct Collected {
-    names: HashMap<Names, usize>,
+    names: HashMap<Arc<Names>, usize>,
     scopes: Vec<SlimScope>,
     loss: Option<Reason>,
 }
@@ -87,7 +88,6 @@ impl Collected {
             let names = scope
                 .names(dwarf, unit)
                 .map_err(|reason| self.loss = Some(reason))
-                .cloned()
                 .unwrap_or_default();
             let count = self.names.len();
             let names = *self.names.entry(names).or_insert(count);

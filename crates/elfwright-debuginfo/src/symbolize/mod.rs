@@ -23,7 +23,7 @@ use crate::{Located, Locator, Result};
 /// With fewer addresses, starting threads costs more than it saves.
 const PARALLEL_FROM: usize = 16;
 /// The most addresses that one thread takes at a time, so that one large unit is shared out too.
-const TASK_SIZE: usize = 256;
+const TASK_SIZE: usize = 128;
 
 self_cell::self_cell!(
     struct OwnedDwarf {

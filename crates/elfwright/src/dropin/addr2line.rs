@@ -97,20 +97,17 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
         let answers = symbolizer.symbolize_all(
             &parsed.iter().map(|offset| in_file(offset).unwrap_or(u64::MAX)).collect::<Vec<_>>(),
         );
-        lookup::print_all(
-            &parsed.into_iter().zip(answers).collect::<Vec<_>>(),
-            |page, (address, answer)| {
-                if args.addresses {
-                    write!(
-                        page,
-                        "0x{:0digits$x}{}",
-                        address.unwrap_or(0),
-                        if args.pretty_print { ": " } else { "\n" }
-                    );
-                }
-                args.print(page, answer);
-            },
-        )
+        lookup::print_all(parsed.into_iter().zip(answers).collect(), |page, (address, answer)| {
+            if args.addresses {
+                write!(
+                    page,
+                    "0x{:0digits$x}{}",
+                    address.unwrap_or(0),
+                    if args.pretty_print { ": " } else { "\n" }
+                );
+            }
+            args.print(page, answer);
+        })
     })?;
     // Freeing its many small tables would take a tenth of the run.
     std::mem::forget(symbolizer);
@@ -155,7 +152,7 @@ impl Args {
             let name = frame
                 .function
                 .as_ref()
-                .map(|name| if demangles { page.demangled(name) } else { name.clone() });
+                .map(|name| if demangles { lookup::demangled(name) } else { name.clone() });
             write!(
                 page,
                 "{}{}",

@@ -3,16 +3,15 @@
 use std::io::Read;
 
 use anyhow::{Context, Result};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-const READ_SIZE: usize = 64 << 10;
+const READ_SIZE: usize = 256 << 10;
 /// Bounds the memory for the answers of one batch.
-const BATCH_SIZE: usize = 2 << 20;
+const BATCH_LINES: usize = 1024;
 /// Of a longer line, only this much is kept.
 const MAX_LINE: usize = 64 << 10;
 
 /// Calls `answer` with `arguments` if there are any, and else with the lines of stdin, trimmed. A
-/// batch is all that can be read without blocking, so a file goes fast and a dialogue works too.
+/// batch holds only what one read gave, so a file goes fast and a dialogue works too.
 pub(crate) fn for_each_batch(
     arguments: &[String],
     mut answer: impl FnMut(&[&str]) -> Result<()>,
@@ -28,11 +27,6 @@ pub(crate) fn for_each_batch(
             other => other.context("cannot read the addresses")?,
         };
         pending.extend_from_slice(&buffer[..count]);
-        let has_more =
-            || poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())) == Ok(1);
-        if count > 0 && pending.len() < BATCH_SIZE && has_more() {
-            continue;
-        }
         let end = if count == 0 {
             pending.len()
         } else {
@@ -40,12 +34,9 @@ pub(crate) fn for_each_batch(
         };
         if end > 0 {
             let text = String::from_utf8_lossy(&pending[..end]);
-            answer(
-                &text
-                    .lines()
-                    .map(|line| line.trim_start_matches('\u{feff}').trim())
-                    .collect::<Vec<_>>(),
-            )?;
+            let lines: Vec<_> =
+                text.lines().map(|line| line.trim_start_matches('\u{feff}').trim()).collect();
+            lines.chunks(BATCH_LINES).try_for_each(&mut answer)?;
         }
         if count == 0 {
             return Ok(());

@@ -3,18 +3,17 @@
 mod lines;
 mod search;
 
-use std::borrow::Cow;
-use std::collections::HashMap;
 use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, RwLock};
 
 use elfwright_debuginfo::demangle;
+use elfwright_elf::Printable;
 pub(crate) use lines::for_each_batch;
 use rayon::prelude::*;
 pub(crate) use search::SearchOptions;
 
 /// The answers that one thread formats at a time.
-const CHUNK: usize = 1024;
+const CHUNK: usize = 64;
 
 /// Hexadecimal, with or without `0x`.
 pub(crate) fn hex_address(text: &str) -> Option<u64> {
@@ -22,23 +21,42 @@ pub(crate) fn hex_address(text: &str) -> Option<u64> {
     u64::from_str_radix(digits, 16).ok()
 }
 
-/// Text that is being made for some answers. Demangling is the slow part, so it remembers names.
+/// Demangling is the slow part of printing, so names are remembered, up to this many.
+const MAX_DEMANGLED: usize = 1 << 18;
+static DEMANGLED: LazyLock<RwLock<foldhash::HashMap<Arc<str>, Arc<str>>>> =
+    LazyLock::new(RwLock::default);
+
+pub(crate) fn demangled(name: &Arc<str>) -> Arc<str> {
+    const UNPOISONED: &str = "nothing panics while it is held";
+    if !name.starts_with("_Z") && !name.starts_with("_R") {
+        return name.clone();
+    }
+    if let Some(known) = DEMANGLED.read().expect(UNPOISONED).get(name) {
+        return known.clone();
+    }
+    let readable: Arc<str> = demangle(name).into();
+    let mut known = DEMANGLED.write().expect(UNPOISONED);
+    if known.len() == MAX_DEMANGLED {
+        known.clear();
+    }
+    known.insert(name.clone(), readable.clone());
+    readable
+}
+
+/// Text that is being made for some answers.
 #[derive(Default)]
 pub(crate) struct Page {
-    pub(crate) text: Vec<u8>,
-    demangled: HashMap<Arc<str>, Arc<str>>,
+    text: Vec<u8>,
 }
 
 impl Page {
-    pub(crate) fn demangled(&mut self, name: &Arc<str>) -> Arc<str> {
-        if !name.starts_with('_') {
-            return name.clone();
+    /// Adds `lead` and then a name from a file, escaped. This is several times as fast as `write!`.
+    pub(crate) fn name(&mut self, lead: &str, name: &str) {
+        self.text.extend_from_slice(lead.as_bytes());
+        match name.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~')) {
+            true => self.text.extend_from_slice(name.as_bytes()),
+            false => write!(self, "{}", Printable(name.as_bytes())),
         }
-        let readable = |name: &Arc<str>| match demangle(name) {
-            Cow::Borrowed(_) => name.clone(),
-            Cow::Owned(text) => text.into(),
-        };
-        self.demangled.entry(name.clone()).or_insert_with_key(readable).clone()
     }
 
     /// For `write!`, which cannot fail here.
@@ -53,17 +71,17 @@ impl Page {
 }
 
 /// Formats `items` on all threads, and writes them to stdout in order.
-pub(crate) fn print_all<T: Sync>(
-    items: &[T],
+pub(crate) fn print_all<T: Send>(
+    items: Vec<T>,
     format: impl Fn(&mut Page, &T) + Sync,
 ) -> anyhow::Result<()> {
-    let fill = |mut page: Page, chunk: &[T]| {
-        chunk.iter().for_each(|item| format(&mut page, item));
+    let add = |mut page: Page, item: T| {
+        format(&mut page, &item);
         page
     };
     let pages = match items.len() {
-        ..=CHUNK => vec![fill(Page::default(), items)],
-        _ => items.par_chunks(CHUNK).fold(Page::default, fill).collect(),
+        ..=CHUNK => vec![items.into_iter().fold(Page::default(), add)],
+        _ => items.into_par_iter().fold_chunks(CHUNK, Page::default, add).collect(),
     };
     let mut stdout = std::io::stdout().lock();
     let written = pages

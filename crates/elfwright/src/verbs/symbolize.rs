@@ -123,19 +123,19 @@ impl Args {
                 Entry { word, answer, place: place.flatten() }
             };
             let entries: Vec<_> = words.into_iter().map(entry).collect();
-            lookup::print_all(&entries, |page, entry| {
+            lookup::print_all(entries, |page, entry| {
                 if self.format.is_json() { self.json(page, entry) } else { self.text(page, entry) }
             })
         })?;
         Ok(terminal::exit_code(any_bad))
     }
 
-    fn name(&self, page: &mut Page, name: Option<&Arc<str>>) -> Option<Arc<str>> {
-        name.map(|name| if self.no_demangle { name.clone() } else { page.demangled(name) })
+    fn name(&self, name: Option<&Arc<str>>) -> Option<Arc<str>> {
+        name.map(|name| if self.no_demangle { name.clone() } else { lookup::demangled(name) })
     }
 
     fn text(&self, page: &mut Page, Entry { word, answer, place }: &Entry) {
-        write!(page, "{}", Printable(word.as_bytes()));
+        page.name("", word);
         if let Some((path, address)) = place {
             write!(page, " ({}+{address:#x})", Printable::path(path));
         }
@@ -144,15 +144,15 @@ impl Args {
             writeln!(page, ": ??");
         }
         for (depth, frame) in answer.frames.iter().enumerate() {
-            let name = self.name(page, frame.function.as_ref());
-            let lead = if depth == 0 { ":" } else { "  inlined in" };
-            write!(page, "{lead} {}", Printable(name.as_deref().unwrap_or("??").as_bytes()));
+            let name = self.name(frame.function.as_ref());
+            let lead = if depth == 0 { ": " } else { "  inlined in " };
+            page.name(lead, name.as_deref().unwrap_or("??"));
             if let Some(file) = &frame.file {
-                write!(page, " at {}", Printable(file.as_bytes()));
+                page.name(" at ", file);
                 for number in
                     [frame.line, frame.column].into_iter().take_while(|&number| number != 0)
                 {
-                    write!(page, ":{number}");
+                    page.name(":", itoa::Buffer::new().format(number));
                 }
             }
             writeln!(page);
@@ -165,7 +165,7 @@ impl Args {
     fn json(&self, page: &mut Page, Entry { word, answer, place }: &Entry) {
         let frames = answer.iter().flat_map(|answer| &answer.frames);
         let names: Vec<_> =
-            frames.clone().map(|frame| self.name(page, frame.function.as_ref())).collect();
+            frames.clone().map(|frame| self.name(frame.function.as_ref())).collect();
         let known = |number: u32| Some(number).filter(|&number| number != 0);
         let frames = frames.zip(&names).map(|(frame, name)| JsonFrame {
             function: name.as_deref(),

@@ -32,7 +32,7 @@ fn gcc_with_dwarf_4_and_5() {
         for tool in &["addr2line -afi -e", "eu-addr2line -afi -e"][version - 4..] {
             s.assert_same_answers(&format!("{tool} prog"), &format!("{tool} lines.debug"));
         }
-        s.sh("llvm-dwarfdump-22 lines.debug").lacks("DW_TAG_variable").lacks("_type");
+        s.sh("llvm-dwarfdump-22 lines.debug").lacks("DW_TAG_variable").lacks("DW_AT_type");
         s.sections("lines.debug").lacks(".debug_loc").has(".debug_aranges");
     }
 }

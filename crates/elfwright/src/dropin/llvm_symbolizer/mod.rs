@@ -150,7 +150,7 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
                 }
             }
         }
-        args.print(&replies)
+        args.print(replies)
     })?;
     // Freeing their many small tables would take a tenth of the run.
     std::mem::forget(modules);

@@ -12,16 +12,16 @@ use crate::dropin::frame_text::{base_name, one_line};
 use crate::lookup::{self, Page};
 
 impl Args {
-    pub(super) fn print(&self, replies: &[Reply]) -> Result<()> {
+    pub(super) fn print(&self, replies: Vec<Reply>) -> Result<()> {
         match self.output_style {
             Style::Json if !self.queries.is_empty() => {
-                lookup::print_all(&[replies], |page, replies| {
-                    let all: Vec<_> = replies.iter().map(|reply| self.json(page, reply)).collect();
+                lookup::print_all(vec![replies], |page, replies| {
+                    let all: Vec<_> = replies.iter().map(|reply| self.json(reply)).collect();
                     page.json_line(&all);
                 })
             }
             Style::Json => lookup::print_all(replies, |page, reply| {
-                let value = self.json(page, reply);
+                let value = self.json(reply);
                 page.json_line(&value);
             }),
             Style::Llvm | Style::Gnu => {
@@ -30,8 +30,12 @@ impl Args {
         }
     }
 
-    fn readable(&self, page: &mut Page, name: Arc<str>) -> Arc<str> {
-        if self.no_demangle || self.demangle == Some(false) { name } else { page.demangled(&name) }
+    fn readable(&self, name: Arc<str>) -> Arc<str> {
+        if self.no_demangle || self.demangle == Some(false) {
+            name
+        } else {
+            lookup::demangled(&name)
+        }
     }
 
     fn symbol_name(reply: &Reply) -> Option<Arc<str>> {
@@ -39,7 +43,7 @@ impl Args {
     }
 
     /// The frames to print, at least one, each with the name that the options ask for.
-    fn frames(&self, page: &mut Page, reply: &Reply) -> Vec<Frame> {
+    fn frames(&self, reply: &Reply) -> Vec<Frame> {
         let mut frames = reply.answer.frames.clone();
         frames.resize(frames.len().max(1), Frame::default());
         if self.no_inlines || self.inlines == Some(false) {
@@ -55,9 +59,7 @@ impl Args {
             frame.function = match self.functions {
                 FunctionNames::None => None,
                 FunctionNames::Short => frame.short_name.take(),
-                FunctionNames::Linkage => {
-                    frame.function.take().map(|name| self.readable(page, name))
-                }
+                FunctionNames::Linkage => frame.function.take().map(|name| self.readable(name)),
             };
         }
         frames
@@ -78,12 +80,12 @@ impl Args {
         }
         match reply.query.as_ref().map_or(Command::Code, |query| query.command) {
             Command::Code => {
-                for (depth, frame) in self.frames(page, reply).iter().enumerate() {
+                for (depth, frame) in self.frames(reply).iter().enumerate() {
                     self.frame_text(page, frame, depth > 0);
                 }
             }
             Command::Data => {
-                let name = Self::symbol_name(reply).map(|name| self.readable(page, name));
+                let name = Self::symbol_name(reply).map(|name| self.readable(name));
                 let (start, size) =
                     reply.symbol.map_or((0, 0), |symbol| (symbol.start, symbol.size));
                 writeln!(
@@ -130,7 +132,7 @@ impl Args {
         }
     }
 
-    fn json(&self, page: &mut Page, reply: &Reply) -> Value {
+    fn json(&self, reply: &Reply) -> Value {
         let Some(query) = &reply.query else {
             return json!({ "Error": { "Message": format!("unable to parse arguments: {}", reply.line) }, "ModuleName": "" });
         };
@@ -140,9 +142,8 @@ impl Args {
             (Some(error), _) => ("Error", json!({ "Message": error })),
             (None, Command::Frame) => ("Frame", json!([])),
             (None, Command::Data) => {
-                let name = Self::symbol_name(reply)
-                    .map(|name| self.readable(page, name))
-                    .unwrap_or_default();
+                let name =
+                    Self::symbol_name(reply).map(|name| self.readable(name)).unwrap_or_default();
                 let (start, size) =
                     reply.symbol.map_or((0, 0), |symbol| (symbol.start, symbol.size));
                 (
@@ -151,7 +152,7 @@ impl Args {
                 )
             }
             (None, Command::Code) => {
-                let frames = self.frames(page, reply);
+                let frames = self.frames(reply);
                 let start = reply.symbol.map(|symbol| symbol.start).or(reply.answer.function_start);
                 let describe = |(depth, frame): (usize, &Frame)| {
                     json!({
