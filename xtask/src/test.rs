@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::process::{Checked, cargo};
-use crate::setup::{conda, crates, debian};
+use crate::setup::{bpf, conda, crates, debian};
 
 const PACKAGES: &[&str] = &[
     // Compilers and linkers, to build the inputs.
@@ -67,6 +67,7 @@ impl Args {
     pub(crate) fn run(self) -> Result<()> {
         debian::install(PACKAGES)?;
         crates::install_wild()?;
+        bpf::install()?;
         let with_conda = conda::is_available() || std::env::var_os("CI").is_some();
         if with_conda {
             CONDA.iter().try_for_each(|environment| environment.install().map(drop))?;

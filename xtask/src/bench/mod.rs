@@ -1,5 +1,6 @@
 //! `cargo xtask bench`. Each area's module lists its jobs; this one runs them.
 
+mod bpf;
 mod corpus;
 mod dropin;
 mod job;
@@ -23,6 +24,7 @@ const AREAS: &[Area] = &[
     ("dropin", dropin::jobs),
     ("symbolize", symbolize::jobs),
     ("link", link::jobs),
+    ("bpf", bpf::jobs),
 ];
 
 #[derive(clap::Args)]

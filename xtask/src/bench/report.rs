@@ -53,6 +53,9 @@ fn judge(goal: Goal, job: &Job, measured: &Measured, speedup: f64) -> String {
             (format!("{wanted}x or the floor ({of_floor:.2} of it)"), of_floor <= 1.15)
         }
         (Goal::Speedup(wanted), _) => (format!("{wanted}x"), speedup >= wanted),
+        (Goal::AtMostTimes(limit), _) => {
+            (format!("{limit}x the time ({:.2})", speedup.recip()), speedup.recip() <= limit)
+        }
         (Goal::AsSmallAs(peer), _) => {
             (format!("size {:+.1}%", 100.0 * (size_beside(peer) - 1.0)), size_beside(peer) <= 1.01)
         }

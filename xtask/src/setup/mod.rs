@@ -1,5 +1,6 @@
 //! Installs and fetches what tests and benchmarks use. Each step is skipped if it has been done.
 
+pub(crate) mod bpf;
 pub(crate) mod conda;
 pub(crate) mod crates;
 pub(crate) mod debian;

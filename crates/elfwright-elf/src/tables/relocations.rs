@@ -14,6 +14,14 @@ pub(crate) struct Relocations {
     pub(crate) entries: Vec<Rel>,
 }
 
+impl crate::Elf {
+    /// The entries of a REL, RELA or CREL section. Those of REL have an addend of zero.
+    pub fn relocations(&self, section: &Section) -> Result<Vec<Rel>> {
+        let table = Relocations::read(self.header(), section);
+        crate::Context::in_section(table.map(|table| table.entries), &section.name)
+    }
+}
+
 impl Relocations {
     pub(crate) fn read(header: &Header, section: &Section) -> Result<Self> {
         let bytes = section.read()?;

@@ -1,5 +1,6 @@
 //! One module for each native verb: its arguments, and how its result is shown.
 
+mod bpf;
 mod compress;
 mod debug_options;
 mod extract;
@@ -27,6 +28,8 @@ pub(crate) enum Verb {
     Symbolize(symbolize::Args),
     #[command(subcommand)]
     Link(link::Verb),
+    #[command(subcommand)]
+    Bpf(bpf::Verb),
     /// Stand in for GNU objcopy and llvm-objcopy
     Objcopy(Foreign),
     /// Stand in for GNU strip and llvm-strip
@@ -57,6 +60,7 @@ impl Verb {
             Self::Compress(args) => args.run(),
             Self::Merge(args) => args.run(),
             Self::Inspect(args) => args.run(),
+            Self::Bpf(verb) => verb.run(),
             Self::Objcopy(args) => Tool::Objcopy.run(&args.arguments),
             Self::Strip(args) => Tool::Strip.run(&args.arguments),
             Self::EuStrip(args) => Tool::EuStrip.run(&args.arguments),

@@ -1,0 +1,86 @@
+//! One run of the back end, and what it shows.
+
+use std::process::Output;
+
+use elfwright_elf::{Data, Elf};
+
+use crate::diagnostic::printable;
+use crate::rewrite::Shortfall;
+use crate::{Code, Diagnostic, Limits, Report, Result, STACK_LIMIT, Verdict, check};
+
+pub(super) struct Attempt {
+    pub(super) has_compiled: bool,
+    pub(super) object: Data,
+    /// A compile that failed may still leave an object that shows why.
+    pub(super) report: Option<Report>,
+    pub(super) messages: Vec<u8>,
+}
+
+impl Attempt {
+    pub(super) fn new(output: Output, limits: &Limits) -> Result<Self> {
+        let (has_compiled, object) = (output.status.success(), Data::from(output.stdout));
+        let report =
+            Elf::parse(object.clone()).map_err(Into::into).and_then(|elf| check(&elf, limits));
+        let report = if has_compiled { Some(report?) } else { report.ok() };
+        Ok(Self { has_compiled, object, report, messages: output.stderr })
+    }
+
+    pub(super) fn findings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.report.iter().flat_map(|report| &report.findings)
+    }
+
+    pub(super) fn has_succeeded(&self) -> bool {
+        self.has_compiled && !self.findings().any(Diagnostic::is_error)
+    }
+
+    pub(super) fn has_undefined_calls(&self) -> bool {
+        self.findings().any(|finding| finding.code == Code::Undefined)
+    }
+
+    /// Clang's own errors, but for those about the stack.
+    pub(super) fn errors(&self) -> impl Iterator<Item = String> {
+        self.all_errors().filter(|line| !is_about_stack(line))
+    }
+
+    fn all_errors(&self) -> impl Iterator<Item = String> {
+        let lines = self.messages.split(|&byte| byte == b'\n').map(printable);
+        lines.filter(|line| {
+            !self.has_compiled && (line.contains("error: ") || line.contains("LLVM ERROR"))
+        })
+    }
+
+    /// The last resort, when nothing else explains a failure.
+    pub(super) fn unexplained(&self) -> Diagnostic {
+        const MAX_QUOTED: usize = 5;
+        let error = Diagnostic::error(
+            Code::Compiler,
+            "clang could not generate BPF instructions for this file",
+        );
+        let quoted = self.all_errors().take(MAX_QUOTED);
+        quoted
+            .fold(error, |error, line| error.note(format!("clang says: {line}")))
+            .help("simplify the code that it names, or try a newer clang")
+    }
+
+    pub(super) fn shortfalls(&self) -> Vec<Shortfall<'_>> {
+        let Some(report) = &self.report else { return Vec::new() };
+        // Clang refuses a frame that reaches the very limit, and does not care if it is dead.
+        let is_refused = self.all_errors().any(|line| is_about_stack(&line));
+        let frames = report.frames.iter().filter(|frame| is_refused && frame.depth >= STACK_LIMIT);
+        let frames = frames.map(|frame| Shortfall {
+            functions: vec![&frame.function],
+            bytes: frame.depth + 1 - STACK_LIMIT,
+        });
+        let chains =
+            report.programs.iter().filter(|it| it.verdict == Verdict::Reject && it.headroom < 0);
+        let chains = chains.map(|program| Shortfall {
+            functions: program.chain.iter().map(|&index| &*report.frames[index].function).collect(),
+            bytes: program.headroom.unsigned_abs(),
+        });
+        frames.chain(chains).collect()
+    }
+}
+
+fn is_about_stack(error: &str) -> bool {
+    error.contains("BPF stack limit")
+}

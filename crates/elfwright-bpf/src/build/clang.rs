@@ -1,0 +1,146 @@
+//! The three ways in which clang is run.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::thread;
+
+use super::Build;
+use crate::rewrite::Architecture;
+use crate::{Error, Result};
+
+const ARCHITECTURE_MACRO: &str = "__TARGET_ARCH_";
+
+pub(super) struct Clang<'a> {
+    path: &'a Path,
+    source: PathBuf,
+    flags: Vec<OsString>,
+    /// Only one of the runs may write the dependencies.
+    dependency_flags: Vec<OsString>,
+}
+
+impl<'a> Clang<'a> {
+    pub(super) fn new(build: &'a Build) -> Result<Self> {
+        let (mut flags, mut dependency_flags) = (Vec::new(), Vec::new());
+        let mut given = build.flags.iter().cloned();
+        while let Some(flag) = given.next() {
+            match flag.as_bytes() {
+                b"-c" => {}
+                b"-o" | b"-S" | b"-E" | b"-M" | b"-MM" | b"-emit-llvm" | b"-fsyntax-only"
+                | b"-flto" => {
+                    let flag = flag.display();
+                    return Err(Error::Request(format!(
+                        "the clang flag {flag} would change what is written; -o names the object"
+                    )));
+                }
+                b"-MF" | b"-MT" | b"-MQ" | b"-MJ" => {
+                    dependency_flags.extend([flag].into_iter().chain(given.next()))
+                }
+                b"-mllvm" | b"-Xclang" | b"-include" | b"-I" | b"-D" => {
+                    flags.extend([flag].into_iter().chain(given.next()))
+                }
+                bytes if bytes.starts_with(b"-M") || bytes.starts_with(b"-Wp,-M") => {
+                    dependency_flags.push(flag)
+                }
+                _ => flags.push(flag),
+            }
+        }
+        name_dependencies(&mut dependency_flags, &build.output);
+        // A name that starts with one of these would be taken for a flag or a response file.
+        let is_plain = !matches!(build.source.as_os_str().as_bytes().first(), Some(b'-' | b'@'));
+        let source = Path::new(if is_plain { "" } else { "." }).join(&build.source);
+        Ok(Self { path: &build.clang, source, flags, dependency_flags })
+    }
+
+    /// The one that the flags or the source define for libbpf's headers.
+    pub(super) fn architecture(&self, source: &str) -> Option<Architecture> {
+        let flags: Vec<_> = self.flags.iter().filter_map(|flag| flag.to_str()).collect();
+        let in_flags = flags.iter().map(|flag| flag.trim_start_matches("-D"));
+        let in_source = source.lines().filter_map(|line| line.trim().strip_prefix("#define"));
+        let name =
+            in_flags.chain(in_source).find_map(|it| it.trim().strip_prefix(ARCHITECTURE_MACRO))?;
+        Some(Architecture::named(name.split(['=', ' ', '\t']).next()?))
+    }
+
+    /// Returns the flag.
+    pub(super) fn define(&mut self, architecture: Architecture) -> String {
+        let flag = format!("-D{ARCHITECTURE_MACRO}{}", architecture.name);
+        self.flags.push(flag.clone().into());
+        flag
+    }
+
+    /// The optimised IR, and the object that plain clang makes. They are made side by side, so that
+    /// code which needs no change waits for one compile and not for two.
+    pub(super) fn compile_source(&self) -> Result<(Output, Output)> {
+        let mut to_ir = self.command();
+        to_ir.args(&self.dependency_flags).args([
+            "-S",
+            "-emit-llvm",
+            "-Xclang",
+            "-emit-llvm-uselists",
+        ]);
+        thread::scope(|scope| {
+            let object = scope.spawn(|| self.command().arg("-c").arg(&self.source).output());
+            let ir = to_ir.arg(&self.source).output();
+            Ok((ir?, object.join().expect("running a command does not panic")?))
+        })
+        .map_err(|cause| self.failure(cause))
+    }
+
+    /// Generates code, without optimising again.
+    pub(super) fn compile_ir(&self, ir: &str) -> Result<Output> {
+        let mut command = self.command();
+        command.args([
+            "-Qunused-arguments",
+            "-Xclang",
+            "-disable-llvm-passes",
+            "-c",
+            "-x",
+            "ir",
+            "-",
+        ]);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(|cause| self.failure(cause))?;
+        let mut input = child.stdin.take().expect("it is piped");
+        thread::scope(|scope| {
+            // If clang stops reading, its status says why.
+            scope.spawn(move || input.write_all(ir.as_bytes()));
+            child.wait_with_output().map_err(|cause| self.failure(cause))
+        })
+    }
+
+    /// It writes to a pipe, where it leaves the object even if the back end reports errors.
+    fn command(&self) -> Command {
+        let mut command = Command::new(self.path);
+        command.args(["-target", "bpf", "-O2", "-g", "-fno-crash-diagnostics"]).args(&self.flags);
+        // Debian keeps <asm/types.h> where clang looks only when it compiles for the host.
+        command.arg("-idirafter").arg(format!("/usr/include/{}-linux-gnu", std::env::consts::ARCH));
+        command.args(["-o", "-"]).stdin(Stdio::null());
+        command
+    }
+
+    fn failure(&self, cause: std::io::Error) -> Error {
+        Error::Clang { path: self.path.to_owned(), cause }
+    }
+}
+
+/// Clang would name the file and its target after `-o`, which here is a pipe.
+fn name_dependencies(flags: &mut Vec<OsString>, output: &Path) {
+    let has = |prefixes: &[&str]| {
+        flags
+            .iter()
+            .any(|flag| prefixes.iter().any(|it| flag.as_bytes().starts_with(it.as_bytes())))
+    };
+    let (is_wanted, has_file, has_target) =
+        (has(&["-MD", "-MMD", "-Wp,-M"]), has(&["-MF", "-Wp,-M"]), has(&["-MT", "-MQ"]));
+    if is_wanted && !has_file {
+        flags.extend(
+            [OsStr::new("-MF"), output.with_extension("d").as_os_str()].map(OsString::from),
+        );
+    }
+    if is_wanted && !has_target {
+        flags.extend([OsStr::new("-MQ"), output.as_os_str()].map(OsString::from));
+    }
+}

@@ -1,0 +1,142 @@
+//! Predicts the verifier's verdict on an object's stack use, and explains it.
+
+mod blocks;
+mod chains;
+mod facts;
+mod flow;
+mod function_findings;
+mod layout;
+mod program_findings;
+mod report;
+mod state;
+mod value;
+
+use chains::Graph;
+use elfwright_elf::Elf;
+pub use report::{Frame, Program, Report, Role, Slot, SlotKind, Verdict};
+
+use crate::object::{Dwarf, DwarfSections, Function, Object, Variable};
+use crate::{Code, Diagnostic, Kernel, Location, Result, STACK_LIMIT, Severity, diagnostic};
+
+const GUARDED: &str =
+    "this path depends on .rodata, kconfig, a CO-RE test or a constant argument, so it may be dead";
+
+/// What an object is held to.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    /// The kernel whose rules apply.
+    pub kernel: Kernel,
+    /// A lower limit of one's own, for each program's worst chain.
+    pub max_stack: Option<u64>,
+}
+
+/// Checks a BPF object, in time that is about linear in its size.
+pub fn check(elf: &Elf, limits: &Limits) -> Result<Report> {
+    let object = Object::read(elf)?;
+    let sections = DwarfSections::read(elf)?;
+    let dwarf = sections.as_ref().map(DwarfSections::parse).transpose()?;
+    let graph = Graph::of(&object, limits.kernel.rules())?;
+    let place = |(function, facts): (&Function, _)| {
+        layout::place(dwarf.as_ref().map_or(&[], |it| it.variables(function.address)), facts)
+    };
+    let variables = object.functions.iter().zip(&graph.facts).map(place).collect();
+    Ok(Checker { graph, dwarf, variables, limits }.report())
+}
+
+struct Checker<'a> {
+    graph: Graph<'a>,
+    dwarf: Option<Dwarf<'a>>,
+    /// For each function, with offsets from r10.
+    variables: Vec<Vec<Variable>>,
+    limits: &'a Limits,
+}
+
+impl Checker<'_> {
+    fn report(&self) -> Report {
+        let roles = self.roles();
+        let mut findings = self.function_findings(&roles);
+        let mut programs = Vec::new();
+        // Callbacks come before the programs that set them, whose verdicts include theirs.
+        let mut of_callbacks = vec![Verdict::Accept; roles.len()];
+        for &id in &self.graph.order {
+            let callees = self.graph.object.functions[id].callees();
+            of_callbacks[id] =
+                callees.map(|(_, it)| of_callbacks[it]).fold(Verdict::Accept, Ord::max);
+            if let Some(role) = roles[id] {
+                let verdict = self.judge(id, role, &mut findings).max(of_callbacks[id]);
+                programs.push(self.program(id, role, verdict));
+                if role == Role::Callback {
+                    of_callbacks[id] = verdict;
+                }
+            }
+        }
+        programs.sort_by_key(|program| (program.role != Role::Program, program.chain[0]));
+
+        let overruns_checked = self.dwarf.as_ref().is_some_and(Dwarf::describes_variables);
+        if !overruns_checked {
+            let message = "there is no DWARF, so overruns of local variables were not looked for";
+            let note = Diagnostic::new(Severity::Note, Code::NoDwarf, message);
+            findings
+                .push(note.help("check the object as `clang -g` wrote it, before it is stripped"));
+        }
+        diagnostic::tidy(&mut findings);
+        let frames = (0..roles.len()).map(|id| self.frame(id)).collect();
+        Report { programs, frames, overruns_checked, findings }
+    }
+
+    fn roles(&self) -> Vec<Option<Role>> {
+        let functions = &self.graph.object.functions;
+        let mut roles = vec![Some(Role::Uncalled); functions.len()];
+        functions.iter().flat_map(|it| it.callees()).for_each(|(_, callee)| roles[callee] = None);
+        let callbacks = self.graph.facts.iter().flat_map(|facts| facts.deferred.keys());
+        callbacks.for_each(|&callback| roles[callback] = Some(Role::Callback));
+        for (role, _) in roles.iter_mut().zip(functions).filter(|(_, it)| it.is_program()) {
+            *role = Some(Role::Program);
+        }
+        roles
+    }
+
+    fn program(&self, id: usize, role: Role, verdict: Verdict) -> Program {
+        let stack = self.graph.summaries[id].bytes.total.most;
+        Program {
+            name: self.name(id).to_owned(),
+            section: self.graph.object.functions[id].section_name.clone(),
+            role,
+            verdict,
+            stack,
+            headroom: STACK_LIMIT as i64 - stack as i64,
+            chain: self.graph.chain(id, |summary| Some(summary.bytes)),
+        }
+    }
+
+    fn frame(&self, id: usize) -> Frame {
+        Frame {
+            function: self.name(id).to_owned(),
+            depth: self.graph.summaries[id].depth.most,
+            charged: self.charged(id),
+            slots: layout::slots(&self.variables[id], &self.graph.facts[id]),
+        }
+    }
+
+    fn name(&self, id: usize) -> &str {
+        &self.graph.object.functions[id].name
+    }
+
+    fn charged(&self, id: usize) -> u64 {
+        self.graph.rules.charge(self.graph.summaries[id].depth.most)
+    }
+
+    /// BTF comes first, because it quotes the line as it was when it was compiled.
+    fn locate(&self, id: usize, instruction: usize) -> Option<Location> {
+        let function = &self.graph.object.functions[id];
+        let (start, address) = (function.address, function.address_of(instruction));
+        let from_btf = self.graph.object.btf.as_ref().and_then(|btf| btf.location(start, address));
+        from_btf.or_else(|| self.dwarf.as_ref()?.location(start, address))
+    }
+
+    fn largest_variable(&self, functions: &[usize]) -> Option<(usize, &Variable)> {
+        let all =
+            functions.iter().flat_map(|&id| self.variables[id].iter().map(move |it| (id, it)));
+        all.rev().max_by_key(|(_, variable)| variable.size)
+    }
+}

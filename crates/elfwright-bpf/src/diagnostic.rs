@@ -1,0 +1,189 @@
+//! What is said about the user's program.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use elfwright_elf::{Input, Printable};
+use serde::{Serialize, Serializer};
+
+/// A larger file is not quoted from.
+const MAX_SOURCE_SIZE: u64 = 32 << 20;
+
+/// How much a diagnostic matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// A change that was made, or a check that was not.
+    Note,
+    /// A fault on a path that may be dead.
+    Warning,
+    /// A fault.
+    Error,
+}
+
+macro_rules! codes {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// The kind of a diagnostic. It displays as a stable name.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+        #[non_exhaustive]
+        pub enum Code {
+            $($(#[$doc])* #[serde(rename = $name)] $variant,)*
+        }
+
+        impl fmt::Display for Code {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(match self { $(Self::$variant => $name,)* })
+            }
+        }
+    };
+}
+
+codes! {
+    /// One frame is over the limit.
+    FrameSize = "frame-size",
+    /// The frames along a call chain are over the limit together.
+    ChainSize = "chain-size",
+    /// A call chain has too many frames.
+    FrameCount = "frame-count",
+    /// A function calls itself.
+    Recursion = "recursion",
+    /// A subprogram makes a tail call under too much stack.
+    TailCall = "tail-call",
+    /// An access reaches past the top of the frame.
+    OutsideFrame = "outside-frame",
+    /// A call to a function that nothing defines.
+    Undefined = "undefined",
+    /// A helper's size is larger than its variable.
+    Overrun = "overrun",
+    /// A program uses more than [`Limits::max_stack`](crate::Limits::max_stack).
+    MaxStack = "max-stack",
+    /// Overruns were not looked for.
+    NoDwarf = "no-dwarf",
+    /// A load that needs a helper.
+    ProbeRead = "probe-read",
+    /// Arguments declared after the context.
+    Arguments = "arguments",
+    /// A `memset`, `memcpy`, `memmove` or `memcmp` that clang cannot inline.
+    MemoryCall = "memory-call",
+    /// A local in per-CPU storage.
+    PerCpu = "per-cpu",
+    /// A global function that is passed a kernel pointer.
+    GlobalFunction = "global-function",
+    /// A store through a kernel or user pointer.
+    KernelStore = "kernel-store",
+    /// A pointer that may lead to user or to kernel memory.
+    AddressSpace = "address-space",
+    /// A licence that forbids a helper.
+    Licence = "licence",
+    /// C that BPF cannot express.
+    Unsupported = "unsupported",
+    /// About the run of clang itself.
+    Compiler = "compiler",
+}
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Location {
+    /// The file, as the compiler named it.
+    #[serde(serialize_with = "printable_path")]
+    pub file: PathBuf,
+    /// From 1.
+    pub line: u32,
+    /// In bytes from 1, or 0 if it is not known.
+    pub column: u32,
+    /// The line itself, if it could be found.
+    pub text: Option<String>,
+}
+
+fn printable_path<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&Printable::path(path))
+}
+
+/// A finding, a refusal, or a note of a change. Names in it are already escaped.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Diagnostic {
+    /// How much it matters.
+    pub severity: Severity,
+    /// Its kind.
+    pub code: Code,
+    /// One line.
+    pub message: String,
+    /// Where, if the object says.
+    pub location: Option<Location>,
+    /// The numbers behind it.
+    pub notes: Vec<String>,
+    /// The fix.
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(severity: Severity, code: Code, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { severity, code, message, location: None, notes: Vec::new(), help: None }
+    }
+
+    pub(crate) fn error(code: Code, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, code, message)
+    }
+
+    pub(crate) fn at(self, location: Option<Location>) -> Self {
+        Self { location, ..self }
+    }
+
+    pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub(crate) fn as_warning(self, why: &str) -> Self {
+        Self { severity: Severity::Warning, ..self }.note(why)
+    }
+
+    /// Whether its severity is [`Severity::Error`].
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// Drops repeats, which unrolling and inlining make, and quotes each source line.
+pub(crate) fn tidy(diagnostics: &mut Vec<Diagnostic>) {
+    let mut seen = std::collections::HashSet::new();
+    diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
+    let mut files = HashMap::new();
+    for location in diagnostics.iter_mut().filter_map(|diagnostic| diagnostic.location.as_mut()) {
+        if location.text.is_none() {
+            let lines = files.entry(location.file.clone()).or_insert_with_key(|file| lines(file));
+            location.text = lines.get((location.line as usize).wrapping_sub(1)).cloned();
+        }
+    }
+}
+
+/// Sources are often gone by the time an object is checked, and a diagnostic stands without them.
+fn lines(file: &Path) -> Vec<String> {
+    let data = Input::open(file).ok().map(|input| input.data());
+    let data = data.filter(|data| data.len() <= MAX_SOURCE_SIZE);
+    let bytes = data.as_ref().and_then(|data| data.read().ok()).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect()
+}
+
+/// Displays a number as `1,472`.
+#[derive(Clone, Copy, Debug)]
+pub struct Thousands(pub u64);
+
+impl fmt::Display for Thousands {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            ..1000 => self.0.fmt(f),
+            number => f.pad(&format!("{},{:03}", Self(number / 1000), number % 1000)),
+        }
+    }
+}
+
+pub(crate) fn printable(name: &[u8]) -> String {
+    Printable(name).to_string()
+}

@@ -1,0 +1,146 @@
+//! The kernel's helper functions, by their numbers in `include/uapi/linux/bpf.h`.
+
+use Access::{Probe, Read, Write};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Helper(pub(crate) u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+    /// A read from an address that the verifier does not look at.
+    Probe,
+}
+
+/// What a helper does to a buffer, then the indices of its pointer and size arguments.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Buffer(pub(crate) Access, pub(crate) usize, pub(crate) usize);
+
+impl Helper {
+    pub(crate) const MAP_LOOKUP_ELEM: Self = Self(1);
+    /// Picks kernel or user memory by address, on the architectures where that can be done.
+    pub(crate) const PROBE_READ: Self = Self(4);
+    pub(crate) const TAIL_CALL: Self = Self(12);
+    pub(crate) const GET_CURRENT_TASK: Self = Self(35);
+    pub(crate) const PROBE_READ_USER: Self = Self(112);
+    pub(crate) const PROBE_READ_KERNEL: Self = Self(113);
+    pub(crate) const FOR_EACH_MAP_ELEM: Self = Self(164);
+    pub(crate) const TIMER_SET_CALLBACK: Self = Self(170);
+    pub(crate) const FIND_VMA: Self = Self(180);
+    pub(crate) const LOOP: Self = Self(181);
+    pub(crate) const USER_RINGBUF_DRAIN: Self = Self(209);
+
+    fn row(self) -> Option<&'static Row> {
+        BUFFERS.binary_search_by_key(&self.0, |row| row.0).ok().map(|index| &BUFFERS[index])
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.row().map_or("the helper", |row| row.1)
+    }
+
+    pub(crate) fn buffers(self) -> &'static [Buffer] {
+        self.row().map_or(&[], |row| row.2)
+    }
+
+    /// Whether it copies from an address that the verifier does not look at.
+    pub(crate) fn is_probe_read(self) -> bool {
+        self.buffers().iter().any(|buffer| buffer.0 == Probe)
+    }
+
+    /// Whether the pointer that it returns leads to a map value or a ring buffer's record.
+    pub(crate) fn returns_own_memory(self) -> bool {
+        matches!(self.0, 1 | 81 | 107 | 131 | 145 | 156 | 195 | 203 | 210)
+    }
+
+    /// Whether this argument is a callback's context or a dynptr, which must be on the stack.
+    pub(crate) fn needs_stack(self, argument: usize) -> bool {
+        matches!(
+            (self.0, argument),
+            (164 | 181 | 201 | 209, 2) | (180 | 197 | 198, 3) | (199 | 200 | 202 | 203, 0)
+        )
+    }
+}
+
+/// Whether this kfunc takes a callback that runs later, on a stack of its own.
+pub(crate) fn defers_callback(kfunc: &str) -> bool {
+    kfunc.starts_with("bpf_wq_set_callback") || kfunc.starts_with("bpf_task_work_schedule")
+}
+
+type Row = (u32, &'static str, &'static [Buffer]);
+
+/// Every helper that takes a buffer and its size, in order of number.
+const BUFFERS: &[Row] = &[
+    (4, "bpf_probe_read", &[Buffer(Write, 0, 1), Buffer(Probe, 2, 1)]),
+    (6, "bpf_trace_printk", &[Buffer(Read, 0, 1)]),
+    (9, "bpf_skb_store_bytes", &[Buffer(Read, 2, 3)]),
+    (16, "bpf_get_current_comm", &[Buffer(Write, 0, 1)]),
+    (20, "bpf_skb_get_tunnel_key", &[Buffer(Write, 1, 2)]),
+    (21, "bpf_skb_set_tunnel_key", &[Buffer(Read, 1, 2)]),
+    (25, "bpf_perf_event_output", &[Buffer(Read, 3, 4)]),
+    (26, "bpf_skb_load_bytes", &[Buffer(Write, 2, 3)]),
+    (28, "bpf_csum_diff", &[Buffer(Read, 0, 1), Buffer(Read, 2, 3)]),
+    (29, "bpf_skb_get_tunnel_opt", &[Buffer(Write, 1, 2)]),
+    (30, "bpf_skb_set_tunnel_opt", &[Buffer(Read, 1, 2)]),
+    (36, "bpf_probe_write_user", &[Buffer(Read, 1, 2)]),
+    (45, "bpf_probe_read_str", &[Buffer(Write, 0, 1)]),
+    (49, "bpf_setsockopt", &[Buffer(Read, 3, 4)]),
+    (55, "bpf_perf_event_read_value", &[Buffer(Write, 2, 3)]),
+    (56, "bpf_perf_prog_read_value", &[Buffer(Write, 1, 2)]),
+    (57, "bpf_getsockopt", &[Buffer(Write, 3, 4)]),
+    (64, "bpf_bind", &[Buffer(Read, 1, 2)]),
+    (66, "bpf_skb_get_xfrm_state", &[Buffer(Write, 2, 3)]),
+    (67, "bpf_get_stack", &[Buffer(Write, 1, 2)]),
+    (68, "bpf_skb_load_bytes_relative", &[Buffer(Write, 2, 3)]),
+    (69, "bpf_fib_lookup", &[Buffer(Write, 1, 2)]),
+    (73, "bpf_lwt_push_encap", &[Buffer(Read, 2, 3)]),
+    (74, "bpf_lwt_seg6_store_bytes", &[Buffer(Read, 2, 3)]),
+    (76, "bpf_lwt_seg6_action", &[Buffer(Read, 2, 3)]),
+    (84, "bpf_sk_lookup_tcp", &[Buffer(Read, 1, 2)]),
+    (85, "bpf_sk_lookup_udp", &[Buffer(Read, 1, 2)]),
+    (99, "bpf_skc_lookup_tcp", &[Buffer(Read, 1, 2)]),
+    (100, "bpf_tcp_check_syncookie", &[Buffer(Read, 1, 2), Buffer(Read, 3, 4)]),
+    (101, "bpf_sysctl_get_name", &[Buffer(Write, 1, 2)]),
+    (102, "bpf_sysctl_get_current_value", &[Buffer(Write, 1, 2)]),
+    (103, "bpf_sysctl_get_new_value", &[Buffer(Write, 1, 2)]),
+    (104, "bpf_sysctl_set_new_value", &[Buffer(Read, 1, 2)]),
+    (105, "bpf_strtol", &[Buffer(Read, 0, 1)]),
+    (106, "bpf_strtoul", &[Buffer(Read, 0, 1)]),
+    (110, "bpf_tcp_gen_syncookie", &[Buffer(Read, 1, 2), Buffer(Read, 3, 4)]),
+    (111, "bpf_skb_output", &[Buffer(Read, 3, 4)]),
+    (112, "bpf_probe_read_user", &[Buffer(Write, 0, 1), Buffer(Probe, 2, 1)]),
+    (113, "bpf_probe_read_kernel", &[Buffer(Write, 0, 1), Buffer(Probe, 2, 1)]),
+    (114, "bpf_probe_read_user_str", &[Buffer(Write, 0, 1)]),
+    (115, "bpf_probe_read_kernel_str", &[Buffer(Write, 0, 1)]),
+    (119, "bpf_read_branch_records", &[Buffer(Write, 1, 2)]),
+    (120, "bpf_get_ns_current_pid_tgid", &[Buffer(Write, 2, 3)]),
+    (121, "bpf_xdp_output", &[Buffer(Read, 3, 4)]),
+    (126, "bpf_seq_printf", &[Buffer(Read, 1, 2), Buffer(Read, 3, 4)]),
+    (127, "bpf_seq_write", &[Buffer(Read, 1, 2)]),
+    (130, "bpf_ringbuf_output", &[Buffer(Read, 1, 2)]),
+    (141, "bpf_get_task_stack", &[Buffer(Write, 1, 2)]),
+    (142, "bpf_load_hdr_opt", &[Buffer(Write, 1, 2)]),
+    (143, "bpf_store_hdr_opt", &[Buffer(Read, 1, 2)]),
+    (147, "bpf_d_path", &[Buffer(Write, 1, 2)]),
+    (148, "bpf_copy_from_user", &[Buffer(Write, 0, 1), Buffer(Probe, 2, 1)]),
+    (149, "bpf_snprintf_btf", &[Buffer(Write, 0, 1), Buffer(Read, 2, 3)]),
+    (150, "bpf_seq_printf_btf", &[Buffer(Read, 1, 2)]),
+    (152, "bpf_redirect_neigh", &[Buffer(Read, 1, 2)]),
+    (161, "bpf_ima_inode_hash", &[Buffer(Write, 1, 2)]),
+    (165, "bpf_snprintf", &[Buffer(Write, 0, 1), Buffer(Read, 3, 4)]),
+    (166, "bpf_sys_bpf", &[Buffer(Read, 1, 2)]),
+    (167, "bpf_btf_find_by_name_kind", &[Buffer(Read, 0, 1)]),
+    (176, "bpf_get_branch_snapshot", &[Buffer(Write, 0, 1)]),
+    (177, "bpf_trace_vprintk", &[Buffer(Read, 0, 1), Buffer(Read, 2, 3)]),
+    (179, "bpf_kallsyms_lookup_name", &[Buffer(Read, 0, 1)]),
+    (182, "bpf_strncmp", &[Buffer(Read, 0, 1)]),
+    (189, "bpf_xdp_load_bytes", &[Buffer(Write, 2, 3)]),
+    (190, "bpf_xdp_store_bytes", &[Buffer(Read, 2, 3)]),
+    (191, "bpf_copy_from_user_task", &[Buffer(Write, 0, 1), Buffer(Probe, 2, 1)]),
+    (193, "bpf_ima_file_hash", &[Buffer(Write, 1, 2)]),
+    (197, "bpf_dynptr_from_mem", &[Buffer(Write, 0, 1)]),
+    (201, "bpf_dynptr_read", &[Buffer(Write, 0, 1)]),
+    (202, "bpf_dynptr_write", &[Buffer(Read, 2, 3)]),
+    (204, "bpf_tcp_raw_gen_syncookie_ipv4", &[Buffer(Read, 1, 2)]),
+    (205, "bpf_tcp_raw_gen_syncookie_ipv6", &[Buffer(Read, 1, 2)]),
+];

@@ -1,0 +1,92 @@
+//! The blocks of a function. A block's id is the index of its label.
+
+use super::{Function, Op, Operand};
+use crate::graph;
+
+pub(crate) struct ControlFlow {
+    /// The reachable instructions, each after those that it depends on but for loops.
+    pub(crate) order: Vec<usize>,
+    block_of: Vec<usize>,
+    /// The last instruction of each block.
+    ends: Vec<usize>,
+    predecessors: Vec<Vec<usize>>,
+    dominators: Vec<Option<usize>>,
+}
+
+impl ControlFlow {
+    pub(crate) fn of(function: &Function) -> Self {
+        let (count, entry) = (function.instructions.len(), function.parameter_count);
+        let (mut block_of, mut ends, mut block) =
+            (vec![entry; count], Vec::from_iter(0..count), entry);
+        for (index, instruction) in function.instructions.iter().enumerate().skip(entry) {
+            if matches!(instruction.op, Op::Label) {
+                block = index;
+            }
+            (block_of[index], ends[block]) = (block, index);
+        }
+        let successors = |block: usize| match &function.instructions[ends[block]].op {
+            Op::Branch { labels, .. } if block_of[block] == block => labels.iter().copied(),
+            _ => [].iter().copied(),
+        };
+        let mut blocks = graph::postorder(count, [entry], successors);
+        blocks.reverse();
+        let predecessors = graph::predecessors(count, successors);
+        let dominators = dominators(&blocks, &predecessors);
+        let order =
+            (0..entry).chain(blocks.iter().flat_map(|&block| block..=ends[block])).collect();
+        Self { order, block_of, ends, predecessors, dominators }
+    }
+
+    /// The conditions that have been tested on every way to an instruction, nearest first, each
+    /// with how it came out.
+    pub(crate) fn conditions<'a>(
+        &'a self,
+        function: &'a Function,
+        at: usize,
+    ) -> impl Iterator<Item = (&'a Operand, bool)> {
+        let blocks =
+            std::iter::successors(Some(self.block_of[at]), |&block| self.dominators[block]);
+        blocks.filter_map(|block| match self.predecessors[block][..] {
+            [only] => self.condition_of_edge(function, only, block),
+            _ => None,
+        })
+    }
+
+    /// What is tested to get from the block `from` to the block of the instruction `to`.
+    pub(crate) fn condition_of_edge<'a>(
+        &self,
+        function: &'a Function,
+        from: usize,
+        to: usize,
+    ) -> Option<(&'a Operand, bool)> {
+        match &function.instructions[self.ends[from]].op {
+            Op::Branch { condition, labels } => {
+                Some((condition.as_ref()?, *labels.first()? == self.block_of[to]))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Immediate dominators, by the method of Cooper, Harvey and Kennedy.
+fn dominators(reverse_postorder: &[usize], predecessors: &[Vec<usize>]) -> Vec<Option<usize>> {
+    let ranks = graph::ranks(predecessors.len(), reverse_postorder);
+    let mut dominators = vec![None; predecessors.len()];
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for &block in &reverse_postorder[1..] {
+            let is_done = |&it: &usize| ranks[it] == 0 || dominators[it].is_some();
+            let common =
+                predecessors[block].iter().copied().filter(is_done).reduce(|mut a, mut b| {
+                    while a != b {
+                        let later = if ranks[a] > ranks[b] { &mut a } else { &mut b };
+                        *later =
+                            dominators[*later].expect("only the entry has none, and it is first");
+                    }
+                    a
+                });
+            has_changed |= std::mem::replace(&mut dominators[block], common) != common;
+        }
+    }
+    dominators
+}

@@ -1,0 +1,189 @@
+//! LLVM's textual IR, as clang 14 to 22 print it.
+//!
+//! The syntax drifts between versions, and most of a module is debug info. So only function bodies
+//! are parsed, and only as far as the passes need; the rest is indexed by line and copied through.
+
+mod code;
+mod control_flow;
+mod function;
+mod instruction;
+mod metadata;
+mod syntax;
+mod types;
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+pub(crate) use code::Code;
+pub(crate) use control_flow::ControlFlow;
+pub(crate) use function::{Edits, Function};
+pub(crate) use instruction::{Call, Callee, Instruction, Op, Operand, Value};
+pub(crate) use metadata::{Metadata, Node};
+pub(crate) use types::{Types, bits_of, is_pointer};
+
+use crate::{Error, Location, Result};
+
+pub(crate) struct Module<'a> {
+    text: &'a str,
+    pub(crate) functions: Vec<Function>,
+    pub(crate) function_ids: HashMap<String, usize>,
+    /// By name, with the `@`.
+    pub(crate) globals: HashMap<&'a str, Global<'a>>,
+    pub(crate) types: Types<'a>,
+    pub(crate) metadata: Metadata<'a>,
+    pub(crate) is_big_endian: bool,
+    /// Whether pointers are spelled `i8*`, as they are up to clang 14, rather than `ptr`.
+    pub(crate) has_typed_pointers: bool,
+    /// Where each function is in the text.
+    spans: Vec<Range<usize>>,
+    /// The directives that order the uses of constants and globals, which edits would make wrong.
+    use_lists: Vec<Range<usize>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Global<'a> {
+    /// All that follows the `=`.
+    pub(crate) definition: &'a str,
+}
+
+/// What a rewrite does outside function bodies.
+#[derive(Clone, Default)]
+pub(crate) struct Additions {
+    /// New globals, and new definitions for old ones, by name.
+    pub(crate) globals: BTreeMap<String, String>,
+    /// New nodes, and new text for old ones, by number.
+    pub(crate) metadata: BTreeMap<usize, String>,
+}
+
+impl<'a> Module<'a> {
+    pub(crate) fn parse(text: &'a str) -> Result<Self> {
+        let mut module = Self {
+            text,
+            functions: Vec::new(),
+            function_ids: HashMap::new(),
+            globals: HashMap::new(),
+            types: Types::default(),
+            metadata: Metadata::default(),
+            is_big_endian: false,
+            has_typed_pointers: false,
+            spans: Vec::new(),
+            use_lists: Vec::new(),
+        };
+        let mut start = 0;
+        while start < text.len() {
+            let rest = &text[start..];
+            let mut len = memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len());
+            if rest.starts_with("define ") {
+                let end = memchr::memmem::find(rest.as_bytes(), b"\n}");
+                len = end.ok_or_else(|| malformed(&rest[..len], "the function does not end"))? + 2;
+                module.add_function(Function::parse(&rest[..len])?, start..start + len);
+            } else {
+                module.add_line(&rest[..len], start);
+            }
+            start += len + usize::from(rest[len..].starts_with('\n'));
+        }
+        Ok(module)
+    }
+
+    fn add_function(&mut self, function: Function, span: Range<usize>) {
+        self.has_typed_pointers |= function.instructions.iter().any(|it| it.ty.ends_with('*'));
+        let mut start = span.start;
+        for line in self.text[span.clone()].split_inclusive('\n') {
+            let ordered = line.strip_prefix("  uselistorder ").map(syntax::take_type);
+            if ordered.is_some_and(|(_, value)| !value.starts_with('%')) {
+                self.use_lists.push(start..start + line.len());
+            }
+            start += line.len();
+        }
+        self.function_ids.insert(function.symbol.clone(), self.functions.len());
+        self.functions.push(function);
+        self.spans.push(span);
+    }
+
+    fn add_line(&mut self, line: &'a str, start: usize) {
+        match line.as_bytes().first() {
+            Some(b'!') => self.metadata.add(line),
+            Some(b'@') => {
+                let named = line.split_once(" = ");
+                self.globals.extend(named.map(|(name, definition)| (name, Global { definition })));
+                self.has_typed_pointers |= line.starts_with("@llvm.") && line.contains(" x i8*]");
+            }
+            Some(b'%') => self.types.add(line),
+            _ if line.starts_with("uselistorder") => self.use_lists.push(start..start + line.len()),
+            _ => self.is_big_endian |= line.starts_with("target datalayout = \"E"),
+        }
+    }
+
+    pub(crate) fn location(&self, instruction: &Instruction) -> Option<Location> {
+        self.metadata.get(instruction.debug_location?)?.location()
+    }
+
+    /// The module's text, with these functions in the place of those that have their ids.
+    pub(crate) fn print(&self, changed: &BTreeMap<usize, String>, additions: &Additions) -> String {
+        let mut splices: Vec<_> = self.use_lists.iter().map(|span| (span.clone(), "")).collect();
+        splices.extend(changed.iter().map(|(&id, text)| (self.spans[id].clone(), &**text)));
+        let mut appended = String::from("\n");
+        for (name, definition) in &additions.globals {
+            match self.globals.get(&**name) {
+                Some(global) => splices.push((self.span_of(global.definition), definition)),
+                None => appended += &format!("{name} = {definition}\n"),
+            }
+        }
+        for (&number, text) in &additions.metadata {
+            match self.metadata.get(number) {
+                Some(node) => splices.push((self.span_of(node.text), text)),
+                None => appended += &format!("!{number} = {text}\n"),
+            }
+        }
+        splices.sort_by_key(|(span, _)| span.start);
+        let (mut printed, mut copied) = (String::with_capacity(self.text.len() * 5 / 4), 0);
+        for (span, text) in splices {
+            // A directive in a function that has been replaced is gone already.
+            if span.start >= copied {
+                printed.extend([&self.text[copied..span.start], text]);
+                copied = span.end;
+            }
+        }
+        printed + &self.text[copied..] + &appended
+    }
+
+    fn span_of(&self, part: &str) -> Range<usize> {
+        let start = part.as_ptr().addr() - self.text.as_ptr().addr();
+        start..start + part.len()
+    }
+}
+
+impl Additions {
+    /// Adds a node of debug info, and returns its number.
+    pub(crate) fn add_node(&mut self, module: &Module, text: String) -> usize {
+        let after_added = self.metadata.last_key_value().map_or(0, |(last, _)| last + 1);
+        let number = after_added.max(module.metadata.len());
+        self.metadata.insert(number, text);
+        number
+    }
+}
+
+impl<'a> Global<'a> {
+    /// Its type, and its initial value if it has one.
+    pub(crate) fn content(self) -> (&'a str, &'a str) {
+        let keyword = |it| self.definition.split_once(it).map(|(head, rest)| (head.len(), rest));
+        let (_, rest) =
+            ["global ", "constant "].into_iter().filter_map(keyword).min().unwrap_or_default();
+        syntax::take_type(syntax::split(rest, b',').next().unwrap_or_default())
+    }
+
+    pub(crate) fn section(self) -> Option<&'a str> {
+        syntax::split(self.definition, b',')
+            .find_map(|it| it.strip_prefix("section \"")?.strip_suffix('"'))
+    }
+
+    /// The number of the node that is attached under this name.
+    pub(crate) fn attachment(self, name: &str) -> Option<usize> {
+        syntax::attachment(self.definition, name)
+    }
+}
+
+fn malformed(line: &str, why: &str) -> Error {
+    let line: String = line.trim().chars().take(80).collect();
+    Error::malformed(format_args!("clang's IR at `{}`", line.escape_debug()), why)
+}

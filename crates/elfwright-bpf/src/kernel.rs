@@ -1,0 +1,95 @@
+//! The verifier's stack rules, by kernel version. The source is `check_max_stack_depth` in
+//! `kernel/bpf/verifier.c`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+
+/// The bytes that one frame may reach, and that a call chain may total.
+pub const STACK_LIMIT: u64 = 512;
+pub(crate) const MAX_FRAMES: u64 = 8;
+/// A subprogram may make a tail call only if its callers total less.
+pub(crate) const TAIL_CALL_LIMIT: u64 = 256;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rules {
+    granule: u64,
+    smallest_frame: u64,
+    /// Whether a global function counts in full even if every call to it is dead.
+    pub(crate) verifies_dead_globals: bool,
+    /// Whether some JITs give each frame of a tracing program a stack of its own.
+    pub(crate) has_private_stacks: bool,
+}
+
+const V5_10: Rules = Rules {
+    granule: 32,
+    smallest_frame: 32,
+    verifies_dead_globals: true,
+    has_private_stacks: false,
+};
+const V6_8: Rules = Rules { verifies_dead_globals: false, ..V5_10 };
+const V6_9: Rules = Rules { granule: 16, smallest_frame: 0, ..V6_8 };
+const V6_13: Rules = Rules { has_private_stacks: true, ..V6_9 };
+
+/// Each row holds until the next.
+const TABLE: [((u32, u32), Rules); 4] =
+    [((5, 10), V5_10), ((6, 8), V6_8), ((6, 9), V6_9), ((6, 13), V6_13)];
+
+impl Rules {
+    /// What a frame of this depth adds to a chain.
+    pub(crate) fn charge(&self, depth: u64) -> u64 {
+        depth.next_multiple_of(self.granule).max(self.smallest_frame)
+    }
+
+    pub(crate) fn granule(&self) -> u64 {
+        self.granule
+    }
+}
+
+/// The kernel that a program is meant for. It parses from `6.1`, or from what `uname -r` prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kernel {
+    version: (u32, u32),
+    has_jit: bool,
+}
+
+impl Kernel {
+    /// The same kernel, running BPF in its interpreter.
+    pub fn without_jit(self) -> Self {
+        Self { has_jit: false, ..self }
+    }
+
+    pub(crate) fn rules(self) -> Rules {
+        let row = TABLE.iter().rfind(|(since, _)| *since <= self.version);
+        let (_, rules) = *row.expect("older versions do not parse");
+        let interpreted = Rules { verifies_dead_globals: rules.verifies_dead_globals, ..V5_10 };
+        if self.has_jit { rules } else { interpreted }
+    }
+}
+
+impl Default for Kernel {
+    fn default() -> Self {
+        Self { version: (6, 1), has_jit: true }
+    }
+}
+
+impl FromStr for Kernel {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let mut numbers = text.split(['.', '-', '+']).map(|part| part.parse().ok());
+        match numbers.next().flatten().zip(numbers.next().flatten()) {
+            Some(version) if version >= TABLE[0].0 => Ok(Self { version, has_jit: true }),
+            Some(_) => Err(Error::Request("the oldest kernel with known rules is 5.10".into())),
+            None => Err(Error::Request("expected a version such as 6.1".into())),
+        }
+    }
+}
+
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (major, minor) = self.version;
+        write!(f, "{major}.{minor}{}", if self.has_jit { "" } else { " without JIT" })
+    }
+}

@@ -1,0 +1,43 @@
+//! Stack analysis for BPF objects, and a clang driver that makes plain C load.
+//!
+//! ```text
+//!                    ┌─ object ─────────────────────────────────┐
+//! source ── clang ───┤                                          ├── check ──> Report
+//!                    └─ IR ── rewrite ──> IR ── clang ── object ┘
+//! ```
+//!
+//! [`check`] predicts what a kernel's verifier will say of an object's stack, and finds overruns
+//! that it would miss. [`Build`] drives clang, and rewrites the optimised IR where the verifier
+//! would reject it. Neither needs a kernel.
+//!
+//! ```no_run
+//! use elfwright_bpf::{Limits, check, find_objects};
+//! for found in find_objects(&elfwright_elf::Elf::open("opensnoop")?)? {
+//!     for program in check(&found.elf, &Limits::default())?.programs {
+//!         println!("{}: {} bytes, {:?}", program.name, program.stack, program.verdict);
+//!     }
+//! }
+//! # Ok::<(), elfwright_bpf::Error>(())
+//! ```
+
+mod build;
+mod c_type;
+mod check;
+mod diagnostic;
+mod error;
+mod graph;
+mod helpers;
+mod ir;
+mod kernel;
+mod object;
+mod overrun;
+mod program_type;
+mod rewrite;
+
+pub use build::{Build, Built};
+pub use check::{Frame, Limits, Program, Report, Role, Slot, SlotKind, Verdict, check};
+pub use diagnostic::{Code, Diagnostic, Location, Severity, Thousands};
+pub use error::{Error, Result};
+pub use kernel::{Kernel, STACK_LIMIT};
+pub use object::{Found, find_objects};
+pub use rewrite::{Rewritten, rewrite_ir};

@@ -1,0 +1,56 @@
+//! What a section's name says about the program in it, by libbpf's conventions.
+
+/// Program types, grouped by what their context holds and what their return value means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ProgramType {
+    Kprobe,
+    /// A kprobe on a system call, whose arguments are in a second set of registers.
+    Syscall,
+    Uprobe,
+    /// On a function's return, or at a USDT marker: the registers do not hold arguments.
+    Registers {
+        in_user_space: bool,
+    },
+    /// A tracepoint or a perf event: a record of plain numbers.
+    Event,
+    /// An array of plain numbers.
+    RawTracepoint,
+    /// An array of values that the verifier knows the types of.
+    Trampoline,
+    /// The same, where the return value decides something.
+    TypedHook,
+    Iterator,
+    /// Networking, cgroups and all the rest. The return value is a verdict.
+    Other,
+}
+
+impl ProgramType {
+    pub(crate) fn of(section: &str) -> Self {
+        let section = section.trim_start_matches('?');
+        let (prefix, target) = section.split_once('/').unwrap_or((section, ""));
+        let is_syscall = ["__x64_sys_", "__arm64_sys_"].iter().any(|name| target.starts_with(name));
+        match prefix.split('.').next().unwrap_or_default() {
+            "kprobe" if is_syscall => Self::Syscall,
+            "kprobe" => Self::Kprobe,
+            "ksyscall" => Self::Syscall,
+            "uprobe" => Self::Uprobe,
+            "kretprobe" | "kretsyscall" => Self::Registers { in_user_space: false },
+            "uretprobe" | "usdt" => Self::Registers { in_user_space: true },
+            "tp" | "tracepoint" | "perf_event" => Self::Event,
+            "raw_tp" | "raw_tracepoint" => Self::RawTracepoint,
+            "fentry" | "fexit" | "tp_btf" => Self::Trampoline,
+            "fmod_ret" | "lsm" | "lsm_cgroup" | "struct_ops" => Self::TypedHook,
+            "iter" => Self::Iterator,
+            _ => Self::Other,
+        }
+    }
+
+    /// Whether it only watches, so that to skip a run changes nothing in the system.
+    pub(crate) fn only_observes(self) -> bool {
+        !matches!(self, Self::TypedHook | Self::Iterator | Self::Other)
+    }
+
+    pub(crate) fn may_have_private_stack(self) -> bool {
+        self != Self::Other
+    }
+}

@@ -1,0 +1,76 @@
+//! The stack slots of a module.
+
+use std::collections::BTreeMap;
+
+use super::co_re::Access;
+use super::origin::{Declared, Local, Origins};
+use crate::c_type::typed;
+use crate::ir::{Module, Op};
+use crate::{Location, Thousands};
+
+pub(super) struct Locals(pub(super) BTreeMap<Local, Description>);
+
+pub(super) struct Description {
+    pub(super) name: String,
+    pub(super) type_name: Option<String>,
+    pub(super) location: Option<Location>,
+    pub(super) size: u64,
+    /// If it is a kernel struct whose fields are relocated: a function and an instruction in it
+    /// that computes the address of one.
+    pub(super) relocated_at: Option<(usize, usize)>,
+}
+
+impl Locals {
+    pub(super) fn of(module: &Module, declared: &Declared, origins: &Origins) -> Self {
+        let instructions = || {
+            let functions = module.functions.iter().enumerate();
+            functions.flat_map(|(id, it)| {
+                it.instructions.iter().enumerate().map(move |(index, it)| (id, index, &it.op))
+            })
+        };
+        let mut locals = BTreeMap::new();
+        for (function, index, op) in instructions() {
+            let Op::Alloca { allocated, is_dynamic: false } = op else { continue };
+            let variable = declared.variable_in(module, Local { function, index });
+            let description = Description {
+                name: variable.and_then(|it| it.name()).unwrap_or_else(|| "(a temporary)".into()),
+                type_name: variable.and_then(|it| Some(it.child("type")?.type_name())),
+                location: variable.and_then(|it| it.location()),
+                size: module.types.size_of(allocated).unwrap_or(0),
+                relocated_at: None,
+            };
+            locals.insert(Local { function, index }, description);
+        }
+        for (function, index, op) in instructions() {
+            if let Op::Offset { base, .. } = op
+                && let Some((local, 0)) = origins.of(module, function, base).place()
+                && let Some(description) = locals.get_mut(&local)
+                && let Some(access) = access_at(module, (function, index))
+                && access.root.bare().is_some_and(|it| it.integer("size") == description.size * 8)
+            {
+                description.relocated_at = Some((function, index));
+            }
+        }
+        Self(locals)
+    }
+}
+
+pub(super) fn access_at<'a>(
+    module: &'a Module,
+    (function, index): (usize, usize),
+) -> Option<Access<'a>> {
+    let function = &module.functions[function];
+    let Op::Offset { indices, .. } = &function.instructions[index].op else { return None };
+    Access::in_indices(module, function, indices)
+}
+
+impl Description {
+    /// "`copy` (struct super_block) takes 1,472 bytes".
+    pub(super) fn takes(&self) -> String {
+        format!(
+            "{} takes {} bytes",
+            typed(&self.name, self.type_name.as_deref()),
+            Thousands(self.size)
+        )
+    }
+}

@@ -1,0 +1,182 @@
+//! Lowers `memset`, `memcpy`, `memmove` and `memcmp` where clang cannot inline them, or where they
+//! read kernel memory.
+
+use super::Pass;
+use super::lengths::Longest;
+use super::loops::{self, Cursor, Direction, Length};
+use super::probes::{Probe, Reading};
+use crate::ir::{Call, Callee, Code, Op, Operand};
+use crate::{Thousands, diagnostic};
+
+/// LLVM inlines a call that takes no more stores than this.
+const MAX_INLINE_STORES: u64 = 128;
+/// The verifier keeps a state for each way out of a loop, and allows 8,192 in all.
+const MAX_EXITS: u64 = 4096;
+/// The verifier goes through every round of a loop, and through a million instructions in all.
+const MAX_ACCESSES: u64 = 1 << 16;
+/// The verifier's bound on a helper's size.
+const MAX_PROBED: u64 = 1 << 29;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Operation {
+    Fill,
+    Copy,
+    Move,
+    Compare,
+}
+
+impl Operation {
+    pub(super) fn of(call: &Call) -> Option<Self> {
+        let name = call.name();
+        let name = name.strip_prefix("llvm.").map_or(Some(name), |rest| rest.split('.').next());
+        match name.filter(|_| call.arguments.len() >= 3)? {
+            "memset" => Some(Self::Fill),
+            "memcpy" => Some(Self::Copy),
+            "memmove" => Some(Self::Move),
+            "memcmp" | "bcmp" => Some(Self::Compare),
+            _ => None,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        ["memset", "memcpy", "memmove", "memcmp"][self as usize]
+    }
+}
+
+impl Pass<'_> {
+    pub(super) fn memory_call(&mut self, index: usize, call: &Call) {
+        let is_defined = matches!(&call.callee, Callee::Named(name) if self.rewriter.module.function_ids.contains_key(name));
+        let Some(operation) = Operation::of(call).filter(|_| !is_defined) else { return };
+        let [first, second, length] = [0, 1, 2].map(|position| &call.arguments[position]);
+        let (pointers, is_read) = match operation {
+            Operation::Fill => (&[first][..], [false, false]),
+            Operation::Copy | Operation::Move => (&[first, second][..], [false, true]),
+            Operation::Compare => (&[first, second][..], [true, true]),
+        };
+        let mut probes = [None; 2];
+        for (position, pointer) in pointers.iter().enumerate() {
+            match is_read[position].then(|| self.reading(index, pointer)) {
+                None if self.may_store(index, pointer) => {}
+                Some(Reading::Directly) => {}
+                Some(Reading::Probed(probe)) => probes[position] = Some(probe),
+                None | Some(Reading::Impossible) => return,
+            }
+        }
+        let probe = probes[0].or(probes[1]);
+        let is_grown = operation == Operation::Fill
+            && self.whole_struct(first, length).is_some_and(|it| self.plan.moved.contains(&it));
+        if probe.is_none() && !is_grown && self.is_inlined(call, pointers, length) {
+            return;
+        }
+
+        let mut code = self.code(index);
+        let cursor = |(pointer, probe): (&&Operand, _)| {
+            self.cursor(&mut code, index, pointer, length, probe)
+        };
+        let cursors: Vec<_> = pointers.iter().zip(probes).map(cursor).collect();
+        let exits = MAX_EXITS / (1 + cursors.iter().filter(|it| it.index.is_some()).count() as u64);
+        let longest = match operation {
+            Operation::Compare => Longest { constant: exits, variable: exits },
+            _ if is_one_read(&cursors) => Longest { constant: MAX_PROBED, variable: MAX_PROBED },
+            _ => Longest { constant: MAX_ACCESSES * self.width(pointers), variable: exits },
+        };
+        match self.length(&mut code, index, operation.name(), pointers, length, longest) {
+            Err(refusal) => self.report(index, refusal),
+            Ok((count, most)) => {
+                let up_to = if matches!(count, Length::Bounded(_)) { "up to " } else { "" };
+                self.lower(&mut code, index, operation, &call.arguments, &cursors, count);
+                code.into_replacement(index, &mut self.edits);
+                self.record_lowering(
+                    index,
+                    operation,
+                    &format!("{up_to}{} bytes", Thousands(most)),
+                    probe,
+                );
+            }
+        }
+    }
+
+    fn lower(
+        &mut self,
+        code: &mut Code,
+        index: usize,
+        operation: Operation,
+        arguments: &[Operand],
+        cursors: &[Cursor],
+        mut count: Length,
+    ) {
+        let (target, whole) = (&cursors[0], self.whole_struct(&arguments[0], &arguments[2]));
+        match (operation, cursors.get(1)) {
+            (Operation::Compare, Some(other)) => {
+                let difference = loops::compare(code, [target, other], &count);
+                return code.define(self.instruction(index), &difference, "i64");
+            }
+            (_, Some(Cursor { base, probe: Some(probe), .. })) if is_one_read(cursors) => {
+                let size = whole.and_then(|local| self.running_size(code, local));
+                probe.emit(code, &target.base, &size.unwrap_or(count.text()), base);
+            }
+            (Operation::Move, Some(source @ Cursor { probe: None, .. })) => {
+                loops::copy_overlapping(code, target, source, &count)
+            }
+            (_, Some(source)) => loops::copy(code, target, source, &count, Direction::Up),
+            (_, None) => {
+                if let Some(local) = whole.filter(|local| self.plan.moved.contains(local)) {
+                    count = Length::Constant { bytes: self.rewriter.room(local), width: 8 };
+                }
+                let byte = code.convert(&arguments[1].text, &arguments[1].ty, "i8");
+                loops::fill(code, target, &byte, &count);
+            }
+        }
+        code.define(self.instruction(index), &arguments[0].text, &arguments[0].ty);
+    }
+
+    fn record_lowering(
+        &mut self,
+        index: usize,
+        operation: Operation,
+        length: &str,
+        probe: Option<Probe>,
+    ) {
+        let name = operation.name();
+        if let Some(probe) = probe {
+            return self.record_read(index, &format!("the source of a {name} of {length}"), probe);
+        }
+        let problem = format!("clang cannot inline a {name} of {length}");
+        let by_hand =
+            "write a bounded loop, with `barrier_var` on its counter so that it stays one";
+        self.record(
+            index,
+            diagnostic::Code::MemoryCall,
+            [problem, "it is now a loop".into(), by_hand.into()],
+        );
+    }
+
+    fn is_inlined(&self, call: &Call, pointers: &[&Operand], length: &Operand) -> bool {
+        if !call.name().starts_with("llvm.") {
+            return !self.plan.lower_calls;
+        }
+        let is_moved =
+            |pointer: &&Operand| !self.origin(pointer).locals.is_disjoint(&self.plan.moved);
+        // LLVM raises the alignment of a stack slot that is itself the target.
+        let is_slot = matches!(
+            self.function.definition(self.function.uncast(pointers[0])),
+            Some(Op::Alloca { .. })
+        );
+        let width = if is_slot && !is_moved(&pointers[0]) {
+            8
+        } else {
+            pointers.iter().map(|it| it.align).fold(8, u64::min)
+        };
+        let stores = length
+            .integer()
+            .map(|it| it as u64)
+            .map(|it| it / width + u64::from((it % width).count_ones()));
+        let is_in_doubt = self.plan.lower_intrinsics || pointers.iter().any(is_moved);
+        !is_in_doubt || stores.is_some_and(|stores| stores <= MAX_INLINE_STORES)
+    }
+}
+
+/// Whether it is a copy that one call to a helper can do.
+fn is_one_read(cursors: &[Cursor]) -> bool {
+    matches!(cursors, [Cursor { index: None, .. }, Cursor { probe: Some(_), .. }])
+}

@@ -1,0 +1,208 @@
+//! Rewrites optimised IR so that the verifier accepts it.
+//!
+//! By this stage macros and inlining are gone, and clang has yet to allocate registers and write
+//! BTF. The module is analysed once; each pass then only lists edits, so that the rewrite can be
+//! done again with more locals moved. A function that needs no edit keeps its text.
+
+mod architecture;
+mod arguments;
+mod bounds;
+mod call_graph;
+mod change;
+mod co_re;
+mod lengths;
+mod locals;
+mod loops;
+mod memory_calls;
+mod origin;
+mod probes;
+mod reads;
+mod running_size;
+mod scratch;
+mod unsupported;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(crate) use architecture::Architecture;
+use call_graph::CallGraph;
+pub(crate) use change::Change;
+use locals::Locals;
+pub(crate) use origin::Local;
+use origin::{Declared, Origin, Origins};
+pub(crate) use scratch::Shortfall;
+
+use crate::ir::{Additions, Code, ControlFlow, Edits, Function, Instruction, Module, Op, Operand};
+use crate::{Diagnostic, Location, Result};
+
+/// What [`rewrite_ir`] made of a module.
+#[derive(Clone, Debug)]
+pub struct Rewritten {
+    /// The new module, unless nothing needs to change or something cannot.
+    pub ir: Option<String>,
+    /// A note for each change, and an error for each that cannot be made.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Rewrites the text that `clang -target bpf -O2 -g -S -emit-llvm` prints, for this machine's
+/// architecture. Without a compiled object to measure, it moves only the locals that are too large
+/// by themselves; [`Build`](crate::Build) does the whole job.
+pub fn rewrite_ir(ir: &str) -> Result<Rewritten> {
+    let rewriter = Rewriter::new(ir, Architecture::host())?;
+    let mut plan = Plan { lower_intrinsics: true, lower_calls: true, moved: BTreeSet::new() };
+    let refusals = rewriter.move_oversized(&mut plan.moved);
+    let Rewrite { ir, changes, mut diagnostics } = rewriter.rewrite(&plan);
+    diagnostics
+        .extend(changes.iter().map(Change::as_note).chain(refusals).chain(rewriter.unsupported()));
+    Ok(Rewritten { ir: ir.filter(|_| !diagnostics.iter().any(Diagnostic::is_error)), diagnostics })
+}
+
+/// The choices that depend on how clang fared with the module.
+#[derive(Clone)]
+pub(crate) struct Plan {
+    /// Whether to lower each `llvm.mem*` that looks too long to inline.
+    pub(crate) lower_intrinsics: bool,
+    /// Whether to lower calls to the C library's `mem*`.
+    pub(crate) lower_calls: bool,
+    pub(crate) moved: BTreeSet<Local>,
+}
+
+pub(crate) struct Rewrite {
+    /// Absent if nothing changed.
+    pub(crate) ir: Option<String>,
+    pub(crate) changes: Vec<Change>,
+    /// What could not be changed.
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+/// A module whose programs load their arguments, and all that is known about it.
+pub(crate) struct Rewriter<'a> {
+    module: Module<'a>,
+    architecture: Architecture,
+    flows: Vec<ControlFlow>,
+    origins: Origins,
+    calls: CallGraph,
+    locals: Locals,
+    /// What the pass over arguments left.
+    start: Output,
+}
+
+#[derive(Clone, Default)]
+struct Output {
+    functions: BTreeMap<usize, String>,
+    additions: Additions,
+    changes: Vec<Change>,
+    diagnostics: Vec<Diagnostic>,
+    /// Where a helper that needs the GPL was first added.
+    first_probe: Option<Option<Location>>,
+}
+
+/// One function while it is being edited.
+struct Pass<'a> {
+    rewriter: &'a Rewriter<'a>,
+    plan: &'a Plan,
+    id: usize,
+    function: &'a Function,
+    edits: Edits,
+    output: &'a mut Output,
+}
+
+impl<'a> Rewriter<'a> {
+    pub(crate) fn new(text: &'a str, architecture: Architecture) -> Result<Self> {
+        let (mut module, mut start) = (Module::parse(text)?, Output::default());
+        for id in 0..module.functions.len() {
+            match arguments::load(
+                &module,
+                &module.functions[id],
+                architecture,
+                &mut start.additions,
+            ) {
+                None => {}
+                Some(Err(refusal)) => start.diagnostics.push(refusal),
+                Some(Ok((edits, change))) => {
+                    let text = module.functions[id].print(&edits);
+                    module.functions[id] = Function::parse(&text)?;
+                    start.functions.insert(id, text);
+                    start.changes.push(change);
+                }
+            }
+        }
+        let flows: Vec<_> = module.functions.iter().map(ControlFlow::of).collect();
+        let declared = Declared::read(&module);
+        let origins = Origins::find(&module, &flows, &declared);
+        let (calls, locals) = (CallGraph::of(&module), Locals::of(&module, &declared, &origins));
+        Ok(Self { module, architecture, flows, origins, calls, locals, start })
+    }
+
+    pub(crate) fn rewrite(&self, plan: &Plan) -> Rewrite {
+        let mut output = self.start.clone();
+        let scratch = scratch::Layout::new(self, &plan.moved);
+        let edit = |(id, function)| {
+            let edits = Edits::default();
+            Pass { rewriter: self, plan, id, function, edits, output: &mut output }.run(&scratch)
+        };
+        let edits: Vec<_> = self.module.functions.iter().enumerate().map(edit).collect();
+        if !output.functions.is_empty() || !edits.iter().all(Edits::is_empty) {
+            for (id, (function, mut edits)) in self.module.functions.iter().zip(edits).enumerate() {
+                co_re::repair_loads(function, &mut edits);
+                output.functions.extend((!edits.is_empty()).then(|| (id, function.print(&edits))));
+            }
+        }
+        scratch.define_maps(&self.module, &mut output.additions);
+        let Output { functions, additions, changes, mut diagnostics, first_probe } = output;
+        diagnostics
+            .extend(first_probe.and_then(|location| probes::check_licence(&self.module, location)));
+        let ir = (!functions.is_empty()).then(|| self.module.print(&functions, &additions));
+        Rewrite { ir, changes, diagnostics }
+    }
+
+    /// The line of an instruction, or of the nearest one before it that has a line.
+    fn location(&self, function: usize, index: usize) -> Option<Location> {
+        const SEARCHED: usize = 64;
+        let function = &self.module.functions[function];
+        let mut earlier = function.instructions[..=index].iter().rev().take(SEARCHED);
+        let of_function = || self.module.metadata.get(function.subprogram()?)?.location();
+        earlier.find_map(|it| self.module.location(it)).or_else(of_function)
+    }
+}
+
+impl<'a> Pass<'a> {
+    fn run(mut self, scratch: &scratch::Layout) -> Edits {
+        self.use_scratch(scratch);
+        self.hide_if_passed_kernel_pointers();
+        for (index, instruction) in self.function.instructions.iter().enumerate() {
+            match &instruction.op {
+                Op::Load { address } => self.load(index, address),
+                Op::Store { address, .. } | Op::Atomic { address } => {
+                    _ = self.may_store(index, address)
+                }
+                Op::Call(call) => {
+                    self.memory_call(index, call);
+                    self.helper_on_moved_local(index, call);
+                }
+                _ => {}
+            }
+        }
+        self.edits
+    }
+
+    fn instruction(&self, index: usize) -> &'a Instruction {
+        &self.function.instructions[index]
+    }
+
+    fn origin(&self, operand: &Operand) -> Origin {
+        self.rewriter.origins.of(&self.rewriter.module, self.id, operand)
+    }
+
+    fn code(&self, index: usize) -> Code {
+        Code::replacing(&self.rewriter.module, index, self.instruction(index))
+    }
+
+    fn report(&mut self, index: usize, diagnostic: Diagnostic) {
+        self.output.diagnostics.push(diagnostic.at(self.rewriter.location(self.id, index)));
+    }
+
+    fn record(&mut self, index: usize, code: crate::Code, [problem, remedy, by_hand]: [String; 3]) {
+        let location = self.rewriter.location(self.id, index);
+        self.output.changes.push(Change { code, location, problem, remedy, by_hand });
+    }
+}

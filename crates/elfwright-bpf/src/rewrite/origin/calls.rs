@@ -1,0 +1,131 @@
+//! How origins pass into and out of functions, helpers and callbacks.
+
+use std::collections::HashSet;
+
+use super::transfer::Solver;
+use super::{Kinds, Origin};
+use crate::helpers::Helper;
+use crate::ir::{Call, Callee, is_pointer};
+use crate::program_type::ProgramType;
+use crate::rewrite::call_graph::callees;
+use crate::rewrite::co_re::is_passthrough;
+use crate::rewrite::memory_calls::Operation;
+
+impl Solver<'_> {
+    /// Gives programs their contexts. Nothing is known of what an uncalled function is passed.
+    pub(super) fn enter_from_outside(&mut self) {
+        let functions = &self.module.functions;
+        let called: HashSet<_> =
+            functions.iter().flat_map(|it| callees(self.module, it)).map(|(_, id)| id).collect();
+        for (id, function) in functions.iter().enumerate() {
+            let kinds = match function.section().map(ProgramType::of) {
+                None if called.contains(&id) => continue,
+                None | Some(ProgramType::Other) => Kinds::OPAQUE,
+                Some(ProgramType::Uprobe | ProgramType::Registers { in_user_space: true }) => {
+                    Kinds::USER_CONTEXT
+                }
+                Some(ProgramType::Trampoline | ProgramType::TypedHook | ProgramType::Iterator) => {
+                    Kinds::TYPED_CONTEXT
+                }
+                Some(_) => Kinds::CONTEXT,
+            };
+            (0..function.parameter_count).for_each(|index| self.add(id, index, Origin::of(kinds)));
+        }
+    }
+
+    pub(super) fn call(&mut self, function: usize, call: &Call, result_type: &str) -> Origin {
+        let arguments: Vec<_> =
+            call.arguments.iter().map(|it| self.operand(function, it)).collect();
+        let argument = |index: usize| arguments.get(index).cloned().unwrap_or_default();
+        for callback in
+            call.arguments.iter().filter_map(|it| self.module.function_ids.get(it.global()?))
+        {
+            self.pass(*callback, callback_arguments(&call.callee, argument));
+        }
+        let any_argument =
+            || arguments.iter().fold(Origin::default(), |mut all, it| (all.join(it), all).1);
+        match &call.callee {
+            Callee::Named(name) if let Some(&callee) = self.module.function_ids.get(name) => {
+                self.pass(callee, arguments);
+                self.origins.results[callee].clone()
+            }
+            _ if let Some(operation) = Operation::of(call) => {
+                if matches!(operation, Operation::Copy | Operation::Move) {
+                    self.copy(&argument(0), &argument(1), call.arguments[2].integer());
+                }
+                if operation == Operation::Compare { Origin::of(Kinds::PLAIN) } else { argument(0) }
+            }
+            _ if is_passthrough(call.name()) => argument(1),
+            _ if call.name().starts_with("llvm.") && is_pointer(result_type) => {
+                argument(0).moved(None)
+            }
+            Callee::Assembly { is_empty: true } => any_argument(),
+            Callee::Assembly { .. } => {
+                let mut result = any_argument().moved(None);
+                result.join(&Origin::of(Kinds::OPAQUE));
+                result
+            }
+            Callee::Helper(Helper::GET_CURRENT_TASK) => Origin::of(Kinds::KERNEL),
+            Callee::Helper(helper) if helper.returns_own_memory() => Origin::of(Kinds::MEMORY),
+            Callee::Indirect => Origin::of(Kinds::OPAQUE),
+            _ if !is_pointer(result_type) => Origin::of(Kinds::ADDRESS),
+            Callee::Named(_) | Callee::Helper(_) => Origin::of(Kinds::TYPED),
+        }
+    }
+
+    fn pass(&mut self, callee: usize, arguments: Vec<Origin>) {
+        let arguments = arguments.into_iter().chain(std::iter::repeat(Origin::of(Kinds::OPAQUE)));
+        for (index, argument) in
+            arguments.take(self.module.functions[callee].parameter_count).enumerate()
+        {
+            self.add(callee, index, argument);
+        }
+    }
+
+    /// The verifier follows a pointer that is copied from one stack slot to another.
+    fn copy(&mut self, to: &Origin, from: &Origin, length: Option<i64>) {
+        let cells = from.locals.iter().filter_map(|local| self.origins.stored.get(local)).flatten();
+        let distance = |at: Option<i64>| at?.checked_sub(from.offset.get()?);
+        let is_copied =
+            |at: &Option<i64>| at.is_none_or(|at| (0..length.unwrap_or(i64::MAX)).contains(&at));
+        let mut copied: Vec<_> = cells
+            .map(|(&at, cell)| (distance(at), cell.clone()))
+            .filter(|(at, _)| is_copied(at))
+            .collect();
+        if from.kinds.intersects(Kinds::TYPED | Kinds::TYPED_CONTEXT | Kinds::OPAQUE) {
+            copied.push((
+                None,
+                Origin::of(if from.kinds.contains(Kinds::OPAQUE) {
+                    Kinds::OPAQUE
+                } else {
+                    Kinds::TYPED
+                }),
+            ));
+        }
+        // A copy within one slot, in a loop, would find new offsets for ever.
+        let is_within_slot = !to.locals.is_disjoint(&from.locals);
+        for (distance, cell) in copied {
+            let mut target = to.clone().moved(distance.filter(|_| !is_within_slot));
+            if target.offset.get().is_some_and(|offset| offset.unsigned_abs() > crate::STACK_LIMIT)
+            {
+                target = target.moved(None);
+            }
+            self.store(&target, &cell);
+        }
+    }
+}
+
+/// What a helper passes to its callback, given the origins of its own arguments.
+fn callback_arguments(caller: &Callee, argument: impl Fn(usize) -> Origin) -> Vec<Origin> {
+    let [typed, memory] = [Kinds::TYPED, Kinds::MEMORY].map(Origin::of);
+    match *caller {
+        Callee::Helper(Helper::LOOP) => vec![Origin::of(Kinds::PLAIN), argument(2)],
+        Callee::Helper(Helper::FOR_EACH_MAP_ELEM) => {
+            vec![typed, memory.clone(), memory, argument(2)]
+        }
+        Callee::Helper(Helper::TIMER_SET_CALLBACK) => vec![typed, memory.clone(), memory],
+        Callee::Helper(Helper::FIND_VMA) => vec![typed.clone(), typed, argument(3)],
+        Callee::Helper(Helper::USER_RINGBUF_DRAIN) => vec![Origin::of(Kinds::OPAQUE), argument(2)],
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,244 @@
+//! What each instruction makes of the origins of its operands.
+
+use std::collections::HashMap;
+
+use super::declared::tagged_space;
+use super::{Agreed, Declared, Kinds, Local, Origin, Origins};
+use crate::ir::{ControlFlow, Module, Op, Operand, Value, bits_of};
+use crate::rewrite::co_re::Access;
+
+/// What the type of a loaded value says about it.
+#[derive(Clone, Copy)]
+enum Loaded {
+    StructPointer,
+    Tagged(Kinds),
+    /// A number, or a pointer to anything else, which the verifier does not follow.
+    Other,
+    Unknown,
+}
+
+pub(super) struct Solver<'a> {
+    pub(super) module: &'a Module<'a>,
+    declared: &'a Declared,
+    pub(super) origins: &'a mut Origins,
+    pub(super) has_changed: bool,
+    loaded: HashMap<(usize, usize), Loaded>,
+}
+
+impl<'a> Solver<'a> {
+    pub(super) fn new(
+        module: &'a Module,
+        declared: &'a Declared,
+        origins: &'a mut Origins,
+    ) -> Self {
+        Self { module, declared, origins, has_changed: true, loaded: HashMap::new() }
+    }
+
+    pub(super) fn solve(mut self, flows: &[ControlFlow]) {
+        self.enter_from_outside();
+        while std::mem::take(&mut self.has_changed) {
+            for (function, flow) in flows.iter().enumerate() {
+                for &index in &flow.order {
+                    let origin = self.evaluate(function, index);
+                    self.add(function, index, origin);
+                }
+            }
+        }
+    }
+
+    pub(super) fn add(&mut self, function: usize, index: usize, mut origin: Origin) {
+        if self.module.functions[function].instructions[index].ty.contains("addrspace(") {
+            origin = Origin::of(Kinds::OPAQUE);
+        } else if let Some(space) = self.declared.space(function, index)
+            && (origin.kinds.is_number() || (origin.kinds == Kinds::TYPED && space == Kinds::USER))
+        {
+            origin = Origin::of(space);
+        }
+        self.has_changed |= self.origins.values[function][index].join(&origin);
+    }
+
+    pub(super) fn operand(&self, function: usize, value: &Operand) -> Origin {
+        operand(self.module, self.origins, function, value)
+    }
+
+    fn evaluate(&mut self, function: usize, index: usize) -> Origin {
+        let instruction = &self.module.functions[function].instructions[index];
+        match &instruction.op {
+            Op::Alloca { allocated, is_dynamic } => {
+                let size = self.module.types.size_of(allocated).filter(|_| !is_dynamic);
+                let (locals, size) =
+                    ([Local { function, index }].into(), size.map_or(Agreed::No, Agreed::On));
+                Origin { locals, size, ..Origin::of(Kinds::STACK) }
+            }
+            Op::Load { address } => self.load(function, index, address),
+            Op::Store { value, address } => {
+                self.store(&self.operand(function, address), &self.operand(function, value));
+                Origin::default()
+            }
+            Op::Atomic { .. } => Origin::of(Kinds::ADDRESS),
+            Op::Call(call) => self.call(function, call, &instruction.ty),
+            Op::Return(Some(value)) => {
+                let returned = self.operand(function, value);
+                self.has_changed |= self.origins.results[function].join(&returned);
+                Origin::default()
+            }
+            Op::Other if !instruction.name.is_empty() => Origin::of(Kinds::OPAQUE),
+            op => compute(self.module, self.origins, function, op),
+        }
+    }
+
+    pub(super) fn store(&mut self, address: &Origin, value: &Origin) {
+        for &local in &address.locals {
+            let cells = self.origins.stored.entry(local).or_default();
+            self.has_changed |= cells.entry(address.offset.get()).or_default().join(value);
+        }
+    }
+
+    fn load(&mut self, function: usize, index: usize, address: &Operand) -> Origin {
+        let from = self.operand(function, address);
+        let ty = &self.module.functions[function].instructions[index].ty;
+        // The fields that give a packet's bounds are 32 bits wide, and hold pointers.
+        let mut loaded = Origin::of(from.kinds & Kinds::OPAQUE);
+        for cells in from.locals.iter().filter_map(|local| self.origins.stored.get(local)) {
+            match from.offset.get() {
+                None => cells.values().for_each(|cell| _ = loaded.join(cell)),
+                known => [known, None]
+                    .iter()
+                    .filter_map(|at| cells.get(at))
+                    .for_each(|cell| _ = loaded.join(cell)),
+            }
+        }
+        if bits_of(ty).is_some_and(|bits| bits < 64) {
+            return Origin::of(loaded.kinds & Kinds::OPAQUE | Kinds::PLAIN);
+        }
+
+        let declared = self.declared_type(function, index, address);
+        let is_kptr = || match from.offset.get() {
+            Some(offset) => self.declared.kptr_offsets.contains(&offset),
+            None => !self.declared.kptr_offsets.is_empty(),
+        };
+        for source in from.kinds {
+            loaded.join(&Origin::of(match (source, declared) {
+                (Kinds::OPAQUE, _) => continue,
+                (Kinds::STACK, _) if loaded.kinds.is_pointer() => continue,
+                (Kinds::PLAIN, _) if from.kinds != Kinds::PLAIN => continue,
+                (Kinds::TYPED | Kinds::TYPED_CONTEXT, Loaded::StructPointer | Loaded::Unknown) => {
+                    Kinds::TYPED
+                }
+                (Kinds::MEMORY, _) if is_kptr() => Kinds::TYPED,
+                (_, Loaded::Tagged(space)) => space,
+                (Kinds::USER | Kinds::USER_CONTEXT, _) => Kinds::USER,
+                (Kinds::KERNEL | Kinds::LIKELY_KERNEL, Loaded::StructPointer) => {
+                    Kinds::LIKELY_KERNEL
+                }
+                _ => Kinds::ADDRESS,
+            }));
+        }
+        loaded
+    }
+
+    /// The type of the field if that is known, or else of the variable that it is loaded into.
+    fn declared_type(&mut self, function: usize, index: usize, address: &Operand) -> Loaded {
+        let Self { module, declared, .. } = *self;
+        *self.loaded.entry((function, index)).or_insert_with(|| {
+            let access = Access::leading_to(module, &module.functions[function], address);
+            let of_field = access.and_then(|access| access.field()).map(|field| field.ty);
+            // The first element of an array or a struct has the address of the whole.
+            let of_field =
+                of_field.filter(|ty| ty.as_pointer().is_some() || ty.signedness().is_some());
+            match of_field
+                .or_else(|| declared.variable_holding(module, function, index)?.child("type"))
+            {
+                None => Loaded::Unknown,
+                Some(ty) if let Some(space) = tagged_space(ty) => Loaded::Tagged(space),
+                Some(ty) if ty.pointee().is_some_and(|it| it.is_record()) => Loaded::StructPointer,
+                Some(_) => Loaded::Other,
+            }
+        })
+    }
+}
+
+pub(super) fn operand(
+    module: &Module,
+    origins: &Origins,
+    function: usize,
+    operand: &Operand,
+) -> Origin {
+    match &operand.value {
+        _ if operand.ty.contains("addrspace(") => Origin::of(Kinds::OPAQUE),
+        Value::Local(index) => origins.values[function][*index].clone(),
+        Value::Global => global(module, &operand.text),
+        Value::Expression(op) if matches!(**op, Op::Offset { .. } | Op::Cast { .. }) => {
+            compute(module, origins, function, op)
+        }
+        _ => Origin::of(if operand.text.contains('@') { Kinds::OPAQUE } else { Kinds::PLAIN }),
+    }
+}
+
+fn global(module: &Module, name: &str) -> Origin {
+    let Some(global) = module.globals.get(name) else { return Origin::of(Kinds::OPAQUE) };
+    match global.section() {
+        _ if name.starts_with("@\"llvm.") => Origin::of(Kinds::MEMORY),
+        Some(".maps") => Origin::of(Kinds::TYPED),
+        Some(".ksyms") => {
+            let variable =
+                global.attachment("!dbg").and_then(|it| module.metadata.get(it)?.child("var"));
+            let is_void =
+                variable.is_some_and(|it| it.child("type").and_then(|ty| ty.bare()).is_none());
+            Origin::of(if is_void { Kinds::KERNEL } else { Kinds::TYPED })
+        }
+        _ => {
+            let size = module.types.size_of(global.content().0).filter(|&size| size > 0);
+            Origin { size: size.map_or(Agreed::No, Agreed::On), ..Origin::of(Kinds::MEMORY) }
+        }
+    }
+}
+
+/// The instructions that touch no memory.
+fn compute(module: &Module, origins: &Origins, function: usize, op: &Op) -> Origin {
+    let origin = |value| operand(module, origins, function, value);
+    let any_of = |values: &mut dyn Iterator<Item = &Operand>| {
+        let mut all = Origin::default();
+        values.for_each(|value| _ = all.join(&operand(module, origins, function, value)));
+        all
+    };
+    match op {
+        Op::Offset { element, base, indices } => {
+            let relocated =
+                |it| Some(Access::giving(module, &module.functions[function], it)?.offset);
+            let constants: Option<Vec<_>> =
+                indices.iter().map(|it| it.integer().or_else(|| relocated(it))).collect();
+            match (origin(base), &indices[..]) {
+                (_, [index]) if base.text == "null" => origin(index),
+                (base, _) => {
+                    base.moved(constants.and_then(|it| module.types.offset_of(element, &it)))
+                }
+            }
+        }
+        Op::Cast { opcode, .. } if opcode == "addrspacecast" => Origin::of(Kinds::OPAQUE),
+        Op::Cast { value, .. } => origin(value),
+        Op::Binary { opcode, left, right } => {
+            let (ours, theirs) = (origin(left), origin(right));
+            match (&**opcode, ours.kinds.is_pointer(), theirs.kinds.is_pointer()) {
+                _ if ours.kinds.is_empty() || theirs.kinds.is_empty() => Origin::default(),
+                ("add" | "or", true, false) => ours.moved(right.integer()),
+                ("sub" | "and" | "xor", true, false) => ours.moved(None),
+                ("add" | "or" | "and" | "xor", ..) | ("sub", false, false)
+                    if theirs.kinds.is_pointer() == ours.kinds.is_pointer() =>
+                {
+                    any_of(&mut [left, right].into_iter()).moved(None)
+                }
+                ("add" | "or" | "and" | "xor", false, true) => theirs.moved(None),
+                // Code that widens a packet's bounds by shifting is left as it is.
+                ("shl" | "lshr" | "ashr", ..) => {
+                    Origin::of(ours.kinds & Kinds::OPAQUE | Kinds::PLAIN)
+                }
+                _ => Origin::of(Kinds::PLAIN),
+            }
+        }
+        Op::Select { values, .. } => any_of(&mut values.iter()),
+        Op::Phi(incoming) => any_of(&mut incoming.iter().map(|(value, _)| value)),
+        Op::Compare { .. } => Origin::of(Kinds::PLAIN),
+        _ => Origin::default(),
+    }
+}

@@ -1,0 +1,144 @@
+//! Turns loads through kernel and user pointers into probe reads.
+
+use super::Pass;
+use super::co_re::{Access, Field, Kind};
+use super::origin::Kinds;
+use super::probes::{Probe, Reading};
+use crate::ir::{Code, Operand, bits_of, is_pointer};
+use crate::{Thousands, diagnostic};
+
+/// An integer field, and how it lies in the bytes that libbpf would have it read from.
+struct Integer {
+    bytes: u64,
+    /// The bits before it in those bytes, in memory order, and its own.
+    skipped: u64,
+    bits: u64,
+    is_signed: bool,
+    /// For a bitfield, how far up in the loaded word clang's own shifts and masks expect it.
+    expected_shift: Option<u64>,
+}
+
+impl Pass<'_> {
+    pub(super) fn load(&mut self, index: usize, address: &Operand) {
+        let (module, load) = (&self.rewriter.module, self.instruction(index));
+        let Some(size) = module.types.stored_size_of(&load.ty) else { return };
+        let Reading::Probed(probe) = self.reading(index, address) else { return };
+        let access = Access::leading_to(module, self.function, address);
+        let field = access.and_then(|access| access.field());
+
+        let mut code = self.code(index);
+        let (buffer, source) = (code.slot("read", size), code.address(address));
+        let integer =
+            field.as_ref().and_then(|field| Integer::of(field, &load.ty, module.is_big_endian));
+        if let Some((access, integer)) = access.zip(integer) {
+            let value = self.read_integer(&mut code, probe, [&buffer, &source], access, &integer);
+            code.define(load, &value, "i64");
+        } else {
+            probe.emit(&mut code, &buffer, &size.to_string(), &source);
+            let value = code.load(&load.ty, &buffer, 8);
+            code.emit(format_args!("{} = freeze {} {value}", load.name, load.ty));
+        }
+        code.into_replacement(index, &mut self.edits);
+
+        let what = match access.zip(field.filter(|field| !field.name.is_empty())) {
+            Some((access, field)) => format!("`{}` of {}", field.name, access.root.type_name()),
+            None => format!(
+                "a load of {} {}",
+                Thousands(size),
+                if size == 1 { "byte" } else { "bytes" }
+            ),
+        };
+        self.record_read(index, &what, probe);
+    }
+
+    pub(super) fn record_read(&mut self, index: usize, what: &str, probe: Probe) {
+        let problem = format!("{what} is behind a pointer that the verifier cannot follow");
+        let by_hand =
+            "read it with BPF_CORE_READ, `bpf_probe_read_kernel` or `bpf_probe_read_user`";
+        self.record(
+            index,
+            diagnostic::Code::ProbeRead,
+            [problem, format!("it is read with {}", probe.name()), by_hand.into()],
+        );
+    }
+
+    /// libbpf widens or narrows a direct load whose field has changed size, but cannot do that to
+    /// a helper's argument. And clang's shifts for a bitfield hold only where it has not moved. So
+    /// the size and both shifts are relocated too.
+    fn read_integer(
+        &mut self,
+        code: &mut Code,
+        probe: Probe,
+        [buffer, source]: [&str; 2],
+        access: Access,
+        integer: &Integer,
+    ) -> String {
+        let module = &self.rewriter.module;
+        let Integer { bytes, skipped, bits, is_signed, expected_shift } = *integer;
+        let mut relocated = |kind, value, code: &mut Code| {
+            access.load(kind, value, module, &mut self.output.additions, code)
+        };
+
+        code.store("i64", 0, buffer, 8);
+        let size = relocated(Kind::ByteSize, bytes, code);
+        let (mut target, mut left) = (buffer.to_owned(), 64 - skipped - bits);
+        if module.is_big_endian {
+            let padding = code.value(format_args!("sub i64 8, {size}"));
+            (target, left) = (code.offset(buffer, padding), (8 - bytes) * 8 + skipped);
+        }
+        probe.emit(code, &target, &size, source);
+        let word = code.load("i64", buffer, 8);
+        let (left, right) =
+            (relocated(Kind::LeftShift, left, code), relocated(Kind::RightShift, 64 - bits, code));
+        let at_top = code.value(format_args!("shl i64 {word}, {left}"));
+        let value = code.value(format_args!(
+            "{} i64 {at_top}, {right}",
+            if is_signed { "ashr" } else { "lshr" }
+        ));
+        expected_shift
+            .map_or(value.clone(), |shift| code.value(format_args!("shl i64 {value}, {shift}")))
+    }
+
+    /// The verifier wants a global function's pointers to be valid memory.
+    pub(super) fn hide_if_passed_kernel_pointers(&mut self) {
+        let is_kernel_pointer = |index: usize| {
+            let kinds = self.rewriter.origins.of_parameter(self.id, index);
+            is_pointer(&self.instruction(index).ty)
+                && kinds.may_be_number()
+                && kinds != Kinds::PLAIN
+        };
+        let is_subprogram = self.function.section().is_none() && self.function.is_global();
+        if is_subprogram && (0..self.function.parameter_count).any(is_kernel_pointer) {
+            self.edits.hide = true;
+            let problem =
+                format!("the global function `{}` is passed a kernel pointer", self.function.name);
+            let remedy = "it is hidden, so that it is verified with its callers";
+            self.record(
+                0,
+                diagnostic::Code::GlobalFunction,
+                [problem, remedy.into(), "make it `static`".into()],
+            );
+        }
+    }
+}
+
+impl Integer {
+    /// Follows `bpf_core_calc_field_relo` in libbpf, which checks these figures.
+    fn of(field: &Field, loaded_type: &str, is_big_endian: bool) -> Option<Self> {
+        let (member, loaded) = (field.member?, bits_of(loaded_type).filter(|&bits| bits <= 64)?);
+        let (is_signed, bits) = (field.ty.signedness()?, member.integer("size"));
+        let mut bytes =
+            Some(field.ty.bare()?.integer("size") / 8).filter(|it| matches!(it, 1 | 2 | 4 | 8))?;
+        if !member.field("flags").is_some_and(|flags| flags.contains("DIFlagBitField")) {
+            let whole = Self { bytes, skipped: 0, bits, is_signed, expected_shift: None };
+            return (bits == loaded && bits == bytes * 8).then_some(whole);
+        }
+        while field.position % (bytes * 8) + bits > bytes * 8 {
+            bytes = Some(bytes * 2).filter(|&bytes| bytes <= 8)?;
+        }
+        let in_storage = member.integer("offset").checked_sub(member.integer("extraData"))?;
+        let from_top = loaded.checked_sub(in_storage + bits).filter(|_| bits > 0)?;
+        let expected_shift = Some(if is_big_endian { from_top } else { in_storage });
+        Some(Self { bytes, skipped: field.position % (bytes * 8), bits, is_signed, expected_shift })
+    }
+}

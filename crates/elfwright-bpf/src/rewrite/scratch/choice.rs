@@ -1,0 +1,100 @@
+//! Picks the locals to move.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::hazards::Hazards;
+use super::{HEADER, MAX_ENTRY};
+use crate::rewrite::{Local, Rewriter};
+use crate::{Code, Diagnostic, STACK_LIMIT, Thousands};
+
+/// A move takes a key and a spilled pointer, so a smaller local saves nothing.
+const COST_OF_MOVING: u64 = 16;
+
+/// Frames that must together lose some bytes.
+pub(crate) struct Shortfall<'a> {
+    pub(crate) functions: Vec<&'a str>,
+    pub(crate) bytes: u64,
+}
+
+impl Rewriter<'_> {
+    /// Moves each local that fills the stack by itself. Returns why any of them cannot be moved.
+    pub(crate) fn move_oversized(&self, moved: &mut BTreeSet<Local>) -> Vec<Diagnostic> {
+        let oversized: Vec<_> =
+            self.locals.0.iter().filter(|(_, it)| it.size >= STACK_LIMIT).collect();
+        if oversized.is_empty() {
+            return Vec::new();
+        }
+        let hazards = Hazards::find(self);
+        oversized
+            .into_iter()
+            .filter_map(|(&local, _)| self.try_to_move(local, &hazards, moved).err())
+            .collect()
+    }
+
+    /// Makes up each shortfall, largest locals first. They were measured with `measured` moved.
+    /// Returns why the largest that had to stay cannot be moved, for each that is left.
+    pub(crate) fn relieve(
+        &self,
+        shortfalls: &[Shortfall],
+        measured: &BTreeSet<Local>,
+        moved: &mut BTreeSet<Local>,
+    ) -> Vec<Diagnostic> {
+        if shortfalls.is_empty() {
+            return Vec::new();
+        }
+        let hazards = Hazards::find(self);
+        let mut refusals = Vec::new();
+        for shortfall in shortfalls {
+            let is_there = |local: &Local| {
+                shortfall.functions.contains(&&*self.module.functions[local.function].name)
+            };
+            let mut candidates: Vec<_> = (self.locals.0.iter())
+                .filter(|(local, it)| {
+                    it.size > COST_OF_MOVING && is_there(local) && !measured.contains(local)
+                })
+                .collect();
+            candidates.sort_by_key(|(local, it)| (!moved.contains(local), Reverse(it.size)));
+            let (mut saved, mut refusal) = (0, None);
+            for (&local, description) in candidates {
+                if saved < shortfall.bytes {
+                    match self.try_to_move(local, &hazards, moved) {
+                        Ok(()) => saved += description.size,
+                        Err(why) => _ = refusal.get_or_insert(why),
+                    }
+                }
+            }
+            refusals.extend(refusal.filter(|_| saved < shortfall.bytes));
+        }
+        refusals
+    }
+
+    fn try_to_move(
+        &self,
+        local: Local,
+        hazards: &Hazards,
+        moved: &mut BTreeSet<Local>,
+    ) -> Result<(), Diagnostic> {
+        let neighbours = moved.iter().filter(|it| it.function == local.function && **it != local);
+        let entry = HEADER + neighbours.chain([&local]).map(|&it| self.room(it)).sum::<u64>();
+        let too_large = || {
+            let why = format!(
+                "a per-CPU value holds at most {} bytes, and its function would need {}",
+                Thousands(MAX_ENTRY),
+                Thousands(entry)
+            );
+            (entry > MAX_ENTRY)
+                .then_some((why, "keep it in a ring buffer's record or an ordinary array map"))
+        };
+        let Some((why, help)) = hazards.against(self, local).or_else(too_large) else {
+            moved.insert(local);
+            return Ok(());
+        };
+        let description = &self.locals.0[&local];
+        let message = format!("{}, and cannot be moved off the stack", description.takes());
+        Err(Diagnostic::error(Code::PerCpu, message)
+            .at(description.location.clone())
+            .note(why)
+            .help(help))
+    }
+}

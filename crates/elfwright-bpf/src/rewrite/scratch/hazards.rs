@@ -1,0 +1,216 @@
+//! The reasons why a local must stay on the stack.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use crate::helpers::{Buffer, Helper};
+use crate::ir::{Callee, Function, Op, Operand, is_pointer};
+use crate::rewrite::bounds::upper_bound;
+use crate::rewrite::{Local, Rewriter};
+
+pub(super) struct Hazards {
+    /// Locals that the kernel wants on the stack, with the line that passes each.
+    pinned: BTreeMap<Local, (usize, usize)>,
+    /// Locals that a size or an index is loaded from and then used untested, with the line of that.
+    carry_bounds: BTreeMap<Local, (usize, usize)>,
+    /// Functions that may leave the program without returning.
+    leave: BTreeSet<usize>,
+}
+
+impl Hazards {
+    pub(super) fn find(rewriter: &Rewriter) -> Self {
+        let mut hazards =
+            Self { pinned: BTreeMap::new(), carry_bounds: BTreeMap::new(), leave: BTreeSet::new() };
+        let mut searched = HashSet::new();
+        for (id, function) in rewriter.module.functions.iter().enumerate() {
+            for (index, instruction) in function.instructions.iter().enumerate() {
+                for value in must_be_bounded(rewriter, id, &instruction.op) {
+                    let sources = loaded_from(rewriter, (id, index), value, &mut searched);
+                    hazards
+                        .carry_bounds
+                        .extend(sources.into_iter().map(|local| (local, (id, index))));
+                }
+            }
+            for (index, call) in function.calls() {
+                if call.callee == Callee::Helper(Helper::TAIL_CALL)
+                    || call.name() == "bpf_throw"
+                    || is_tail_call_in_assembly(&function.instructions[index].text)
+                {
+                    hazards.leave.insert(id);
+                }
+                let keeps_state = call.name().starts_with("bpf_")
+                    && ["iter_", "dynptr", "irq"].iter().any(|it| call.name().contains(it));
+                for (position, argument) in call.arguments.iter().enumerate() {
+                    if keeps_state
+                        || matches!(call.callee, Callee::Helper(it) if it.needs_stack(position))
+                    {
+                        let locals = rewriter.origins.of(&rewriter.module, id, argument).locals;
+                        hazards.pinned.extend(locals.into_iter().map(|local| (local, (id, index))));
+                    }
+                }
+            }
+        }
+        hazards
+    }
+
+    /// Why it must stay, and what the user can do.
+    pub(super) fn against(
+        &self,
+        rewriter: &Rewriter,
+        local: Local,
+    ) -> Option<(String, &'static str)> {
+        const BY_HAND: &str = "shrink it, or keep it in a map of your own";
+        let (functions, calls) = (&rewriter.module.functions, &rewriter.calls);
+        let owner = &functions[local.function];
+        let programs = || calls.programs_reaching(local.function);
+        let line = |&(function, index): &(usize, usize)| {
+            rewriter
+                .location(function, index)
+                .map_or("one place".into(), |it| format!("line {}", it.line))
+        };
+        Some(if let Some(program) = programs().find(|it| !it.kind.only_observes()) {
+            let name = &functions[program.function].name;
+            (
+                format!(
+                    "what `{name}` returns is a verdict, so it cannot return early when the storage is busy"
+                ),
+                BY_HAND,
+            )
+        } else if calls.runs_later[local.function] {
+            (
+                format!(
+                    "`{}` may run from a timer or a work queue, where no program has claimed the storage",
+                    owner.name
+                ),
+                BY_HAND,
+            )
+        } else if programs().next().is_none() {
+            (
+                format!(
+                    "no program in this file calls `{}`, so none can claim the storage",
+                    owner.name
+                ),
+                BY_HAND,
+            )
+        } else if let Some(program) =
+            programs().find(|it| it.reaches.iter().any(|id| self.leave.contains(id)))
+        {
+            let name = &functions[program.function].name;
+            (
+                format!(
+                    "`{name}` may leave by a tail call or an exception, and would never release the storage"
+                ),
+                BY_HAND,
+            )
+        } else if let Some(place) = self.pinned.get(&local) {
+            (
+                format!(
+                    "{} passes it as a callback's context, a dynptr or an iterator, which must be on the stack",
+                    line(place)
+                ),
+                "make its large members variables of their own",
+            )
+        } else if rewriter.origins.holds_pointer(local) {
+            ("it holds a pointer, which the verifier would take for a number once it is loaded from a map".into(), "keep the pointer in a variable of its own")
+        } else if let Some(place) = self.carry_bounds.get(&local) {
+            (
+                format!(
+                    "{} uses a size or an index from it, whose bounds the verifier would lose in a map",
+                    line(place)
+                ),
+                "copy that number to a variable of its own, and test the copy",
+            )
+        } else if is_pointer(&owner.return_type) {
+            (
+                format!(
+                    "`{}` returns a pointer, and would have none to return if the storage were missing",
+                    owner.name
+                ),
+                "make the function `__always_inline`",
+            )
+        } else if rewriter.module.metadata.compile_unit().is_none() {
+            ("a map needs BTF, and there is no debug info".into(), "compile without -g0")
+        } else {
+            return None;
+        })
+    }
+}
+
+/// As libbpf's `bpf_tail_call_static` has it.
+fn is_tail_call_in_assembly(line: &str) -> bool {
+    line.split("call 12").skip(1).any(|rest| !rest.starts_with(|it: char| it.is_ascii_digit()))
+}
+
+/// The operands that the verifier must know the range of.
+fn must_be_bounded<'a>(rewriter: &'a Rewriter, id: usize, op: &'a Op) -> Vec<&'a Operand> {
+    let function = &rewriter.module.functions[id];
+    match op {
+        Op::Offset { base, indices, .. }
+            if !rewriter.origins.of(&rewriter.module, id, base).kinds.is_number() =>
+        {
+            indices.iter().collect()
+        }
+        Op::Call(call) if let Callee::Helper(helper) = call.callee => helper
+            .buffers()
+            .iter()
+            .filter_map(|&Buffer(.., size)| call.arguments.get(size))
+            .collect(),
+        Op::Compare { left, right, .. } if is_counter(function, left) => vec![right],
+        Op::Compare { left, right, .. } if is_counter(function, right) => vec![left],
+        _ => Vec::new(),
+    }
+}
+
+/// Whether it is a loop's counter, before or after its step.
+fn is_counter(function: &Function, value: &Operand) -> bool {
+    let stepped = |value: &Operand| match function.definition(value)? {
+        Op::Binary { opcode, left, right } if opcode == "add" && right.integer().is_some() => {
+            left.local()
+        }
+        _ => None,
+    };
+    stepped(value).or(value.local()).is_some_and(|index| match &function.instructions[index].op {
+        Op::Phi(incoming) => incoming.iter().any(|(next, _)| stepped(next) == Some(index)),
+        _ => false,
+    })
+}
+
+/// The locals that `value` is loaded from, with nothing on the way to bound it.
+fn loaded_from<'a>(
+    rewriter: &'a Rewriter,
+    (id, at): (usize, usize),
+    value: &'a Operand,
+    searched: &mut HashSet<(usize, usize)>,
+) -> BTreeSet<Local> {
+    let module = &rewriter.module;
+    let (mut locals, mut pending) = (BTreeSet::new(), vec![(id, at, value)]);
+    while let Some((id, at, value)) = pending.pop() {
+        let function = &module.functions[id];
+        let Some(index) = value.local() else { continue };
+        if upper_bound(function, &rewriter.flows[id], value, at).is_some()
+            || !searched.insert((id, index))
+        {
+            continue;
+        }
+        let mut follow =
+            |values: Vec<&'a Operand>| pending.extend(values.into_iter().map(|it| (id, at, it)));
+        match &function.instructions[index].op {
+            Op::Load { address } => locals.extend(rewriter.origins.of(module, id, address).locals),
+            Op::Cast { value, .. } => follow(vec![value]),
+            Op::Binary { left, right, .. } => follow(vec![left, right]),
+            Op::Select { values, .. } => follow(values.iter().collect()),
+            Op::Phi(incoming) => follow(incoming.iter().map(|(value, _)| value).collect()),
+            Op::Parameter => {
+                for (caller, it) in module.functions.iter().enumerate() {
+                    let calls = it.calls().filter(|(_, call)| matches!(&call.callee, Callee::Named(name) if *name == function.symbol));
+                    pending.extend(
+                        calls.filter_map(|(at, call)| {
+                            Some((caller, at, call.arguments.get(index)?))
+                        }),
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+    locals
+}

@@ -1,0 +1,65 @@
+//! Boots a kernel with `loader.c` as its only process.
+
+use std::collections::BTreeMap;
+
+use testkit::Sandbox;
+
+pub(crate) const KERNELS: [&str; 2] = ["6.1", "6.12"];
+
+/// What a guest reported. Each key starts with the name of an object.
+#[derive(Default)]
+pub(crate) struct Guest {
+    pub(crate) kernel: &'static str,
+    /// By program: the verifier's reason, if it was rejected.
+    pub(crate) verdicts: BTreeMap<[String; 2], Option<String>>,
+    /// By program and function.
+    pub(crate) depths: BTreeMap<[String; 3], u64>,
+    /// By variable.
+    pub(crate) values: BTreeMap<[String; 2], i64>,
+    pub(crate) log: String,
+}
+
+/// Gives each kernel the files in `root/objects`. `mode` is `load` or `run`.
+pub(crate) fn boot(sandbox: &Sandbox, mode: &str) -> [Guest; 2] {
+    sandbox.write("loader.c", include_str!("loader.c"));
+    sandbox.sh(format!(
+        r#"gcc -O1 -Wall -Werror -static loader.c -o root/init -Wl,--wrap=bpf_prog_load -lbpf -lelf -lz
+        (cd root; find . | cpio --quiet -o -H newc) > initrd
+        for kernel in {kernels}; do
+            timeout 900 qemu-system-x86_64 -accel tcg -m 768 -nodefaults -nic none -display none \
+                -no-reboot -serial file:$kernel.console -serial file:$kernel.log -initrd initrd \
+                -kernel "$TOOLS/linux-$kernel"/boot/vmlinuz-* -append \
+                'console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check preempt=full -- {mode}' &
+        done
+        wait"#,
+        kernels = KERNELS.join(" ")
+    ));
+    KERNELS.map(|kernel| {
+        let log = sandbox.sh(format!("cat {kernel}.log {kernel}.console"));
+        assert!(log.lines().any(|line| line == "done"), "{kernel} did not finish:\n{log}");
+        Guest::parse(kernel, log)
+    })
+}
+
+impl Guest {
+    fn parse(kernel: &'static str, log: String) -> Self {
+        let mut guest = Self { kernel, ..Self::default() };
+        for line in log.lines() {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                ["verdict", object, program, verdict, ref why @ ..] => {
+                    let why = (verdict == "reject").then(|| why.join(" "));
+                    guest.verdicts.insert([object, program].map(Into::into), why);
+                }
+                ["depth", object, program, function, bytes] => {
+                    let key = [object, program, function].map(Into::into);
+                    guest.depths.insert(key, bytes.parse().unwrap());
+                }
+                ["value", object, name, number] => {
+                    guest.values.insert([object, name].map(Into::into), number.parse().unwrap());
+                }
+                _ => {}
+            }
+        }
+        Self { log, ..guest }
+    }
+}
