@@ -27,6 +27,8 @@ impl Helper {
     pub(crate) const PROBE_READ_KERNEL: Self = Self(113);
     pub(crate) const FOR_EACH_MAP_ELEM: Self = Self(164);
     pub(crate) const TIMER_SET_CALLBACK: Self = Self(170);
+    /// Its prototype says `long`, but the verifier knows better.
+    pub(crate) const TASK_PT_REGS: Self = Self(175);
     pub(crate) const FIND_VMA: Self = Self(180);
     pub(crate) const LOOP: Self = Self(181);
     pub(crate) const USER_RINGBUF_DRAIN: Self = Self(209);

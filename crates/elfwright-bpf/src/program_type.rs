@@ -20,6 +20,8 @@ pub(crate) enum ProgramType {
     /// The same, where the return value decides something.
     TypedHook,
     Iterator,
+    /// It replaces a function of another program, and has that function's parameters.
+    Extension,
     /// Networking, cgroups and all the rest. The return value is a verdict.
     Other,
 }
@@ -30,6 +32,8 @@ impl ProgramType {
         let (prefix, target) = section.split_once('/').unwrap_or((section, ""));
         let is_syscall = ["__x64_sys_", "__arm64_sys_"].iter().any(|name| target.starts_with(name));
         match prefix.split('.').next().unwrap_or_default() {
+            // The first argument is a buffer that the program may write to.
+            "raw_tp" | "raw_tracepoint" if prefix.ends_with(".w") => Self::Other,
             "kprobe" if is_syscall => Self::Syscall,
             "kprobe" => Self::Kprobe,
             "ksyscall" => Self::Syscall,
@@ -41,16 +45,17 @@ impl ProgramType {
             "fentry" | "fexit" | "tp_btf" => Self::Trampoline,
             "fmod_ret" | "lsm" | "lsm_cgroup" | "struct_ops" => Self::TypedHook,
             "iter" => Self::Iterator,
+            "freplace" => Self::Extension,
             _ => Self::Other,
         }
     }
 
     /// Whether it only watches, so that to skip a run changes nothing in the system.
     pub(crate) fn only_observes(self) -> bool {
-        !matches!(self, Self::TypedHook | Self::Iterator | Self::Other)
+        !matches!(self, Self::TypedHook | Self::Iterator | Self::Extension | Self::Other)
     }
 
     pub(crate) fn may_have_private_stack(self) -> bool {
-        self != Self::Other
+        !matches!(self, Self::Extension | Self::Other)
     }
 }

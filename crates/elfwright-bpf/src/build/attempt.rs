@@ -6,7 +6,9 @@ use elfwright_elf::{Data, Elf};
 
 use crate::diagnostic::printable;
 use crate::rewrite::Shortfall;
-use crate::{Code, Diagnostic, Limits, Report, Result, STACK_LIMIT, Verdict, check};
+use crate::{
+    Code, Diagnostic, Frame, Limits, Report, Result, STACK_LIMIT, SlotKind, Verdict, check,
+};
 
 pub(super) struct Attempt {
     pub(super) has_compiled: bool,
@@ -67,17 +69,28 @@ impl Attempt {
         // Clang refuses a frame that reaches the very limit, and does not care if it is dead.
         let is_refused = self.all_errors().any(|line| is_about_stack(&line));
         let frames = report.frames.iter().filter(|frame| is_refused && frame.depth >= STACK_LIMIT);
-        let frames = frames.map(|frame| Shortfall {
-            functions: vec![&frame.function],
-            bytes: frame.depth + 1 - STACK_LIMIT,
-        });
+        let frames = frames.map(|frame| shortfall(vec![frame], frame.depth + 1 - STACK_LIMIT));
         let chains =
             report.programs.iter().filter(|it| it.verdict == Verdict::Reject && it.headroom < 0);
-        let chains = chains.map(|program| Shortfall {
-            functions: program.chain.iter().map(|&index| &*report.frames[index].function).collect(),
-            bytes: program.headroom.unsigned_abs(),
+        let chains = chains.map(|program| {
+            let frames = program.chain.iter().map(|&index| &report.frames[index]);
+            shortfall(frames.collect(), program.headroom.unsigned_abs())
         });
         frames.chain(chains).collect()
+    }
+}
+
+fn shortfall(frames: Vec<&Frame>, bytes: u64) -> Shortfall<'_> {
+    const MANY_SPILLS: u64 = 32;
+    let is_spilling = |frame: &Frame| {
+        let spills =
+            frame.slots.iter().filter(|it| matches!(it.kind, SlotKind::Spill | SlotKind::Other));
+        spills.map(|slot| slot.size).sum::<u64>() >= MANY_SPILLS
+    };
+    Shortfall {
+        functions: frames.iter().map(|frame| &*frame.function).collect(),
+        spilling: frames.iter().filter(|it| is_spilling(it)).map(|it| &*it.function).collect(),
+        bytes,
     }
 }
 

@@ -2,8 +2,8 @@
 
 mod attempt;
 mod clang;
+mod outcome;
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::{fs, io};
@@ -11,6 +11,7 @@ use std::{fs, io};
 use attempt::Attempt;
 use clang::Clang;
 use elfwright_elf::{Commit, Context, Data, Durability, Input, Output, Target};
+use outcome::Outcome;
 
 use crate::rewrite::{Architecture, Change, Plan, Rewriter};
 use crate::{Code, Diagnostic, Error, Limits, Report, Result, Severity, diagnostic};
@@ -93,7 +94,7 @@ impl Build {
         let plan = Plan {
             lower_intrinsics: !plain.has_compiled || plain.has_undefined_calls(),
             lower_calls: plain.report.is_none() || plain.has_undefined_calls(),
-            moved: BTreeSet::new(),
+            ..Plan::default()
         };
         let outcome = if self.rewrite {
             self.fit(&clang, &rewriter, plain, plan)?
@@ -112,15 +113,15 @@ impl Build {
         mut plan: Plan,
     ) -> Result<Outcome> {
         let mut outcome = Outcome::of(plain);
-        let (mut measured, mut stuck) = (BTreeSet::new(), Vec::new());
+        let (mut measured, mut stuck) = (Plan::default(), Vec::new());
         if !outcome.attempt.has_succeeded() {
             stuck = rewriter.move_oversized(&mut plan.moved);
         }
         loop {
             outcome.refusals =
-                rewriter.relieve(&outcome.attempt.shortfalls(), &measured, &mut plan.moved);
+                rewriter.relieve(&outcome.attempt.shortfalls(), &measured, &mut plan);
             outcome.refusals.extend(stuck.iter().cloned());
-            if outcome.is_rewritten && plan.moved == measured {
+            if outcome.is_rewritten && plan == measured {
                 return Ok(outcome);
             }
             let rewrite = rewriter.rewrite(&plan);
@@ -128,7 +129,7 @@ impl Build {
                 rewrite.changes.iter().map(Change::as_note).chain(rewrite.diagnostics).collect();
             let Some(ir) = rewrite.ir else { return Ok(outcome) };
             outcome.attempt = Attempt::new(clang.compile_ir(&ir)?, &self.limits)?;
-            (outcome.is_rewritten, measured) = (true, plan.moved.clone());
+            (outcome.is_rewritten, measured) = (true, plan.clone());
         }
     }
 }
@@ -144,67 +145,6 @@ fn explain(rewriter: &Rewriter, plain: Attempt, mut plan: Plan) -> Outcome {
     outcome.diagnostics =
         rewrite.changes.iter().map(Change::as_error).chain(rewrite.diagnostics).collect();
     outcome
-}
-
-struct Outcome {
-    attempt: Attempt,
-    is_rewritten: bool,
-    diagnostics: Vec<Diagnostic>,
-    /// Why locals could not be moved. They matter only if the attempt failed.
-    refusals: Vec<Diagnostic>,
-}
-
-impl Outcome {
-    fn of(attempt: Attempt) -> Self {
-        Self { attempt, is_rewritten: false, diagnostics: Vec::new(), refusals: Vec::new() }
-    }
-
-    fn conclude(self, rewriter: &Rewriter, built: &mut Built) -> Option<Data> {
-        let Self { attempt, is_rewritten, mut diagnostics, refusals } = self;
-        if attempt.has_succeeded() && !diagnostics.iter().any(Diagnostic::is_error) {
-            built.diagnostics.extend(diagnostics.into_iter().chain(attempt.findings().cloned()));
-            if !is_rewritten {
-                built.compiler_output.clear();
-            }
-            built.compiler_output.extend(attempt.messages);
-            built.report = attempt.report;
-            return Some(attempt.object);
-        }
-
-        diagnostics.retain(|it| it.severity != Severity::Note);
-        let is_lowering = |it: &Diagnostic| {
-            matches!(
-                it.code,
-                Code::MemoryCall | Code::ProbeRead | Code::KernelStore | Code::Overrun
-            )
-        };
-        let clang_errors =
-            attempt.errors().filter(|line| !line.contains("built-in function 'mem")).count();
-        if clang_errors > 0 || attempt.has_undefined_calls() {
-            diagnostics.extend(rewriter.unsupported());
-        }
-        // A call that has been explained is not also reported as undefined.
-        let line = |it: &Diagnostic| it.location.as_ref().map(|location| location.line);
-        let explained: BTreeSet<_> = diagnostics
-            .iter()
-            .filter(|it| is_lowering(it) || it.code == Code::Unsupported)
-            .map(line)
-            .collect();
-        let findings = attempt.findings().filter(|it| it.severity != Severity::Note);
-        diagnostics.extend(
-            findings
-                .filter(|it| it.code != Code::Undefined || !explained.contains(&line(it)))
-                .cloned(),
-        );
-        if !attempt.has_succeeded() {
-            diagnostics.extend(refusals);
-        }
-        if !diagnostics.iter().any(Diagnostic::is_error) {
-            diagnostics.push(attempt.unexplained());
-        }
-        built.diagnostics = diagnostics;
-        None
-    }
 }
 
 fn write(object: Data, target: Target) -> Result<()> {

@@ -15,7 +15,8 @@ pub(super) fn load(
     architecture: Architecture,
     additions: &mut Additions,
 ) -> Option<Result<(Edits, Change), Diagnostic>> {
-    let kind = ProgramType::of(function.section()?);
+    let kind =
+        function.section().map(ProgramType::of).filter(|&it| it != ProgramType::Extension)?;
     let (context, declared) = function.instructions[..function.parameter_count].split_first()?;
     declared.first()?;
     let subprogram = function.subprogram().and_then(|it| module.metadata.get(it));

@@ -5,11 +5,13 @@ use super::Pass;
 use super::lengths::Longest;
 use super::loops::{self, Cursor, Direction, Length};
 use super::probes::{Probe, Reading};
-use crate::ir::{Call, Callee, Code, Op, Operand};
+use crate::ir::{Call, Callee, Code, Operand};
 use crate::{Thousands, diagnostic};
 
-/// LLVM inlines a call that takes no more stores than this.
+/// LLVM inlines a call that takes no more 8-byte stores than this, however it is aligned.
 const MAX_INLINE_STORES: u64 = 128;
+/// An inlined copy loads everything before it stores, so with more accesses than this it spills.
+const MAX_UNSPILLED: u64 = 8;
 /// The verifier keeps a state for each way out of a loop, and allows 8,192 in all.
 const MAX_EXITS: u64 = 4096;
 /// The verifier goes through every round of a loop, and through a million instructions in all.
@@ -65,7 +67,7 @@ impl Pass<'_> {
         let probe = probes[0].or(probes[1]);
         let is_grown = operation == Operation::Fill
             && self.whole_struct(first, length).is_some_and(|it| self.plan.moved.contains(&it));
-        if probe.is_none() && !is_grown && self.is_inlined(call, pointers, length) {
+        if probe.is_none() && !is_grown && self.is_inlined(call, length) {
             return;
         }
 
@@ -141,7 +143,7 @@ impl Pass<'_> {
         if let Some(probe) = probe {
             return self.record_read(index, &format!("the source of a {name} of {length}"), probe);
         }
-        let problem = format!("clang cannot inline a {name} of {length}");
+        let problem = format!("clang cannot inline a {name} of {length} within BPF's limits");
         let by_hand =
             "write a bounded loop, with `barrier_var` on its counter so that it stays one";
         self.record(
@@ -151,29 +153,23 @@ impl Pass<'_> {
         );
     }
 
-    fn is_inlined(&self, call: &Call, pointers: &[&Operand], length: &Operand) -> bool {
+    fn is_inlined(&self, call: &Call, length: &Operand) -> bool {
         if !call.name().starts_with("llvm.") {
             return !self.plan.lower_calls;
         }
-        let is_moved =
-            |pointer: &&Operand| !self.origin(pointer).locals.is_disjoint(&self.plan.moved);
-        // LLVM raises the alignment of a stack slot that is itself the target.
-        let is_slot = matches!(
-            self.function.definition(self.function.uncast(pointers[0])),
-            Some(Op::Alloca { .. })
-        );
-        let width = if is_slot && !is_moved(&pointers[0]) {
-            8
-        } else {
-            pointers.iter().map(|it| it.align).fold(8, u64::min)
-        };
-        let stores = length
-            .integer()
-            .map(|it| it as u64)
-            .map(|it| it / width + u64::from((it % width).count_ones()));
-        let is_in_doubt = self.plan.lower_intrinsics || pointers.iter().any(is_moved);
-        !is_in_doubt || stores.is_some_and(|stores| stores <= MAX_INLINE_STORES)
+        let stores = |bytes: i64| bytes as u64 / 8 + u64::from((bytes & 7).count_ones());
+        let is_short = length.integer().is_some_and(|bytes| stores(bytes) <= MAX_INLINE_STORES);
+        let would_spill = self.plan.looped.contains(&self.id) && spills_when_inlined(call);
+        (is_short || !self.plan.lower_intrinsics) && !would_spill
     }
+}
+
+pub(super) fn spills_when_inlined(call: &Call) -> bool {
+    matches!(Operation::of(call), Some(Operation::Copy | Operation::Move))
+        && call.arguments[2].integer().is_some_and(|bytes| {
+            let width = call.arguments[..2].iter().map(|it| it.align).fold(8, u64::min);
+            bytes as u64 / width > MAX_UNSPILLED
+        })
 }
 
 /// Whether it is a copy that one call to a helper can do.

@@ -48,7 +48,7 @@ pub struct Rewritten {
 /// by themselves; [`Build`](crate::Build) does the whole job.
 pub fn rewrite_ir(ir: &str) -> Result<Rewritten> {
     let rewriter = Rewriter::new(ir, Architecture::host())?;
-    let mut plan = Plan { lower_intrinsics: true, lower_calls: true, moved: BTreeSet::new() };
+    let mut plan = Plan { lower_intrinsics: true, lower_calls: true, ..Plan::default() };
     let refusals = rewriter.move_oversized(&mut plan.moved);
     let Rewrite { ir, changes, mut diagnostics } = rewriter.rewrite(&plan);
     diagnostics
@@ -57,12 +57,14 @@ pub fn rewrite_ir(ir: &str) -> Result<Rewritten> {
 }
 
 /// The choices that depend on how clang fared with the module.
-#[derive(Clone)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Plan {
     /// Whether to lower each `llvm.mem*` that looks too long to inline.
     pub(crate) lower_intrinsics: bool,
     /// Whether to lower calls to the C library's `mem*`.
     pub(crate) lower_calls: bool,
+    /// The functions in which a long copy becomes a loop even though clang could inline it.
+    pub(crate) looped: BTreeSet<usize>,
     pub(crate) moved: BTreeSet<Local>,
 }
 

@@ -101,11 +101,21 @@ impl Pass<'_> {
 
     /// The verifier wants a global function's pointers to be valid memory.
     pub(super) fn hide_if_passed_kernel_pointers(&mut self) {
+        let subprogram =
+            self.function.subprogram().and_then(|it| self.rewriter.module.metadata.get(it));
+        // `__arg_arena` and its kin tell the verifier what to expect instead.
+        let is_annotated = |index: usize| {
+            let mut variables = subprogram.into_iter().flat_map(|it| it.children("retainedNodes"));
+            variables.any(|it| {
+                it.integer("arg") == index as u64 + 1 && it.field("annotations").is_some()
+            })
+        };
         let is_kernel_pointer = |index: usize| {
             let kinds = self.rewriter.origins.of_parameter(self.id, index);
             is_pointer(&self.instruction(index).ty)
                 && kinds.may_be_number()
                 && kinds != Kinds::PLAIN
+                && !is_annotated(index)
         };
         let is_subprogram = self.function.section().is_none() && self.function.is_global();
         if is_subprogram && (0..self.function.parameter_count).any(is_kernel_pointer) {

@@ -38,7 +38,7 @@ fn code_that_needs_no_change_compiles_as_with_plain_clang() {
 }
 
 #[test]
-fn arena_and_kptr_loads_are_left_alone() {
+fn arenas_kptrs_and_other_pointers_that_the_verifier_types_are_left_alone() {
     let sandbox = sandbox!();
     let code = r#"struct task_struct { int pid; } __attribute__((preserve_access_index));
     struct held { long count; struct task_struct __attribute__((btf_type_tag("kptr"))) *task; };
@@ -51,7 +51,14 @@ fn arena_and_kptr_loads_are_left_alone() {
         struct held *held = bpf_map_lookup_elem(&tasks, &key);
         head->next->value = from_kfunc()->pid;
         return held && held->task ? held->task->pid : head->value;
-    }"#;
+    }
+    struct bpf_iter__bpf_map_elem { void *key, *value; } __attribute__((preserve_access_index));
+    SEC("iter/bpf_map_elem") int visit(struct bpf_iter__bpf_map_elem *ctx) {
+        long *registers = (long *)bpf_task_pt_regs(bpf_get_current_task_btf());
+        return ctx->value ? *(int *)ctx->value = *registers : 0;
+    }
+    SEC("raw_tp.w/writable") int change(int **ctx) { return **ctx = 0; }
+    SEC("freplace/other") int replace(int first, struct __sk_buff *skb) { return skb->len + first; }"#;
     write_source(&sandbox, "a", code);
     sandbox.sh(format!("clang-22 {PLAIN} -c a.c -o plain.o; {BUILD} a.c -o a.o; cmp plain.o a.o"));
 }

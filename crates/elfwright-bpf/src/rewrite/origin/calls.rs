@@ -20,13 +20,12 @@ impl Solver<'_> {
         for (id, function) in functions.iter().enumerate() {
             let kinds = match function.section().map(ProgramType::of) {
                 None if called.contains(&id) => continue,
-                None | Some(ProgramType::Other) => Kinds::OPAQUE,
+                None | Some(ProgramType::Extension | ProgramType::Other) => Kinds::OPAQUE,
                 Some(ProgramType::Uprobe | ProgramType::Registers { in_user_space: true }) => {
                     Kinds::USER_CONTEXT
                 }
-                Some(ProgramType::Trampoline | ProgramType::TypedHook | ProgramType::Iterator) => {
-                    Kinds::TYPED_CONTEXT
-                }
+                Some(ProgramType::Iterator) => Kinds::ITERATOR_CONTEXT,
+                Some(ProgramType::Trampoline | ProgramType::TypedHook) => Kinds::TYPED_CONTEXT,
                 Some(_) => Kinds::CONTEXT,
             };
             (0..function.parameter_count).for_each(|index| self.add(id, index, Origin::of(kinds)));
@@ -62,10 +61,12 @@ impl Solver<'_> {
             Callee::Assembly { is_empty: true } => any_argument(),
             Callee::Assembly { .. } => {
                 let mut result = any_argument().moved(None);
-                result.join(&Origin::of(Kinds::OPAQUE));
+                // It may turn a number into a pointer, as the cast into an arena does.
+                result.kinds = result.kinds & Kinds::POINTER | Kinds::OPAQUE;
                 result
             }
             Callee::Helper(Helper::GET_CURRENT_TASK) => Origin::of(Kinds::KERNEL),
+            Callee::Helper(Helper::TASK_PT_REGS) => Origin::of(Kinds::TYPED),
             Callee::Helper(helper) if helper.returns_own_memory() => Origin::of(Kinds::MEMORY),
             Callee::Indirect => Origin::of(Kinds::OPAQUE),
             _ if !is_pointer(result_type) => Origin::of(Kinds::ADDRESS),
@@ -92,7 +93,9 @@ impl Solver<'_> {
             .map(|(&at, cell)| (distance(at), cell.clone()))
             .filter(|(at, _)| is_copied(at))
             .collect();
-        if from.kinds.intersects(Kinds::TYPED | Kinds::TYPED_CONTEXT | Kinds::OPAQUE) {
+        if from.kinds.intersects(
+            Kinds::TYPED | Kinds::TYPED_CONTEXT | Kinds::ITERATOR_CONTEXT | Kinds::OPAQUE,
+        ) {
             copied.push((
                 None,
                 Origin::of(if from.kinds.contains(Kinds::OPAQUE) {

@@ -37,8 +37,10 @@ bitflags::bitflags! {
         const CONTEXT = 1 << 8;
         const USER_CONTEXT = 1 << 9;
         const TYPED_CONTEXT = 1 << 10;
+        /// Even its `void *` fields are pointers for the verifier.
+        const ITERATOR_CONTEXT = 1 << 11;
         /// A packet, an arena or another context, and all that is loaded from one.
-        const OPAQUE = 1 << 11;
+        const OPAQUE = 1 << 12;
     }
 }
 

@@ -125,6 +125,7 @@ impl<'a> Solver<'a> {
                 (Kinds::TYPED | Kinds::TYPED_CONTEXT, Loaded::StructPointer | Loaded::Unknown) => {
                     Kinds::TYPED
                 }
+                (Kinds::ITERATOR_CONTEXT, _) => Kinds::TYPED,
                 (Kinds::MEMORY, _) if is_kptr() => Kinds::TYPED,
                 (_, Loaded::Tagged(space)) => space,
                 (Kinds::USER | Kinds::USER_CONTEXT, _) => Kinds::USER,

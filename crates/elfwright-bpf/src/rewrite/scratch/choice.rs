@@ -1,11 +1,12 @@
-//! Picks the locals to move.
+//! Picks what to change so that a frame or a chain fits.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::hazards::Hazards;
 use super::{HEADER, MAX_ENTRY};
-use crate::rewrite::{Local, Rewriter};
+use crate::rewrite::memory_calls::spills_when_inlined;
+use crate::rewrite::{Local, Plan, Rewriter};
 use crate::{Code, Diagnostic, STACK_LIMIT, Thousands};
 
 /// A move takes a key and a spilled pointer, so a smaller local saves nothing.
@@ -14,6 +15,8 @@ const COST_OF_MOVING: u64 = 16;
 /// Frames that must together lose some bytes.
 pub(crate) struct Shortfall<'a> {
     pub(crate) functions: Vec<&'a str>,
+    /// Those among them that spill many registers.
+    pub(crate) spilling: Vec<&'a str>,
     pub(crate) bytes: u64,
 }
 
@@ -32,26 +35,41 @@ impl Rewriter<'_> {
             .collect()
     }
 
-    /// Makes up each shortfall, largest locals first. They were measured with `measured` moved.
+    /// Makes up each shortfall that was left by the plan `measured`: by loops in the place of copies
+    /// that spill, or else by moving locals, largest first.
     /// Returns why the largest that had to stay cannot be moved, for each that is left.
     pub(crate) fn relieve(
         &self,
         shortfalls: &[Shortfall],
-        measured: &BTreeSet<Local>,
-        moved: &mut BTreeSet<Local>,
+        measured: &Plan,
+        plan: &mut Plan,
     ) -> Vec<Diagnostic> {
         if shortfalls.is_empty() {
             return Vec::new();
         }
         let hazards = Hazards::find(self);
         let mut refusals = Vec::new();
+        let Plan { looped, moved, .. } = plan;
         for shortfall in shortfalls {
+            let functions = self.module.functions.iter().enumerate();
+            let copying: Vec<_> = functions
+                .filter(|(id, it)| {
+                    shortfall.spilling.contains(&&*it.name) && !measured.looped.contains(id)
+                })
+                .filter_map(|(id, it)| {
+                    it.calls().any(|(_, call)| spills_when_inlined(call)).then_some(id)
+                })
+                .collect();
+            if !copying.is_empty() {
+                looped.extend(copying);
+                continue;
+            }
             let is_there = |local: &Local| {
                 shortfall.functions.contains(&&*self.module.functions[local.function].name)
             };
             let mut candidates: Vec<_> = (self.locals.0.iter())
                 .filter(|(local, it)| {
-                    it.size > COST_OF_MOVING && is_there(local) && !measured.contains(local)
+                    it.size > COST_OF_MOVING && is_there(local) && !measured.moved.contains(local)
                 })
                 .collect();
             candidates.sort_by_key(|(local, it)| (!moved.contains(local), Reverse(it.size)));

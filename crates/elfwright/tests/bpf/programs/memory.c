@@ -126,6 +126,23 @@ int offset(struct __sk_buff *skb)
 	return 0;
 }
 
+/* Clang can inline this one, but spills more than the stack holds in doing so. */
+EXPECT(spilled_copy, 0x01c7c800);
+SEC("xdp")
+int unaligned(struct xdp_md *ctx)
+{
+	struct buffers *p = numbered();
+	unsigned char local[200];
+
+	if (!p)
+		return XDP_PASS;
+	__builtin_memcpy(local, p->a + 1, sizeof(local));
+	asm volatile("" : : "r"(local) : "memory");
+	__builtin_memcpy(p->b, local, sizeof(local));
+	spilled_copy = BYTES(p->b, 0, 198, 199, 200);
+	return XDP_PASS;
+}
+
 #define SIGN(number) ({ int n = (number); (n > 0) - (n < 0); })
 
 EXPECT(greater, 1);
