@@ -140,7 +140,7 @@ impl Diagnostic {
         Self { help: Some(help.into()), ..self }
     }
 
-    pub(crate) fn as_warning(self, why: &str) -> Self {
+    pub(crate) fn into_warning(self, why: &str) -> Self {
         Self { severity: Severity::Warning, ..self }.note(why)
     }
 

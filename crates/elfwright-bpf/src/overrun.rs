@@ -49,7 +49,7 @@ impl Overrun<'_> {
             .note(format!("the other {excess} bytes {harm} whatever lies next to it"))
             .help(help);
         match self.is_upper_bound {
-            true => diagnostic.as_warning("the size varies, and may never be that large"),
+            true => diagnostic.into_warning("the size varies, and may never be that large"),
             false => diagnostic,
         }
     }

@@ -13,11 +13,8 @@ use crate::setup::{bpf, provide, tools};
 /// The tests' programs that plain clang compiles, and those that it cannot.
 const PLAIN: [(&str, &str); 2] =
     [("untouched.c", "5 programs, vmlinux.h"), ("small.c", "10 lines")];
-const REWRITTEN: [(&str, &str); 3] = [
-    ("chain.c", "a pointer chain"),
-    ("big_local.c", "a moved local"),
-    ("reads.c", "70 probe reads"),
-];
+const REWRITTEN: [(&str, &str); 3] =
+    [("chain.c", "a pointer chain"), ("big_local.c", "a moved local"), ("reads.c", "10 programs")];
 
 pub(super) fn jobs() -> Result<Vec<Job>> {
     bpf::install()?;

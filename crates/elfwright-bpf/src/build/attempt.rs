@@ -39,12 +39,13 @@ impl Attempt {
         self.findings().any(|finding| finding.code == Code::Undefined)
     }
 
-    /// Clang's own errors, but for those about the stack.
-    pub(super) fn errors(&self) -> impl Iterator<Item = String> {
-        self.all_errors().filter(|line| !is_about_stack(line))
+    /// Whether it has failed over anything but the stack and the `mem*` functions.
+    pub(super) fn has_unsupported_code(&self) -> bool {
+        let is_other = |line: String| !is_about_stack(&line) && !line.contains("function 'mem");
+        self.errors().any(is_other) || self.has_undefined_calls()
     }
 
-    fn all_errors(&self) -> impl Iterator<Item = String> {
+    fn errors(&self) -> impl Iterator<Item = String> {
         let lines = self.messages.split(|&byte| byte == b'\n').map(printable);
         lines.filter(|line| {
             !self.has_compiled && (line.contains("error: ") || line.contains("LLVM ERROR"))
@@ -58,7 +59,7 @@ impl Attempt {
             Code::Compiler,
             "clang could not generate BPF instructions for this file",
         );
-        let quoted = self.all_errors().take(MAX_QUOTED);
+        let quoted = self.errors().take(MAX_QUOTED);
         quoted
             .fold(error, |error, line| error.note(format!("clang says: {line}")))
             .help("simplify the code that it names, or try a newer clang")
@@ -67,7 +68,7 @@ impl Attempt {
     pub(super) fn shortfalls(&self) -> Vec<Shortfall<'_>> {
         let Some(report) = &self.report else { return Vec::new() };
         // Clang refuses a frame that reaches the very limit, and does not care if it is dead.
-        let is_refused = self.all_errors().any(|line| is_about_stack(&line));
+        let is_refused = self.errors().any(|line| is_about_stack(&line));
         let frames = report.frames.iter().filter(|frame| is_refused && frame.depth >= STACK_LIMIT);
         let frames = frames.map(|frame| shortfall(vec![frame], frame.depth + 1 - STACK_LIMIT));
         let chains =

@@ -22,50 +22,44 @@ impl Outcome {
         Self { attempt, is_rewritten: false, diagnostics: Vec::new(), refusals: Vec::new() }
     }
 
+    /// Fills in `built`, and returns the object if it is good.
     pub(super) fn conclude(self, rewriter: &Rewriter, built: &mut Built) -> Option<Data> {
-        let Self { attempt, is_rewritten, mut diagnostics, refusals } = self;
-        if attempt.has_succeeded() && !diagnostics.iter().any(Diagnostic::is_error) {
-            built.diagnostics.extend(diagnostics.into_iter().chain(attempt.findings().cloned()));
-            if !is_rewritten {
-                built.compiler_output.clear();
-            }
-            built.compiler_output.extend(attempt.messages);
-            built.report = attempt.report;
-            return Some(attempt.object);
+        if !self.attempt.has_succeeded() || self.diagnostics.iter().any(Diagnostic::is_error) {
+            built.diagnostics = self.reasons(rewriter);
+            return None;
         }
+        let Self { attempt, is_rewritten, diagnostics, .. } = self;
+        built.diagnostics.extend(diagnostics.into_iter().chain(attempt.findings().cloned()));
+        // A compile from source has repeated the front end's warnings.
+        if !is_rewritten {
+            built.compiler_output.clear();
+        }
+        built.compiler_output.extend(attempt.messages);
+        built.report = attempt.report;
+        Some(attempt.object)
+    }
 
-        diagnostics.retain(|it| it.severity != Severity::Note);
-        let is_lowering = |it: &Diagnostic| {
-            matches!(
-                it.code,
-                Code::MemoryCall | Code::ProbeRead | Code::KernelStore | Code::Overrun
-            )
-        };
-        let clang_errors =
-            attempt.errors().filter(|line| !line.contains("built-in function 'mem")).count();
-        if clang_errors > 0 || attempt.has_undefined_calls() {
-            diagnostics.extend(rewriter.unsupported());
+    /// There is always an error among them.
+    fn reasons(self, rewriter: &Rewriter) -> Vec<Diagnostic> {
+        let Self { attempt, diagnostics: mut reasons, refusals, .. } = self;
+        if attempt.has_unsupported_code() {
+            reasons.extend(rewriter.unsupported());
         }
-        // A call that has been explained is not also reported as undefined.
+        reasons.retain(|it| it.severity != Severity::Note);
+        // What could not be lowered leaves an undefined call, which needs no second error.
         let line = |it: &Diagnostic| it.location.as_ref().map(|location| location.line);
-        let explained: BTreeSet<_> = diagnostics
-            .iter()
-            .filter(|it| is_lowering(it) || it.code == Code::Unsupported)
-            .map(line)
-            .collect();
-        let findings = attempt.findings().filter(|it| it.severity != Severity::Note);
-        diagnostics.extend(
-            findings
-                .filter(|it| it.code != Code::Undefined || !explained.contains(&line(it)))
-                .cloned(),
-        );
+        let explained: BTreeSet<_> = reasons.iter().filter(|it| it.is_error()).map(line).collect();
+        let is_repeat =
+            |it: &Diagnostic| it.code == Code::Undefined && explained.contains(&line(it));
+        let findings =
+            attempt.findings().filter(|it| it.severity != Severity::Note && !is_repeat(it));
+        reasons.extend(findings.cloned());
         if !attempt.has_succeeded() {
-            diagnostics.extend(refusals);
+            reasons.extend(refusals);
         }
-        if !diagnostics.iter().any(Diagnostic::is_error) {
-            diagnostics.push(attempt.unexplained());
+        if !reasons.iter().any(Diagnostic::is_error) {
+            reasons.push(attempt.unexplained());
         }
-        built.diagnostics = diagnostics;
-        None
+        reasons
     }
 }

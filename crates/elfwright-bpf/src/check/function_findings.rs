@@ -37,10 +37,10 @@ impl Checker<'_> {
                     Code::FrameSize | Code::OutsideFrame | Code::Recursion
                         if !used.contains(&id) =>
                     {
-                        finding.as_warning(UNCALLED)
+                        finding.into_warning(UNCALLED)
                     }
                     _ if is_reached => finding,
-                    _ => finding.as_warning(GUARDED),
+                    _ => finding.into_warning(GUARDED),
                 },
             ));
         }

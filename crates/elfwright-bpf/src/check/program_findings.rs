@@ -31,8 +31,8 @@ impl Checker<'_> {
             verdict = verdict.max(outcome);
             findings.extend(match (outcome, role) {
                 (Verdict::Accept, _) => None,
-                (_, Role::Uncalled) => Some(explain().as_warning(UNCALLED)),
-                (Verdict::Depends, _) => Some(explain().as_warning(doubt)),
+                (_, Role::Uncalled) => Some(explain().into_warning(UNCALLED)),
+                (Verdict::Depends, _) => Some(explain().into_warning(doubt)),
                 (Verdict::Reject, _) => Some(explain()),
             });
         };

@@ -34,7 +34,7 @@ impl Pass<'_> {
         pointers: &[&Operand],
         length: &Operand,
         longest: Longest,
-    ) -> Result<(Length, u64), Diagnostic> {
+    ) -> Result<(Length, u64), Box<Diagnostic>> {
         let room = pointers.iter().filter_map(|pointer| self.origin(pointer).room()).min();
         let refusal = |message| Diagnostic::error(diagnostic::Code::MemoryCall, message);
         let Some(bytes) = length.integer().map(|it| it as u64) else {
@@ -53,14 +53,15 @@ impl Pass<'_> {
                 Thousands(bytes)
             );
             return Err(Diagnostic::error(diagnostic::Code::Overrun, message)
-                .help(format!("pass a length of at most {room}")));
+                .help(format!("pass a length of at most {room}"))
+                .into());
         }
         if bytes > longest.constant {
             let message = format!(
                 "a {name} of over {} bytes is too long for the verifier",
                 Thousands(longest.constant)
             );
-            return Err(refusal(message).help("do it in parts with `bpf_loop`"));
+            return Err(refusal(message).help("do it in parts with `bpf_loop`").into());
         }
         Ok((Length::Constant { bytes, width: self.width(pointers) }, bytes))
     }

@@ -83,7 +83,7 @@ impl Pass<'_> {
             _ => Longest { constant: MAX_ACCESSES * self.width(pointers), variable: exits },
         };
         match self.length(&mut code, index, operation.name(), pointers, length, longest) {
-            Err(refusal) => self.report(index, refusal),
+            Err(refusal) => self.report(index, *refusal),
             Ok((count, most)) => {
                 let up_to = if matches!(count, Length::Bounded(_)) { "up to " } else { "" };
                 self.lower(&mut code, index, operation, &call.arguments, &cursors, count);

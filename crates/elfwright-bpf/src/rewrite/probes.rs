@@ -61,7 +61,7 @@ impl Pass<'_> {
         if !kinds.can_be_probed() {
             let message = "this pointer may lead to a context, a packet or an arena, or else to kernel memory";
             let doubt = Diagnostic::error(diagnostic::Code::AddressSpace, message)
-                .as_warning(
+                .into_warning(
                     "it is left alone, and the verifier will reject it if it can be the latter",
                 )
                 .help("use a separate pointer or function for each");

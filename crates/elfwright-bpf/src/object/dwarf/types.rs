@@ -79,8 +79,9 @@ impl Dwarf<'_> {
                 let bits = || Some(self.number(member, gimli::DW_AT_data_bit_offset)? / 8);
                 self.number(member, gimli::DW_AT_data_member_location).or_else(bits)
             };
-            let members = self.children(record).into_iter().filter_map(|it| Some((it, start(it)?)));
-            let (member, start) = members.filter(|&(_, start)| start <= offset).last()?;
+            let mut members =
+                self.children(record).into_iter().filter_map(|it| Some((it, start(it)?)));
+            let (member, start) = members.rfind(|&(_, start)| start <= offset)?;
             if let Some(name) = self.name(member) {
                 return Some(name);
             }

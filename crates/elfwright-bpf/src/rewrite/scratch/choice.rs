@@ -32,6 +32,7 @@ impl Rewriter<'_> {
         oversized
             .into_iter()
             .filter_map(|(&local, _)| self.try_to_move(local, &hazards, moved).err())
+            .map(|why| *why)
             .collect()
     }
 
@@ -78,7 +79,7 @@ impl Rewriter<'_> {
                 if saved < shortfall.bytes {
                     match self.try_to_move(local, &hazards, moved) {
                         Ok(()) => saved += description.size,
-                        Err(why) => _ = refusal.get_or_insert(why),
+                        Err(why) => _ = refusal.get_or_insert(*why),
                     }
                 }
             }
@@ -92,7 +93,7 @@ impl Rewriter<'_> {
         local: Local,
         hazards: &Hazards,
         moved: &mut BTreeSet<Local>,
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<(), Box<Diagnostic>> {
         let neighbours = moved.iter().filter(|it| it.function == local.function && **it != local);
         let entry = HEADER + neighbours.chain([&local]).map(|&it| self.room(it)).sum::<u64>();
         let too_large = || {
@@ -113,6 +114,7 @@ impl Rewriter<'_> {
         Err(Diagnostic::error(Code::PerCpu, message)
             .at(description.location.clone())
             .note(why)
-            .help(help))
+            .help(help)
+            .into())
     }
 }

@@ -70,6 +70,8 @@ impl Args {
         };
         let built = match build.run() {
             Err(Error::Request(why)) => terminal::wrong_call(why),
+            // Unwrapped, so that a closed pipe is recognised.
+            Err(Error::Elf(cause)) => return Err(cause.into()),
             other => other?,
         };
         let _ = anstream::stderr().write_all(&built.compiler_output);
