@@ -47,6 +47,15 @@ impl<'a> Clang<'a> {
                 _ => flags.push(flag),
             }
         }
+        if flags
+            .iter()
+            .rfind(|flag| flag.as_bytes().starts_with(b"-O"))
+            .is_some_and(|it| it == "-O0")
+        {
+            let why =
+                "with -O0 clang calls helpers through pointers, which no kernel loads; use -O2";
+            return Err(Error::Request(why.into()));
+        }
         name_dependencies(&mut dependency_flags, &build.output);
         // A name that starts with one of these would be taken for a flag or a response file.
         let is_plain = !matches!(build.source.as_os_str().as_bytes().first(), Some(b'-' | b'@'));

@@ -76,7 +76,9 @@ impl Pass<'_> {
             self.cursor(&mut code, index, pointer, length, probe)
         };
         let cursors: Vec<_> = pointers.iter().zip(probes).map(cursor).collect();
-        let exits = MAX_EXITS / (1 + cursors.iter().filter(|it| it.index.is_some()).count() as u64);
+        // Each index is tested in each round too.
+        let forks = 1 + cursors.iter().filter(|it| it.index.is_some()).count() as u64;
+        let exits = MAX_EXITS / forks;
         let longest = match operation {
             Operation::Compare => Longest { constant: exits, variable: exits },
             _ if is_one_read(&cursors) => Longest { constant: MAX_PROBED, variable: MAX_PROBED },

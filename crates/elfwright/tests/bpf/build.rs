@@ -118,6 +118,7 @@ fn a_failed_build_leaves_no_object_and_never_touches_its_source() {
     assert!(!sandbox.path("a.o").exists());
     sandbox.exits(2, format!("{BUILD} a.c -o ./a.c")).stderr.has("its own source");
     sandbox.exits(2, format!("{BUILD} a.c -o a.o -- -S")).stderr.has("-S");
+    sandbox.exits(2, format!("{BUILD} a.c -o a.o -- -O0")).stderr.has("use -O2");
     sandbox
         .fails("elfwright bpf build a.c -o a.o --clang no-such-clang")
         .has("cannot run no-such-clang");

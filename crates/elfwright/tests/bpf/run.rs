@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use crate::guest::{Guest, boot};
 use crate::{CLANGS, WITH_VMLINUX, with_programs};
 
-const SOURCES: [(&str, &str); 8] = [
+const SOURCES: [(&str, &str); 9] = [
     ("arguments", include_str!("programs/arguments.c")),
     ("big_local", include_str!("programs/big_local.c")),
     ("chain", include_str!("programs/chain.c")),
+    ("longest", include_str!("programs/longest.c")),
     ("memory", include_str!("programs/memory.c")),
     ("moved", include_str!("programs/moved.c")),
     ("preempted", include_str!("programs/preempted.c")),
@@ -89,6 +90,7 @@ fn arguments_may_follow_the_context() {
 #[test]
 fn memory_functions_work_at_any_bounded_length() {
     gives_expected_values("memory");
+    gives_expected_values("longest");
 }
 
 #[test]
