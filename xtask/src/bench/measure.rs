@@ -14,7 +14,7 @@ use crate::process::{Checked, root, shell};
 use crate::setup::tools;
 
 /// A contender gets more rounds until it has used this much time, within the bounds below.
-const TIME_EACH: Duration = Duration::from_secs(3);
+const TIME_EACH: Duration = Duration::from_millis(1500);
 const MAX_ROUNDS: usize = 101;
 const MIN_ROUNDS: usize = 3;
 /// A peer that is slower than this runs once.
