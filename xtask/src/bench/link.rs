@@ -87,6 +87,7 @@ fn extract(record: &str, Input { name, path }: &Input) -> Job {
         floor: Some(Contender::new("cp of the inputs", [on_inputs("cp -t suite", path)])),
         check: replays("suite/out", path),
         goals: vec![Goal::Speedup(2.0)],
+        ..Job::default()
     }
 }
 
@@ -105,6 +106,7 @@ fn record_again(record: &str, Input { name, path }: &Input) -> Job {
         floor: Some(Contender::new("lld alone", [link])),
         check: replays("elfwright-links", path),
         goals: vec![Goal::Speedup(1.0)],
+        ..Job::default()
     }
 }
 
@@ -121,6 +123,7 @@ fn probes(record: &str) -> Job {
         floor: Some(Contender::new("ld alone", [each("ld")])),
         check: format!("diff <({record} -- ld --version 2>/dev/null) <(ld --version)"),
         goals: vec![Goal::AddsMilliseconds(250)],
+        ..Job::default()
     }
 }
 
