@@ -68,7 +68,7 @@ fn job(Input { name: input, path }: &Input, name: &str, tool: &str, flags: &str)
     let compare = match flags.starts_with("-O") {
         true => "cmp out gnu",
         false => {
-            r#"facts() { nm -a "$1" 2>&1 | grep -v "$1\| \.\| $" | sort || true; size -A "$1" | grep '^\.' | sort; }
+            r#"facts() { nm -a "$1" 2>/dev/null | grep -v " \.\| $" | sort || true; size -A "$1" | grep '^\.' | sort; }
                     cmp <(facts out) <(facts gnu)"#
         }
     };
