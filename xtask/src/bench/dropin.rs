@@ -34,6 +34,7 @@ pub(super) fn jobs() -> Result<Vec<Job>> {
         cases.iter().map(|(input, name, tool, flags)| job(input, name, tool, flags)).collect();
     jobs.push(Job {
         goals: vec![Goal::Speedup(1.0)],
+        floor: None,
         ..job(&corpus::small_object()?, "-g", "strip", "-g")
     });
     Ok(jobs)

@@ -8,8 +8,12 @@ use rayon::prelude::*;
 use super::{Module, Process};
 use crate::extract::{extract_located, save};
 use crate::{
-    Error, ExtractOptions, Keep, Outcome, Problem, Reason, Report, Result, Skip, build_id_path,
+    Error, ExtractOptions, Keep, Outcome, Problem, Reason, Report, Result, Skip, Symbolizer,
+    build_id_path,
 };
+
+const SPLIT_UNITS: &str =
+    "its functions are in .dwo or .dwp files, which are not copied; --keep lines folds them in";
 
 /// The debug file that was written for one module.
 #[derive(Debug)]
@@ -68,6 +72,9 @@ impl Process {
         losses.extend(
             (!located.has_dwarf()).then(|| Reason::NoDebugInfo(located.why_no_dwarf().into())),
         );
+        if options.keep == Keep::All && Symbolizer::new(located.clone()).has_split_units() {
+            losses.push(Reason::MissingPart(SPLIT_UNITS.into()));
+        }
         let (debug_file, size) = write(located.best(), debug)?;
         Ok(Outcome::Done(Gathered { debug_file, size, losses }))
     }

@@ -54,7 +54,7 @@ pub struct ProcessAnswer<'a> {
 impl Process {
     /// Reads the mappings of process `pid` and opens its files. This does not stop the process.
     pub fn open(pid: u32, locator: &Locator) -> Result<Self> {
-        let folder = PathBuf::from(format!("/proc/{pid}"));
+        let folder = live_thread(pid);
         let failed = |action, cause: std::io::Error| Error::io(action, cause).in_file(&folder);
         let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
         let root = rustix::fs::open(folder.join("root"), flags, Mode::empty());
@@ -163,6 +163,14 @@ impl Process {
         }
         answers
     }
+}
+
+/// The folder of a thread that has not exited, as the main one may have.
+fn live_thread(pid: u32) -> PathBuf {
+    let main = PathBuf::from(format!("/proc/{pid}"));
+    let threads = fs::read_dir(main.join("task")).into_iter().flatten().flatten();
+    let mut folders = threads.map(|thread| Path::new("/proc").join(thread.file_name()));
+    folders.find(|folder| folder.join("root").exists()).unwrap_or(main)
 }
 
 impl Mapping {

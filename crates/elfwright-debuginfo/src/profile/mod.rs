@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use elfwright_elf::{
-    Commit, Context, Durability, Elf, Error, Input, Output, Plan, Printable, Target,
+    Commit, Context, Durability, Elf, Error, Input, Output, Plan, Printable, Target, abi,
 };
 use prost::Message;
 use proto::{Function, Line, Mapping, Profile};
@@ -106,7 +106,7 @@ fn fill(profile: &mut Profile, locator: &Locator) -> ProfileSummary {
             .or_insert_with(|| open(&path, &build_id, locator));
         let addresses = locations.iter().map(|&location| profile.locations[location].address);
         let answers = match symbolizer {
-            Ok(symbolizer) => ask(symbolizer, &mapping, addresses),
+            Ok(symbolizer) => ask(symbolizer, &mapping, &path, addresses),
             Err(reason) => vec![reason.clone().into(); locations.len()],
         };
 
@@ -160,7 +160,12 @@ fn open(path: &[u8], build_id: &[u8], locator: &Locator) -> Result<Symbolizer, R
         Ok(_) => format!("{}: it has another build ID than the profile's", Printable(path)),
         Err(error) => error.to_string(),
     };
-    match wanted.map(|id| locator.locate_build_id(&id)) {
+    let by_id = |id: Vec<u8>| {
+        let is_padded_from =
+            |size: &usize| id.len() == 20 && id[*size..].iter().all(|&byte| byte == 0);
+        locator.locate_build_id(&id[..[8, 16].into_iter().find(is_padded_from).unwrap_or(id.len())])
+    };
+    match wanted.map(by_id) {
         Some(Ok(located)) => Ok(Symbolizer::new(located)),
         Some(Err(attempts)) => {
             Err(Reason::Unreadable(format!("{why}; {}", summarize(&attempts)).into()))
@@ -172,14 +177,16 @@ fn open(path: &[u8], build_id: &[u8], locator: &Locator) -> Result<Symbolizer, R
 fn ask(
     symbolizer: &Symbolizer,
     mapping: &Mapping,
+    name: &[u8],
     addresses: impl Iterator<Item = u64>,
 ) -> Vec<Answer> {
     // A program that is not position-independent runs where its file says, and a mapping with no
     // range stands for addresses that are the file's already.
-    let is_fixed = symbolizer.located().program().header().kind == elfwright_elf::abi::ET_EXEC
-        || mapping.limit == 0;
+    let is_fixed =
+        symbolizer.located().program().header().kind == abi::ET_EXEC || mapping.limit == 0;
+    let slide = kernel_slide(symbolizer, mapping, name).unwrap_or(0);
     let in_file = |address: u64| match is_fixed {
-        true => Some(address),
+        true => address.checked_sub(slide),
         false => {
             symbolizer.address_in_mapping(mapping.file_offset, address.checked_sub(mapping.start)?)
         }
@@ -187,6 +194,20 @@ fn ask(
     symbolizer.symbolize_all(
         &addresses.map(|address| in_file(address).unwrap_or(u64::MAX)).collect::<Vec<_>>(),
     )
+}
+
+/// How far a kernel was moved at boot. perf starts its mapping at a symbol, which may end the name.
+fn kernel_slide(symbolizer: &Symbolizer, mapping: &Mapping, name: &[u8]) -> Option<u64> {
+    let segments = symbolizer.located().program().segments();
+    let first = segments.iter().find(|segment| segment.p_flags.contains(abi::PF_X))?.p_vaddr;
+    if first < 1 << 63 || mapping.limit == 0 {
+        return None;
+    }
+    let symbol = name.strip_prefix(b"[kernel.kallsyms]").filter(|symbol| !symbol.is_empty());
+    let anchor = symbolizer.address_of(symbol.unwrap_or(b"_stext"));
+    mapping
+        .start
+        .checked_sub(anchor.filter(|at| at % 4096 == mapping.start % 4096).unwrap_or(first))
 }
 
 /// The functions and strings that have been added to a profile.

@@ -11,7 +11,7 @@ use gimli::write::{
 use gimli::{DwAt, Encoding, RunTimeEndian};
 
 use super::read::SlimUnit;
-use crate::dwarf::{Names, Outcome, damaged, endian};
+use crate::dwarf::{Names, Outcome, Slice, damaged, endian};
 
 type Bytes = EndianVec<RunTimeEndian>;
 
@@ -52,7 +52,8 @@ impl Writer {
             None => (LineProgram::none(), Vec::new()),
             Some(program) => {
                 // In version 5, binutils 2.38 to 2.40 start each sequence in the wrong file.
-                let line_encoding = Encoding { version: 4, ..encoding };
+                let version = if fits_version_4(old, program.header()) { 4 } else { 5 };
+                let line_encoding = Encoding { version, ..encoding };
                 let converter =
                     self.dwarf.read_line_program(old.dwarf, program, Some(line_encoding), None);
                 converter
@@ -131,6 +132,19 @@ impl Writer {
         all.retain(|section| section.content.size() > 0);
         all
     }
+}
+
+/// Version 4 has no empty names, and takes its first folder from the unit.
+fn fits_version_4<'a>(
+    unit: gimli::UnitRef<Slice<'a>>,
+    header: &gimli::LineProgramHeader<Slice<'a>>,
+) -> bool {
+    let text = |value| unit.attr_string(value).ok().filter(|text| !text.is_empty());
+    let files = header.file_names().iter().map(|file| file.path_name());
+    let mut names = header.include_directories().iter().cloned().chain(files);
+    header.version() < 5
+        || (header.directory(0).and_then(text) == unit.comp_dir
+            && names.all(|name| text(name).is_some()))
 }
 
 impl Builder<'_> {

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use answer::{Answer, Frame, Reason};
 pub use demangle::demangle;
-use elfwright_elf::{Elf, abi};
+use elfwright_elf::{Elf, Section, abi};
 use go::GoTable;
 use rayon::prelude::*;
 pub use symbols::Named;
@@ -233,23 +233,40 @@ impl Symbolizer {
 
     /// The address of the byte at `offset` into a mapping that starts at `mapping_offset` in the file.
     ///
-    /// A debug file has lost the offsets of its segments. Without the program, the mapping is
-    /// taken to start with the first executable segment.
+    /// A debug file has lost the offsets of its segments. Without the program, they are taken to
+    /// be packed as linkers pack them, which is known only up to the first writable one.
     pub fn address_in_mapping(&self, mapping_offset: u64, offset: u64) -> Option<u64> {
         let program = self.located.program();
-        let mut loads = program.segments().iter().filter(|segment| segment.p_type == abi::PT_LOAD);
-        if program.is_debug_file() {
-            let code = loads.find(|segment| segment.p_flags.contains(abi::PF_X))?;
-            let lead = code.p_vaddr.wrapping_sub(mapping_offset) % code.p_align.max(1);
-            return code.p_vaddr.checked_sub(lead)?.checked_add(offset);
-        }
         let in_file = mapping_offset.checked_add(offset)?;
-        loads.find_map(|segment| {
-            let within = in_file
-                .checked_sub(segment.p_offset)
-                .filter(|&within| within < segment.p_filesz)?;
-            segment.p_vaddr.checked_add(within)
-        })
+        let (is_debug_file, mut end) = (program.is_debug_file(), 0u64);
+        for load in program.segments().iter().filter(|segment| segment.p_type == abi::PT_LOAD) {
+            let (start, size) = match is_debug_file {
+                true if load.p_flags.contains(abi::PF_W) && !load.p_flags.contains(abi::PF_X) => {
+                    break;
+                }
+                true => {
+                    let padding = load.p_vaddr.wrapping_sub(end) % load.p_align.max(1);
+                    (end.checked_add(padding)?, load.p_memsz)
+                }
+                false => (load.p_offset, load.p_filesz),
+            };
+            end = start.checked_add(size)?;
+            if (start..end).contains(&in_file) {
+                return load.p_vaddr.checked_add(in_file - start);
+            }
+        }
+        None
+    }
+
+    /// Whether some units have their functions in `.dwo` or `.dwp` files.
+    pub fn has_split_units(&self) -> bool {
+        let scan = |dwarf: &Dwarf| {
+            let mut units = dwarf.unit_offsets().0.into_iter().map(|unit| dwarf.read_unit(unit));
+            units.any(|unit| unit.is_ok_and(|unit| unit.reader().dwo_id.is_some()))
+        };
+        // Each of them needs this section, so most files are spared the scan.
+        let is_addresses = |section: &Section| section.name.ends_with(b"debug_addr");
+        self.located.section(is_addresses).is_some() && self.with_dwarf(scan).unwrap_or(false)
     }
 
     /// Every source file that the line tables name, as the frames spell it. Damaged units are left out.

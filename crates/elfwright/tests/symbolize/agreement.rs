@@ -169,3 +169,17 @@ fn debians_libc_is_found_by_build_id() {
     check(&s).has("malloc.c:");
     s.assert_same_answers(&format!("{LLVM} prog"), &format!("{OURS} libc"));
 }
+
+#[test]
+fn an_empty_or_remapped_folder_survives() {
+    for compile in ["gcc", "clang-22"] {
+        let s = built_by(&format!(
+            "echo 'int main(void) {{ return 0; }}' > m.c
+             printf '.text\\n.globl f\\nf: ret\\n.section .note.GNU-stack,\"\"\\n' > f.s
+             {compile} -gdwarf-5 -ffile-prefix-map=$PWD= m.c -o prog f.s"
+        ));
+        s.spread_addresses();
+        assert_eq!(s.exits(0, "elfwright extract prog --keep lines -o lines.debug").stderr, "");
+        s.assert_same_answers(&format!("{LLVM} prog"), &format!("{LLVM} lines.debug")).has("m.c:1");
+    }
+}

@@ -82,3 +82,35 @@ fn a_profile_is_filled_in_from_the_program_or_from_its_debug_file_alone() {
     s.sh(top).has("busy.c:2 (inline)");
     s.fails("elfwright symbolize --profile busy.c -o out").has("busy.c: it is not a pprof profile");
 }
+
+/// Names one sample at `address` in `mapping`, which are shell words, and returns pprof's report.
+fn name_one_sample(s: &Sandbox, mapping: &str, address: &str) -> String {
+    s.sh(format!(
+        r#"id=$(readelf -n prog | awk '/Build ID/ {{ print $3 }}')
+        at=0x$(nm prog | awk '/ outer_work$/ {{ print $1 }}')
+        {{ echo 'heap profile: 1: 4096 [1: 4096] @ heap/1'; printf '1: 4096 [1: 4096] @ 0x%x\n' $(({address} + 1))
+          echo 'MAPPED_LIBRARIES:'; echo "{mapping}"; }} > heap.txt
+        export GOCACHE=$TOOLS/go-cache
+        go tool pprof -symbolize=none -proto -output cpu.pb.gz heap.txt
+        elfwright split prog --debug-dir ids
+        elfwright symbolize --profile cpu.pb.gz -o named.pb.gz --debug-dir ids
+        go tool pprof -symbolize=none -top named.pb.gz"#
+    ))
+}
+
+#[test]
+fn a_debug_file_serves_a_mapping_of_the_whole_file_with_a_padded_id() {
+    let s = busy();
+    s.sh("gcc -g -O1 -Wl,--build-id=md5 busy.c -o prog");
+    let mapping = "550000000000-550000005000 /gone (@0) ${id}00000000";
+    name_one_sample(&s, mapping, "0x550000000000 + at").has("outer_work");
+}
+
+#[test]
+fn a_kernel_that_was_moved_at_boot_is_named() {
+    let s = busy();
+    s.write("k.c", "void _stext(void) {}\nint outer_work(int n) { return n + 1; }\n");
+    s.sh("gcc -g -fno-pie -static -nostdlib -e _stext -Wl,--build-id,-Ttext=0xffffffff81000000 k.c -o prog");
+    let mapping = "ffffffff83000000-ffffffff84000000 /gone (@0) $id";
+    name_one_sample(&s, mapping, "at + 0x2000000").has("outer_work");
+}

@@ -115,3 +115,24 @@ fn a_symlink_is_followed_within_the_container_and_never_out_of_it() {
 fn a_process_that_does_not_exist_is_an_error() {
     waiter("gcc").fails("elfwright symbolize --pid 4294967295 0").has("/proc/4294967295");
 }
+
+#[test]
+fn a_process_whose_main_thread_has_exited_is_read() {
+    let s = waiter("gcc");
+    s.write(
+        "leave.c",
+        "#include <pthread.h>\nint __real_main(int, char **); static pthread_t first;
+         static void *go_on(void *none) { pthread_join(first, 0); __real_main(1, 0); return 0; }
+         int __wrap_main(void) { pthread_t t; first = pthread_self(); pthread_create(&t, 0, go_on, 0); pthread_exit(0); }",
+    );
+    s.sh("gcc -g -fPIC waiter.c leave.c -Wl,--wrap=main -o prog");
+    let script = format!("until grep -q zombie /proc/$pid/status; do sleep 0.01; done; {ASK}");
+    while_running(&s, "./prog", &script).has("local_function at /");
+}
+
+#[test]
+fn extracting_says_that_split_units_stay_behind() {
+    let s = waiter("gcc -gsplit-dwarf");
+    while_running(&s, "./prog", "elfwright extract --pid $pid --debug-dir ids 2>&1")
+        .has(".dwo or .dwp files, which are not copied");
+}
