@@ -32,6 +32,7 @@ mod record;
 mod replay;
 mod source;
 
+pub use command::response::split as response_file_words;
 pub use error::{Error, Result};
 pub use format::manifest::shell_status;
 pub use linker::{Identity, Linker};

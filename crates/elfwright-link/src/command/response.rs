@@ -36,7 +36,9 @@ pub(crate) fn expand(words: &[OsString]) -> Result<Vec<OsString>> {
     Ok(expanded)
 }
 
-pub(crate) fn split(text: &[u8]) -> Vec<OsString> {
+/// The words of a response file. Unlike in a shell, a backslash escapes within single quotes too,
+/// and `#` is not special.
+pub fn split(text: &[u8]) -> Vec<OsString> {
     let mut words = Vec::new();
     let (mut word, mut quote) = (None::<Vec<u8>>, None);
     let mut bytes = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).iter().copied();

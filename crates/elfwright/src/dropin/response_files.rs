@@ -1,9 +1,10 @@
 //! `@file` arguments.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 
 use anyhow::{Result, bail};
+use elfwright_link::response_file_words;
 
 use super::values::read_text;
 
@@ -25,31 +26,10 @@ pub(super) fn expand(arguments: &[OsString]) -> Result<Vec<OsString>> {
             }
             Some(path) => {
                 files += 1;
-                pending.extend(words(&read_text(path)?).into_iter().rev().map(OsString::from_vec));
+                pending.extend(response_file_words(&read_text(path)?).into_iter().rev());
             }
             None => expanded.push(argument),
         }
     }
     Ok(expanded)
-}
-
-/// Unlike in a shell, a backslash escapes within single quotes too, and `#` is not special.
-fn words(text: &[u8]) -> Vec<Vec<u8>> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
-    let mut bytes = text.iter().copied();
-    while let Some(byte) = bytes.next() {
-        if quote.is_none() && byte.is_ascii_whitespace() {
-            words.extend(word.take());
-            continue;
-        }
-        let word = word.get_or_insert_default();
-        match byte {
-            b'\\' => word.extend(bytes.next()),
-            _ if quote == Some(byte) => quote = None,
-            b'\'' | b'"' if quote.is_none() => quote = Some(byte),
-            _ => word.push(byte),
-        }
-    }
-    words.extend(word);
-    words
 }
