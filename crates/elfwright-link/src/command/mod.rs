@@ -112,6 +112,27 @@ impl CommandLine {
         self.all(role).next_back()
     }
 
+    /// Makes `--option word` into `--option=word`, where the option is not in our table and `word`
+    /// is known to be no file. Says whether there was such a pair.
+    pub(crate) fn take_as_value(&mut self, word: &Path) -> bool {
+        let is_pair = |pair: &[Argument]| {
+            let (option, next) = (&pair[0], &pair[1]);
+            let lacks_value = option.bytes().len() > 2 && !option.bytes().contains(&b'=');
+            option.role == Role::Other
+                && lacks_value
+                && next.role == Role::Input
+                && next.path() == word
+        };
+        // An option that names a file would not replay without it.
+        let is_plain = !bytes_of(word).iter().any(|byte| b"/.".contains(byte));
+        let Some(at) = self.arguments.windows(2).position(is_pair).filter(|_| is_plain) else {
+            return false;
+        };
+        let value = self.arguments.remove(at + 1).value;
+        self.arguments[at].value.extend(["=".as_ref(), &*value]);
+        true
+    }
+
     /// Whether it asks for an ELF link, and not for a version, a Windows program or `mold -run`.
     pub(crate) fn is_link(&self) -> bool {
         let is_pe = |emulation: &Argument| {

@@ -114,8 +114,10 @@ impl Capture {
         Ok(Self { linker: host.identity, line, directory, inputs, stored })
     }
 
-    fn finish(self, session: &Running, status: ExitStatus, probe: bool) -> Result<State> {
-        if let Some(missing) = self.inputs.missing.first().filter(|_| status.success()) {
+    fn finish(mut self, session: &Running, status: ExitStatus, probe: bool) -> Result<State> {
+        // A linker that succeeded did not take these for files that are not there.
+        let mut missing = self.inputs.missing.iter().filter(|_| status.success());
+        if let Some(missing) = missing.find(|word| !self.line.take_as_value(word)) {
             return Err(Error::Unsupported(format!(
                 "cannot tell where the linker found {}",
                 missing.display()

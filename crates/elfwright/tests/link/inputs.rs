@@ -107,3 +107,10 @@ fn a_library_with_no_soname_by_absolute_path_is_a_reported_exception() {
         elfwright link replay ../links -o replayed"#);
     replayed.has("different: a library with no SONAME");
 }
+
+#[test]
+fn the_value_of_an_unknown_option_is_no_input() {
+    Project::new().sh("record -- gcc -fuse-ld=gold hello.c -Wl,--icf,all -o by-gold
+        record -- gcc -fuse-ld=lld hello.c -Wl,--threads,1,--pack-dyn-relocs,relr -o by-lld
+        replays_identically by-gold by-lld");
+}
