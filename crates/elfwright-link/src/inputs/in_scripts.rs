@@ -78,7 +78,11 @@ impl Search<'_> {
                 let mut paths: Vec<_> =
                     places.into_iter().filter(|path| self.file(path).is_some()).collect();
                 if paths.is_empty() {
-                    paths.extend(self.required(name, self.here_then_in_folders(name))?);
+                    let mut candidates = self.here_then_in_folders(name);
+                    if !candidates.iter().any(|path| self.file(path).is_some()) {
+                        candidates.extend(self.in_default_folders(name));
+                    }
+                    paths.extend(self.required(name, candidates)?);
                 }
                 let mut machine = None;
                 for path in &paths {

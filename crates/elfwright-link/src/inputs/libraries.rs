@@ -44,6 +44,15 @@ impl Search<'_> {
         Ok(None)
     }
 
+    /// A file that a script names, in the first of the linker's own folders that has it.
+    pub(super) fn in_default_folders(&mut self, name: &Path) -> Option<PathBuf> {
+        let folders = self.defaults?.library_folders();
+        let folders: Vec<_> = folders.iter().map(|folder| self.absolute(folder)).collect();
+        let folder = folders.into_iter().find(|folder| self.file(&folder.join(name)).is_some())?;
+        self.imply(Argument::joined("-L", &folder));
+        Some(folder.join(name))
+    }
+
     /// `#pragma comment(lib, NAME)`: lld tries it as `-lNAME` and then as a file.
     pub(super) fn requested_library(&mut self, name: &Path) -> Result<()> {
         if name.is_absolute() || name.iter().any(|part| part == "..") {

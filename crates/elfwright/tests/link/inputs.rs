@@ -114,3 +114,11 @@ fn the_value_of_an_unknown_option_is_no_input() {
         record -- gcc -fuse-ld=lld hello.c -Wl,--threads,1,--pack-dyn-relocs,relr -o by-lld
         replays_identically by-gold by-lld");
 }
+
+with_each_linker!(a_script_names_a_file_in_a_default_folder: gnu gold);
+fn a_script_names_a_file_in_a_default_folder(linker: &str) {
+    Project::new().sh(format!(
+        "{linker} gcc -fPIC -c one.c; echo 'INPUT(libm.so.6)' > in.ld
+        record -- $ld -shared one.o in.ld -o one.so; replays_identically one.so"
+    ));
+}
