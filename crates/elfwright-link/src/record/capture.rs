@@ -43,11 +43,16 @@ pub(super) fn run_and_capture(
     let probe = directory.as_ref().is_ok_and(|directory| is_probe(directory, &output));
     let seen = session.report(&output, if probe { State::Probe } else { State::Seen });
 
-    // Storing goes on beside the link, unless the link is about to overwrite what it reads.
-    let early = overwrites_input(&line);
-    let running = (!early).then(|| command.spawn()).transpose().cannot("run", linker)?;
-    let capture =
-        directory.and_then(|directory| Capture::store_inputs(session, linker, line, directory));
+    // Capturing goes on beside the link, once it is known not to overwrite a file that it reads.
+    let mut start_if =
+        |is_safe: bool| is_safe.then(|| command.spawn()).transpose().cannot("run", linker);
+    let mut running = start_if(!output.is_file())?;
+    let found =
+        directory.and_then(|directory| Capture::find_inputs(session, linker, line, directory));
+    if running.is_none() {
+        running = start_if(!found.as_ref().is_ok_and(|found| found.reads(&output)))?;
+    }
+    let capture = found.and_then(|found| found.store_inputs(session));
     let status =
         running.map_or_else(|| command.status(), |mut child| child.wait()).cannot("run", linker)?;
 
@@ -65,11 +70,6 @@ fn is_our_folder(folder: &Argument) -> bool {
     folder.path().ends_with(super::shims::FOR_COMPILERS) && holds_shims(folder.path())
 }
 
-fn overwrites_input(line: &CommandLine) -> bool {
-    let output = line.output();
-    output.exists() && line.all(Role::Input).any(|input| is_same_file(input.path(), output))
-}
-
 struct Capture {
     linker: Identity,
     line: CommandLine,
@@ -79,7 +79,7 @@ struct Capture {
 }
 
 impl Capture {
-    fn store_inputs(
+    fn find_inputs(
         session: &Running,
         linker: &Path,
         given: CommandLine,
@@ -92,7 +92,15 @@ impl Capture {
         }
         let inputs = Inputs::find(&line, "/".as_ref(), &directory, Some(&host))?;
         line.arguments.extend_from_slice(&inputs.implied);
+        Ok(Self { linker: host.identity, line, directory, inputs, stored: BTreeMap::new() })
+    }
 
+    fn reads(&self, file: &Path) -> bool {
+        self.inputs.files().any(|input| is_same_file(input, file))
+    }
+
+    fn store_inputs(self, session: &Running) -> Result<Self> {
+        let inputs = &self.inputs;
         let Running { recording, folder: scratch, .. } = session;
         let store = |path: &Path| {
             if [MANIFEST, RESPONSE, VERSION].map(Path::new).contains(&unrooted(path)) {
@@ -111,7 +119,7 @@ impl Capture {
         };
         let stored =
             inputs.files().collect::<Vec<_>>().into_par_iter().map(store).collect::<Result<_>>()?;
-        Ok(Self { linker: host.identity, line, directory, inputs, stored })
+        Ok(Self { stored, ..self })
     }
 
     fn finish(mut self, session: &Running, status: ExitStatus, probe: bool) -> Result<State> {

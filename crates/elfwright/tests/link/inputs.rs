@@ -122,3 +122,11 @@ fn a_script_names_a_file_in_a_default_folder(linker: &str) {
         record -- $ld -shared one.o in.ld -o one.so; replays_identically one.so"
     ));
 }
+
+#[test]
+fn a_library_that_is_linked_against_its_last_version() {
+    Project::new().sh(
+        "gcc -fPIC -c main.c one.c; ld -shared one.o -soname libone.so -o libone.so.1; ln -s libone.so.1 libone.so
+        record -- ld.lld -shared main.o -L. -lone -o libone.so.1; replays_identically libone.so.1",
+    );
+}
