@@ -19,12 +19,15 @@ pub(super) struct Confined {
 }
 
 pub(super) fn confine(line: &CommandLine, mirror: &mut Mirror, trust: Trust) -> Confined {
-    let output = mirror.spell_output(line.output());
     let empty = mirror.empty_folder();
     let mirror = RefCell::new(mirror);
     let spell = |path: &Path| mirror.borrow_mut().spell(&with_sysroot(path, line.sysroot()));
     let (mut arguments, mut distrusted) = (Vec::new(), Vec::new());
+    let mut is_raw = false;
     for argument in &line.arguments {
+        if argument.role == Role::Format {
+            is_raw = argument.value == "binary";
+        }
         let confined = match argument.role {
             Role::Output
             | Role::Sysroot
@@ -36,6 +39,9 @@ pub(super) fn confine(line: &CommandLine, mirror: &mut Mirror, trust: Trust) -> 
             // With no such file, `-R` is an rpath. But a file of that name on the host would be read.
             Role::SymbolsOrRpath if !mirror.borrow_mut().holds_file(argument.path()) => {
                 Argument::new("-rpath", &argument.value)
+            }
+            Role::Input if is_raw => {
+                argument.with_value(mirror.borrow_mut().spell_raw(argument.path()))
             }
             role if role.is_read() => argument.with_paths(spell),
             Role::PluginOption if argument.bytes().starts_with(PROFILE) => {
@@ -56,6 +62,7 @@ pub(super) fn confine(line: &CommandLine, mirror: &mut Mirror, trust: Trust) -> 
     // Scripts have been rewritten and every folder is named, so a sysroot only has to keep GNU ld
     // from the host's default folders and rpaths.
     arguments.push(Argument::joined("--sysroot", empty));
+    let output = mirror.into_inner().spell_output(line.output());
     arguments.push(Argument::new("-o", &output));
     Confined { arguments, output, distrusted }
 }

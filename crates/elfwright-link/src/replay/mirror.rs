@@ -14,7 +14,7 @@ use crate::Result;
 use crate::error::IoContext;
 use crate::format::spool::temp_folder;
 use crate::inputs::{Inputs, NULL_DEVICE, Node};
-use crate::paths::{bytes_of, folder_of, unrooted};
+use crate::paths::{bytes_of, folder_of, path_of, unrooted};
 
 pub(super) struct Mirror {
     temp: TempDir,
@@ -97,6 +97,22 @@ impl Mirror {
             }
             None => path.to_owned(),
         }
+    }
+
+    /// The same for an input under `-b binary`, whose symbols are named after its path, with `_`
+    /// for each slash. So `/src/logo` is spelled `_src/logo`, through a symlink.
+    pub(super) fn spell_raw(&mut self, path: &Path) -> PathBuf {
+        let spelled = self.spell(path);
+        let Some(rest) = bytes_of(path).strip_prefix(b"/").filter(|_| spelled == self.rooted(path))
+        else {
+            return spelled;
+        };
+        let top = rest.split(|&byte| byte == b'/').next().unwrap_or_default();
+        let [link, disguised] = [top, rest].map(|text| path_of(&[b"_", text].concat()).to_owned());
+        let (link, target) = (self.working_directory().join(link), self.root.join(path_of(top)));
+        let is_linked =
+            symlink(&target, &link).is_ok() || link.read_link().is_ok_and(|to| to == target);
+        if is_linked { disguised } else { spelled }
     }
 
     pub(super) fn holds_file(&mut self, path: &Path) -> bool {

@@ -130,3 +130,11 @@ fn a_library_that_is_linked_against_its_last_version() {
         record -- ld.lld -shared main.o -L. -lone -o libone.so.1; replays_identically libone.so.1",
     );
 }
+
+with_each_linker!(a_raw_input_by_absolute_path_keeps_its_symbols: gnu gold lld);
+fn a_raw_input_by_absolute_path_keeps_its_symbols(linker: &str) {
+    Project::new().sh(format!(
+        r#"{linker} record -- $ld -m elf_x86_64 -shared -b binary "$PWD/one.c" "$PWD/main.c" -o data.so
+        replays_identically data.so"#
+    ));
+}
