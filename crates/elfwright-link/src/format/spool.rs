@@ -7,8 +7,8 @@ use std::path::Path;
 use elfwright_elf::{Commit, Data, Durability, Input, Output, Plan, Target};
 use tempfile::{Builder, NamedTempFile, TempDir};
 
-use crate::Result;
 use crate::error::IoContext;
+use crate::{Error, Result};
 
 const PREFIX: &str = ".elfwright-";
 
@@ -36,6 +36,15 @@ pub(crate) fn spool(folder: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -
     let mut file = Builder::new().prefix(PREFIX).tempfile_in(folder).cannot("write", folder)?;
     fill(file.as_file_mut())?;
     Ok(Input::open(file.path())?.data())
+}
+
+/// Where to write `output`, unless that would replace the reproducer that it is made from.
+pub(crate) fn target_apart_from(source: &Path, output: &Path) -> Result<Target> {
+    let target = Target::resolve(output)?;
+    match Input::open(source).is_ok_and(|source| target.is(&source)) {
+        true => Err(Error::Exists(output.to_owned(), "is the source")),
+        false => Ok(target),
+    }
 }
 
 /// Makes `data` appear at `target`, whole or not at all.

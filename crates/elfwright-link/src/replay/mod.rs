@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
-use elfwright_elf::{Input, Target};
+use elfwright_elf::Input;
 use mirror::Mirror;
 use plugin::Plugin;
 use tempfile::TempDir;
@@ -21,7 +21,7 @@ pub use verdict::{Cause, Verdict};
 use crate::command::{Argument, Role, response};
 use crate::error::IoContext;
 use crate::format::manifest::{Manifest, shell_status};
-use crate::format::spool::{save, temp_folder};
+use crate::format::spool::{save, target_apart_from, temp_folder};
 use crate::inputs::{Inputs, Lto, Machine};
 use crate::linker::Family;
 use crate::{Error, Link, Linker, Result, SizeLimit};
@@ -48,6 +48,7 @@ pub struct Case {
 
 /// A case that is ready to be run by one linker, any number of times.
 pub struct Replay<'a> {
+    source: &'a Path,
     manifest: &'a Manifest,
     linker: Linker,
     mirror: Mirror,
@@ -105,6 +106,7 @@ impl Case {
             .chain(plugin.environment)
             .chain([("TMPDIR", mirror.scratch().into())]);
         Ok(Replay {
+            source: self.link.source(),
             manifest,
             linker: linker.clone(),
             arguments,
@@ -159,7 +161,7 @@ impl Replay<'_> {
 
     /// Links, and if that works, writes `output`. All that the linker says goes to standard error.
     pub fn run(&self, output: &Path) -> Result<Verdict> {
-        let target = Target::resolve(output)?;
+        let target = target_apart_from(self.source, output)?;
         let status =
             self.command().stdout(io::stderr()).status().cannot("run", self.linker.path())?;
         if !status.success() {

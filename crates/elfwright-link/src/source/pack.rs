@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use elfwright_elf::{Input, Target};
 use walkdir::WalkDir;
 
 use super::{IMPORTED_FROM, Link, Origin, SizeLimit};
@@ -11,7 +10,7 @@ use crate::error::IoContext;
 use crate::format::frames::{self, Stream};
 use crate::format::layout::{Layout, Part};
 use crate::format::recording::read_parts;
-use crate::format::spool::{save, spool};
+use crate::format::spool::{save, spool, target_apart_from};
 use crate::format::{MANIFEST, RESPONSE, VERSION};
 use crate::{Error, Result};
 
@@ -29,10 +28,7 @@ impl Link {
 
     /// Writes it as a tar in zstd at `level`, and returns the size. `-` is standard output.
     pub fn pack(&self, output: &Path, level: i32, limit: SizeLimit) -> Result<u64> {
-        let target = Target::resolve(output)?;
-        if Input::open(&self.source).is_ok_and(|source| target.is(&source)) {
-            return Err(Error::Exists(output.to_owned(), "is the source"));
-        }
+        let target = target_apart_from(&self.source, output)?;
         // A reproducer that is handed over must be one that can be unpacked.
         self.check(limit)?;
         let scratch =

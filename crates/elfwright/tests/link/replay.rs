@@ -147,3 +147,11 @@ fn a_case_cannot_reach_a_file_of_the_host() {
         project.fails(replay(route));
     }
 }
+
+#[test]
+fn a_replay_does_not_replace_its_source() {
+    let project = Project::new();
+    project.sh("record --embed -- gcc hello.c -o app; cp app kept");
+    project.fails("elfwright link replay app -o ./app").has("is the source");
+    project.sh("cmp app kept");
+}
