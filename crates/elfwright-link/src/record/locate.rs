@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use super::session::Running;
-use super::shims::{FOR_COMPILERS, WRAPPED, holds_shims, shim_behind};
+use super::shims::{FOR_COMPILERS, HIDDEN, WRAPPED, holds_shims, shim_behind};
 use crate::linker::{GCC_NAMES, answer, find_program, split_tool_name};
 use crate::paths::{bytes_of, folder_of, folders_in, is_program, name_of, path_of};
 
@@ -18,7 +18,8 @@ const SEARCH_FLAGS: &[&str] =
 pub(super) fn real_program(called_as: &Path, session: Option<&Running>) -> Option<PathBuf> {
     let name = name_of(called_as);
     let path = folders_in("PATH");
-    let shim = match bytes_of(called_as).contains(&b'/') {
+    let is_called_by_path = bytes_of(called_as).contains(&b'/');
+    let shim = match is_called_by_path {
         true => Some(called_as.to_owned()),
         false => path.iter().map(|folder| folder.join(name)).find(|path| is_program(path)),
     };
@@ -28,7 +29,11 @@ pub(super) fn real_program(called_as: &Path, session: Option<&Running>) -> Optio
         return Some(wrapped);
     }
     if folder.is_none_or(|folder| name_of(folder) != FOR_COMPILERS) {
-        return find_program(name, &path);
+        // A build that has cached a shim's path means the program that it would have cached.
+        let hidden = folder
+            .filter(|_| is_called_by_path)
+            .and_then(|folder| fs::read_link(folder.join(HIDDEN).join(name)).ok());
+        return hidden.filter(|program| is_program(program)).or_else(|| find_program(name, &path));
     }
     as_clang_would(name, session).or_else(|| as_gcc_would(name, &path))
 }

@@ -23,6 +23,8 @@ use crate::{Error, Result};
 const PROGRAM: &str = ".elfwright-shim";
 /// Beside a wrapper: a symlink to the linker that it stands for.
 pub(super) const WRAPPED: &str = ".linker";
+/// In the folder for `PATH`: a symlink to the program that each shim hid when it was made.
+pub(super) const HIDDEN: &str = ".hidden";
 /// For `COMPILER_PATH`, within the folder for `PATH`.
 pub(super) const FOR_COMPILERS: &str = "for-compilers";
 
@@ -68,9 +70,12 @@ impl Shims {
             .copied()
             .chain(linkers)
             .map(|name| (Path::new(FOR_COMPILERS).join(name), Path::new("..").join(PROGRAM)));
-        self.install(
-            on_path.iter().map(|name| (name.into(), PROGRAM.into())).chain(for_compilers).collect(),
-        )
+        let path = folders_in("PATH");
+        let hidden = on_path
+            .iter()
+            .filter_map(|name| Some((Path::new(HIDDEN).join(name), find_program(name, &path)?)));
+        let shims = on_path.iter().map(|name| (name.into(), PROGRAM.into()));
+        self.install(shims.chain(hidden).chain(for_compilers).collect())
     }
 
     fn install(&self, mut links: BTreeSet<(PathBuf, PathBuf)>) -> Result<PathBuf> {

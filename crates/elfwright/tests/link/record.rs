@@ -177,3 +177,14 @@ fn a_kill_at_any_step_leaves_a_recording_that_works() {
         for case in suite/*; do elfwright link replay $case -o out | grep -q identical || elfwright link list $case | grep -q failed; done",
     );
 }
+
+#[test]
+fn a_cached_shim_keeps_its_compiler_when_path_changes() {
+    let project = Project::new();
+    project.write("toolchain/cc", "#!/bin/sh\necho special\n");
+    let said = project.sh(
+        r#"chmod +x toolchain/cc; cached=$(PATH=$PWD/toolchain:$PATH record -- sh -c 'command -v cc')
+        "$cached"; record -- "$cached""#,
+    );
+    assert_eq!(said, "special\nspecial\n");
+}
