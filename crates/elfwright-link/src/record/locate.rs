@@ -38,14 +38,24 @@ pub(super) fn real_program(called_as: &Path, session: Option<&Running>) -> Optio
     as_clang_would(name, session).or_else(|| as_gcc_would(name, &path))
 }
 
-/// gcc exports its whole search path. A cross compiler then tries `PATH` with its target's prefix.
+/// gcc exports its whole search path. It then tries `PATH`, a cross compiler only with its prefix.
 fn as_gcc_would(name: &str, path: &[PathBuf]) -> Option<PathBuf> {
     let driver = PathBuf::from(env::var_os("COLLECT_GCC").unwrap_or_default());
     let target = split_tool_name(name_of(&driver), GCC_NAMES).map_or("", |(target, _)| target);
     let is_cross = !target.starts_with(env::consts::ARCH);
+    let prefix = if is_cross { target } else { "" };
     find_program(name, &folders_in("COMPILER_PATH"))
-        .or_else(|| find_program(format!("{target}{name}"), path).filter(|_| is_cross))
-        .or_else(|| find_program(name, path))
+        .or_else(|| find_program(format!("{prefix}{name}"), path))
+        .or_else(|| find_program(name, path).filter(|_| may_drop_prefix(&driver, name)))
+}
+
+/// lld and mold serve every target, which gcc up to 13 does not know.
+fn may_drop_prefix(gcc: &Path, linker: &str) -> bool {
+    let major = || {
+        let version = answer(Command::new(gcc).arg("-dumpversion")).ok()?;
+        version.split('.').next()?.parse::<u32>().ok()
+    };
+    matches!(linker, "ld.lld" | "ld.mold") && major().is_none_or(|major| major > 13)
 }
 
 /// clang exports nothing, and looks in its own folder and those of a cross gcc. So it is asked.

@@ -139,3 +139,11 @@ fn llvm_lto(linker: &str) {
         replays_identically full out/thin"
     ));
 }
+
+#[test]
+fn a_cross_gcc_is_not_given_a_linker_that_it_would_not_find() {
+    let project = Project::new();
+    let build = "aarch64-linux-gnu-gcc -fuse-ld=lld hello.c";
+    project.fails(build).has("cannot find");
+    project.fails(format!("record -- {build}")).has("cannot find");
+}
