@@ -72,13 +72,15 @@ impl Shim {
 }
 
 fn prepare_compiler(command: &mut Command, arguments: &[OsString], session: Option<&Running>) {
+    let expanded = response::expand(arguments);
+    let words = expanded.as_deref().unwrap_or(arguments);
     let has = |starts: &[&str]| {
-        arguments
+        words
             .iter()
             .any(|word| starts.iter().any(|start| bytes_of(word).starts_with(start.as_bytes())))
     };
     let only_compiles =
-        arguments.iter().any(|word| ["-c", "-S", "-E"].map(OsStr::new).contains(&&**word));
+        words.iter().any(|word| ["-c", "-S", "-E"].map(OsStr::new).contains(&&**word));
     // libtool keeps this answer and calls it directly, when a shim could not tell the target.
     if has(&["-print-", "--print-"]) {
         without_shims(command, &["COMPILER_PATH"]);

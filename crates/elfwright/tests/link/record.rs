@@ -188,3 +188,13 @@ fn a_cached_shim_keeps_its_compiler_when_path_changes() {
     );
     assert_eq!(said, "special\nspecial\n");
 }
+
+#[test]
+fn a_compiler_with_a_response_file_gets_no_flag_added() {
+    Project::new().sh(
+        "echo -frecord-command-line hello.c > link; echo -c -B/usr/bin @link > compile
+        for file in compile link; do
+            clang @$file -o out; mv out plain; record -- clang @$file -o out; cmp out plain
+        done",
+    );
+}
