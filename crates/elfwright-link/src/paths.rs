@@ -37,9 +37,13 @@ pub(crate) fn relative(to: &Path, from: &Path) -> PathBuf {
     if path.as_os_str().is_empty() { ".".into() } else { path }
 }
 
-/// The folders in a variable such as `PATH`.
+/// The folders in a variable such as `PATH`, which has the default that `execvp` gives it.
 pub(crate) fn folders_in(variable: &str) -> Vec<PathBuf> {
-    env::var_os(variable).map(|list| env::split_paths(&list).collect()).unwrap_or_default()
+    let default = || (variable == "PATH").then(|| "/bin:/usr/bin".into());
+    env::var_os(variable)
+        .or_else(default)
+        .map(|list| env::split_paths(&list).collect())
+        .unwrap_or_default()
 }
 
 pub(crate) fn is_program(path: &Path) -> bool {

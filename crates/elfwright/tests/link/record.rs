@@ -198,3 +198,9 @@ fn a_compiler_with_a_response_file_gets_no_flag_added() {
         done",
     );
 }
+
+#[test]
+fn a_build_with_no_path_finds_its_programs() {
+    Project::new().sh(r#"gcc -c one.c
+        env -u PATH "$(which elfwright)" link record --require-links -- ld -r one.o -o out.o"#);
+}
