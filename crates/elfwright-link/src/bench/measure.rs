@@ -26,6 +26,7 @@ pub struct Sample {
 
 pub(super) fn measure(command: &mut Command) -> io::Result<(ExitStatus, Sample)> {
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    start_by_fork(command);
     let start = Instant::now();
     // With a group of its own, no other child of this process is waited for.
     let linker = command.process_group(0).spawn()?.id() as libc::pid_t;
@@ -40,6 +41,14 @@ pub(super) fn measure(command: &mut Command) -> io::Result<(ExitStatus, Sample)>
         sample.peak_bytes = sample.peak_bytes.max(usage.ru_maxrss as u64 * 1024);
     }
     Ok((ended.ok_or_else(|| io::Error::other("it left its process group"))?, sample))
+}
+
+/// The kernel counts what a process held before `exec` towards its peak. After `posix_spawn` that is
+/// the most that this process ever held; after `fork`, only its heap and stacks as they are now.
+#[expect(unsafe_code, reason = "a hook is the only way to ask for fork")]
+fn start_by_fork(command: &mut Command) {
+    // SAFETY: the hook does nothing.
+    unsafe { command.pre_exec(|| Ok(())) };
 }
 
 /// `None` once the group is empty.

@@ -131,3 +131,11 @@ fn a_report_that_cannot_be_written_is_refused_before_any_run() {
     run.stderr.has("no/such/page.html");
     assert_eq!(run.stdout, "");
 }
+
+#[test]
+fn peak_memory_is_the_linkers_and_not_ours() {
+    let report =
+        with_suite().json("elfwright link bench ../links --rounds 5 --linker ld.bfd --json");
+    let peak = report["results"][1]["median"]["peak_bytes"].as_f64().unwrap();
+    assert!(peak < 8e6, "{peak}");
+}
