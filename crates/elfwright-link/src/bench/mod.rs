@@ -51,6 +51,8 @@ pub struct Runs {
     pub samples: Vec<Sample>,
     /// Why it was dropped from this case, escaped for printing.
     pub failure: Option<String>,
+    /// The options of the case that were left out for lack of [`Trust`], escaped for printing.
+    pub left_out: Vec<String>,
     /// The size of its output.
     pub output_bytes: u64,
     /// Whether all its runs gave the same bytes.
@@ -169,7 +171,9 @@ impl<'a> Lane<'a> {
     fn warm_up(case: &'a Case, contender: &'a Contender, options: &Options) -> Result<Self> {
         let variants = &contender.variants;
         let replay = case.prepare(&variants[0], options.trust, &options.scratch)?;
-        let runs = Runs { deterministic: true, ..Runs::default() };
+        let left_out =
+            replay.distrusted().iter().map(|option| Printable(option.as_bytes()).to_string());
+        let runs = Runs { deterministic: true, left_out: left_out.collect(), ..Runs::default() };
         let mut lane = Self { replay, variants, relink: options.relink, first_output: None, runs };
         // A relink needs an output to be there.
         for round in 0..(options.warmup * variants.len()).max(options.relink.into()) {

@@ -139,3 +139,13 @@ fn peak_memory_is_the_linkers_and_not_ours() {
     let peak = report["results"][1]["median"]["peak_bytes"].as_f64().unwrap();
     assert!(peak < 8e6, "{peak}");
 }
+
+#[test]
+fn an_option_that_is_left_out_is_named_once() {
+    let run = Project::new().exits(
+        0,
+        "gcc -fPIC -c one.c; record -- ld.lld -shared one.o --plugin-opt=dwo_dir=/none -o one.so
+        elfwright link bench ../links --rounds 5 --linker ld.lld --linker ld.lld",
+    );
+    assert_eq!(run.stderr.matches("one.so: left out --plugin-opt=dwo_dir").count(), 1);
+}

@@ -92,6 +92,11 @@ impl Running {
     }
 }
 
+/// The warning for an option of a case that is not trusted.
+pub(super) fn left_out(option: impl std::fmt::Display) -> String {
+    format!("left out {option}, which may load or write a file; see --trust-plugins")
+}
+
 #[derive(clap::Args)]
 pub(super) struct ShimPlace {
     /// Where shims are kept. Build systems cache their paths [default: ~/.local/state/elfwright/shims]

@@ -7,7 +7,7 @@ use elfwright_elf::Printable;
 use elfwright_link::{Case, Identity, Linker, Verdict};
 use serde::Serialize;
 
-use super::options::{Choice, Running, program_and_flags};
+use super::options::{Choice, Running, left_out, program_and_flags};
 use crate::terminal::{self, ResultFormat};
 use crate::verbs::shown;
 
@@ -64,10 +64,7 @@ impl Args {
         let linker = named.map_or_else(|| case.find_linker(), Ok)?;
         let replay = case.prepare(&linker, self.running.trust(), &scratch)?;
         for option in replay.distrusted() {
-            let option = Printable(option.as_bytes());
-            terminal::warning(format_args!(
-                "left out {option}, which may load or write a file; see --trust-plugins"
-            ));
+            terminal::warning(left_out(Printable(option.as_bytes())));
         }
         let verdict = replay.run(&self.output)?;
         results.print(&Replayed {

@@ -5,6 +5,7 @@ mod html;
 mod report;
 mod text;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -15,7 +16,7 @@ use elfwright_link::{Case, Link};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use report::{CaseRuns, Report};
 
-use super::options::{Choice, Running};
+use super::options::{Choice, Running, left_out};
 use crate::terminal::{self, ResultFormat};
 
 /// Time linkers against each other, in randomised paired rounds
@@ -145,6 +146,9 @@ impl Args {
                 bar.set_message(format!("{name}, {}", contender.name));
                 bar.inc(1);
             });
+            for option in BTreeSet::from_iter(runs.iter().flat_map(|runs| &runs.left_out)) {
+                bar.suspend(|| terminal::warning(format_args!("{name}: {}", left_out(option))));
+            }
             let failed = runs
                 .iter()
                 .zip(contenders)
