@@ -110,7 +110,14 @@ impl Link {
     }
 
     fn new(source: &Path, origin: Origin, id: Digest, manifest: Manifest, is_ours: bool) -> Self {
-        let output = manifest.directory.join(manifest.command().output()).components().collect();
+        let command = manifest.command();
+        // The directory has no symlinks on its way, so going up from it needs no disk.
+        let up = command.output().iter().take_while(|part| *part == "..").count();
+        let folder = manifest.directory.ancestors().nth(up).unwrap_or(Path::new("/"));
+        let output = folder
+            .iter()
+            .chain(command.output().iter().skip(up).filter(|part| *part != "."))
+            .collect();
         Self {
             source: source.to_owned(),
             origin,

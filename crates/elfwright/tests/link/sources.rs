@@ -108,3 +108,10 @@ fn a_source_with_no_reproducer_is_an_error_and_the_others_are_done() {
     project.fails("elfwright link extract plain ../links -o suite");
     project.sh("test -d suite/app");
 }
+
+#[test]
+fn an_output_is_the_same_from_any_directory() {
+    Project::new()
+        .sh("gcc -c one.c; mkdir below; (cd below; record -- ld -r -S ../one.o -o ../out.o)
+        record -- ld -r one.o -o ./out.o; replays_identically out.o; test $(ls suite) = out.o");
+}
