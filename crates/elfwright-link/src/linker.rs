@@ -60,8 +60,9 @@ impl Identity {
         found.map_or(Family::Unknown, |(_, family)| family)
     }
 
-    /// lld's `version.txt` leaves out the remark that its `--version` ends with.
-    pub(crate) fn is_same_version(&self, other: &Self) -> bool {
+    /// Whether both are the same release of one linker.
+    pub fn is_same_version(&self, other: &Self) -> bool {
+        // lld's `version.txt` leaves out the remark that its `--version` ends with.
         let [ours, theirs] = [self, other].map(|of| of.version.split(" (compatible").next());
         ours == theirs
     }

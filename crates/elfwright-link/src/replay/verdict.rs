@@ -63,7 +63,9 @@ impl fmt::Display for Cause {
             Self::PathInOutput => {
                 "a library with no SONAME has its absolute path written into the output"
             }
-            Self::GccLto => "GCC's LTO gives the same bytes only with the same gcc, and without -g",
+            Self::GccLto => {
+                "GCC's LTO gives the same bytes only with the same gcc, and without -g or -r"
+            }
             Self::Unexplained => "the linker is not deterministic, or the case was edited",
         })
     }

@@ -15,6 +15,7 @@ fn a_tar_from_lld_and_a_binary_from_llvms_wrapper() {
         done; elfwright link extract lld.tar -o lld.tar.suite; elfwright link list wrapped",
     );
     replayed.has("does not record the original").has("app (already there)").has("x86_64");
+    replayed.lacks("replayed with");
 }
 
 #[test]

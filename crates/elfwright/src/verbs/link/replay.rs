@@ -92,7 +92,7 @@ impl fmt::Display for Replayed<'_> {
                 writeln!(f, "not written: the linker failed with {status}{note}")
             }
         }?;
-        if self.linker.version != self.recorded_linker.version {
+        if !self.linker.is_same_version(&self.recorded_linker) {
             writeln!(f, "  recorded with  {}", self.recorded_linker.version)?;
             writeln!(f, "  replayed with  {}", Printable(self.linker.version.as_bytes()))?;
         }
