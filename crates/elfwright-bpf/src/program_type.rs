@@ -55,7 +55,9 @@ impl ProgramType {
         !matches!(self, Self::TypedHook | Self::Iterator | Self::Extension | Self::Other)
     }
 
-    pub(crate) fn may_have_private_stack(self) -> bool {
-        !matches!(self, Self::Extension | Self::Other)
+    /// As in `bpf_enable_priv_stack`: LSM programs and iterators have no guard against recursion.
+    pub(crate) fn may_have_private_stack(section: &str) -> bool {
+        !matches!(Self::of(section), Self::Iterator | Self::Extension | Self::Other)
+            && !section.trim_start_matches('?').starts_with("lsm")
     }
 }

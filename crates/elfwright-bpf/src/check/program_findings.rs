@@ -61,8 +61,10 @@ impl Checker<'_> {
     fn may_have_private_stack(&self, id: usize) -> bool {
         let makes_tail_call = self.graph.facts[id].tail_call.is_some()
             || self.graph.summaries[id].under_tail_call.is_some();
-        let kind = ProgramType::of(&self.graph.object.functions[id].section_name);
-        self.graph.rules.has_private_stacks && kind.may_have_private_stack() && !makes_tail_call
+        let section = &self.graph.object.functions[id].section_name;
+        self.graph.rules.has_private_stacks
+            && ProgramType::may_have_private_stack(section)
+            && !makes_tail_call
     }
 
     fn chain_size(&self, id: usize) -> Diagnostic {

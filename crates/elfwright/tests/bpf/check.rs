@@ -202,6 +202,11 @@ fn private_stacks_make_a_long_tracing_chain_a_warning() {
     let code = "static __noinline int leaf(void) { FRAME(400); return sink; }\nKPROBE { FRAME(400); return leaf(); }";
     compile(&sandbox, "a", code, "");
     sandbox.exits(0, "elfwright bpf check --kernel 6.13 a.o").stderr.has("private stacks");
+    for section in ["lsm/file_open", "iter/task"] {
+        let header = format!(r#"SEC("{section}") int entry(void *ctx)"#);
+        compile(&sandbox, "a", &code.replace("KPROBE", &header), "");
+        sandbox.fails("elfwright bpf check --kernel 6.13 a.o").has("error[chain-size]");
+    }
 }
 
 #[test]
