@@ -5,7 +5,9 @@
 pub(crate) enum ProgramType {
     Kprobe,
     /// A kprobe on a system call, whose arguments are in a second set of registers.
-    Syscall,
+    Syscall {
+        is_32_bit: bool,
+    },
     Uprobe,
     /// On a function's return, or at a USDT marker: the registers do not hold arguments.
     Registers {
@@ -30,13 +32,20 @@ impl ProgramType {
     pub(crate) fn of(section: &str) -> Self {
         let section = section.trim_start_matches('?');
         let (prefix, target) = section.split_once('/').unwrap_or((section, ""));
-        let is_syscall = ["__x64_sys_", "__arm64_sys_"].iter().any(|name| target.starts_with(name));
+        let wrapper = target.strip_prefix("__").and_then(|it| it.split_once('_'));
+        let convention =
+            wrapper.filter(|(_, rest)| rest.starts_with("sys_") || rest.starts_with("compat_sys_"));
         match prefix.split('.').next().unwrap_or_default() {
             // The first argument is a buffer that the program may write to.
             "raw_tp" | "raw_tracepoint" if prefix.ends_with(".w") => Self::Other,
-            "kprobe" if is_syscall => Self::Syscall,
-            "kprobe" => Self::Kprobe,
-            "ksyscall" => Self::Syscall,
+            "kprobe" => match convention {
+                Some(("x64" | "arm64" | "riscv" | "s390x", _)) => {
+                    Self::Syscall { is_32_bit: false }
+                }
+                Some(("ia32" | "s390", _)) => Self::Syscall { is_32_bit: true },
+                _ => Self::Kprobe,
+            },
+            "ksyscall" => Self::Syscall { is_32_bit: false },
             "uprobe" => Self::Uprobe,
             "kretprobe" | "kretsyscall" => Self::Registers { in_user_space: false },
             "uretprobe" | "usdt" => Self::Registers { in_user_space: true },

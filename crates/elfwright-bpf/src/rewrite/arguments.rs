@@ -40,10 +40,14 @@ pub(super) fn load(
         .and_then(Node::pointee)
         .and_then(Node::name)
         .is_some_and(|name| name == "pt_regs");
-    let is_syscall = kind == ProgramType::Syscall && !wants_registers;
+    let is_syscall = matches!(kind, ProgramType::Syscall { .. }) && !wants_registers;
     let (offsets, by_hand): (Vec<_>, _) = match kind {
+        ProgramType::Syscall { is_32_bit: true } if is_syscall => {
+            let help = "declare one `struct pt_regs *` after the context, and read its registers";
+            return refuse("a 32-bit system call passes them in other registers".into(), help);
+        }
         _ if is_syscall => (architecture.syscall_arguments.into(), "BPF_KSYSCALL"),
-        ProgramType::Kprobe | ProgramType::Uprobe | ProgramType::Syscall => {
+        ProgramType::Kprobe | ProgramType::Uprobe | ProgramType::Syscall { .. } => {
             (architecture.arguments.into(), "BPF_KPROBE")
         }
         ProgramType::RawTracepoint | ProgramType::Trampoline | ProgramType::TypedHook => {

@@ -126,6 +126,9 @@ fn arguments_are_refused_where_there_are_none_to_load() {
     refused(r#"SEC("xdp") int entry(void *ctx, long a) { return a; }"#, "", &["has none"]);
     let seven = r#"SEC("kprobe/f") int entry(void *ctx, int a, int b, int c, int d, int e, int f, int g) { return g; }"#;
     refused(seven, "-D__TARGET_ARCH_x86", &["only 6 can be found on x86"]);
+    let wrapper = r#"SEC("kprobe/__ia32_sys_close") int entry(void *ctx, int fd) { return fd; }"#;
+    refused(wrapper, "-D__TARGET_ARCH_x86", &["32-bit system call"]);
+    refused(&wrapper.replace("ia32", "riscv"), "-D__TARGET_ARCH_riscv", &["BPF_KSYSCALL"]);
 }
 
 #[test]
