@@ -38,6 +38,12 @@ impl Architecture {
         known.into_iter().find(|it| it.name == name).unwrap_or(other)
     }
 
+    /// Whether `bpf_probe_read` can be left to choose by address. On arm64 it takes a tagged user
+    /// pointer for the kernel's, and the others lack it in some kernels.
+    pub(super) fn can_rely_on_probe_read(self) -> bool {
+        self.name == "x86"
+    }
+
     pub(crate) fn host() -> Self {
         Self::named(match std::env::consts::ARCH {
             "x86_64" => "x86",

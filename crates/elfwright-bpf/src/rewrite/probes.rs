@@ -13,7 +13,7 @@ const GPL_COMPATIBLE: [&str; 6] =
 #[derive(Clone, Copy)]
 pub(super) enum Probe {
     With(Helper),
-    /// By this bit of the address, for the programs that may not call `bpf_probe_read`.
+    /// By this bit of the address, where `bpf_probe_read` is not allowed or would choose wrongly.
     ByAddress(u32),
 }
 
@@ -74,7 +74,9 @@ impl Pass<'_> {
         let probe = match self.rewriter.architecture.kernel_bit {
             _ if kinds.is_only(Kinds::USER) => Probe::With(Helper::PROBE_READ_USER),
             _ if kinds.is_only(kernel) => Probe::With(Helper::PROBE_READ_KERNEL),
-            Some(_) if is_tracing => Probe::With(Helper::PROBE_READ),
+            Some(_) if is_tracing && self.rewriter.architecture.can_rely_on_probe_read() => {
+                Probe::With(Helper::PROBE_READ)
+            }
             Some(bit) => Probe::ByAddress(bit),
             None if kinds.is_only(kernel | Kinds::LIKELY_KERNEL) => {
                 Probe::With(Helper::PROBE_READ_KERNEL)

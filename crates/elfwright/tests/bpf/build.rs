@@ -165,3 +165,14 @@ fn where_addresses_overlap_a_pointer_needs_a_tag() {
             .has(format!("call {helper}"));
     }
 }
+
+#[test]
+fn the_top_byte_of_an_arm64_pointer_does_not_decide_whose_it_is() {
+    let sandbox = sandbox!();
+    write_source(&sandbox, "a", ONE_READ);
+    sandbox.sh(format!("{BUILD} a.c -o a.o -- -D__TARGET_ARCH_arm64"));
+    disassembly(&sandbox, "a.o", "kprobe/vfs_read")
+        .has("<<= 0x8")
+        .has("call 0x70")
+        .has("call 0x71");
+}
