@@ -23,6 +23,7 @@ impl Helper {
     pub(crate) const PROBE_READ: Self = Self(4);
     pub(crate) const TAIL_CALL: Self = Self(12);
     pub(crate) const GET_CURRENT_TASK: Self = Self(35);
+    pub(crate) const OVERRIDE_RETURN: Self = Self(58);
     pub(crate) const PROBE_READ_USER: Self = Self(112);
     pub(crate) const PROBE_READ_KERNEL: Self = Self(113);
     pub(crate) const FOR_EACH_MAP_ELEM: Self = Self(164);

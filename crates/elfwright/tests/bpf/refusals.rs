@@ -80,6 +80,10 @@ fn a_program_that_gives_a_verdict_keeps_its_locals() {
     }
     let chain = "static __noinline int leaf(void) { FRAME(400); return sink; } SOCKET { FRAME(300); return leaf(); }";
     refused(chain, "", &["takes 736 bytes", "is a verdict"]);
+    not_moved(
+        "KPROBE { FRAME(600); return bpf_override_return((void *)ctx, -1); }",
+        "gives a verdict",
+    );
 }
 
 #[test]

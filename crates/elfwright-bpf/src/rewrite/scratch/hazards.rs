@@ -7,6 +7,7 @@ use crate::ir::{Callee, Function, Op, Operand, is_pointer};
 use crate::rewrite::bounds::upper_bound;
 use crate::rewrite::{Local, Rewriter};
 
+#[derive(Default)]
 pub(super) struct Hazards {
     /// Locals that the kernel wants on the stack, with the line that passes each.
     pinned: BTreeMap<Local, (usize, usize)>,
@@ -14,12 +15,13 @@ pub(super) struct Hazards {
     carry_bounds: BTreeMap<Local, (usize, usize)>,
     /// Functions that may leave the program without returning.
     leave: BTreeSet<usize>,
+    /// Functions that may replace the result of the probed function.
+    overrule: BTreeSet<usize>,
 }
 
 impl Hazards {
     pub(super) fn find(rewriter: &Rewriter) -> Self {
-        let mut hazards =
-            Self { pinned: BTreeMap::new(), carry_bounds: BTreeMap::new(), leave: BTreeSet::new() };
+        let mut hazards = Self::default();
         let mut searched = HashSet::new();
         for (id, function) in rewriter.module.functions.iter().enumerate() {
             for (index, instruction) in function.instructions.iter().enumerate() {
@@ -36,6 +38,9 @@ impl Hazards {
                     || is_tail_call_in_assembly(&function.instructions[index].text)
                 {
                     hazards.leave.insert(id);
+                }
+                if call.callee == Callee::Helper(Helper::OVERRIDE_RETURN) {
+                    hazards.overrule.insert(id);
                 }
                 let keeps_state = call.name().starts_with("bpf_")
                     && ["iter_", "dynptr", "irq"].iter().any(|it| call.name().contains(it));
@@ -72,6 +77,16 @@ impl Hazards {
             (
                 format!(
                     "what `{name}` returns is a verdict, so it cannot return early when the storage is busy"
+                ),
+                BY_HAND,
+            )
+        } else if let Some(program) =
+            programs().find(|it| it.reaches.iter().any(|id| self.overrule.contains(id)))
+        {
+            let name = &functions[program.function].name;
+            (
+                format!(
+                    "`{name}` gives a verdict with bpf_override_return, so it cannot be skipped when the storage is busy"
                 ),
                 BY_HAND,
             )
