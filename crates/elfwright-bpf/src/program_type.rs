@@ -64,6 +64,11 @@ impl ProgramType {
         !matches!(self, Self::TypedHook | Self::Iterator | Self::Extension | Self::Other)
     }
 
+    /// Whether its context is plain numbers that lie in memory just as the program sees them.
+    pub(crate) fn has_real_context(self) -> bool {
+        self.only_observes() && !matches!(self, Self::Event | Self::Trampoline)
+    }
+
     /// As in `bpf_enable_priv_stack`: LSM programs and iterators have no guard against recursion.
     pub(crate) fn may_have_private_stack(section: &str) -> bool {
         !matches!(Self::of(section), Self::Iterator | Self::Extension | Self::Other)

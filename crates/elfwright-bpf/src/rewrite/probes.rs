@@ -58,7 +58,13 @@ impl Pass<'_> {
         if !kinds.may_be_number() {
             return Reading::Directly;
         }
-        if !kinds.can_be_probed() {
+        // A probe's context is ordinary memory, so a pointer that is only sometimes one can be read.
+        let programs = || self.rewriter.calls.programs_reaching(self.id);
+        let is_context_readable = self.rewriter.architecture.kernel_bit.is_some()
+            && programs().all(|it| it.kind.has_real_context());
+        let contexts =
+            if is_context_readable { Kinds::CONTEXT | Kinds::USER_CONTEXT } else { Kinds::empty() };
+        if !(kinds - contexts).can_be_probed() {
             let message = "this pointer may lead to a context, a packet or an arena, or else to kernel memory";
             let doubt = Diagnostic::error(diagnostic::Code::AddressSpace, message)
                 .into_warning(
@@ -68,8 +74,7 @@ impl Pass<'_> {
             self.report(index, doubt);
             return Reading::Directly;
         }
-        let is_tracing =
-            self.rewriter.calls.programs_reaching(self.id).all(|it| it.kind.only_observes());
+        let is_tracing = programs().all(|it| it.kind.only_observes());
         let kernel = Kinds::KERNEL | Kinds::READABLE;
         let probe = match self.rewriter.architecture.kernel_bit {
             _ if kinds.is_only(Kinds::USER) => Probe::With(Helper::PROBE_READ_USER),

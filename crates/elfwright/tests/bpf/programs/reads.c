@@ -178,3 +178,17 @@ int network(struct __sk_buff *skb)
 	user_in_tc = *(char *)task->mm->arg_start;
 	return 0;
 }
+
+static __noinline long third(struct pt_regs *registers) { return registers->dx; }
+
+EXPECT(context_or_kernel, 154);
+SEC("kprobe/vfs_read")
+int either_registers(struct pt_regs *ctx)
+{
+	u64 saved = bpf_task_pt_regs(bpf_get_current_task_btf());
+	static volatile u64 as_number;
+
+	as_number = saved;
+	context_or_kernel = third(ctx) + third((void *)as_number);
+	return 0;
+}
