@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::transfer::Solver;
 use super::{Kinds, Origin};
 use crate::helpers::Helper;
-use crate::ir::{Call, Callee, is_pointer};
+use crate::ir::{Call, Callee, Operand, is_pointer};
 use crate::program_type::ProgramType;
 use crate::rewrite::call_graph::callees;
 use crate::rewrite::co_re::is_passthrough;
@@ -40,6 +40,11 @@ impl Solver<'_> {
             call.arguments.iter().filter_map(|it| self.module.function_ids.get(it.global()?))
         {
             self.pass(*callback, callback_arguments(&call.callee, argument));
+        }
+        if matches!(call.callee, Callee::Helper(it) if it.is_probe_read())
+            && call.arguments.get(1).and_then(Operand::integer) == Some(8)
+        {
+            self.overwrite_pointer(&argument(0));
         }
         let any_argument =
             || arguments.iter().fold(Origin::default(), |mut all, it| (all.join(it), all).1);
@@ -80,6 +85,16 @@ impl Solver<'_> {
             arguments.take(self.module.functions[callee].parameter_count).enumerate()
         {
             self.add(callee, index, argument);
+        }
+    }
+
+    /// A variable that starts as a typed pointer is a number once a helper has written to it.
+    fn overwrite_pointer(&mut self, variable: &Origin) {
+        let held = variable
+            .place()
+            .and_then(|(local, at)| self.origins.stored.get(&local)?.get(&Some(at)));
+        if held.is_some_and(|it| it.kinds.contains(Kinds::TYPED)) {
+            self.store(variable, &Origin::of(Kinds::ADDRESS));
         }
     }
 

@@ -192,3 +192,14 @@ int either_registers(struct pt_regs *ctx)
 	context_or_kernel = third(ctx) + third((void *)as_number);
 	return 0;
 }
+
+EXPECT(overwritten, 1);
+SEC("fentry/vfs_read")
+int BPF_PROG(typed_then_read)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	bpf_core_read(&task, sizeof(task), &task->group_leader);
+	overwritten = task->pid;
+	return 0;
+}
