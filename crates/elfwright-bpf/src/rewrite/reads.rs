@@ -4,7 +4,7 @@ use super::Pass;
 use super::co_re::{Access, Field, Kind};
 use super::origin::Kinds;
 use super::probes::{Probe, Reading};
-use crate::ir::{Code, Operand, bits_of, is_pointer};
+use crate::ir::{Code, Node, Operand, bits_of, is_pointer};
 use crate::{Thousands, diagnostic};
 
 /// An integer field, and how it lies in the bytes that libbpf would have it read from.
@@ -103,17 +103,23 @@ impl Pass<'_> {
     pub(super) fn hide_if_passed_kernel_pointers(&mut self) {
         let subprogram =
             self.function.subprogram().and_then(|it| self.rewriter.module.metadata.get(it));
+        let parameter = |index: usize| {
+            subprogram?.children("retainedNodes").find(|it| it.integer("arg") == index as u64 + 1)
+        };
         // `__arg_arena` and its kin tell the verifier what to expect instead.
-        let is_annotated = |index: usize| {
-            let mut variables = subprogram.into_iter().flat_map(|it| it.children("retainedNodes"));
-            variables.any(|it| {
-                it.integer("arg") == index as u64 + 1 && it.field("annotations").is_some()
-            })
+        let is_annotated =
+            |index| parameter(index).is_some_and(|it| it.field("annotations").is_some());
+        // A typed pointer passes as plain memory, but the pointers in it are then numbers.
+        let leads_to_pointers = |index| {
+            let record = parameter(index).and_then(|it| it.child("type")?.pointee()?.bare());
+            let mut members = record.into_iter().flat_map(|it| it.children("elements"));
+            members.any(|it| it.child("baseType").and_then(Node::as_pointer).is_some())
         };
         let is_kernel_pointer = |index: usize| {
             let kinds = self.rewriter.origins.of_parameter(self.id, index);
             is_pointer(&self.instruction(index).ty)
-                && kinds.may_be_number()
+                && (kinds.may_be_number()
+                    || (kinds.contains(Kinds::TYPED) && leads_to_pointers(index)))
                 && kinds != Kinds::PLAIN
                 && !is_annotated(index)
         };

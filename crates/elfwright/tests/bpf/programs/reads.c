@@ -203,3 +203,13 @@ int BPF_PROG(typed_then_read)
 	overwritten = task->pid;
 	return 0;
 }
+
+__noinline long global_and_typed(struct file *file) { return file->f_inode->i_sb->s_magic; }
+
+EXPECT(typed_through_global, 0x9fa0);
+SEC("fentry/vfs_read")
+int BPF_PROG(typed_call, struct file *file)
+{
+	typed_through_global = global_and_typed(file);
+	return 0;
+}
