@@ -6,6 +6,7 @@
 //! understood counts as a pointer, and so is left alone.
 
 mod calls;
+mod containers;
 mod declared;
 mod transfer;
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::declared::tagged_space;
 use super::{Agreed, Declared, Kinds, Local, Origin, Origins};
-use crate::ir::{ControlFlow, Module, Op, Operand, Value, bits_of};
+use crate::ir::{ControlFlow, Module, Node, Op, Operand, Value, bits_of};
 use crate::rewrite::co_re::Access;
 
 /// What the type of a loaded value says about it.
@@ -22,6 +22,8 @@ pub(super) struct Solver<'a> {
     declared: &'a Declared,
     pub(super) origins: &'a mut Origins,
     pub(super) has_changed: bool,
+    /// The verifier gives some of those a larger type than they declare, such as `tcp_sock`.
+    pub(super) has_struct_ops: bool,
     loaded: HashMap<(usize, usize), Loaded>,
 }
 
@@ -31,7 +33,19 @@ impl<'a> Solver<'a> {
         declared: &'a Declared,
         origins: &'a mut Origins,
     ) -> Self {
-        Self { module, declared, origins, has_changed: true, loaded: HashMap::new() }
+        let has_struct_ops = module
+            .functions
+            .iter()
+            .filter_map(|it| it.section())
+            .any(|it| it.contains("struct_ops"));
+        Self {
+            module,
+            declared,
+            origins,
+            has_changed: true,
+            has_struct_ops,
+            loaded: HashMap::new(),
+        }
     }
 
     pub(super) fn solve(mut self, flows: &[ControlFlow]) {
@@ -82,6 +96,13 @@ impl<'a> Solver<'a> {
                 self.has_changed |= self.origins.results[function].join(&returned);
                 Origin::default()
             }
+            op @ Op::Offset { base, indices, .. } => {
+                let address = compute(self.module, self.origins, function, op);
+                match self.leaves_its_type(function, base, indices, &address) {
+                    true => Origin::of(Kinds::KERNEL),
+                    false => address,
+                }
+            }
             Op::Other if !instruction.name.is_empty() => Origin::of(Kinds::OPAQUE),
             op => compute(self.module, self.origins, function, op),
         }
@@ -94,7 +115,7 @@ impl<'a> Solver<'a> {
         }
     }
 
-    fn load(&mut self, function: usize, index: usize, address: &Operand) -> Origin {
+    fn load(&mut self, function: usize, index: usize, address: &'a Operand) -> Origin {
         let from = self.operand(function, address);
         let ty = &self.module.functions[function].instructions[index].ty;
         // The fields that give a packet's bounds are 32 bits wide, and hold pointers.
@@ -139,23 +160,32 @@ impl<'a> Solver<'a> {
     }
 
     /// The type of the field if that is known, or else of the variable that it is loaded into.
-    fn declared_type(&mut self, function: usize, index: usize, address: &Operand) -> Loaded {
-        let Self { module, declared, .. } = *self;
-        *self.loaded.entry((function, index)).or_insert_with(|| {
-            let access = Access::leading_to(module, &module.functions[function], address);
-            let of_field = access.and_then(|access| access.field()).map(|field| field.ty);
-            // The first element of an array or a struct has the address of the whole.
-            let of_field =
-                of_field.filter(|ty| ty.as_pointer().is_some() || ty.signedness().is_some());
-            match of_field
-                .or_else(|| declared.variable_holding(module, function, index)?.child("type"))
-            {
-                None => Loaded::Unknown,
-                Some(ty) if let Some(space) = tagged_space(ty) => Loaded::Tagged(space),
-                Some(ty) if ty.pointee().is_some_and(|it| it.is_record()) => Loaded::StructPointer,
-                Some(_) => Loaded::Other,
-            }
-        })
+    pub(super) fn type_of_load(
+        &self,
+        function: usize,
+        index: usize,
+        address: &'a Operand,
+    ) -> Option<Node<'a>> {
+        let module = self.module;
+        let access = Access::leading_to(module, &module.functions[function], address);
+        let of_field = access.and_then(|access| access.field()).map(|field| field.ty);
+        // The first element of an array or a struct has the address of the whole.
+        let of_field = of_field.filter(|ty| ty.as_pointer().is_some() || ty.signedness().is_some());
+        of_field.or_else(|| self.declared.variable_holding(module, function, index)?.child("type"))
+    }
+
+    fn declared_type(&mut self, function: usize, index: usize, address: &'a Operand) -> Loaded {
+        if let Some(&known) = self.loaded.get(&(function, index)) {
+            return known;
+        }
+        let loaded = match self.type_of_load(function, index, address) {
+            None => Loaded::Unknown,
+            Some(ty) if let Some(space) = tagged_space(ty) => Loaded::Tagged(space),
+            Some(ty) if ty.pointee().is_some_and(|it| it.is_record()) => Loaded::StructPointer,
+            Some(_) => Loaded::Other,
+        };
+        self.loaded.insert((function, index), loaded);
+        loaded
     }
 }
 

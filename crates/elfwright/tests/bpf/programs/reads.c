@@ -213,3 +213,16 @@ int BPF_PROG(typed_call, struct file *file)
 	typed_through_global = global_and_typed(file);
 	return 0;
 }
+
+EXPECT(in_container, 1);
+EXPECT(before_the_start, 1);
+SEC("fentry/vfs_read")
+int BPF_PROG(containers, struct file *file)
+{
+	struct mount *mount = (void *)file->f_path.mnt - bpf_core_field_offset(mount->mnt);
+	struct proc_inode *inode = (void *)file->f_inode - bpf_core_field_offset(inode->vfs_inode);
+
+	in_container = mount->mnt_parent->mnt_id > 0 && mount->mnt_mountpoint->d_name.name[0] == 'p';
+	before_the_start = inode->pde->name[0] == 'v';
+	return 0;
+}
