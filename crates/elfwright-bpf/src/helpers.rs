@@ -46,6 +46,17 @@ impl Helper {
         self.row().map_or(&[], |row| row.2)
     }
 
+    /// The arguments that must be memory of the program's own: buffers, keys and values.
+    pub(crate) fn own_memory(self) -> impl Iterator<Item = usize> {
+        let of_map: &[usize] = match self.0 {
+            1 | 3 | 87 | 88 | 89 | 195 => &[1],
+            2 => &[1, 2],
+            _ => &[],
+        };
+        let buffers = self.buffers().iter().filter(|buffer| buffer.0 != Probe);
+        buffers.map(|buffer| buffer.1).chain(of_map.iter().copied())
+    }
+
     /// Whether it copies from an address that the verifier does not look at.
     pub(crate) fn is_probe_read(self) -> bool {
         self.buffers().iter().any(|buffer| buffer.0 == Probe)

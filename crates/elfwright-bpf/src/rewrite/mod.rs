@@ -179,6 +179,7 @@ impl<'a> Pass<'a> {
                 }
                 Op::Call(call) => {
                     self.memory_call(index, call);
+                    self.check_helper_memory(index, call);
                     self.helper_on_moved_local(index, call);
                 }
                 _ => {}

@@ -3,7 +3,7 @@
 use super::Pass;
 use super::origin::Kinds;
 use crate::helpers::Helper;
-use crate::ir::{Code, Module, Operand};
+use crate::ir::{Call, Callee, Code, Module, Operand};
 use crate::{Diagnostic, Location, diagnostic};
 
 /// As in the kernel's `license_is_gpl_compatible`.
@@ -97,6 +97,26 @@ impl Pass<'_> {
         };
         self.output.first_probe.get_or_insert_with(|| self.rewriter.location(self.id, index));
         Reading::Probed(probe)
+    }
+
+    /// Warns of a helper that is given kernel or user memory where it wants the program's own.
+    pub(super) fn check_helper_memory(&mut self, index: usize, call: &Call) {
+        let Callee::Helper(helper) = call.callee else { return };
+        for position in helper.own_memory() {
+            let Some(argument) = call.arguments.get(position) else { continue };
+            let kinds = self.origin(argument).kinds;
+            if kinds.is_number() && kinds != Kinds::PLAIN {
+                let message = format!(
+                    "argument {} of {} points into kernel or user memory",
+                    position + 1,
+                    helper.name()
+                );
+                let doubt = Diagnostic::error(diagnostic::Code::AddressSpace, message)
+                    .into_warning("the verifier will reject the call, unless it is dead")
+                    .help("use a local, and pass the address of that");
+                self.report(index, doubt);
+            }
+        }
     }
 
     /// Reports a store that the verifier is sure to reject.
