@@ -57,6 +57,12 @@ fn arenas_kptrs_and_other_pointers_that_the_verifier_types_are_left_alone() {
         long *registers = (long *)bpf_task_pt_regs(bpf_get_current_task_btf());
         return ctx->value ? *(int *)ctx->value = *registers : 0;
     }
+    long in_arena;
+    SEC("kprobe/arena") int cast_by_hand(void *ctx) {
+        long **node = (long **)in_arena;
+        asm volatile("%0 = addr_space_cast(%0, 0, 1)" : "+r"(node));
+        return *node[1] = 1;
+    }
     SEC("raw_tp.w/writable") int change(int **ctx) { return **ctx = 0; }
     SEC("freplace/other") int replace(int first, struct __sk_buff *skb) { return skb->len + first; }"#;
     write_source(&sandbox, "a", code);
