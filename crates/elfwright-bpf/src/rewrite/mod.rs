@@ -129,7 +129,7 @@ impl<'a> Rewriter<'a> {
             }
         }
         let flows: Vec<_> = module.functions.iter().map(ControlFlow::of).collect();
-        let declared = Declared::read(&module);
+        let declared = Declared::read(&module, architecture);
         let origins = Origins::find(&module, &flows, &declared);
         let (calls, locals) = (CallGraph::of(&module), Locals::of(&module, &declared, &origins));
         Ok(Self { module, architecture, flows, origins, calls, locals, start })

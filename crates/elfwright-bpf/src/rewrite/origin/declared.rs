@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Kinds, Local};
 use crate::ir::{Module, Node, Op};
+use crate::rewrite::Architecture;
 
 #[derive(Default)]
 pub(in crate::rewrite) struct Declared {
@@ -25,10 +26,10 @@ pub(super) fn tagged_space(ty: Node) -> Option<Kinds> {
 }
 
 impl Declared {
-    pub(in crate::rewrite) fn read(module: &Module) -> Self {
+    pub(in crate::rewrite) fn read(module: &Module, architecture: Architecture) -> Self {
         let mut declared = Self { kptr_offsets: kptr_offsets(module), ..Self::default() };
         // Unrolling and inlining name the same few variables over and over.
-        let mut described = HashMap::new();
+        let (mut described, mut untagged) = (HashMap::new(), Vec::new());
         for (id, function) in module.functions.iter().enumerate() {
             for instruction in &function.instructions {
                 let &Op::Variable { variable, ref value, is_address } = &instruction.op else {
@@ -53,8 +54,16 @@ impl Declared {
                 if is_telling && instruction.text.contains("DIExpression()") {
                     declared.holders.entry((id, index)).or_insert(variable);
                 }
-                declared.tagged.extend(space.map(|space| ((id, index), space)));
+                if let Some(space) = space {
+                    *declared.tagged.entry((id, index)).or_default() |= space;
+                } else if is_telling {
+                    untagged.push((id, index));
+                }
             }
+        }
+        // A cast makes no new value, so a tag may be true of it on one branch only.
+        for value in untagged.iter().filter(|_| architecture.kernel_bit.is_some()) {
+            declared.tagged.entry(*value).and_modify(|space| *space |= Kinds::ADDRESS);
         }
         declared
     }

@@ -64,7 +64,8 @@ impl<'a> Solver<'a> {
         if self.module.functions[function].instructions[index].ty.contains("addrspace(") {
             origin = Origin::of(Kinds::OPAQUE);
         } else if let Some(space) = self.declared.space(function, index)
-            && (origin.kinds.is_number() || (origin.kinds == Kinds::TYPED && space == Kinds::USER))
+            && (origin.kinds.is_number()
+                || (origin.kinds == Kinds::TYPED && space.contains(Kinds::USER)))
         {
             origin = Origin::of(space);
         }

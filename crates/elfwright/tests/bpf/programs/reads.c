@@ -226,3 +226,17 @@ int BPF_PROG(containers, struct file *file)
 	before_the_start = inode->pde->name[0] == 'v';
 	return 0;
 }
+
+static __always_inline char second_of_user(const char __user *text) { return text[1]; }
+
+EXPECT(tagged_on_another_branch, 118);
+SEC("kprobe/vfs_read")
+int BPF_KPROBE(either_space, struct file *file, char *buf, size_t count)
+{
+	const char *name = (void *)file->f_path.dentry->d_name.name;
+
+	tagged_on_another_branch = name[0];
+	if (count != COUNT)
+		tagged_on_another_branch += second_of_user((void __user *)name);
+	return 0;
+}
