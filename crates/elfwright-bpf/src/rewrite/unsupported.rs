@@ -85,6 +85,16 @@ fn in_instruction(instruction: &Instruction) -> Option<Problem> {
         {
             FLOAT
         }
+        Op::Other if instruction.text.starts_with("fence ") => (
+            "BPF has no memory barrier",
+            "use an atomic operation that returns a value, such as `__sync_val_compare_and_swap`",
+        ),
+        Op::Atomic { .. } if [", i8 ", ", i16 "].iter().any(|it| instruction.text.contains(it)) => {
+            (
+                "BPF has atomic operations only on 32 and 64 bits",
+                "make the variable a `__u32` or a `__u64`",
+            )
+        }
         Op::Alloca { is_dynamic: true, .. } => (
             "a BPF frame has a fixed size, so an array's length or an `alloca` cannot vary",
             "declare the largest size that you need",

@@ -139,6 +139,8 @@ fn arguments_are_refused_where_there_are_none_to_load() {
 fn what_bpf_lacks_is_explained_at_its_line() {
     let cases = [
         ("SOCKET { return sink * 1.5; }", "no floating point"),
+        ("short count; SOCKET { return __sync_fetch_and_add(&count, 1); }", "only on 32 and 64"),
+        ("SOCKET { __sync_synchronize(); return 0; }", "no memory barrier"),
         ("SOCKET { char text[sink]; USE(text); return 0; }", "cannot vary"),
         ("SOCKET { return sink / (sink + 2); }", "signed division"),
         ("SOCKET { unsigned __int128 wide = sink; return wide * wide * wide >> 70; }", "128-bit"),
