@@ -20,6 +20,9 @@ const PACKAGES: &[&str] = &[
     "nix-bin",
     "zstd",
     // Independent readers.
+    "b3sum",
+    "curl",
+    "debuginfod",
     "elfutils",
     "gdb",
     "llvm-22",
@@ -40,7 +43,9 @@ const PACKAGES: &[&str] = &[
     "acl",
     "attr",
     "dwz",
+    "iproute2",
     "libc6-dbg",
+    "openssl",
     "patchelf",
     "strace",
     "unzip",
@@ -48,7 +53,7 @@ const PACKAGES: &[&str] = &[
     "zip",
 ];
 
-const CONDA: &[conda::Environment] = &[conda::PEERS, conda::MOLD, conda::GO];
+const CONDA: &[conda::Environment] = &[conda::PEERS, conda::MOLD, conda::GO, conda::SEAWEEDFS];
 
 /// A test that needs one of [`CONDA`] has this in its name.
 const NEEDS_CONDA: &str = "conda_";

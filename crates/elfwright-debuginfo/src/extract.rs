@@ -57,6 +57,9 @@ pub struct ExtractOptions {
     pub keep: Keep,
     /// How to store it.
     pub compress: Compress,
+    /// Whether [`extract`] keeps an embedded link reproducer, which holds every input of the link.
+    /// A split, which must lose nothing, always does.
+    pub keep_reproducer: bool,
 }
 
 impl Compress {
@@ -82,8 +85,16 @@ pub(crate) fn moves_to_debug_file(section: &Section) -> bool {
 }
 
 /// It holds every input of the link, so it must not ship with a stripped program.
-pub(crate) fn is_link_reproducer(section: &Section) -> bool {
+pub fn is_link_reproducer(section: &Section) -> bool {
     section.name == b".lld_repro" && !section.is_allocated()
+}
+
+/// Removes any link reproducer, and with it the merge record, which no longer adds up.
+pub fn drop_link_reproducer(elf: &mut Elf) -> Result<()> {
+    if elf.remove_sections(|_, section| is_link_reproducer(section))? > 0 {
+        elf.remove_sections(|_, section| section.name == record::SECTION)?;
+    }
+    Ok(())
 }
 
 /// The debug file of `elf`, which may be a debug file itself.
@@ -111,9 +122,12 @@ fn standalone(
     located: Option<&Located>,
     options: &ExtractOptions,
 ) -> Result<(Elf, Vec<Reason>)> {
-    let (debug, losses) = debug_half(elf, located, options, |section| {
+    let (mut debug, losses) = debug_half(elf, located, options, |section| {
         section.is_go_table() || section.is_plt_table()
     })?;
+    if !options.keep_reproducer {
+        drop_link_reproducer(&mut debug)?;
+    }
     let is_useful = |section: &Section| {
         let is_symbols =
             matches!(section.kind, abi::SHT_SYMTAB | abi::SHT_DYNSYM) || section.is_go_table();
@@ -166,7 +180,9 @@ pub fn extract_to(
     let input = Input::open(path)?;
     let elf = Elf::read(&input)?;
     let target = Target::resolve(output)?;
-    if target.is(&input) && options.keep != Keep::All {
+    let loses_reproducer =
+        !options.keep_reproducer && elf.sections().any(|(_, section)| is_link_reproducer(section));
+    if target.is(&input) && (options.keep != Keep::All || loses_reproducer) {
         return Err(Problem::LossyInPlace.at(path));
     }
     let (debug, losses) = standalone(&elf, None, options)?;

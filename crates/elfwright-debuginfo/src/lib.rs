@@ -35,7 +35,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod batch;
+pub mod batch;
 mod convert;
 mod describe;
 mod dwarf;
@@ -57,6 +57,7 @@ pub use describe::{Description, Role, SectionSize, describe};
 pub use error::{Error, Problem, Result};
 pub use existing::Existing;
 pub use extract::{Compress, ExtractOptions, Keep, extract, extract_located, extract_to};
+pub use extract::{drop_link_reproducer, is_link_reproducer};
 pub use locate::{Attempt, DebugSource, Located, Locator, Verdict, Wanted, build_id_path};
 pub use merge::{Fidelity, merge};
 pub use process::{Gathered, Module, Process, ProcessAnswer};

@@ -72,7 +72,7 @@ impl Input {
     }
 
     /// Fails if the file has been written to, or its path now leads to another.
-    pub(crate) fn check_unchanged(&self) -> Result<()> {
+    pub fn check_unchanged(&self) -> Result<()> {
         let state = |of: &Metadata| (of.len(), of.mtime(), of.mtime_nsec());
         match if self.has_path { fs::metadata(self.path()) } else { self.file().metadata() } {
             Ok(now) if self.is(&now) && state(&now) == state(&self.metadata) => Ok(()),

@@ -19,6 +19,9 @@ pub(crate) const PEERS: Environment =
     Environment { name: "peers", packages: &["binutils_impl_linux-64=2.46", "elfutils=0.194"] };
 pub(crate) const MOLD: Environment = Environment { name: "mold", packages: &["mold=2.40"] };
 pub(crate) const GO: Environment = Environment { name: "go", packages: &["go-nocgo=1.26"] };
+/// A real S3 server.
+pub(crate) const SEAWEEDFS: Environment =
+    Environment { name: "seaweedfs", packages: &["seaweedfs=4.18"] };
 
 pub(crate) fn is_available() -> bool {
     Command::new("micromamba").arg("--version").output().is_ok()

@@ -13,9 +13,9 @@ use walkdir::WalkDir;
 
 /// One inode.
 #[derive(Clone, Debug)]
-pub(crate) struct Found {
+pub struct Found {
     /// Its first name in path order.
-    pub(crate) path: PathBuf,
+    pub path: PathBuf,
     /// Its other hard links in the run.
     pub(crate) other_names: Vec<PathBuf>,
     pub(crate) metadata: Metadata,
@@ -44,7 +44,7 @@ type Failure = (PathBuf, Error);
 type Listed = Result<(PathBuf, Metadata), Failure>;
 
 /// The files that `paths` name or hold, in path order. A symlink is followed only if it is named.
-pub(crate) fn find(paths: &[PathBuf]) -> (Vec<Found>, Vec<Failure>) {
+pub fn find(paths: &[PathBuf]) -> (Vec<Found>, Vec<Failure>) {
     distinct(paths.iter().flat_map(|path| list(path, usize::MAX)).collect())
 }
 

@@ -7,18 +7,19 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Commit, Durability, Elf, FileKind, Input, Output, Target};
-pub(crate) use files::{Found, find, find_beside, inode};
-pub(crate) use workers::Workers;
+pub use files::{Found, find};
+pub(crate) use files::{find_beside, inode};
+pub use workers::{Workers, largest_first};
 
-use crate::{Problem, Result};
+use crate::{Error, Problem, Result};
 
 /// What became of one input.
 #[derive(Debug)]
-pub struct Report<T> {
+pub struct Report<T, E = Error> {
     /// The input, with symlinks followed.
     pub path: PathBuf,
     /// An error here concerns this input only.
-    pub result: Result<Outcome<T>>,
+    pub result: Result<Outcome<T>, E>,
 }
 
 /// An input that did not fail.
@@ -48,6 +49,12 @@ pub enum Skip {
     NothingToExtract,
     /// It is a signed kernel module.
     Signed,
+    /// It is an object, a `.dwo` or a core dump, and has no build ID.
+    NotLinked,
+    /// It has no debug info and no symbols, and none were found for it.
+    Stripped,
+    /// The store has all that it would add.
+    AlreadyPublished,
 }
 
 impl fmt::Display for Skip {
@@ -60,6 +67,9 @@ impl fmt::Display for Skip {
             Self::NothingToConvert => "nothing to convert",
             Self::NothingToExtract => "nothing to extract",
             Self::Signed => "signed module",
+            Self::NotLinked => "not linked",
+            Self::Stripped => "no debug info or symbols",
+            Self::AlreadyPublished => "already in the store",
         })
     }
 }

@@ -13,7 +13,38 @@ use crate::Result;
 /// How many commits may wait for the disk while every core has a file to work on.
 const WAITING_COMMITS: usize = 6;
 
-pub(crate) struct Workers<'a> {
+/// Does `jobs` on more threads than there are cores, as each also waits for a disk or a network.
+/// The results are in no set order.
+pub fn largest_first<J: Send, R: Send>(
+    mut jobs: Vec<J>,
+    size: impl Fn(&J) -> u64,
+    work: impl Fn(J) -> R + Sync,
+) -> Vec<R> {
+    if runs_inline(jobs.len()) {
+        return jobs.into_iter().map(work).collect();
+    }
+    // The largest go first, so that none is left to run alone at the end.
+    jobs.sort_by_cached_key(|job| Reverse(size(job)));
+    let threads = jobs.len().min(rayon::current_num_threads() + WAITING_COMMITS);
+    let queue = Mutex::new(jobs.into_iter());
+    let next = || queue.lock().expect("nothing panics while it is held").next();
+    let work = || std::iter::from_fn(next).map(&work).collect::<Vec<_>>();
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        let finish = |thread: std::thread::ScopedJoinHandle<_>| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        threads.into_iter().flat_map(finish).collect()
+    })
+}
+
+/// A thread of the pool that waited for the plain threads would be one fewer to serve them.
+fn runs_inline(jobs: usize) -> bool {
+    jobs <= 1 || rayon::current_thread_index().is_some()
+}
+
+/// A run over many files, and how far it has come.
+pub struct Workers<'a> {
     progress: &'a (dyn Fn(Progress) + Sync),
     done: AtomicU64,
     total: u64,
@@ -21,43 +52,35 @@ pub(crate) struct Workers<'a> {
 
 impl<'a> Workers<'a> {
     pub(crate) fn new(files: &[Found], progress: &'a (dyn Fn(Progress) + Sync)) -> Self {
-        let total = files.iter().map(|file| file.metadata.len()).sum();
+        Self::for_bytes(files.iter().map(|file| file.metadata.len()).sum(), progress)
+    }
+
+    /// Starts a run over `total` bytes of input.
+    pub fn for_bytes(total: u64, progress: &'a (dyn Fn(Progress) + Sync)) -> Self {
         progress(Progress { done: 0, total });
         Self { progress, done: AtomicU64::new(0), total }
+    }
+
+    /// Reports that a file of `size` bytes is finished.
+    pub fn advance(&self, size: u64) {
+        let done = self.done.fetch_add(size, Ordering::Relaxed) + size;
+        (self.progress)(Progress { done, total: self.total });
     }
 
     /// Does the groups in parallel, and the files of one group in order: `stage` is also given the
     /// reports of those before.
     pub(crate) fn run<T: Send + Sync>(
         &self,
-        mut groups: Vec<Vec<&Found>>,
+        groups: Vec<Vec<&Found>>,
         stage: impl Fn(&Found, &[Report<T>]) -> Result<Staged<T>> + Sync,
     ) -> Vec<Report<T>> {
-        // A thread of the pool that waited for the plain threads would be one fewer to serve them.
-        if groups.len() <= 1 || rayon::current_thread_index().is_some() {
-            return groups.iter().flat_map(|group| self.run_group(group, &stage)).collect();
-        }
-        // The largest go first, so that none is left to run alone at the end.
-        groups.sort_by_cached_key(|group| {
-            Reverse(group.iter().map(|file| file.metadata.len()).sum::<u64>())
-        });
-        let threads = groups.len().min(rayon::current_num_threads() + WAITING_COMMITS);
-        let queue = Mutex::new(groups.into_iter());
-        let next = || queue.lock().expect("nothing panics while it is held").next();
-        let stage_in_pool =
-            |file: &Found, earlier: &[Report<T>]| rayon::scope(|_| stage(file, earlier));
-        let work = || {
-            std::iter::from_fn(next)
-                .flat_map(|group| self.run_group(&group, stage_in_pool))
-                .collect::<Vec<_>>()
+        let is_inline = runs_inline(groups.len());
+        let stage = |file: &Found, earlier: &[Report<T>]| {
+            if is_inline { stage(file, earlier) } else { rayon::scope(|_| stage(file, earlier)) }
         };
-        std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-            let finish = |thread: std::thread::ScopedJoinHandle<_>| {
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            threads.into_iter().flat_map(finish).collect()
-        })
+        let size = |group: &Vec<&Found>| group.iter().map(|file| file.metadata.len()).sum();
+        let reports = largest_first(groups, size, |group| self.run_group(&group, stage));
+        reports.into_iter().flatten().collect()
     }
 
     fn run_group<T>(
@@ -72,11 +95,7 @@ impl<'a> Workers<'a> {
                 Ok(outcome)
             });
             reports.push(Report { path: file.path.clone(), result });
-            let size = file.metadata.len();
-            (self.progress)(Progress {
-                done: self.done.fetch_add(size, Ordering::Relaxed) + size,
-                total: self.total,
-            });
+            self.advance(file.metadata.len());
         }
         reports
     }

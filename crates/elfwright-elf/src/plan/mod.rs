@@ -18,7 +18,7 @@ pub(crate) use sink::Sink;
 use crate::codec::Framing;
 use crate::data::NamedFile;
 use crate::error::IoContext;
-use crate::{Compression, Content, Context, Error, Result};
+use crate::{Compression, Content, Context, Data, Error, Result};
 
 /// The recipe for one output file. [`Elf::into_plan`](crate::Elf::into_plan) makes one.
 #[derive(Default)]
@@ -97,6 +97,17 @@ impl Plan {
         let sink = sink::MemorySink::default();
         self.execute(&sink)?;
         Ok(sink.into_bytes())
+    }
+
+    /// Writes to memory if the output is small, and else to an unnamed temporary file.
+    pub fn into_data(self) -> Result<Data> {
+        const IN_MEMORY_UP_TO: u64 = 4 << 20;
+        if self.input_size() <= IN_MEMORY_UP_TO {
+            return Ok(self.into_bytes()?.into());
+        }
+        let spool = spool()?;
+        let len = self.execute(&*spool)?;
+        Ok(Data::in_file(spool, len))
     }
 
     /// Writes to a sink that need not seek, by way of an unnamed temporary file.

@@ -17,6 +17,17 @@ pub(super) struct DebugOptions {
     keep: KeepName,
 }
 
+/// For a copy that goes to other people.
+#[derive(clap::Args)]
+pub(super) struct SharedDebugOptions {
+    #[command(flatten)]
+    debug: DebugOptions,
+
+    /// Keep an embedded link reproducer (.lld_repro), which holds every input of the link
+    #[arg(long)]
+    keep_reproducer: bool,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum FormatName {
     Zlib,
@@ -66,6 +77,17 @@ impl DebugOptions {
             compress: self.compress.map_or(Compress::IfPlain, |name| {
                 Compress::To(name.format().map(Compression::new))
             }),
+            keep_reproducer: false,
         }
+    }
+}
+
+impl SharedDebugOptions {
+    pub(super) fn validated(&self) -> ExtractOptions {
+        let options = self.debug.validated();
+        if self.keep_reproducer && options.keep != Keep::All {
+            crate::terminal::wrong_call("--keep-reproducer needs --keep all");
+        }
+        ExtractOptions { keep_reproducer: self.keep_reproducer, ..options }
     }
 }

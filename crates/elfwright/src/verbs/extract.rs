@@ -6,7 +6,7 @@ use elfwright_debuginfo::{Gathered, Locator, Process, extract_to};
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use super::debug_options::{DebugOptions, warn_of_losses};
+use super::debug_options::{SharedDebugOptions, warn_of_losses};
 use super::shown;
 use super::summary::{self, Done};
 use crate::terminal::{ProgressBar, ResultFormat};
@@ -36,7 +36,7 @@ pub(crate) struct Args {
     debug_dir: Option<PathBuf>,
 
     #[command(flatten)]
-    debug: DebugOptions,
+    debug: SharedDebugOptions,
 
     #[command(flatten)]
     format: ResultFormat,

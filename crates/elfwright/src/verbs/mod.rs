@@ -8,7 +8,10 @@ mod inspect;
 mod install_links;
 pub(crate) mod link;
 mod merge;
+mod publish;
+mod serve;
 mod split;
+pub(crate) mod store_options;
 mod summary;
 mod symbolize;
 
@@ -30,6 +33,8 @@ pub(crate) enum Verb {
     Link(link::Verb),
     #[command(subcommand)]
     Bpf(bpf::Verb),
+    Publish(publish::Args),
+    Serve(serve::Args),
     /// Stand in for GNU objcopy and llvm-objcopy
     Objcopy(Foreign),
     /// Stand in for GNU strip and llvm-strip
@@ -61,6 +66,8 @@ impl Verb {
             Self::Merge(args) => args.run(),
             Self::Inspect(args) => args.run(),
             Self::Bpf(verb) => verb.run(),
+            Self::Publish(args) => args.run(),
+            Self::Serve(args) => args.run(),
             Self::Objcopy(args) => Tool::Objcopy.run(&args.arguments),
             Self::Strip(args) => Tool::Strip.run(&args.arguments),
             Self::EuStrip(args) => Tool::EuStrip.run(&args.arguments),

@@ -61,9 +61,9 @@ pub(super) fn require_one_input(paths: &[PathBuf], output: Option<&Path>) {
 }
 
 /// Runs `work` under a progress bar, reports each failure, and prints the summary.
-pub(super) fn run<R, T: Done>(
+pub(super) fn run<R, E: fmt::Display + Into<anyhow::Error>, T: Done>(
     results: &Results,
-    work: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> Vec<Report<R>>,
+    work: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> Vec<Report<R, E>>,
     describe: impl Fn(&str, R) -> T,
 ) -> anyhow::Result<ExitCode> {
     let start = Instant::now();

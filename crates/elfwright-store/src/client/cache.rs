@@ -1,0 +1,105 @@
+//! Downloads, and which origins are silent, kept for the next process.
+
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use elfwright_elf::{Elf, Input};
+use tempfile::NamedTempFile;
+
+use crate::error::cannot;
+use crate::publish::rank_of;
+use crate::{BuildId, FetchFault, Rank, Result};
+
+const KEEP_UNUSED_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+const PRUNE_EVERY: Duration = Duration::from_secs(24 * 3600);
+/// All that pruning may remove.
+const EXTENSIONS: [&str; 3] = ["debug", "part", "silent"];
+
+pub(super) struct Cache<'a>(pub(super) &'a Path);
+
+pub(super) struct Cached {
+    pub(super) input: Input,
+    /// `None` if it has neither DWARF nor symbols.
+    pub(super) rank: Option<Rank>,
+}
+
+impl Cached {
+    fn open(path: &Path, id: &BuildId) -> Result<Self> {
+        let damaged = |why: elfwright_elf::Error| FetchFault::Damaged(why.kind().to_string());
+        let input = Input::open(path)?;
+        let elf = Elf::read(&input).map_err(damaged)?;
+        if elf.build_id().map_err(damaged)?.as_deref() != Some(id.as_bytes()) {
+            return Err(FetchFault::WrongBuildId.into());
+        }
+        Ok(Self { rank: rank_of(&elf), input })
+    }
+}
+
+impl Cache<'_> {
+    fn file(&self, id: &BuildId) -> PathBuf {
+        self.0.join(format!("{id}.debug"))
+    }
+
+    /// A file that has been damaged counts as absent, and the next download replaces it.
+    pub(super) fn get(&self, id: &BuildId) -> Option<Cached> {
+        Cached::open(&self.file(id), id).ok()
+    }
+
+    fn create(&self) -> Result<()> {
+        let mut builder = DirBuilder::new();
+        builder.recursive(true).mode(0o700).create(self.0).map_err(cannot("create", self.0))
+    }
+
+    pub(super) fn start_download(&self) -> Result<NamedTempFile> {
+        self.create()?;
+        self.prune();
+        NamedTempFile::with_suffix_in(".part", self.0).map_err(cannot("create a file", self.0))
+    }
+
+    /// Keeps a download if it is the right file, and no poorer than the one that is there.
+    pub(super) fn keep(&self, download: NamedTempFile, id: &BuildId) -> Result<Input> {
+        let rank = Cached::open(download.path(), id)?.rank;
+        if let Some(old) = self.get(id).filter(|old| old.rank > rank) {
+            return Ok(old.input);
+        }
+        let path = self.file(id);
+        // After a power cut, a file with holes could pass the check of its headers for good.
+        download.as_file().sync_data().map_err(cannot("write", &path))?;
+        download.persist(&path).map_err(|failed| cannot("replace", &path)(failed.error))?;
+        Ok(Input::open(path)?)
+    }
+
+    fn silence_mark(&self, origin: &str) -> PathBuf {
+        self.0.join(format!("{}.silent", blake3::hash(origin.as_bytes())))
+    }
+
+    pub(super) fn was_silent_within(&self, origin: &str, period: Duration) -> bool {
+        is_within(self.silence_mark(origin).metadata().and_then(|mark| mark.modified()), period)
+    }
+
+    /// This and pruning only save time and space, so they may fail.
+    pub(super) fn mark_silent(&self, origin: &str) {
+        let _ = self.create().map(|()| File::create(self.silence_mark(origin)));
+    }
+
+    fn prune(&self) {
+        let mark = self.0.join("pruned");
+        if is_within(mark.metadata().and_then(|mark| mark.modified()), PRUNE_EVERY) {
+            return;
+        }
+        let _ = File::create(mark);
+        for path in fs::read_dir(self.0).into_iter().flatten().flatten().map(|file| file.path()) {
+            let is_ours = EXTENSIONS.iter().any(|ours| path.extension() == Some(ours.as_ref()));
+            let used = path.metadata().and_then(|file| Ok(file.accessed()?.max(file.modified()?)));
+            if is_ours && !is_within(used, KEEP_UNUSED_FOR) {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+}
+
+fn is_within(time: std::io::Result<SystemTime>, period: Duration) -> bool {
+    time.is_ok_and(|time| time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < period)
+}

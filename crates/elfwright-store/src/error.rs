@@ -1,0 +1,140 @@
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use elfwright_elf::Printable;
+
+use crate::{BuildId, Slot};
+
+/// The result of everything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong. Each message says what to do instead, where there is a way out.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant is explained by its message")]
+pub enum Error {
+    #[error(transparent)]
+    Elf(#[from] elfwright_elf::Error),
+    #[error(transparent)]
+    DebugInfo(#[from] elfwright_debuginfo::Error),
+    #[error("{}: {refusal}", Printable::path(path))]
+    Refused { path: PathBuf, refusal: Refusal },
+    #[error("{store}: {fault}")]
+    Store { store: String, fault: StoreFault },
+    #[error(transparent)]
+    Fetch(#[from] FetchFault),
+    #[error("{name}: {why}")]
+    Setting { name: &'static str, why: String },
+    #[error("cannot listen on {address}: {cause}")]
+    Listen { address: SocketAddr, cause: io::Error },
+}
+
+/// Why a file was not published, or not all of it.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant is explained by its message")]
+pub enum Refusal {
+    #[error("it has no build ID to file it under; link it with -Wl,--build-id")]
+    NoBuildId,
+    #[error("its build ID has {0} bytes; the limit is {max}", max = BuildId::MAX_LEN)]
+    LongBuildId(usize),
+    #[error(
+        "the store has different content as the {slot} of build {id}, from {}; the first stays",
+        Printable(first.as_bytes())
+    )]
+    Conflict { id: BuildId, slot: Slot, first: String },
+    #[error("it is stored, but the dwz file that it needs is not ({0}); publish that too")]
+    NoDwzFile(String),
+    #[error(
+        "its .lld_repro section is loaded with the program, so the executable cannot be stored without it"
+    )]
+    LoadedReproducer,
+}
+
+/// Why a store cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant is explained by its message")]
+pub enum StoreFault {
+    #[error(
+        "no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass --instance-credentials to ask the cloud metadata service"
+    )]
+    NoCredentials,
+    #[error("its layout has version {0}; use a newer elfwright")]
+    NewerLayout(String),
+    #[error("the store has gone away")]
+    Gone,
+    #[error("{key} is damaged: {why}")]
+    Damaged { key: String, why: String },
+    #[error("the path of a store to publish to must be UTF-8")]
+    NotUtf8,
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("{}", with_causes(.0))]
+    Objects(Box<object_store::Error>),
+}
+
+/// Why a server or a bucket gave no file.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant is explained by its message")]
+pub enum FetchFault {
+    #[error("no answer in {:.0?}; DEBUGINFOD_TIMEOUT sets how long to wait", .0)]
+    Silent(Duration),
+    #[error("not asked, as it has failed to answer in the last minute")]
+    LeftAlone,
+    #[error("the download took more than DEBUGINFOD_MAXTIME")]
+    TooSlow,
+    #[error("the file is larger than {0} bytes; DEBUGINFOD_MAXSIZE sets the limit")]
+    TooLarge(u64),
+    #[error("it sent a file with another build ID")]
+    WrongBuildId,
+    #[error("it sent a damaged file: {0}")]
+    Damaged(String),
+    #[error("it answered {0}")]
+    Status(reqwest::StatusCode),
+    #[error("{}", with_causes(.0))]
+    Http(reqwest::Error),
+    #[error("there is no folder for the cache; set DEBUGINFOD_CACHE_PATH")]
+    NoCache,
+}
+
+/// HTTP errors keep what matters, such as "connection refused", at the end of their chain.
+fn with_causes(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(error.source(), |error| error.source());
+    let text = match (error.to_string(), causes.last().map(ToString::to_string)) {
+        (text, Some(cause)) if !text.contains(&cause) => format!("{text}: {cause}"),
+        (text, _) => text,
+    };
+    Printable(text.as_bytes()).to_string()
+}
+
+impl From<object_store::Error> for StoreFault {
+    fn from(error: object_store::Error) -> Self {
+        Self::Objects(Box::new(error))
+    }
+}
+
+impl From<reqwest::Error> for Error {
+    fn from(error: reqwest::Error) -> Self {
+        // A URL may hold a password.
+        FetchFault::Http(error.without_url()).into()
+    }
+}
+
+impl Refusal {
+    pub(crate) fn at(self, path: impl Into<PathBuf>) -> Error {
+        Error::Refused { path: path.into(), refusal: self }
+    }
+}
+
+/// A failed system call on a file. `action` completes "cannot ...".
+pub(crate) fn cannot(
+    action: &'static str,
+    path: &std::path::Path,
+) -> impl FnOnce(io::Error) -> Error {
+    use elfwright_elf::Context;
+    move |cause| elfwright_elf::Error::io(action, cause).in_file(path).into()
+}

@@ -1,0 +1,189 @@
+//! The names and records in a store. `docs/serving.md` describes them for other programs.
+//!
+//! Content lies in *blobs*, named by their hash, so that writing one twice does no harm. A small
+//! create-only *record* then gives it a meaning. That is what makes a file of any size appear at
+//! once and for good: S3 clients can create a small object only if it is absent, but not one that
+//! is uploaded in parts.
+
+use std::fmt;
+use std::os::unix::fs::MetadataExt;
+
+use elfwright_elf::{Input, Printable};
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+use serde::{Deserialize, Serialize};
+
+/// The object that makes a folder or a prefix a store. It holds [`VERSION`].
+pub(crate) const MARKER: &str = "elfwright-store";
+pub(crate) const VERSION: &str = "1";
+
+/// A GNU build ID that can be part of a key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BuildId(Vec<u8>);
+
+impl BuildId {
+    /// The most bytes, as in elfutils' client.
+    pub const MAX_LEN: usize = 64;
+
+    /// `None` if `bytes` is empty or too long.
+    pub fn new(bytes: &[u8]) -> Option<Self> {
+        (1..=Self::MAX_LEN).contains(&bytes.len()).then(|| Self(bytes.to_owned()))
+    }
+
+    /// The bytes, as they are in the note.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub(crate) fn from_hex(digits: &[u8]) -> Option<Self> {
+        Self::new(&hex::decode(digits).ok()?)
+    }
+}
+
+impl fmt::Display for BuildId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(&self.0))
+    }
+}
+
+/// How much a debug file holds. The highest in the store is served.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rank {
+    /// Names of functions and data.
+    Symbols,
+    /// The DWARF that a symbolizer needs, too.
+    Lines,
+    /// All that the compiler wrote.
+    All,
+}
+
+impl fmt::Display for Rank {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Symbols => "symbols",
+            Self::Lines => "lines",
+            Self::All => "all",
+        })
+    }
+}
+
+/// One of the things that a build can have in a store.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Slot {
+    /// A debug file.
+    Debug(Rank),
+    /// The program or library.
+    Executable,
+    /// A source file, by its absolute path without `.`, `..` or doubled slashes.
+    Source(Vec<u8>),
+}
+
+impl Slot {
+    /// Clients spell one path in many ways, and the server has no file system to ask.
+    pub(crate) fn source(path: &[u8]) -> Self {
+        let mut parts = vec![&b""[..]];
+        for part in path.split(|&byte| byte == b'/') {
+            match part {
+                b"" | b"." => {}
+                b".." => parts.truncate((parts.len() - 1).max(1)),
+                name => parts.push(name),
+            }
+        }
+        Self::Source(parts.join(&b'/'))
+    }
+
+    pub(crate) fn key(&self, id: &BuildId) -> String {
+        let id = id.to_string();
+        let build = format!("builds/{}/{id}", &id[..2]);
+        match self {
+            Self::Debug(rank) => format!("{build}.{rank}"),
+            Self::Executable => format!("{build}.executable"),
+            Self::Source(path) => format!("{build}.sources/{}", blake3::hash(path)),
+        }
+    }
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Debug(rank) => write!(f, "debug file ({rank})"),
+            Self::Executable => f.write_str("executable"),
+            Self::Source(path) => write!(f, "source {}", Printable(path)),
+        }
+    }
+}
+
+/// A BLAKE3 hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Digest(#[serde(with = "hex")] [u8; 32]);
+
+impl From<blake3::Hash> for Digest {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(hash.into())
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        blake3::Hash::from(self.0).fmt(f)
+    }
+}
+
+/// Some content, and where it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Blob {
+    pub(crate) blake3: Digest,
+    pub(crate) size: u64,
+}
+
+impl Blob {
+    pub(crate) fn key(&self) -> String {
+        let hash = self.blake3.to_string();
+        format!("blobs/{}/{hash}", &hash[..2])
+    }
+}
+
+/// What fills a slot.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) blob: Blob,
+    /// The published file's name, from [`header_text`].
+    pub(crate) name: String,
+    pub(crate) origin: Stamp,
+    /// Of the published file and, if that differs, of what was made from it.
+    pub(crate) fingerprints: Vec<Digest>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_reproducer: bool,
+}
+
+/// Tells that a file is the one that was published, without reading it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    pub(crate) fn of(input: &Input) -> Self {
+        let metadata = input.metadata();
+        Self { size: metadata.len(), modified: (metadata.mtime(), metadata.mtime_nsec()) }
+    }
+}
+
+/// A name as printable ASCII, which is safe in a header and on a terminal.
+pub(crate) fn header_text(name: &[u8]) -> String {
+    const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
+    percent_encode(name, ESCAPED).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_source_path_share_a_slot() {
+        for path in ["/a/b.c", "//a///b.c", "/a/./x/../b.c", "/../../a/b.c", "a/b.c"] {
+            assert_eq!(Slot::source(path.as_bytes()), Slot::Source(b"/a/b.c".into()), "{path}");
+        }
+    }
+}

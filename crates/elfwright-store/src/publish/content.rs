@@ -1,0 +1,84 @@
+//! What a file holds: how much, and whether two files hold the same.
+//!
+//! A fingerprint covers meaning and not form, so a program, its debug file and a recompressed copy
+//! of either all have the same one.
+
+use std::collections::BTreeMap;
+
+use elfwright_elf::{Checksum, Elf, Section, abi};
+
+use crate::layout::Digest;
+use crate::{Rank, Result};
+
+/// `None` for a stripped file. Its `.dynsym` would take the place of a real symbol table for good,
+/// and hide a better file on the next server that a client asks.
+pub(crate) fn rank_of(elf: &Elf) -> Option<Rank> {
+    let has = |test: fn(&Section) -> bool| sections(elf).any(test);
+    if has(Section::is_dwarf) {
+        Some(Rank::All)
+    } else {
+        has(|section| section.kind == abi::SHT_SYMTAB || section.is_go_table())
+            .then_some(Rank::Symbols)
+    }
+}
+
+/// Whether it is what dwz has taken out of several debug files.
+pub(super) fn is_dwz_file(elf: &Elf) -> bool {
+    elf.is_debug_file() && !elf.sections().any(|(_, section)| section.is_allocated())
+}
+
+pub(super) fn debug_fingerprint(elf: &Elf, rank: Rank) -> Result<Digest> {
+    let is_go_names = |section: &Section| section.name.ends_with(b".gopclntab");
+    match rank {
+        Rank::All | Rank::Lines => of_sections(elf, Section::is_dwarf),
+        Rank::Symbols if sections(elf).any(is_go_names) => of_sections(elf, is_go_names),
+        Rank::Symbols => of_symbols(elf),
+    }
+}
+
+/// It covers what is loaded, so stripping does not change it.
+pub(super) fn executable_fingerprint(elf: &Elf) -> Result<Digest> {
+    if sections(elf).any(Section::is_allocated) {
+        return of_sections(elf, Section::is_allocated);
+    }
+    Ok(blake3::hash(&bytes_of(elf.original().checksum()?)).into())
+}
+
+fn sections(elf: &Elf) -> impl Iterator<Item = &Section> {
+    let all = elf.sections().map(|(_, section)| section);
+    all.filter(|section| section.has_bytes() && section.content.size() > 0)
+}
+
+fn bytes_of(Checksum { len, crc }: Checksum) -> Vec<u8> {
+    [&len.to_le_bytes()[..], &crc.to_le_bytes()].concat()
+}
+
+fn of_sections(elf: &Elf, pick: impl Fn(&Section) -> bool) -> Result<Digest> {
+    use elfwright_elf::Context;
+    let mut sums: BTreeMap<_, Vec<u8>> = BTreeMap::new();
+    for section in sections(elf).filter(|section| pick(section)) {
+        let sum = section.content.checksum().in_section(&section.name).in_file(elf.path())?;
+        sums.entry(section.plain_name()).or_default().extend(bytes_of(sum));
+    }
+    let mut hasher = blake3::Hasher::new();
+    for (name, sums) in sums {
+        hasher.update(&name).update(&[0]).update(&sums);
+    }
+    Ok(hasher.finalize().into())
+}
+
+/// Tools reorder symbols, and drop those that name files and sections.
+fn of_symbols(elf: &Elf) -> Result<Digest> {
+    let table = elf.symbols()?;
+    let mut symbols: Vec<_> = (table.iter().map(|(_, symbol)| symbol))
+        .filter(|symbol| matches!(symbol.kind, abi::STT_FUNC | abi::STT_OBJECT))
+        .filter(|symbol| !symbol.is_undefined())
+        .map(|symbol| (symbol.value, symbol.size, table.name(symbol)))
+        .collect();
+    symbols.sort_unstable();
+    let mut hasher = blake3::Hasher::new();
+    for (value, size, name) in symbols {
+        hasher.update(&value.to_le_bytes()).update(&size.to_le_bytes()).update(name).update(&[0]);
+    }
+    Ok(hasher.finalize().into())
+}

@@ -1,0 +1,43 @@
+//! What a request under `/buildid/` asks for.
+
+use axum::http::StatusCode;
+use percent_encoding::percent_decode_str;
+
+use crate::{BuildId, Slot};
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Query {
+    DebugInfo,
+    Executable,
+    Source(Slot),
+    Section(Vec<u8>),
+}
+
+impl Query {
+    /// The names in metrics, by [`index`](Self::index).
+    pub(super) const KINDS: [&str; 4] = ["debuginfo", "executable", "source", "section"];
+
+    /// Paths and section names are bytes, so `axum`'s extractors, which want UTF-8, do not serve.
+    pub(super) fn parse(path: &str) -> Result<(BuildId, Self), StatusCode> {
+        let path: Vec<u8> = percent_decode_str(path).collect();
+        let mut parts = path.splitn(5, |&byte| byte == b'/').skip(2);
+        let id = parts.next().and_then(BuildId::from_hex).ok_or(StatusCode::BAD_REQUEST)?;
+        let query = match (parts.next(), parts.next()) {
+            (Some(b"debuginfo"), None) => Self::DebugInfo,
+            (Some(b"executable"), None) => Self::Executable,
+            (Some(b"source"), Some(path)) => Self::Source(Slot::source(path)),
+            (Some(b"section"), Some(name)) => Self::Section(name.to_owned()),
+            _ => return Err(StatusCode::NOT_FOUND),
+        };
+        Ok((id, query))
+    }
+
+    pub(super) fn index(&self) -> usize {
+        match self {
+            Self::DebugInfo => 0,
+            Self::Executable => 1,
+            Self::Source(_) => 2,
+            Self::Section(_) => 3,
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Where a store is.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+
+use elfwright_elf::Printable;
+use object_store::path::Path as Key;
+
+/// A folder, or a prefix in a bucket.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// On this machine, or mounted on it.
+    Folder(PathBuf),
+    /// In S3, or a service that speaks its protocol.
+    Bucket {
+        /// The bucket's name.
+        name: String,
+        /// What every key starts with; it may be empty.
+        prefix: String,
+    },
+}
+
+/// Text that is neither a folder nor a bucket.
+#[derive(Debug, thiserror::Error)]
+#[error("a store is a folder or s3://BUCKET/PREFIX")]
+pub struct BadLocation;
+
+impl TryFrom<OsString> for Location {
+    type Error = BadLocation;
+
+    fn try_from(text: OsString) -> Result<Self, BadLocation> {
+        let is_name = |name: &str| {
+            let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
+            !name.is_empty() && name.bytes().all(is_allowed)
+        };
+        match text.to_str().and_then(|text| text.split_once("://")) {
+            Some(("s3", rest)) => match rest.split_once('/').unwrap_or((rest, "")) {
+                (name, prefix) if is_name(name) => Ok(Self::Bucket {
+                    name: name.to_owned(),
+                    prefix: Key::parse(prefix).map_err(|_| BadLocation)?.into(),
+                }),
+                _ => Err(BadLocation),
+            },
+            // Another scheme would otherwise become a folder named "https:".
+            Some((scheme, _)) if is_name(scheme) => Err(BadLocation),
+            _ if text.is_empty() => Err(BadLocation),
+            _ => Ok(Self::Folder(text.into())),
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Folder(path) => Printable::path(path).fmt(f),
+            Self::Bucket { name, prefix } => write!(f, "s3://{name}/{prefix}"),
+        }
+    }
+}

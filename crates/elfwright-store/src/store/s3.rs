@@ -1,0 +1,80 @@
+//! A bucket, set up from the `AWS_*` variables.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting, AwsCredential};
+use object_store::path::Path as Key;
+use object_store::prefix::PrefixStore;
+use object_store::{ClientOptions, ObjectStore, RetryConfig, StaticCredentialProvider};
+
+use crate::StoreFault;
+use crate::runtime::prepare_tls;
+
+/// A client is waiting, so a failure must reach it while it still cares.
+const RETRIES: usize = 4;
+const RETRY_FOR: Duration = Duration::from_secs(20);
+/// The longest wait for an answer, an uploaded part included, or for the next bytes of one.
+const SILENCE: Duration = Duration::from_secs(60);
+
+/// Where S3 credentials may come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Credentials {
+    /// Keys, a web identity or a container's endpoint, named by `AWS_*` variables.
+    #[default]
+    Environment,
+    /// Those, or else the cloud metadata service.
+    EnvironmentOrInstance,
+}
+
+pub(super) fn connect(
+    bucket: &str,
+    prefix: &str,
+    credentials: Credentials,
+) -> Result<Arc<dyn ObjectStore>, StoreFault> {
+    // A limit on the whole request would cut off long downloads.
+    let client = ClientOptions::new().with_timeout_disabled().with_read_timeout(SILENCE);
+    let retry =
+        RetryConfig { max_retries: RETRIES, retry_timeout: RETRY_FOR, ..Default::default() };
+    let mut builder = AmazonS3Builder::new().with_client_options(client).with_retry(retry);
+    for (setting, value) in settings() {
+        builder = builder.with_config(setting, value);
+    }
+    let get = |setting| builder.get_config_value(&setting);
+    let has = |setting| get(setting).is_some();
+
+    // These mirror the builder's own choices, the last of which is the metadata service.
+    let is_named = has(Setting::AccessKeyId)
+        || has(Setting::SecretAccessKey)
+        || (has(Setting::WebIdentityTokenFile) && has(Setting::RoleArn))
+        || has(Setting::ContainerCredentialsRelativeUri)
+        || (has(Setting::ContainerCredentialsFullUri)
+            && has(Setting::ContainerAuthorizationTokenFile));
+    let is_unsigned = get(Setting::SkipSignature).as_deref() == Some("true");
+    let endpoint = get(Setting::S3Endpoint).or_else(|| get(Setting::Endpoint));
+
+    if !is_named && credentials == Credentials::Environment {
+        if !is_unsigned {
+            return Err(StoreFault::NoCredentials);
+        }
+        let nobody =
+            AwsCredential { key_id: String::new(), secret_key: String::new(), token: None };
+        builder = builder.with_credentials(Arc::new(StaticCredentialProvider::new(nobody)));
+    }
+    // As with AWS's own tools, naming a plain endpoint is consent to it.
+    if endpoint.is_some_and(|endpoint| endpoint.starts_with("http://")) {
+        builder = builder.with_allow_http(true);
+    }
+    prepare_tls();
+    let prefix = Key::parse(prefix).map_err(object_store::Error::from)?;
+    Ok(Arc::new(PrefixStore::new(builder.with_bucket_name(bucket).build()?, prefix)))
+}
+
+/// Unlike the builder's own reading, this takes an empty variable for one that is not set.
+fn settings() -> impl Iterator<Item = (Setting, String)> {
+    std::env::vars_os().filter_map(|(name, value)| {
+        let name = name.to_str().filter(|name| name.starts_with("AWS_"))?;
+        let value = value.into_string().ok().filter(|value| !value.is_empty())?;
+        Some((name.to_ascii_lowercase().parse().ok()?, value))
+    })
+}

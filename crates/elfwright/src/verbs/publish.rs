@@ -1,0 +1,115 @@
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use elfwright_store::{Added, PublishOptions, Published, Publisher, Rank, SourceFolders};
+use indicatif::HumanBytes;
+use serde::Serialize;
+
+use super::debug_options::SharedDebugOptions;
+use super::store_options::StoreOptions;
+use super::summary::{self, Done};
+use crate::terminal::{ResultFormat, count};
+
+/// Store debug files by build ID, for `serve` and `symbolize`
+#[derive(clap::Args)]
+#[command(after_help = "\
+What the store has already is skipped. Nothing in it is ever replaced.
+
+Examples:
+  elfwright publish build/ --store /srv/debug
+  elfwright publish app --store s3://symbols/prod --executables --sources .
+  elfwright publish --pid 1234 --store /srv/debug --keep lines")]
+pub(crate) struct Args {
+    /// Programs, libraries and debug files, and folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    #[command(flatten)]
+    store: StoreOptions,
+
+    #[command(flatten)]
+    debug: SharedDebugOptions,
+
+    /// Store programs and libraries too; without their DWARF, unless all of it is kept
+    #[arg(long, alias = "executable")]
+    executables: bool,
+
+    /// Store the source files that the debug info names, if they are under this folder
+    #[arg(long, value_name = "DIR")]
+    sources: Vec<PathBuf>,
+
+    /// Look under NEW for the sources that the debug info says are under OLD
+    #[arg(long, value_name = "OLD=NEW", requires = "sources")]
+    #[arg(value_parser = OsStringValueParser::new().try_map(two_paths))]
+    source_map: Vec<(PathBuf, PathBuf)>,
+
+    #[command(flatten)]
+    format: ResultFormat,
+}
+
+#[derive(Serialize)]
+struct PublishedFile {
+    build_id: String,
+    rank: Option<Rank>,
+    debug_file: Added,
+    dwz_file: Added,
+    executable: Added,
+    sources: Added,
+    sources_left_out: usize,
+}
+
+fn two_paths(text: OsString) -> Result<(PathBuf, PathBuf), &'static str> {
+    let text = text.into_vec();
+    let middle = text.iter().position(|&byte| byte == b'=').ok_or("it has no `=`")?;
+    let path = |bytes: &[u8]| OsString::from_vec(bytes.to_owned()).into();
+    Ok((path(&text[..middle]), path(&text[middle + 1..])))
+}
+
+impl Args {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let mut sources = SourceFolders::default();
+        self.sources.iter().try_for_each(|folder| sources.allow(folder))?;
+        self.source_map.into_iter().for_each(|(then, now)| sources.remap(then, now));
+        let options = PublishOptions {
+            extract: self.debug.validated(),
+            executables: self.executables,
+            sources,
+        };
+        let store = self.store.open()?;
+        let publisher = Publisher::new(&store, options)?;
+        let results = self.format.beside([]);
+        summary::run(&results, |progress| publisher.publish(&self.paths, progress), describe)
+    }
+}
+
+fn describe(_path: &str, published: Published) -> PublishedFile {
+    let Published { id, rank, debug_file, dwz_file, executable, sources, sources_left_out } =
+        published;
+    let build_id = id.to_string();
+    PublishedFile { build_id, rank, debug_file, dwz_file, executable, sources, sources_left_out }
+}
+
+impl Done for PublishedFile {
+    const PAST_TENSE: &str = "published";
+
+    fn describe_sizes(files: &[&Self]) -> String {
+        let total = |noun, part: fn(&Self) -> Added| {
+            let parts = files.iter().map(|file| part(file));
+            let number = parts.clone().map(|added| added.files).sum();
+            let size = HumanBytes(parts.map(|added| added.bytes).sum());
+            (number > 0).then(|| format!("{} ({size})", count(number, noun)))
+        };
+        let left_out = files.iter().map(|file| file.sources_left_out).sum();
+        let parts = [
+            total("debug file", |file| file.debug_file),
+            total("dwz file", |file| file.dwz_file),
+            total("executable", |file| file.executable),
+            total("source", |file| file.sources),
+            (left_out > 0).then(|| format!("{} missing or elsewhere", count(left_out, "source"))),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}

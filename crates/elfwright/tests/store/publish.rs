@@ -1,0 +1,142 @@
+//! What `publish` stores, skips and refuses.
+
+use testkit::Text;
+
+use crate::common::Questions;
+use crate::world::World;
+
+on_folder_and_s3!(
+    a_file_is_served_the_moment_it_is_published,
+    the_highest_rank_is_served_whatever_the_order,
+    other_forms_of_one_build_are_skipped,
+    different_content_is_reported_and_the_first_stays,
+    a_folder_is_published_but_for_what_cannot_be,
+    a_lost_blob_is_an_error_until_it_is_published_again,
+    a_newer_layout_is_refused,
+);
+
+fn a_file_is_served_the_moment_it_is_published(mut w: World) {
+    let _server = w.serve("");
+    assert_eq!(w.sh("status prog debuginfo"), "404");
+    w.sh("publish prog --compress zstd").has("published 1 file").has("1 debug file");
+    w.sh("get prog debuginfo -o served; llvm-readelf-22 -x .debug_info served").has("28b52ffd");
+    w.sh("llvm-addr2line-22 -e served $(address_of prog main)").has("prog.c:4");
+    w.sh("cmp prog orig");
+}
+
+fn the_highest_rank_is_served_whatever_the_order(mut w: World) {
+    let _server = w.serve("");
+    let served = || {
+        w.sh("get prog debuginfo -o served; llvm-readelf-22 -S served; llvm-dwarfdump-22 served")
+    };
+    w.sh("publish prog --keep symbols");
+    served().has(".symtab").lacks(".debug_line");
+    // A file that was slimmed earlier must not pass for a full one.
+    w.sh("elfwright extract prog --keep lines -o slim; publish slim --json")
+        .has(r#""rank": "lines""#);
+    w.sh("publish prog --keep lines").has("already in the store");
+    served().has(".debug_line").lacks("DW_TAG_base_type");
+    w.sh("publish prog");
+    w.sh("publish prog --keep symbols; publish slim").lacks("published 1");
+    served().has("DW_TAG_base_type");
+}
+
+fn other_forms_of_one_build_are_skipped(w: World) {
+    w.sh("objcopy --only-keep-debug --compress-debug-sections prog gnu.debug
+          strip -g prog -o symbols; strip prog -o bare; publish symbols --executables");
+    w.sh("publish prog --keep symbols").has("already in the store (1)");
+    w.sh("publish prog");
+    w.sh("publish prog orig gnu.debug symbols bare --executables").has("already in the store (5)");
+}
+
+fn different_content_is_reported_and_the_first_stays(mut w: World) {
+    w.sh("build() { gcc -g -Wl,--build-id=0xfeedface prog.c -o $1; }
+          build first; sed -i s/hidden_helper/hidden_hamper/g prog.c; build second");
+    let _server = w.serve("");
+    for keep in ["symbols", "lines", "all"] {
+        w.sh(format!("publish first --keep {keep}"));
+        w.fails(format!("publish second --keep {keep}"))
+            .has("second: the store has different content")
+            .has(format!("({keep}) of build feedface, from first"));
+        w.sh("get second debuginfo -o served; llvm-nm-22 served").has("hidden_helper");
+    }
+}
+
+fn a_folder_is_published_but_for_what_cannot_be(mut w: World) {
+    w.sh("mkdir tree; cp prog prog.c tree; cd tree; gcc -g -c prog.c; ar rc lib.a prog.o
+          gcc -g -O2 prog.c -o split; elfwright split split; gcc -s -O3 prog.c -o bare
+          gcc -g -Wl,--build-id=none prog.c -o anonymous; head -c 900 prog > short
+          gcc -g -Wl,--build-id=0x$(printf 'ab%.0s' {1..65}) prog.c -o long");
+    let run = w.exits(1, "publish tree missing");
+    run.stdout.has("published 2 files").has("failed on 4 files").has("not linked (1)");
+    run.stdout.has("archive (1)").has("no debug info or symbols (1)");
+    run.stderr.has("tree/anonymous: it has no build ID").has("-Wl,--build-id");
+    run.stderr.has("tree/short: truncated").has("missing: cannot open").has("the limit is 64");
+    let _server = w.serve("");
+    let statuses = w.sh("for f in prog split bare; do status tree/$f debuginfo; done");
+    assert_eq!(statuses, "200200404");
+}
+
+fn a_lost_blob_is_an_error_until_it_is_published_again(mut w: World) {
+    let _server = w.serve("");
+    w.sh("publish prog; get prog debuginfo -o before");
+    let blob = w.blob_of("prog");
+    for content in [None, Some("short")] {
+        w.tamper(&blob, content);
+        assert_eq!(w.sh("status prog debuginfo; status prog debuginfo -I"), "503503");
+        w.sh("publish prog; get prog debuginfo | cmp - before");
+    }
+    w.sh("cat server.log").has(blob).has("publish its file again");
+}
+
+fn a_newer_layout_is_refused(w: World) {
+    w.tamper("elfwright-store", Some("2"));
+    w.fails("publish prog").has("version 2; use a newer elfwright");
+    w.fails("elfwright serve --store $STORE --listen 127.0.0.1:0").has("version 2");
+}
+
+#[test]
+fn a_file_that_is_there_is_neither_read_nor_written() {
+    let w = World::folder();
+    w.build_big(4);
+    w.sh("publish big; strace -f -o calls -e trace=openat,pread64 elfwright publish big --store store");
+    w.sh("cat calls").lacks("O_CREAT").lacks("O_TMPFILE");
+    let read = w.sh("awk '/pread64/ { sum += $NF } END { printf sum }' calls");
+    assert!(read.parse::<u64>().unwrap() < 100_000, "{read} bytes were read");
+}
+
+#[test]
+fn a_stripped_file_is_published_by_way_of_its_debug_file() {
+    let mut w = World::folder();
+    w.sh("elfwright split prog; publish prog");
+    let _server = w.serve("");
+    w.sh("get prog debuginfo -o served");
+    w.assert_symbolizes_like_orig("served", "helper|main");
+}
+
+#[test]
+fn the_layout_is_the_documented_one() {
+    let w = World::folder();
+    w.sh("gcc -g -Wl,--build-id=0xfeedface prog.c -o prog; publish prog --executables");
+    assert_eq!(w.read("store/elfwright-store"), b"1\n");
+    let record = w.read("store/builds/fe/feedface.executable");
+    let record: serde_json::Value = serde_json::from_slice(&record).unwrap();
+    let hash = record["blob"]["blake3"].as_str().unwrap();
+    assert_eq!(w.sh("b3sum --no-names prog").trim(), hash);
+    w.sh(format!(
+        "cmp prog store/blobs/{}/{hash}; test -f store/builds/fe/feedface.all",
+        &hash[..2]
+    ));
+}
+
+#[test]
+fn wrong_calls_make_no_store() {
+    let w = World::folder();
+    for store in ["https://example.invalid/x", "s3://", "s3://b/../x", "''"] {
+        w.exits(2, format!("elfwright publish prog --store {store}")).stderr.has("s3://BUCKET");
+    }
+    w.exits(2, "elfwright publish --store new");
+    w.fails("elfwright publish prog --store new --sources nowhere").has("nowhere");
+    w.fails("elfwright serve --store new").has("new: No such file");
+    w.sh("test ! -e new");
+}
