@@ -1,5 +1,6 @@
 //! What a debug file holds.
 
+use std::fmt;
 use std::path::Path;
 
 use elfwright_elf::{Commit, Compression, Durability, Elf, Format, Input, Section, Target, abi};
@@ -15,7 +16,8 @@ const LINES_MARK: &[u8] = b".elfwright.lines";
 const LINES_VERSION: u8 = 1;
 
 /// How much of the debug info to keep. Each holds all that the one before does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Keep {
     /// The symbol table, and Go's tables.
     Symbols,
@@ -24,6 +26,16 @@ pub enum Keep {
     /// Everything.
     #[default]
     All,
+}
+
+impl fmt::Display for Keep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Symbols => "symbols",
+            Self::Lines => "lines",
+            Self::All => "all",
+        })
+    }
 }
 
 impl Keep {

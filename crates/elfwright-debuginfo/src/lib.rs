@@ -59,6 +59,7 @@ pub use existing::Existing;
 pub use extract::{Compress, ExtractOptions, Keep, extract, extract_located, extract_to};
 pub use extract::{drop_link_reproducer, is_link_reproducer};
 pub use locate::{Attempt, DebugSource, Located, Locator, Verdict, Wanted, build_id_path};
+pub use locate::{has_dwarf, supplementary_id};
 pub use merge::{Fidelity, merge};
 pub use process::{Gathered, Module, Process, ProcessAnswer};
 pub use profile::{ProfileSummary, symbolize_profile};

@@ -1,9 +1,10 @@
 use std::io;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use elfwright_elf::Printable;
+use elfwright_debuginfo::Reason;
+use elfwright_elf::{Context, Printable};
 
 use crate::{BuildId, Slot};
 
@@ -45,8 +46,12 @@ pub enum Refusal {
         Printable(first.as_bytes())
     )]
     Conflict { id: BuildId, slot: Slot, first: String },
-    #[error("it is stored, but the dwz file that it needs is not ({0}); publish that too")]
+    #[error("it is stored, but needs a file that is not; publish that too ({0})")]
     NoDwzFile(String),
+    #[error("its lines would be incomplete: {0}")]
+    Incomplete(Reason),
+    #[error("{0}")]
+    Unreadable(Reason),
     #[error(
         "its .lld_repro section is loaded with the program, so the executable cannot be stored without it"
     )]
@@ -131,10 +136,6 @@ impl Refusal {
 }
 
 /// A failed system call on a file. `action` completes "cannot ...".
-pub(crate) fn cannot(
-    action: &'static str,
-    path: &std::path::Path,
-) -> impl FnOnce(io::Error) -> Error {
-    use elfwright_elf::Context;
+pub(crate) fn cannot(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |cause| elfwright_elf::Error::io(action, cause).in_file(path).into()
 }

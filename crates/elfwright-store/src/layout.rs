@@ -8,6 +8,7 @@
 use std::fmt;
 use std::os::unix::fs::MetadataExt;
 
+use elfwright_debuginfo::Keep;
 use elfwright_elf::{Input, Printable};
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use serde::{Deserialize, Serialize};
@@ -45,33 +46,11 @@ impl fmt::Display for BuildId {
     }
 }
 
-/// How much a debug file holds. The highest in the store is served.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Rank {
-    /// Names of functions and data.
-    Symbols,
-    /// The DWARF that a symbolizer needs, too.
-    Lines,
-    /// All that the compiler wrote.
-    All,
-}
-
-impl fmt::Display for Rank {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Symbols => "symbols",
-            Self::Lines => "lines",
-            Self::All => "all",
-        })
-    }
-}
-
 /// One of the things that a build can have in a store.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Slot {
-    /// A debug file.
-    Debug(Rank),
+    /// A debug file of this rank. The highest in the store is served.
+    Debug(Keep),
     /// The program or library.
     Executable,
     /// A source file, by its absolute path without `.`, `..` or doubled slashes.
@@ -149,7 +128,8 @@ pub(crate) struct Record {
     pub(crate) blob: Blob,
     /// The published file's name, from [`header_text`].
     pub(crate) name: String,
-    pub(crate) origin: Stamp,
+    /// The vdso, which is read from memory, has none.
+    pub(crate) origin: Option<Stamp>,
     /// Of the published file and, if that differs, of what was made from it.
     pub(crate) fingerprints: Vec<Digest>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -34,7 +34,7 @@ mod store;
 
 pub use client::{Client, FetchOptions};
 pub use error::{Error, FetchFault, Refusal, Result, StoreFault};
-pub use layout::{BuildId, Rank, Slot};
+pub use layout::{BuildId, Slot};
 pub use publish::{Added, PublishOptions, Published, Publisher, SourceFolders};
 pub use server::{ServeOptions, Server};
 pub use store::{BadLocation, Credentials, Location, Store};

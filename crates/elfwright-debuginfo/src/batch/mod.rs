@@ -51,8 +51,6 @@ pub enum Skip {
     Signed,
     /// It is an object, a `.dwo` or a core dump, and has no build ID.
     NotLinked,
-    /// It has no debug info and no symbols, and none were found for it.
-    Stripped,
     /// The store has all that it would add.
     AlreadyPublished,
 }
@@ -68,7 +66,6 @@ impl fmt::Display for Skip {
             Self::NothingToExtract => "nothing to extract",
             Self::Signed => "signed module",
             Self::NotLinked => "not linked",
-            Self::Stripped => "no debug info or symbols",
             Self::AlreadyPublished => "already in the store",
         })
     }

@@ -16,6 +16,7 @@ use elfwright_elf::{Elf, Section, abi};
 pub(crate) use root::Root;
 use search::Found;
 pub use search::build_id_path;
+pub use side_files::supplementary_id;
 pub use source::DebugSource;
 
 use crate::split::mini;
@@ -80,7 +81,8 @@ impl Locator {
     }
 }
 
-pub(crate) fn has_dwarf(elf: &Elf) -> bool {
+/// Whether `elf` has DWARF units of its own.
+pub fn has_dwarf(elf: &Elf) -> bool {
     let is_info =
         |section: &Section| *section.plain_name() == *b".debug_info" && section.has_bytes();
     elf.sections().any(|(_, section)| is_info(section) && section.content.size() > 0)
@@ -140,7 +142,8 @@ impl Located {
         summarize(self.attempts.iter().filter(|attempt| attempt.wanted == Wanted::Dwarf))
     }
 
-    pub(crate) fn why_no_supplementary(&self) -> String {
+    /// Each place where the dwz file was looked for, in one line.
+    pub fn why_no_supplementary(&self) -> String {
         format!(
             "no dwz file: {}",
             summarize(

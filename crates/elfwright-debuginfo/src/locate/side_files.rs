@@ -31,6 +31,11 @@ impl AltLink {
     }
 }
 
+/// The ID of the dwz file that `elf` refers to; for DWARF 5's form of that file, its own.
+pub fn supplementary_id(elf: &Elf) -> Option<Vec<u8>> {
+    AltLink::read(elf).map(|link| link.id)
+}
+
 impl Locator {
     pub(super) fn find_supplementary(
         &self,

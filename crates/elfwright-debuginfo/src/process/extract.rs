@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::{Durability, Elf, ErrorKind, Target};
+use elfwright_elf::{Durability, Elf, Target};
 use rayon::prelude::*;
 
 use super::{Module, Process};
@@ -42,8 +42,7 @@ impl Process {
         folder: &Path,
         options: &ExtractOptions,
     ) -> Result<Outcome<Gathered>> {
-        // JIT compilers map code from files of their own.
-        if module.elf.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::NotElf(_))) {
+        if module.is_not_elf() {
             return Ok(Outcome::Skipped(Skip::NotElf));
         }
         let located =

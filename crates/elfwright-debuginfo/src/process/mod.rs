@@ -9,7 +9,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use elfwright_elf::{Context, Elf, Error, Input, Printable};
+use elfwright_elf::{Context, Elf, Error, ErrorKind, Input, Printable};
 pub use extract::Gathered;
 use maps::Mapping;
 use rustix::fs::{Mode, OFlags};
@@ -40,6 +40,11 @@ impl Module {
     /// Its path, as the process sees it.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether it is some other kind of file, such as one that a JIT compiler maps its code from.
+    pub fn is_not_elf(&self) -> bool {
+        self.elf.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::NotElf(_)))
     }
 }
 

@@ -5,12 +5,13 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use elfwright_debuginfo::Keep;
 use elfwright_elf::{Elf, Input};
 use tempfile::NamedTempFile;
 
 use crate::error::cannot;
-use crate::publish::rank_of;
-use crate::{BuildId, FetchFault, Rank, Result};
+use crate::publish::{id_of, rank_of};
+use crate::{BuildId, FetchFault, Result};
 
 const KEEP_UNUSED_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 const PRUNE_EVERY: Duration = Duration::from_secs(24 * 3600);
@@ -22,7 +23,7 @@ pub(super) struct Cache<'a>(pub(super) &'a Path);
 pub(super) struct Cached {
     pub(super) input: Input,
     /// `None` if it has neither DWARF nor symbols.
-    pub(super) rank: Option<Rank>,
+    pub(super) rank: Option<Keep>,
 }
 
 impl Cached {
@@ -30,7 +31,7 @@ impl Cached {
         let damaged = |why: elfwright_elf::Error| FetchFault::Damaged(why.kind().to_string());
         let input = Input::open(path)?;
         let elf = Elf::read(&input).map_err(damaged)?;
-        if elf.build_id().map_err(damaged)?.as_deref() != Some(id.as_bytes()) {
+        if id_of(&elf).map_err(damaged)?.as_deref() != Some(id.as_bytes()) {
             return Err(FetchFault::WrongBuildId.into());
         }
         Ok(Self { rank: rank_of(&elf), input })

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use cache::{Cache, Cached};
-use elfwright_debuginfo::DebugSource;
+use elfwright_debuginfo::{DebugSource, Keep};
 use elfwright_elf::{Input, Printable};
 use futures_util::TryStreamExt;
 use origin::{Offer, Origin};
@@ -20,7 +20,7 @@ use tokio::time::timeout;
 
 use crate::error::cannot;
 use crate::runtime::block_on;
-use crate::{BuildId, Credentials, Error, FetchFault, Location, Rank, Result};
+use crate::{BuildId, Credentials, Error, FetchFault, Location, Result};
 
 /// How long an origin that has not answered is left alone.
 const REST: Duration = Duration::from_secs(60);
@@ -68,7 +68,7 @@ impl Client {
             return block_on(self.transfer(id, None));
         }
         match self.cache()?.get(id) {
-            Some(Cached { input, rank: Some(Rank::All) }) => Ok(Some(input)),
+            Some(Cached { input, rank: Some(Keep::All) }) => Ok(Some(input)),
             // A richer file may have been published since. If not, or if nobody can say, this serves.
             Some(poorer) => {
                 Ok(self.download(id, Some(&poorer.input)).unwrap_or(None).or(Some(poorer.input)))

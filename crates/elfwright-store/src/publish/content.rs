@@ -5,21 +5,25 @@
 
 use std::collections::BTreeMap;
 
-use elfwright_elf::{Checksum, Elf, Section, abi};
+use elfwright_debuginfo::{Keep, has_dwarf, supplementary_id};
+use elfwright_elf::{Checksum, Context, Elf, Section, abi};
 
+use crate::Result;
 use crate::layout::Digest;
-use crate::{Rank, Result};
 
 /// `None` for a stripped file. Its `.dynsym` would take the place of a real symbol table for good,
 /// and hide a better file on the next server that a client asks.
-pub(crate) fn rank_of(elf: &Elf) -> Option<Rank> {
-    let has = |test: fn(&Section) -> bool| sections(elf).any(test);
-    if has(Section::is_dwarf) {
-        Some(Rank::All)
-    } else {
-        has(|section| section.kind == abi::SHT_SYMTAB || section.is_go_table())
-            .then_some(Rank::Symbols)
+pub(crate) fn rank_of(elf: &Elf) -> Option<Keep> {
+    if has_dwarf(elf) || is_dwz_file(elf) {
+        return Some(Keep::of(elf));
     }
+    let has_names = |section: &Section| section.kind == abi::SHT_SYMTAB || section.is_go_table();
+    sections(elf).any(has_names).then_some(Keep::Symbols)
+}
+
+/// What it is filed under: its build ID, or the one that a DWARF 5 dwz file has instead.
+pub(crate) fn id_of(elf: &Elf) -> elfwright_elf::Result<Option<Vec<u8>>> {
+    Ok(elf.build_id()?.or_else(|| supplementary_id(elf).filter(|_| is_dwz_file(elf))))
 }
 
 /// Whether it is what dwz has taken out of several debug files.
@@ -27,12 +31,12 @@ pub(super) fn is_dwz_file(elf: &Elf) -> bool {
     elf.is_debug_file() && !elf.sections().any(|(_, section)| section.is_allocated())
 }
 
-pub(super) fn debug_fingerprint(elf: &Elf, rank: Rank) -> Result<Digest> {
+pub(super) fn debug_fingerprint(elf: &Elf, rank: Keep) -> Result<Digest> {
     let is_go_names = |section: &Section| section.name.ends_with(b".gopclntab");
     match rank {
-        Rank::All | Rank::Lines => of_sections(elf, Section::is_dwarf),
-        Rank::Symbols if sections(elf).any(is_go_names) => of_sections(elf, is_go_names),
-        Rank::Symbols => of_symbols(elf),
+        Keep::All | Keep::Lines => of_sections(elf, Section::is_dwarf),
+        Keep::Symbols if sections(elf).any(is_go_names) => of_sections(elf, is_go_names),
+        Keep::Symbols => of_symbols(elf),
     }
 }
 
@@ -54,7 +58,6 @@ fn bytes_of(Checksum { len, crc }: Checksum) -> Vec<u8> {
 }
 
 fn of_sections(elf: &Elf, pick: impl Fn(&Section) -> bool) -> Result<Digest> {
-    use elfwright_elf::Context;
     let mut sums: BTreeMap<_, Vec<u8>> = BTreeMap::new();
     for section in sections(elf).filter(|section| pick(section)) {
         let sum = section.content.checksum().in_section(&section.name).in_file(elf.path())?;

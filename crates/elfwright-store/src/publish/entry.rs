@@ -1,7 +1,10 @@
 //! Filling one slot, with as little work as what is there already allows.
 
+use std::path::Path;
+
 use elfwright_elf::{Data, Input, Plan};
 
+use super::Added;
 use crate::layout::{Digest, Record, Stamp, header_text};
 use crate::runtime::block_on;
 use crate::store::Writer;
@@ -11,7 +14,8 @@ use crate::{BuildId, Refusal, Result, Slot};
 pub(super) struct Entry<'a> {
     pub(super) id: &'a BuildId,
     pub(super) slot: Slot,
-    pub(super) input: &'a Input,
+    pub(super) path: &'a Path,
+    pub(super) input: Option<&'a Input>,
     pub(super) has_reproducer: bool,
 }
 
@@ -29,30 +33,34 @@ impl From<Plan> for Recipe {
 }
 
 impl Entry<'_> {
-    /// Returns the size stored, or `None` if the slot has this content already.
+    /// Adds nothing if the slot has this content already, and fails if it has other content.
     pub(super) fn publish(
         &self,
         writer: &Writer,
         fingerprint: impl FnOnce() -> Result<Digest>,
         recipe: impl FnOnce() -> Result<Recipe>,
-    ) -> Result<Option<u64>> {
-        let (store, origin) = (writer.store, Stamp::of(self.input));
+    ) -> Result<Added> {
+        let (store, origin) = (writer.store, self.input.map(Stamp::of));
         let first = block_on(store.record(self.id, &self.slot))?;
         let is_whole = first.as_ref().map_or(Ok(false), |it| block_on(store.holds(&it.blob)))?;
         let usable = first.as_ref().filter(|first| is_whole && self.asks_no_more_than(first));
-        if usable.is_some_and(|first| first.origin == origin) {
-            return Ok(None);
+        if usable.is_some_and(|first| origin.is_some() && first.origin == origin) {
+            return Ok(Added::NOTHING);
         }
         let fingerprint = fingerprint()?;
         if usable.is_some_and(|first| first.fingerprints.contains(&fingerprint)) {
-            return Ok(None);
+            return Ok(Added::NOTHING);
         }
 
         let recipe = recipe()?;
         let fingerprints: Vec<_> = [fingerprint].into_iter().chain(recipe.fingerprint).collect();
         if let Some(first) = first {
             self.require_same(&first, &fingerprints)?;
-            return if is_whole { Ok(None) } else { self.mend(writer, &first, recipe.plan) };
+            return if is_whole {
+                Ok(Added::NOTHING)
+            } else {
+                self.mend(writer, &first, recipe.plan)
+            };
         }
         let content = self.write(recipe.plan)?;
         let blob = Writer::name_of(&content)?;
@@ -60,26 +68,26 @@ impl Entry<'_> {
         let (name, has_reproducer) = (self.name(), self.has_reproducer);
         let record = Record { blob, name, origin, fingerprints, has_reproducer };
         match writer.claim(self.id, &self.slot, &record)? {
-            None => Ok(Some(blob.size)),
-            Some(first) => self.require_same(&first, &record.fingerprints).map(|()| None),
+            None => Ok(Added::file(blob.size)),
+            Some(first) => self.require_same(&first, &record.fingerprints).map(|()| Added::NOTHING),
         }
     }
 
     /// Puts back a blob that someone has removed.
-    fn mend(&self, writer: &Writer, first: &Record, plan: Plan) -> Result<Option<u64>> {
+    fn mend(&self, writer: &Writer, first: &Record, plan: Plan) -> Result<Added> {
         let content = self.write(plan)?;
         if Writer::name_of(&content)? != first.blob {
             let why = "its blob is lost, and this file with these options does not give it back; \
                        remove the record";
             return Err(writer.store.damaged(self.slot.key(self.id), why));
         }
-        writer.put(&first.blob, &content).map(|()| Some(first.blob.size))
+        writer.put(&first.blob, &content).map(|()| Added::file(first.blob.size))
     }
 
     /// A private copy, so that the bytes that are hashed are those that are stored.
     fn write(&self, plan: Plan) -> Result<Data> {
         let content = plan.into_data()?;
-        self.input.check_unchanged()?;
+        self.input.map_or(Ok(()), Input::check_unchanged)?;
         Ok(content)
     }
 
@@ -93,14 +101,14 @@ impl Entry<'_> {
             return Ok(());
         }
         let (id, slot, first) = (self.id.clone(), self.slot.clone(), first.name.clone());
-        Err(Refusal::Conflict { id, slot, first }.at(self.input.path()))
+        Err(Refusal::Conflict { id, slot, first }.at(self.path))
     }
 
     /// The publisher's folders are nobody's business. A source's path is in the DWARF anyway.
     fn name(&self) -> String {
         header_text(match &self.slot {
             Slot::Source(path) => path,
-            _ => self.input.path().file_name().unwrap_or_default().as_encoded_bytes(),
+            _ => self.path.file_name().unwrap_or_default().as_encoded_bytes(),
         })
     }
 }

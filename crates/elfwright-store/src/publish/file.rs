@@ -1,74 +1,125 @@
 //! What one input puts into a store.
 
-use elfwright_debuginfo::{
-    ExtractOptions, Keep, Outcome, Skip, drop_link_reproducer, extract, is_link_reproducer,
-};
-use elfwright_elf::{Elf, Input, Strip};
+use std::path::Path;
 
-use super::content::{debug_fingerprint, executable_fingerprint, rank_of};
+use elfwright_debuginfo::batch::largest_first;
+use elfwright_debuginfo::{
+    ExtractOptions, Keep, Located, Locator, Outcome, Reason, Skip, Symbolizer,
+    drop_link_reproducer, extract_located, is_link_reproducer, supplementary_id,
+};
+use elfwright_elf::{Elf, Plan, Strip};
+
+use super::content::{debug_fingerprint, executable_fingerprint, is_dwz_file, rank_of};
 use super::entry::{Entry, Recipe};
-use super::survey::build_id_of;
+use super::survey::required_id;
 use super::{Added, Published, Publisher};
 use crate::runtime::block_on;
-use crate::{BuildId, Rank, Refusal, Result, Slot};
+use crate::store::Writer;
+use crate::{BuildId, Refusal, Result, Slot};
 
 impl Publisher<'_> {
-    pub(super) fn publish_file(&self, input: &Input) -> Result<Outcome<Published>> {
-        let elf = Elf::read(input)?;
-        let id = build_id_of(&elf)?;
-        let rank = rank_of(&elf).map(|rank| rank.min(self.options.extract.keep.into()));
-        let debug_file = match rank {
-            Some(rank) => self.debug_file(&id, rank, input, &elf)?,
-            None => Added::default(),
-        };
-        let is_executable = self.options.executables && !elf.is_debug_file();
-        let executable =
-            if is_executable { self.executable(&id, input, &elf)? } else { Added::default() };
-        Ok(match debug_file.files + executable.files {
-            0 if rank.is_none() && !is_executable => Outcome::Skipped(Skip::Stripped),
-            0 => Outcome::Skipped(Skip::AlreadyPublished),
-            _ => Outcome::Done(Published {
-                id,
-                rank,
-                debug_file,
-                executable,
-                dwz_file: Added::default(),
-                sources: Added::default(),
-                sources_left_out: 0,
-            }),
+    pub(super) fn publish_file(&self, path: &Path, located: Located) -> Result<Outcome<Published>> {
+        let (program, best) = (located.program(), located.best());
+        let id = required_id(program, path)?;
+        let rank = rank_of(best).map(|rank| rank.min(self.options.extract.keep));
+        let mut published = Published::nothing(id.clone(), rank);
+        let mut missing_dwz_file = None;
+        match rank {
+            // Lines need no dwz file, and it has no symbols.
+            Some(Keep::Lines | Keep::Symbols) if is_dwz_file(best) => published.rank = None,
+            Some(Keep::All) if is_dwz_file(best) => {
+                published.dwz_file = self.dwz_file(&id, best)?
+            }
+            Some(rank) => {
+                // It goes first, as the debug file is of little use without it.
+                let needed = supplementary_id(best).filter(|_| rank == Keep::All);
+                match (needed.and_then(|id| BuildId::new(&id)), located.supplementary()) {
+                    (Some(id), Some(shared)) => published.dwz_file = self.dwz_file(&id, shared)?,
+                    (Some(id), None) if self.served_rank(&id)?.is_none() => {
+                        missing_dwz_file = Some(located.why_no_supplementary());
+                    }
+                    _ => {}
+                }
+                published.debug_file =
+                    self.debug_file(&id, rank, &located, &mut published.losses)?;
+            }
+            None => {}
+        }
+        let is_executable = self.options.executables && !program.is_debug_file();
+        if is_executable {
+            published.executable = self.executable(&id, path, program)?;
+        }
+        if !self.options.sources.is_empty() && rank >= Some(Keep::Lines) && !is_dwz_file(best) {
+            self.sources(located, &mut published)?;
+        }
+        if let Some(why) = missing_dwz_file {
+            return Err(Refusal::NoDwzFile(why).at(path));
+        }
+        Ok(match published.has_news() {
+            true => Outcome::Done(published),
+            false if published.rank.is_none() && !is_executable => {
+                Outcome::Skipped(Skip::NothingToExtract)
+            }
+            false => Outcome::Skipped(Skip::AlreadyPublished),
         })
     }
 
-    fn debug_file(&self, id: &BuildId, rank: Rank, input: &Input, elf: &Elf) -> Result<Added> {
-        if rank < Rank::All {
-            let served = block_on(self.writer.store.find_debug_file(id))?;
-            if served.is_some_and(|(served, _)| served > rank) {
-                return Ok(Added::default());
-            }
+    fn served_rank(&self, id: &BuildId) -> Result<Option<Keep>> {
+        Ok(block_on(self.writer.store.find_debug_file(id))?.map(|(rank, _)| rank))
+    }
+
+    fn debug_file(
+        &self,
+        id: &BuildId,
+        rank: Keep,
+        located: &Located,
+        losses: &mut Vec<Reason>,
+    ) -> Result<Added> {
+        if rank < Keep::All && self.served_rank(id)? > Some(rank) {
+            return Ok(Added::NOTHING);
         }
+        let elf = located.best();
+        // A file that is slim already is not slimmed again.
+        let is_slimmed = rank == Keep::Lines && Keep::of(elf) == Keep::All;
+        let keep = if rank == Keep::Lines && !is_slimmed { Keep::All } else { rank };
         let recipe = || {
-            let debug = extract(elf, &ExtractOptions { ..self.options.extract })?;
-            let fingerprint = (rank == Rank::Lines).then(|| debug_fingerprint(&debug, rank));
-            Ok(Recipe { fingerprint: fingerprint.transpose()?, plan: debug.into_plan()? })
+            let debug;
+            (debug, *losses) =
+                extract_located(located, &ExtractOptions { keep, ..self.options.extract })?;
+            // The first file stays for good, so it must not lack what can still be supplied.
+            if let Some(part) = losses.iter().find(|loss| matches!(loss, Reason::MissingPart(_))) {
+                return Err(Refusal::Incomplete(part.clone()).at(elf.path()));
+            }
+            let fingerprint = is_slimmed.then(|| debug_fingerprint(&debug, rank)).transpose()?;
+            Ok(Recipe { fingerprint, plan: debug.into_plan()? })
         };
-        let has_reproducer = self.stores_reproducer_of(elf);
-        let entry = Entry { id, slot: Slot::Debug(rank), input, has_reproducer };
-        let size = entry.publish(&self.writer, || debug_fingerprint(elf, rank), recipe)?;
-        Ok(size.into_iter().collect())
+        let entry = self.entry(id, Slot::Debug(rank), elf.path(), elf);
+        entry.publish(&self.writer, || debug_fingerprint(elf, rank), recipe)
+    }
+
+    /// Many inputs share one, and those that come while it is being stored wait for that.
+    fn dwz_file(&self, id: &BuildId, elf: &Elf) -> Result<Added> {
+        let mut stored = self.stored_dwz_files.lock().expect("nothing panics while it is held");
+        if stored.contains(id) {
+            return Ok(Added::NOTHING);
+        }
+        let located = Locator::default().locate(elf.clone());
+        let added = self.debug_file(id, Keep::All, &located, &mut Vec::new())?;
+        stored.insert(id.clone());
+        Ok(added)
     }
 
     /// It is stored as it is, less what the user has not asked to share.
-    fn executable(&self, id: &BuildId, input: &Input, elf: &Elf) -> Result<Added> {
+    fn executable(&self, id: &BuildId, path: &Path, elf: &Elf) -> Result<Added> {
         let recipe = || {
             let mut elf = elf.clone();
             if !self.options.extract.keep_reproducer {
-                if elf.section_by_name(".lld_repro").is_some_and(|(_, it)| it.is_allocated()) {
-                    return Err(Refusal::LoadedReproducer.at(elf.path()));
-                }
                 drop_link_reproducer(&mut elf)?;
+                if elf.section_by_name(".lld_repro").is_some() {
+                    return Err(Refusal::LoadedReproducer.at(path));
+                }
             }
-            let has_dwarf = elf.sections().any(|(_, section)| section.is_debug_info());
-            if self.options.extract.keep != Keep::All && has_dwarf {
+            if Keep::of(&elf) > self.options.extract.keep {
                 elf.strip(Strip::Debug)?;
             }
             if elf.is_edited() {
@@ -76,23 +127,44 @@ impl Publisher<'_> {
             }
             Ok(elf.into_plan()?.into())
         };
-        let has_reproducer = self.stores_reproducer_of(elf);
-        let entry = Entry { id, slot: Slot::Executable, input, has_reproducer };
-        let size = entry.publish(&self.writer, || executable_fingerprint(elf), recipe)?;
-        Ok(size.into_iter().collect())
+        let entry = self.entry(id, Slot::Executable, path, elf);
+        entry.publish(&self.writer, || executable_fingerprint(elf), recipe)
     }
 
-    fn stores_reproducer_of(&self, elf: &Elf) -> bool {
-        self.options.extract.keep_reproducer
-            && elf.sections().any(|(_, section)| is_link_reproducer(section))
+    fn entry<'a>(&self, id: &'a BuildId, slot: Slot, path: &'a Path, elf: &'a Elf) -> Entry<'a> {
+        let has_reproducer = self.options.extract.keep_reproducer
+            && elf.sections().any(|(_, section)| is_link_reproducer(section));
+        Entry { id, slot, path, input: elf.input(), has_reproducer }
     }
-}
 
-impl From<Keep> for Rank {
-    fn from(keep: Keep) -> Self {
-        match keep {
-            Keep::All => Self::All,
-            Keep::Symbols => Self::Symbols,
+    /// One source that fails does not keep out the others.
+    fn sources(&self, located: Located, published: &mut Published) -> Result<()> {
+        let publish = |named: &str| {
+            let Some(input) = self.options.sources.open(named.as_ref())? else { return Ok(None) };
+            let recipe = || {
+                let mut plan = Plan::new(input.path());
+                plan.append(input.data());
+                Ok(plan.into())
+            };
+            let entry = Entry {
+                id: &published.id,
+                slot: Slot::source(named.as_bytes()),
+                path: input.path(),
+                input: Some(&input),
+                has_reproducer: false,
+            };
+            let fingerprint = || Ok(Writer::name_of(&input.data())?.blake3);
+            entry.publish(&self.writer, fingerprint, recipe).map(Some)
+        };
+        let named = Symbolizer::new(located).source_files();
+        let outcomes = largest_first(named.iter().map(|name| &**name).collect(), |_| 0, publish);
+        for outcome in outcomes.into_iter().collect::<Result<Vec<_>>>()? {
+            match outcome {
+                Some(added) => published.sources += added,
+                None => published.sources_left_out += 1,
+            }
         }
+        published.lacks_all_sources = published.sources_left_out == named.len();
+        Ok(())
     }
 }

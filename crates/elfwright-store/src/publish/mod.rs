@@ -3,19 +3,26 @@
 mod content;
 mod entry;
 mod file;
+mod report;
 mod sources;
 mod survey;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
-pub(crate) use content::rank_of;
+pub(crate) use content::{id_of, rank_of};
 use elfwright_debuginfo::batch::{Workers, find, largest_first};
-use elfwright_debuginfo::{ExtractOptions, Progress, Report};
+use elfwright_debuginfo::{
+    ExtractOptions, Locator, Module, Outcome, Process, Progress, Report, Skip,
+};
+use elfwright_elf::Elf;
+pub use report::{Added, Published};
 pub use sources::SourceFolders;
-use survey::{Build, Handle, survey};
+use survey::{Member, survey};
 
 use crate::store::Writer;
-use crate::{BuildId, Error, Rank, Result, Store};
+use crate::{BuildId, Error, Refusal, Result, Store};
 
 /// What to publish of each file.
 #[derive(Clone, Debug, Default)]
@@ -26,47 +33,15 @@ pub struct PublishOptions {
     pub executables: bool,
     /// Where sources may be taken from.
     pub sources: SourceFolders,
+    /// Where else to look for the debug file of a stripped input, and for dwz files.
+    pub debug_dirs: Vec<PathBuf>,
 }
 
-/// What one input has added to the store.
-#[derive(Clone, Debug)]
-pub struct Published {
-    /// Its build ID.
-    pub id: BuildId,
-    /// The rank of the debug file that it gives, if it gives one.
-    pub rank: Option<Rank>,
-    /// Its debug file.
-    pub debug_file: Added,
-    /// The dwz file that it refers to.
-    pub dwz_file: Added,
-    /// Itself, as a program or library.
-    pub executable: Added,
-    /// Its sources.
-    pub sources: Added,
-    /// How many sources it names that are missing, or outside the folders that are allowed.
-    pub sources_left_out: usize,
-}
-
-/// Files that were not in the store before.
-#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
-pub struct Added {
-    /// Their number.
-    pub files: usize,
-    /// Their size, as stored.
-    pub bytes: u64,
-}
-
-impl FromIterator<u64> for Added {
-    fn from_iter<T: IntoIterator<Item = u64>>(sizes: T) -> Self {
-        let add = |sum: Self, size| Self { files: sum.files + 1, bytes: sum.bytes + size };
-        sizes.into_iter().fold(Self::default(), add)
-    }
-}
-
-/// Adds files to a store. Each is durable, and served, once it is reported.
+/// Adds files to a store. Each is durable, and served, by the time that it is reported.
 pub struct Publisher<'a> {
     writer: Writer<'a>,
     options: PublishOptions,
+    stored_dwz_files: Mutex<HashSet<BuildId>>,
 }
 
 type Reports = Vec<Report<Published, Error>>;
@@ -74,41 +49,67 @@ type Reports = Vec<Report<Published, Error>>;
 impl<'a> Publisher<'a> {
     /// Makes the store if it is new. A bucket must exist.
     pub fn new(store: &'a Store, options: PublishOptions) -> Result<Self> {
-        Ok(Self { writer: Writer::open(store)?, options })
+        Ok(Self { writer: Writer::open(store)?, options, stored_dwz_files: Mutex::default() })
+    }
+
+    fn locator(&self) -> Locator {
+        Locator { debug_dirs: self.options.debug_dirs.clone(), sources: Vec::new() }
     }
 
     /// Publishes the ELF files that `paths` name or hold, and reports on each, in path order.
     pub fn publish(&self, paths: &[PathBuf], progress: &(dyn Fn(Progress) + Sync)) -> Reports {
         let (found, failures) = find(paths);
-        let handles = found.into_iter().map(|file| Handle::Path(file.path)).collect();
-        let failures =
-            failures.into_iter().map(|(path, error)| Report { path, result: Err(error.into()) });
-        self.run(handles, failures.collect(), progress)
+        let (builds, mut reports) = survey(found.into_iter().map(|file| file.path).collect());
+        let failed =
+            |(path, error): (_, elfwright_elf::Error)| Report { path, result: Err(error.into()) };
+        reports.extend(failures.into_iter().map(failed));
+
+        let builds = Arc::new(builds);
+        let locator = Locator { sources: vec![builds.clone()], ..self.locator() };
+        let size = |members: &&Vec<Member>| members.iter().map(|member| member.size).sum();
+        let builds: Vec<_> = builds.0.values().collect();
+        let workers = Workers::for_bytes(builds.iter().map(size).sum(), progress);
+        let publish = |Member { path, size, .. }: &Member| {
+            let elf = Elf::open(path).map_err(Error::from);
+            let result = elf.and_then(|elf| self.publish_file(path, locator.locate(elf)));
+            workers.advance(*size);
+            Report { path: path.clone(), result }
+        };
+        let done = largest_first(builds, size, |build| Vec::from_iter(build.iter().map(publish)));
+        in_path_order(reports.into_iter().chain(done.into_iter().flatten()).collect())
     }
 
-    fn run(
+    /// The same for all that a process has mapped, with debug files from within its own root.
+    pub fn publish_process(
         &self,
-        handles: Vec<Handle>,
-        mut reports: Reports,
+        pid: u32,
         progress: &(dyn Fn(Progress) + Sync),
-    ) -> Reports {
-        let (builds, left_out) = survey(handles);
-        reports.extend(left_out);
-        let workers = Workers::for_bytes(builds.iter().map(Build::size).sum(), progress);
-        let publish = |build: Build| {
-            let reports = build.0.into_iter().map(|member| {
-                let result = member.handle.open().and_then(|input| self.publish_file(&input));
-                workers.advance(member.size);
-                Report { path: member.handle.path(), result }
-            });
-            reports.collect::<Vec<_>>()
+    ) -> Result<Reports> {
+        let process = Process::open(pid, &self.locator())?;
+        let locate = |module| {
+            let located = process.locate(module);
+            (module, located.as_ref().map_or(0, |it| it.best().original().len()), located)
         };
-        // A debug file is of little use until its dwz file is there.
-        let (shared, others) = builds.into_iter().partition(Build::is_dwz_file);
-        for builds in [shared, others] {
-            reports.extend(largest_first(builds, Build::size, publish).into_iter().flatten());
-        }
-        reports.sort_by(|left, right| left.path.cmp(&right.path));
-        reports
+        let modules: Vec<(&Module, u64, _)> = process.modules().iter().map(locate).collect();
+        let workers = Workers::for_bytes(modules.iter().map(|(_, size, _)| size).sum(), progress);
+        let reports = largest_first(
+            modules,
+            |(_, size, _)| *size,
+            |(module, size, located)| {
+                let result = match located {
+                    Ok(located) => self.publish_file(module.path(), located),
+                    Err(_) if module.is_not_elf() => Ok(Outcome::Skipped(Skip::NotElf)),
+                    Err(reason) => Err(Refusal::Unreadable(reason).at(module.path())),
+                };
+                workers.advance(size);
+                Report { path: module.path().to_owned(), result }
+            },
+        );
+        Ok(in_path_order(reports))
     }
+}
+
+fn in_path_order(mut reports: Reports) -> Reports {
+    reports.sort_by(|left, right| left.path.cmp(&right.path));
+    reports
 }

@@ -2,83 +2,61 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use elfwright_debuginfo::{Outcome, Report, Skip};
+use elfwright_debuginfo::{DebugSource, Keep, Outcome, Report, Skip};
 use elfwright_elf::{Elf, FileKind, Input, abi};
 use rayon::prelude::*;
 
-use super::content::{is_dwz_file, rank_of};
-use crate::{BuildId, Error, Rank, Refusal, Result};
+use super::content::{id_of, rank_of};
+use crate::{BuildId, Error, Refusal, Result};
 
-/// An input. A tree may have more files than a process may hold open.
-pub(super) enum Handle {
-    Path(PathBuf),
-    Open(Input),
-}
-
-impl Handle {
-    pub(super) fn open(&self) -> Result<Input> {
-        match self {
-            Self::Path(path) => Ok(Input::open(path)?),
-            Self::Open(input) => Ok(input.clone()),
-        }
-    }
-
-    pub(super) fn path(&self) -> PathBuf {
-        match self {
-            Self::Path(path) => path.clone(),
-            Self::Open(input) => input.path().to_owned(),
-        }
-    }
-}
-
+/// An input. It is not held open, as a tree may have more files than a process may.
 pub(super) struct Member {
-    pub(super) handle: Handle,
+    pub(super) path: PathBuf,
     pub(super) size: u64,
-    rank: Option<Rank>,
-    is_dwz_file: bool,
+    rank: Option<Keep>,
 }
 
-/// The inputs that have one build ID. The richest is first, so that the others cost no work.
-pub(super) struct Build(pub(super) Vec<Member>);
+/// The inputs of each build. The richest is first, so that the others cost no work.
+#[derive(Default)]
+pub(super) struct Builds(pub(super) BTreeMap<BuildId, Vec<Member>>);
 
-impl Build {
-    pub(super) fn size(&self) -> u64 {
-        self.0.iter().map(|member| member.size).sum()
+/// A debug file or a dwz file among the inputs is found wherever it lies.
+impl DebugSource for Builds {
+    fn name(&self) -> String {
+        "the other inputs".into()
     }
 
-    pub(super) fn is_dwz_file(&self) -> bool {
-        self.0[0].is_dwz_file
+    fn fetch(&self, id: &[u8]) -> Result<Option<Input>, Box<dyn std::error::Error + Send + Sync>> {
+        let members = BuildId::new(id).and_then(|id| self.0.get(&id));
+        Ok(members.map(|members| Input::open(&members[0].path)).transpose()?)
     }
 }
 
 /// The builds, and a report for each input that is part of none.
-pub(super) fn survey<T>(handles: Vec<Handle>) -> (Vec<Build>, Vec<Report<T, Error>>) {
-    let look = |handle: Handle| (handle.path(), look_at(handle));
-    let seen: Vec<_> = match handles.len() {
-        ..=1 => handles.into_iter().map(look).collect(),
-        _ => handles.into_par_iter().map(look).collect(),
+pub(super) fn survey<T>(paths: Vec<PathBuf>) -> (Builds, Vec<Report<T, Error>>) {
+    let look = |path: PathBuf| (look_at(&path), path);
+    let seen: Vec<_> = match paths.len() {
+        ..=1 => paths.into_iter().map(look).collect(),
+        _ => paths.into_par_iter().map(look).collect(),
     };
-    let (mut builds, mut reports) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-    for (path, outcome) in seen {
+    let (mut builds, mut reports) = (Builds::default(), Vec::new());
+    for (outcome, path) in seen {
         match outcome {
-            Ok(Outcome::Done((id, member))) => builds.entry(id).or_default().push(member),
+            Ok(Outcome::Done((id, member))) => builds.0.entry(id).or_default().push(member),
             Ok(Outcome::Skipped(why)) => {
                 reports.push(Report { path, result: Ok(Outcome::Skipped(why)) })
             }
             Err(error) => reports.push(Report { path, result: Err(error) }),
         }
     }
-    let builds = builds.into_values().map(|mut members| {
-        members.sort_by_key(|member| Reverse(member.rank));
-        Build(members)
-    });
-    (builds.collect(), reports)
+    builds.0.values_mut().for_each(|members| members.sort_by_key(|member| Reverse(member.rank)));
+    (builds, reports)
 }
 
-fn look_at(handle: Handle) -> Result<Outcome<(BuildId, Member)>> {
-    let input = handle.open()?;
+fn look_at(path: &Path) -> Result<Outcome<(BuildId, Member)>> {
+    let input = Input::open(path)?;
     match FileKind::of(&input.data())? {
         FileKind::Elf => {}
         FileKind::Archive | FileKind::ThinArchive => return Ok(Outcome::Skipped(Skip::Archive)),
@@ -88,14 +66,14 @@ fn look_at(handle: Handle) -> Result<Outcome<(BuildId, Member)>> {
     // A build folder is full of objects and `.dwo` files, which no linker has given an ID.
     let is_module = elf.section_by_name(".gnu.linkonce.this_module").is_some();
     let is_linked = matches!(elf.header().kind, abi::ET_EXEC | abi::ET_DYN) || is_module;
-    if !is_linked && elf.build_id()?.is_none() {
+    if !is_linked && id_of(&elf)?.is_none() {
         return Ok(Outcome::Skipped(Skip::NotLinked));
     }
-    let (size, rank, is_dwz_file) = (input.metadata().len(), rank_of(&elf), is_dwz_file(&elf));
-    Ok(Outcome::Done((build_id_of(&elf)?, Member { handle, size, rank, is_dwz_file })))
+    let member = Member { path: path.into(), size: input.metadata().len(), rank: rank_of(&elf) };
+    Ok(Outcome::Done((required_id(&elf, path)?, member)))
 }
 
-pub(super) fn build_id_of(elf: &Elf) -> Result<BuildId> {
-    let id = elf.build_id()?.ok_or_else(|| Refusal::NoBuildId.at(elf.path()))?;
-    BuildId::new(&id).ok_or_else(|| Refusal::LongBuildId(id.len()).at(elf.path()))
+pub(super) fn required_id(elf: &Elf, path: &Path) -> Result<BuildId> {
+    let id = id_of(elf)?.ok_or_else(|| Refusal::NoBuildId.at(path))?;
+    BuildId::new(&id).ok_or_else(|| Refusal::LongBuildId(id.len()).at(path))
 }

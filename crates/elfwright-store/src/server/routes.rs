@@ -12,12 +12,13 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use elfwright_debuginfo::Keep;
 
 use super::download::Download;
 use super::metrics::Metrics;
 use super::query::Query;
 use super::{ServeOptions, section};
-use crate::{BuildId, Error, Rank, Result, Slot, Store};
+use crate::{BuildId, Error, Result, Slot, Store};
 
 type OnFailure = Box<dyn Fn(&Error) + Send + Sync>;
 
@@ -95,7 +96,7 @@ async fn answer(
     let store = &shared.store;
     let debug_file = async || {
         let found = store.find_debug_file(id).await?;
-        Ok::<_, Error>(found.map(|(rank, record)| Download::new(record, rank == Rank::All)))
+        Ok::<_, Error>(found.map(|(rank, record)| Download::new(record, rank == Keep::All)))
     };
     let in_slot = async |slot: &Slot| {
         Ok::<_, Error>(store.find(id, slot).await?.map(|record| Download::new(record, true)))

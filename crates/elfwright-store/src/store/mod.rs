@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use elfwright_debuginfo::Keep;
 use elfwright_elf::Printable;
 use futures_util::StreamExt;
 pub use location::{BadLocation, Location};
@@ -18,7 +19,7 @@ pub use s3::Credentials;
 pub(crate) use write::Writer;
 
 use crate::layout::{Blob, MARKER, Record, VERSION};
-use crate::{BuildId, Error, Rank, Result, Slot, StoreFault};
+use crate::{BuildId, Error, Result, Slot, StoreFault};
 
 /// Files by build ID. It keeps no state of its own, so any number of processes can share one.
 #[derive(Debug)]
@@ -92,16 +93,16 @@ impl Store {
     }
 
     /// The debug file of the highest rank. It takes a bucket two round trips at most.
-    pub(crate) async fn find_debug_file(&self, id: &BuildId) -> Result<Option<(Rank, Record)>> {
+    pub(crate) async fn find_debug_file(&self, id: &BuildId) -> Result<Option<(Keep, Record)>> {
         let at = async |rank| {
             Ok(self.record(id, &Slot::Debug(rank)).await?.map(|record| (rank, record)))
         };
-        let all = at(Rank::All).await?;
+        let all = at(Keep::All).await?;
         if all.is_some() && self.has_had_marker.load(Ordering::Relaxed) {
             return Ok(all);
         }
         let (lines, symbols, ()) =
-            tokio::try_join!(at(Rank::Lines), at(Rank::Symbols), self.check())?;
+            tokio::try_join!(at(Keep::Lines), at(Keep::Symbols), self.check())?;
         Ok(all.or(lines).or(symbols))
     }
 

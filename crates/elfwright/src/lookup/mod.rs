@@ -10,7 +10,7 @@ use elfwright_debuginfo::demangle;
 use elfwright_elf::Printable;
 pub(crate) use lines::for_each_batch;
 use rayon::prelude::*;
-pub(crate) use search::SearchOptions;
+pub(crate) use search::{DebugDirs, SearchOptions};
 
 /// The answers that one thread formats at a time.
 const CHUNK: usize = 64;

@@ -1,18 +1,57 @@
 //! The options that say where debug files are.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use elfwright_debuginfo::Locator;
+use elfwright_store::{Client, FetchOptions, Location};
+
+use crate::terminal;
+use crate::verbs::store_options::{CredentialOptions, location};
 
 #[derive(clap::Args)]
 pub(crate) struct SearchOptions {
+    #[command(flatten)]
+    folders: DebugDirs,
+
+    /// Then look in this folder or s3://BUCKET/PREFIX, which `publish` has filled
+    #[arg(long = "store", value_name = "STORE", value_parser = location())]
+    stores: Vec<Location>,
+
+    #[command(flatten)]
+    credentials: CredentialOptions,
+
+    /// Do not ask the servers in DEBUGINFOD_URLS, which otherwise come last
+    #[arg(long)]
+    no_debuginfod: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct DebugDirs {
     /// Also look for debug files in DIR, laid out like /usr/lib/debug
     #[arg(long = "debug-dir", alias = "debug-file-directory", value_name = "DIR")]
-    debug_dirs: Vec<PathBuf>,
+    pub(crate) debug_dirs: Vec<PathBuf>,
 }
 
 impl SearchOptions {
     pub(crate) fn locator(&self) -> anyhow::Result<Locator> {
-        Ok(Locator { debug_dirs: self.debug_dirs.clone(), sources: Vec::new() })
+        let mut locator =
+            Locator { debug_dirs: self.folders.debug_dirs.clone(), sources: Vec::new() };
+        let urls = std::env::var_os("DEBUGINFOD_URLS").filter(|_| !self.no_debuginfod);
+        if self.stores.is_empty() && urls.is_none() {
+            return Ok(locator);
+        }
+        let (options, urls) = (FetchOptions::from_env()?, urls.unwrap_or_default());
+        let stores = self.stores.iter().map(|store| {
+            Client::for_store(store.clone(), self.credentials.validated(), options.clone())
+        });
+        let urls = urls.to_string_lossy();
+        // Other tools share the variable, and may know schemes that we do not.
+        let servers = Client::for_servers(&urls, &options)
+            .filter_map(|server| server.map_err(terminal::warning).ok());
+        for client in stores.chain(servers) {
+            locator.sources.push(Arc::new(client));
+        }
+        Ok(locator)
     }
 }

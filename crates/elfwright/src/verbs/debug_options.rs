@@ -86,7 +86,7 @@ impl SharedDebugOptions {
     pub(super) fn validated(&self) -> ExtractOptions {
         let options = self.debug.validated();
         if self.keep_reproducer && options.keep != Keep::All {
-            crate::terminal::wrong_call("--keep-reproducer needs --keep all");
+            terminal::wrong_call("--keep-reproducer needs --keep all");
         }
         ExtractOptions { keep_reproducer: self.keep_reproducer, ..options }
     }

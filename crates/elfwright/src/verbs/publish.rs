@@ -4,14 +4,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use elfwright_store::{Added, PublishOptions, Published, Publisher, Rank, SourceFolders};
+use elfwright_debuginfo::{Keep, Report};
+use elfwright_store::{Added, PublishOptions, Published, Publisher, SourceFolders};
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use super::debug_options::SharedDebugOptions;
+use super::debug_options::{SharedDebugOptions, warn_of_losses};
 use super::store_options::StoreOptions;
 use super::summary::{self, Done};
-use crate::terminal::{ResultFormat, count};
+use crate::lookup::DebugDirs;
+use crate::terminal::{self, ResultFormat, count};
 
 /// Store debug files by build ID, for `serve` and `symbolize`
 #[derive(clap::Args)]
@@ -24,8 +26,12 @@ Examples:
   elfwright publish --pid 1234 --store /srv/debug --keep lines")]
 pub(crate) struct Args {
     /// Programs, libraries and debug files, and folders to search for them
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "pid", value_name = "PATH")]
     paths: Vec<PathBuf>,
+
+    /// Take every file that this process has mapped, with debug files from within its root
+    #[arg(long, conflicts_with = "paths")]
+    pid: Option<u32>,
 
     #[command(flatten)]
     store: StoreOptions,
@@ -47,13 +53,16 @@ pub(crate) struct Args {
     source_map: Vec<(PathBuf, PathBuf)>,
 
     #[command(flatten)]
+    folders: DebugDirs,
+
+    #[command(flatten)]
     format: ResultFormat,
 }
 
 #[derive(Serialize)]
 struct PublishedFile {
     build_id: String,
-    rank: Option<Rank>,
+    rank: Option<Keep>,
     debug_file: Added,
     dwz_file: Added,
     executable: Added,
@@ -77,19 +86,37 @@ impl Args {
             extract: self.debug.validated(),
             executables: self.executables,
             sources,
+            debug_dirs: self.folders.debug_dirs,
         };
         let store = self.store.open()?;
         let publisher = Publisher::new(&store, options)?;
         let results = self.format.beside([]);
-        summary::run(&results, |progress| publisher.publish(&self.paths, progress), describe)
+        let work = |progress: &(dyn Fn(_) + Sync)| match self.pid {
+            None => publisher.publish(&self.paths, progress),
+            Some(pid) => publisher.publish_process(pid, progress).unwrap_or_else(|error| {
+                vec![Report { path: format!("/proc/{pid}").into(), result: Err(error) }]
+            }),
+        };
+        summary::run(&results, work, describe)
     }
 }
 
-fn describe(_path: &str, published: Published) -> PublishedFile {
-    let Published { id, rank, debug_file, dwz_file, executable, sources, sources_left_out } =
-        published;
-    let build_id = id.to_string();
-    PublishedFile { build_id, rank, debug_file, dwz_file, executable, sources, sources_left_out }
+fn describe(path: &str, published: Published) -> PublishedFile {
+    warn_of_losses(path, &published.losses);
+    if published.lacks_all_sources {
+        terminal::warning(format_args!(
+            "{path}: none of its sources is under --sources; if it was built elsewhere, use --source-map"
+        ));
+    }
+    PublishedFile {
+        build_id: published.id.to_string(),
+        rank: published.rank,
+        debug_file: published.debug_file,
+        dwz_file: published.dwz_file,
+        executable: published.executable,
+        sources: published.sources,
+        sources_left_out: published.sources_left_out,
+    }
 }
 
 impl Done for PublishedFile {

@@ -13,7 +13,7 @@ pub(crate) struct StoreOptions {
     credentials: CredentialOptions,
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub(crate) struct CredentialOptions {
     /// Ask the cloud metadata service for S3 credentials, if the environment names none
     #[arg(long)]

@@ -69,7 +69,7 @@ fn a_folder_is_published_but_for_what_cannot_be(mut w: World) {
           gcc -g -Wl,--build-id=0x$(printf 'ab%.0s' {1..65}) prog.c -o long");
     let run = w.exits(1, "publish tree missing");
     run.stdout.has("published 2 files").has("failed on 4 files").has("not linked (1)");
-    run.stdout.has("archive (1)").has("no debug info or symbols (1)");
+    run.stdout.has("archive (1)").has("nothing to extract (1)");
     run.stderr.has("tree/anonymous: it has no build ID").has("-Wl,--build-id");
     run.stderr.has("tree/short: truncated").has("missing: cannot open").has("the limit is 64");
     let _server = w.serve("");
