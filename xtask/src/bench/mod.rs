@@ -8,6 +8,7 @@ mod link;
 mod measure;
 mod report;
 mod split;
+mod store;
 mod symbolize;
 
 use anyhow::Result;
@@ -30,7 +31,7 @@ const AREAS: &[Area] = &[
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Run only this area
-    #[arg(value_parser = clap::builder::PossibleValuesParser::new(AREAS.iter().map(|(name, _)| name)))]
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(AREAS.iter().map(|(name, _)| name).chain([&store::NAME])))]
     area: Option<String>,
 
     /// Run only the jobs whose "job, input" contains this
@@ -54,6 +55,10 @@ impl Args {
                 results.push((job, measure::measure(job)?));
             }
             println!("\n## {name}\n\n{}", report::table(&results));
+        }
+        if self.area.is_none_or(|area| area == store::NAME) {
+            let table = store::table(self.filter.as_deref().unwrap_or_default())?;
+            println!("\n## {}\n\n{table}", store::NAME);
         }
         Ok(())
     }

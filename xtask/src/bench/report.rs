@@ -80,6 +80,10 @@ fn judge(goal: Goal, job: &Job, measured: &Measured, speedup: f64) -> String {
         }
         (Goal::MemoryMiB(limit), _) => (format!("{limit} MiB"), ours.peak_memory <= limit << 20),
     };
+    verdict(&what, is_met)
+}
+
+pub(super) fn verdict(what: &str, is_met: bool) -> String {
     if is_met { format!("{what} met") } else { format!("**{what} missed**") }
 }
 
