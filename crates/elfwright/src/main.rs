@@ -2,6 +2,7 @@
 
 mod dropin;
 mod lookup;
+mod math;
 mod terminal;
 mod verbs;
 
