@@ -20,10 +20,12 @@ use tokio::time::timeout;
 
 use crate::error::cannot;
 use crate::runtime::block_on;
-use crate::{BuildId, Credentials, Error, FetchFault, Location, Result};
+use crate::{BuildId, Credentials, Error, FetchFault, Location, Result, StoreFault};
 
 /// How long an origin that has not answered is left alone.
 const REST: Duration = Duration::from_secs(60);
+/// Less than this within the time-out counts as silence, or a trickle could stall us for ever.
+const PROGRESS: u64 = 64 << 10;
 
 /// A store or a server, as a [`DebugSource`]. Making one costs nothing: runtimes, certificates and
 /// connections wait for the first file that is not in the cache.
@@ -93,10 +95,13 @@ impl Client {
             let transfer = timeout(self.options.max_time, self.transfer(id, known));
             transfer.await.map_err(|_| FetchFault::TooSlow)?
         });
-        if let Err(Error::Fetch(FetchFault::Silent(_))) = fetched {
-            *last_silence() = Some(Instant::now());
-            self.cache()?.mark_silent(&question);
+        match &fetched {
+            Err(Error::Fetch(FetchFault::Silent(_))) => self.cache()?.mark_silent(&question),
+            // It has been retried at length, but the next process may have better settings.
+            Err(Error::Store { fault: StoreFault::Objects(_), .. }) => {}
+            _ => return fetched,
         }
+        *last_silence() = Some(Instant::now());
         fetched
     }
 
@@ -118,7 +123,11 @@ impl Client {
         let cache = self.cache()?;
         let mut file = cache.start_download()?;
         let (mut hasher, mut received) = (blake3::Hasher::new(), 0);
-        while let Some(chunk) = timeout(patience, chunks.try_next()).await.map_err(silent)?? {
+        let mut progress = Instant::now();
+        loop {
+            let next = timeout(patience.saturating_sub(progress.elapsed()), chunks.try_next());
+            let Some(chunk) = next.await.map_err(silent)?? else { break };
+            let before = received;
             received += chunk.len() as u64;
             if received.max(size.unwrap_or(0)) > max_size {
                 return Err(FetchFault::TooLarge(max_size).into());
@@ -127,6 +136,9 @@ impl Client {
                 hasher.update(&chunk);
             }
             file.as_file_mut().write_all(&chunk).map_err(cannot("write", file.path()))?;
+            if received / PROGRESS > before / PROGRESS {
+                progress = Instant::now();
+            }
         }
         if expected.is_some_and(|expected| expected != hasher.finalize().into()) {
             return Err(FetchFault::Damaged("it does not match its hash".into()).into());

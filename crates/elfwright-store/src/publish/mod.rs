@@ -8,7 +8,7 @@ mod sources;
 mod survey;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub(crate) use content::{id_of, rank_of};
@@ -22,7 +22,7 @@ pub use sources::SourceFolders;
 use survey::{Member, survey};
 
 use crate::store::Writer;
-use crate::{BuildId, Error, Refusal, Result, Store};
+use crate::{BuildId, Error, Location, Refusal, Result, Store};
 
 /// What to publish of each file.
 #[derive(Clone, Debug, Default)]
@@ -56,10 +56,21 @@ impl<'a> Publisher<'a> {
         Locator { debug_dirs: self.options.debug_dirs.clone(), sources: Vec::new() }
     }
 
+    /// How a walk of `folder` spells the store, if it leads there.
+    fn store_within(&self, folder: &Path) -> Option<PathBuf> {
+        let Location::Folder(store) = self.writer.store.location() else { return None };
+        let store = store.canonicalize().ok()?;
+        let below = store.strip_prefix(folder.canonicalize().ok()?).ok()?;
+        (below != "").then(|| folder.join(below))
+    }
+
     /// Publishes the ELF files that `paths` name or hold, and reports on each, in path order.
     pub fn publish(&self, paths: &[PathBuf], progress: &(dyn Fn(Progress) + Sync)) -> Reports {
         let (found, failures) = find(paths);
-        let (builds, mut reports) = survey(found.into_iter().map(|file| file.path).collect());
+        let files = found.into_iter().map(|file| file.path);
+        let own: Vec<_> = paths.iter().filter_map(|path| self.store_within(path)).collect();
+        let is_input = |file: &PathBuf| !own.iter().any(|store| file.starts_with(store));
+        let (builds, mut reports) = survey(files.filter(is_input).collect());
         let failed =
             |(path, error): (_, elfwright_elf::Error)| Report { path, result: Err(error.into()) };
         reports.extend(failures.into_iter().map(failed));

@@ -6,6 +6,7 @@ mod query;
 mod routes;
 mod section;
 
+use std::io;
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Semaphore;
@@ -74,16 +75,13 @@ impl Server {
         let runtime = runtime::start(&mut builder)?;
         runtime.block_on(store.check())?;
         let address = options.listen;
-        let listen = async {
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-            socket.set_reuseaddr(true)?;
-            socket.bind(address)?;
-            options.listen = socket.local_addr()?;
-            let signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
-            Ok((socket.listen(BACKLOG)?, signals))
+        let start = async {
+            let listener = listen(&options)?;
+            options.listen = listener.local_addr()?;
+            Ok((listener, [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
         };
         let (listener, signals) =
-            runtime.block_on(listen).map_err(|cause| Error::Listen { address, cause })?;
+            runtime.block_on(start).map_err(|cause| Error::Listen { address, cause })?;
         Ok(Self { store, options, listener, signals, runtime })
     }
 
@@ -134,8 +132,7 @@ async fn accept(
         Arc::new(Semaphore::new(options.max_connections.get().min(Semaphore::MAX_PERMITS)));
     loop {
         let place = places.clone().acquire_owned().await.expect("it is never closed");
-        let accepted = listener.accept().await;
-        let Ok(socket) = accepted.and_then(|(socket, _)| configure(socket, options.timeout)) else {
+        let Ok((socket, _)) = listener.accept().await else {
             tokio::time::sleep(ACCEPT_PAUSE).await;
             continue;
         };
@@ -149,10 +146,14 @@ async fn accept(
     }
 }
 
-fn configure(socket: TcpStream, timeout: Duration) -> std::io::Result<TcpStream> {
+/// Connections inherit these options, which saves them a system call for each.
+fn listen(options: &ServeOptions) -> io::Result<TcpListener> {
+    let socket = if options.listen.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
     socket.set_nodelay(true)?;
     // The kernel drops a peer that has taken no bytes for this long.
-    let milliseconds = timeout.as_millis().min(i32::MAX as u128) as u32;
+    let milliseconds = options.timeout.as_millis().min(i32::MAX as u128) as u32;
     rustix::net::sockopt::set_tcp_user_timeout(&socket, milliseconds)?;
-    Ok(socket)
+    socket.bind(options.listen)?;
+    socket.listen(BACKLOG)
 }

@@ -6,7 +6,9 @@ use std::time::Duration;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting, AwsCredential};
 use object_store::path::Path as Key;
 use object_store::prefix::PrefixStore;
-use object_store::{ClientOptions, ObjectStore, RetryConfig, StaticCredentialProvider};
+use object_store::{
+    ClientConfigKey, ClientOptions, ObjectStore, RetryConfig, StaticCredentialProvider,
+};
 
 use crate::StoreFault;
 use crate::runtime::prepare_tls;
@@ -43,9 +45,9 @@ pub(super) fn connect(
     let get = |setting| builder.get_config_value(&setting);
     let has = |setting| get(setting).is_some();
 
+    let has_keys = has(Setting::AccessKeyId) || has(Setting::SecretAccessKey);
     // These mirror the builder's own choices, the last of which is the metadata service.
-    let is_named = has(Setting::AccessKeyId)
-        || has(Setting::SecretAccessKey)
+    let is_named = has_keys
         || (has(Setting::WebIdentityTokenFile) && has(Setting::RoleArn))
         || has(Setting::ContainerCredentialsRelativeUri)
         || (has(Setting::ContainerCredentialsFullUri)
@@ -63,7 +65,9 @@ pub(super) fn connect(
     }
     // As with AWS's own tools, naming a plain endpoint is consent to it.
     if endpoint.is_some_and(|endpoint| endpoint.starts_with("http://")) {
-        builder = builder.with_allow_http(true);
+        // Unless credentials must be fetched, it then needs no certificates, which a container may lack.
+        let certificates = Setting::Client(ClientConfigKey::NoSystemCertificates);
+        builder = builder.with_allow_http(true).with_config(certificates, has_keys.to_string());
     }
     prepare_tls();
     let prefix = Key::parse(prefix).map_err(object_store::Error::from)?;

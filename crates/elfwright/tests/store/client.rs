@@ -114,3 +114,28 @@ fn unused_downloads_are_pruned_and_other_files_are_not() {
     w.sh(format!("DEBUGINFOD_URLS={url} {SYMBOLIZE}")).has("prog.c:4");
     w.sh("ls cache/elfwright").has("new.debug").has("notes").lacks("old.debug");
 }
+
+#[test]
+fn https_needs_a_certificate_that_is_trusted() {
+    let (mut w, _) = stripped();
+    w.sh("mkdir -p buildid/$(id_of prog); cp full buildid/$(id_of prog)/debuginfo
+          make() { openssl req -x509 -newkey ed25519 -nodes -subj /CN=$1 -keyout $1.key -out $1.pem ${@:2}; }
+          make authority; make stranger
+          make server -CA authority.pem -CAkey authority.key \
+              -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE");
+    let (_server, line) = w.start(
+        "exec openssl s_server -no_dhe -WWW -accept 127.0.0.1:0 -cert server.pem -key server.key 2> tls.log",
+    );
+    w.set("DEBUGINFOD_URLS", line.trim().replace("ACCEPT ", "https://"));
+    w.sh(format!("SSL_CERT_FILE=stranger.pem {SYMBOLIZE}")).has("certificate").lacks("prog.c");
+    w.sh(format!("SSL_CERT_FILE=authority.pem {SYMBOLIZE}")).has("prog.c:4");
+    w.sh(format!("rm -r cache; DEBUGINFOD_URLS=file://$PWD {SYMBOLIZE}")).has("prog.c:4");
+}
+
+#[test]
+fn plain_http_works_on_a_machine_with_no_certificates() {
+    let (w, debug) = stripped();
+    let url = Mock::new(move |_| response("200 OK", &debug)).url;
+    w.sh(format!("unset SSL_CERT_DIR; SSL_CERT_FILE=/dev/null DEBUGINFOD_URLS={url} {SYMBOLIZE}"))
+        .has("prog.c:4");
+}

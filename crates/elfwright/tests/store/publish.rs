@@ -140,3 +140,34 @@ fn wrong_calls_make_no_store() {
     w.fails("elfwright serve --store new").has("new: No such file");
     w.sh("test ! -e new");
 }
+
+#[test]
+fn a_store_inside_the_tree_is_not_an_input() {
+    let w = World::folder();
+    w.sh("publish .; publish . --json").has("./prog").lacks("store/");
+}
+
+#[test]
+fn dwz_files_are_found_among_the_inputs_in_either_form() {
+    for (form, keep) in [("", "all"), ("", "lines"), ("--dwarf-5", "all"), ("--dwarf-5", "lines")] {
+        let w = World::folder();
+        w.sh(format!(
+            "mkdir tree; gcc -g -O1 prog.c -o tree/a; gcc -g -O1 -no-pie prog.c -o tree/b
+             cp tree/a orig; dwz {form} -m tree/shared -M /usr/lib/debug/.dwz/elsewhere tree/a tree/b"
+        ));
+        w.fails("publish tree/a --keep lines").has("would be incomplete");
+        w.sh(format!("publish tree --keep {keep}; strip tree/a; rm tree/shared"));
+        let answer = |file| {
+            w.sh(format!(
+                "elfwright symbolize {file} --store store $(address_of orig hidden_helper)"
+            ))
+        };
+        assert_eq!(answer("tree/a").has("prog.c:3"), &answer("orig"), "{form} {keep}");
+        let search = w.sh("elfwright inspect tree/a --store store");
+        assert_eq!(
+            search.matches("store: found").count(),
+            1 + usize::from(keep == "all"),
+            "{search}"
+        );
+    }
+}
