@@ -67,6 +67,8 @@ pub enum StoreFault {
         "no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass --instance-credentials to ask the cloud metadata service"
     )]
     NoCredentials,
+    #[error("AWS_ENDPOINT_URL must start with http:// or https://, and hold no user or password")]
+    BadEndpoint,
     #[error("its layout has version {0}; use a newer elfwright")]
     NewerLayout(String),
     #[error("the store has gone away")]

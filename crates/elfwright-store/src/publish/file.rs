@@ -22,6 +22,11 @@ impl Publisher<'_> {
         let (program, best) = (located.program(), located.best());
         let id = required_id(program, path)?;
         let rank = rank_of(best).map(|rank| rank.min(self.options.extract.keep));
+        // No client can ask for a .dwo file, so what it holds must be folded in.
+        let is_split = rank == Some(Keep::All)
+            && self.served_rank(&id)? != rank
+            && Symbolizer::new(located.clone()).has_split_units();
+        let rank = if is_split { Some(Keep::Lines) } else { rank };
         let mut published = Published::nothing(id.clone(), rank);
         let mut missing_dwz_file = None;
         match rank {
@@ -139,6 +144,8 @@ impl Publisher<'_> {
 
     /// One source that fails does not keep out the others.
     fn sources(&self, located: Located, published: &mut Published) -> Result<()> {
+        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        let built = modified(located.best().path());
         let publish = |named: &str| {
             let Some(input) = self.options.sources.open(named.as_ref())? else { return Ok(None) };
             let recipe = || {
@@ -154,13 +161,17 @@ impl Publisher<'_> {
                 has_reproducer: false,
             };
             let fingerprint = || Ok(Writer::name_of(&input.data())?.blake3);
-            entry.publish(&self.writer, fingerprint, recipe).map(Some)
+            let is_newer = built.is_some() && modified(input.path()) > built;
+            entry.publish(&self.writer, fingerprint, recipe).map(|added| Some((added, is_newer)))
         };
         let named = Symbolizer::new(located).source_files();
         let outcomes = largest_first(named.iter().map(|name| &**name).collect(), |_| 0, publish);
         for outcome in outcomes.into_iter().collect::<Result<Vec<_>>>()? {
             match outcome {
-                Some(added) => published.sources += added,
+                Some((added, is_newer)) => {
+                    published.sources += added;
+                    published.newer_sources += if is_newer { added.files } else { 0 };
+                }
                 None => published.sources_left_out += 1,
             }
         }

@@ -44,7 +44,7 @@ impl TryFrom<OsString> for Location {
             },
             // Another scheme would otherwise become a folder named "https:".
             Some((scheme, _)) if is_name(scheme) => Err(BadLocation),
-            _ if text.is_empty() => Err(BadLocation),
+            _ if text.is_empty() || text.as_encoded_bytes().starts_with(b"s3:") => Err(BadLocation),
             _ => Ok(Self::Folder(text.into())),
         }
     }

@@ -55,6 +55,12 @@ pub(super) fn connect(
     let is_unsigned = get(Setting::SkipSignature).as_deref() == Some("true");
     let endpoint = get(Setting::S3Endpoint).or_else(|| get(Setting::Endpoint));
 
+    // The client's errors quote the URL, so a password in it would be printed.
+    let is_plain_url =
+        |url: &str| url.starts_with("http") && url.contains("://") && !url.contains('@');
+    if endpoint.as_deref().is_some_and(|endpoint| !is_plain_url(endpoint)) {
+        return Err(StoreFault::BadEndpoint);
+    }
     if !is_named && credentials == Credentials::Environment {
         if !is_unsigned {
             return Err(StoreFault::NoCredentials);
@@ -74,11 +80,11 @@ pub(super) fn connect(
     Ok(Arc::new(PrefixStore::new(builder.with_bucket_name(bucket).build()?, prefix)))
 }
 
-/// Unlike the builder's own reading, this takes an empty variable for one that is not set.
+/// Unlike the builder's own reading, this drops a stray CR, and takes an empty variable for unset.
 fn settings() -> impl Iterator<Item = (Setting, String)> {
     std::env::vars_os().filter_map(|(name, value)| {
         let name = name.to_str().filter(|name| name.starts_with("AWS_"))?;
-        let value = value.into_string().ok().filter(|value| !value.is_empty())?;
+        let value = value.to_str().map(str::trim).filter(|value| !value.is_empty())?.to_owned();
         Some((name.to_ascii_lowercase().parse().ok()?, value))
     })
 }

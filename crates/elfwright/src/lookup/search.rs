@@ -37,11 +37,19 @@ impl SearchOptions {
     pub(crate) fn locator(&self) -> anyhow::Result<Locator> {
         let mut locator =
             Locator { debug_dirs: self.folders.debug_dirs.clone(), sources: Vec::new() };
-        let urls = std::env::var_os("DEBUGINFOD_URLS").filter(|_| !self.no_debuginfod);
+        let urls = std::env::var_os("DEBUGINFOD_URLS")
+            .filter(|urls| !urls.is_empty() && !self.no_debuginfod);
         if self.stores.is_empty() && urls.is_none() {
             return Ok(locator);
         }
         let (options, urls) = (FetchOptions::from_env()?, urls.unwrap_or_default());
+        for store in &self.stores {
+            if let Location::Folder(folder) = store
+                && let Err(cause) = folder.read_dir()
+            {
+                terminal::warning(format_args!("{store}: cannot open the store: {cause}"));
+            }
+        }
         let stores = self.stores.iter().map(|store| {
             Client::for_store(store.clone(), self.credentials.validated(), options.clone())
         });

@@ -73,6 +73,9 @@ struct PublishedFile {
 fn two_paths(text: OsString) -> Result<(PathBuf, PathBuf), &'static str> {
     let text = text.into_vec();
     let middle = text.iter().position(|&byte| byte == b'=').ok_or("it has no `=`")?;
+    if !text.starts_with(b"/") {
+        return Err("OLD must be absolute, as clients can only ask for absolute paths");
+    }
     let path = |bytes: &[u8]| OsString::from_vec(bytes.to_owned()).into();
     Ok((path(&text[..middle]), path(&text[middle + 1..])))
 }
@@ -105,8 +108,12 @@ fn describe(path: &str, published: Published) -> PublishedFile {
     warn_of_losses(path, &published.losses);
     if published.lacks_all_sources {
         terminal::warning(format_args!(
-            "{path}: none of its sources is under --sources; if it was built elsewhere, use --source-map"
+            "{path}: none of its sources is under --sources; if it was built elsewhere, use --source-map; relative paths cannot be served, so give -ffile-prefix-map an absolute prefix"
         ));
+    }
+    if published.newer_sources > 0 {
+        let sources = count(published.newer_sources, "source");
+        terminal::warning(format_args!("{path}: stored {sources} modified after it was built"));
     }
     PublishedFile {
         build_id: published.id.to_string(),

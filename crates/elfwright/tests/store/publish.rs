@@ -171,3 +171,35 @@ fn dwz_files_are_found_among_the_inputs_in_either_form() {
         );
     }
 }
+
+#[test]
+fn split_dwarf_is_folded_in() {
+    let w = World::folder();
+    w.sh("gcc -g -gsplit-dwarf -Wl,--build-id prog.c -o app; publish app --json")
+        .has(r#""rank": "lines""#);
+    w.sh("rm *.dwo; strip app -o bare; elfwright symbolize bare --store $STORE $(address_of app main)")
+        .has("main at ")
+        .lacks("why:");
+}
+
+#[test]
+fn a_source_that_is_newer_than_its_program_is_pointed_out() {
+    let w = World::folder();
+    w.sh("touch -d '1 hour ago' prog; publish prog --sources . 2>&1")
+        .has("1 source modified after");
+    w.fails("publish prog --sources . --source-map .=$PWD").has("must be absolute");
+}
+
+#[test]
+fn a_mistyped_store_or_endpoint_is_named() {
+    let w = World::folder();
+    w.fails("elfwright publish prog --store s3:/bucket").has("s3://BUCKET/PREFIX");
+    w.sh("elfwright addr2line -e prog 0 --store typo 2>&1").has("typo: cannot open the store");
+    for endpoint in ["127.0.0.1:1", "http://user:hidden@127.0.0.1:1"] {
+        w.fails(format!(
+            "AWS_ACCESS_KEY_ID=a AWS_SECRET_ACCESS_KEY=b AWS_ENDPOINT_URL={endpoint} elfwright publish prog --store s3://bucket"
+        ))
+        .has("AWS_ENDPOINT_URL must")
+        .lacks("hidden");
+    }
+}
