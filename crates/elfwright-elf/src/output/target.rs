@@ -25,7 +25,7 @@ impl Target {
     /// Looks at `path`, which need not exist. `-` is standard output.
     pub fn resolve(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::file(if path == "-" { Path::new("/dev/stdout") } else { path })
+        Self::file(if path == "-" { Path::new("/proc/self/fd/1") } else { path })
     }
 
     /// The same for a path that is known to name a file, such as an input's: `-` is not special.
