@@ -187,13 +187,13 @@ fn a_source_that_is_newer_than_its_program_is_pointed_out() {
     let w = World::folder();
     w.sh("touch -d '1 hour ago' prog; publish prog --sources . 2>&1")
         .has("1 source modified after");
-    w.fails("publish prog --sources . --source-map .=$PWD").has("must be absolute");
+    w.exits(2, "publish prog --sources . --source-map .=$PWD").stderr.has("must be absolute");
 }
 
 #[test]
 fn a_mistyped_store_or_endpoint_is_named() {
     let w = World::folder();
-    w.fails("elfwright publish prog --store s3:/bucket").has("s3://BUCKET/PREFIX");
+    w.exits(2, "elfwright publish prog --store s3:/bucket").stderr.has("s3://BUCKET/PREFIX");
     w.sh("elfwright addr2line -e prog 0 --store typo 2>&1").has("typo: cannot open the store");
     for endpoint in ["127.0.0.1:1", "http://user:hidden@127.0.0.1:1"] {
         w.fails(format!(
