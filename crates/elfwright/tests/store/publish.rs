@@ -192,13 +192,12 @@ fn a_source_that_is_newer_than_its_program_is_pointed_out() {
 
 #[test]
 fn a_mistyped_store_or_endpoint_is_named() {
-    let w = World::folder();
+    let mut w = World::folder();
     w.exits(2, "elfwright publish prog --store s3:/bucket").stderr.has("s3://BUCKET/PREFIX");
     w.sh("elfwright addr2line -e prog 0 --store typo 2>&1").has("typo: cannot open the store");
     for endpoint in ["127.0.0.1:1", "http://user:hidden@127.0.0.1:1"] {
-        w.fails(format!(
-            "AWS_ACCESS_KEY_ID=a AWS_SECRET_ACCESS_KEY=b AWS_ENDPOINT_URL={endpoint} elfwright publish prog --store s3://bucket"
-        ))
+        w.set("AWS_ENDPOINT_URL", endpoint);
+        w.fails("AWS_ACCESS_KEY_ID=a AWS_SECRET_ACCESS_KEY=b elfwright publish prog --store s3://bucket")
         .has("AWS_ENDPOINT_URL must")
         .lacks("hidden");
     }
