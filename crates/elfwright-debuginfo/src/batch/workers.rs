@@ -63,7 +63,7 @@ impl<'a> Workers<'a> {
 
     /// Reports that a file of `size` bytes is finished.
     pub fn advance(&self, size: u64) {
-        let done = self.done.fetch_add(size, Ordering::Relaxed) + size;
+        let done = self.done.fetch_add(size, Ordering::Relaxed).saturating_add(size);
         (self.progress)(Progress { done, total: self.total });
     }
 

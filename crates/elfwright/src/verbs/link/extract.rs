@@ -1,10 +1,9 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::ensure;
-use elfwright_debuginfo::Progress;
+use elfwright_debuginfo::batch::Workers;
 use elfwright_link::{Link, extract, extract_as};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -68,18 +67,16 @@ impl Args {
         );
 
         let size = |link: &Link| link.summary().input_size.unwrap_or_default();
-        let (bar, done) = (ProgressBar::default(), AtomicU64::new(0));
+        let bar = ProgressBar::default();
         let total = links.iter().fold(0, |sum: u64, (_, link)| sum.saturating_add(size(link)));
-        bar.update(Progress { done: 0, total });
+        let show = |progress| bar.update(progress);
+        let workers = Workers::for_bytes(total, &show);
         let unpack = |(name, link): &(String, Link)| {
             let extracted = match &self.name {
                 Some(name) => extract_as(link, name, &self.output, self.limit.get()),
                 None => extract(link, name, &self.output, self.limit.get()),
             };
-            bar.update(Progress {
-                done: done.fetch_add(size(link), Ordering::Relaxed).saturating_add(size(link)),
-                total,
-            });
+            workers.advance(size(link));
             extracted
         };
         let results: Vec<_> = links.par_iter().map(unpack).collect();
