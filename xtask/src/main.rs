@@ -1,6 +1,7 @@
-//! `cargo xtask`: sets up and runs the tests and the benchmarks.
+//! `cargo xtask`: sets up and runs the tests, the benchmarks and the fuzzers.
 
 mod bench;
+mod fuzz;
 mod process;
 mod setup;
 mod test;
@@ -14,6 +15,8 @@ enum Task {
     Test(test::Args),
     /// Fetch real inputs and the newest peers, and time elfwright against them
     Bench(bench::Args),
+    /// Fuzz the parsers, under a memory cap
+    Fuzz(fuzz::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -21,5 +24,6 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test(args) => args.run(),
         Task::Bench(args) => args.run(),
+        Task::Fuzz(args) => args.run(),
     }
 }

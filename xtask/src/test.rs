@@ -68,11 +68,16 @@ pub(crate) struct Args {
     filter: Option<String>,
 }
 
+/// All that the tests use, but for the programs from conda-forge.
+pub(crate) fn install_tools() -> Result<()> {
+    debian::install(PACKAGES)?;
+    crates::WILD.install()?;
+    bpf::install()
+}
+
 impl Args {
     pub(crate) fn run(self) -> Result<()> {
-        debian::install(PACKAGES)?;
-        crates::install_wild()?;
-        bpf::install()?;
+        install_tools()?;
         let with_conda = conda::is_available() || std::env::var_os("CI").is_some();
         if with_conda {
             CONDA.iter().try_for_each(|environment| environment.install().map(drop))?;

@@ -1,0 +1,15 @@
+//! DWARF and symbol tables, through the symbolizer.
+#![no_main]
+
+use elfwright_debuginfo::{Locator, Symbolizer};
+use elfwright_elf::Elf;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Ok(elf) = Elf::parse(bytes.to_vec().into()) else { return };
+    let symbolizer = Symbolizer::new(Locator::default().locate(elf));
+    let text = symbolizer.section_address(b".text").unwrap_or_default();
+    for address in text.step_by(8).take(32) {
+        let answer = symbolizer.symbolize(address);
+        assert!(!answer.frames.is_empty() || answer.reason.is_some());
+    }
+});
