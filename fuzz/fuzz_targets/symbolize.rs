@@ -1,7 +1,7 @@
-//! DWARF and symbol tables, through the symbolizer.
+//! DWARF and symbol tables, through the symbolizer and `--keep lines`.
 #![no_main]
 
-use elfwright_debuginfo::{Locator, Symbolizer};
+use elfwright_debuginfo::{ExtractOptions, Keep, Locator, Symbolizer, extract_located};
 use elfwright_elf::Elf;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -11,5 +11,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for address in text.step_by(8).take(32) {
         let answer = symbolizer.symbolize(address);
         assert!(!answer.frames.is_empty() || answer.reason.is_some());
+        let _ = symbolizer.locals_at(address);
     }
+    let _ = symbolizer.address_of(b"count").map(|address| symbolizer.variable_at(address));
+    let options = ExtractOptions { keep: Keep::Lines, ..ExtractOptions::default() };
+    let _ = extract_located(symbolizer.located(), &options);
 });

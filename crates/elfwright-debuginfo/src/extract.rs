@@ -9,6 +9,7 @@ use crate::existing::Existing;
 use crate::locate::has_dwarf;
 use crate::merge::record;
 use crate::slim::{Slimmed, slim};
+use crate::symbolize::GoTable;
 use crate::{Located, Locator, Problem, Reason, Result};
 
 /// Marks DWARF as slimmed, so that the full DWARF of the same build is known to hold all that it does.
@@ -134,9 +135,15 @@ fn standalone(
     located: Option<&Located>,
     options: &ExtractOptions,
 ) -> Result<(Elf, Vec<Reason>)> {
-    let (mut debug, losses) = debug_half(elf, located, options, |section| {
+    let inferred = elf.with_inferred_sections()?;
+    let base = inferred.as_ref().unwrap_or(elf);
+    let (mut debug, mut losses) = debug_half(base, located, options, |section| {
         section.is_go_table() || section.is_plt_table()
     })?;
+    if !has_dwarf(&debug) {
+        let source = located.cloned().unwrap_or_else(|| Located::alone(elf.clone()));
+        losses.extend(GoTable::carry_over(&source, &mut debug).err());
+    }
     if !options.keep_reproducer {
         drop_link_reproducer(&mut debug)?;
     }

@@ -64,4 +64,4 @@ pub use merge::{Fidelity, merge};
 pub use process::{Gathered, Module, Process, ProcessAnswer};
 pub use profile::{ProfileSummary, symbolize_profile};
 pub use split::{DebugPlace, Split, SplitOptions, split};
-pub use symbolize::{Answer, Frame, Named, Reason, Symbolizer, demangle};
+pub use symbolize::{Answer, Frame, Named, Reason, Symbolizer, Variable, demangle};

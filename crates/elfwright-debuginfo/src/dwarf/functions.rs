@@ -1,5 +1,6 @@
 //! A unit's functions, and the calls that are inlined in each.
 
+use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -12,7 +13,7 @@ use crate::range_map::RangeMap;
 
 /// Real entries have a dozen. Attributes can take no bytes, so this bounds the work for each byte.
 const MAX_ATTRIBUTES: usize = 256;
-const MAX_INLINE_DEPTH: usize = 1024;
+pub(crate) const MAX_INLINE_DEPTH: usize = 1024;
 /// Entries can share a list, so the bytes do not bound the number of ranges either.
 const MAX_RANGES: usize = 1 << 22;
 
@@ -27,7 +28,6 @@ pub(crate) struct Functions {
 
 pub(crate) struct Function {
     offset: UnitOffset,
-    pub(crate) entry: u64,
     scopes: OnceLock<Outcome<Box<Scopes>>>,
 }
 
@@ -38,8 +38,12 @@ pub(crate) struct Scopes {
 }
 
 pub(crate) struct Scope {
+    /// Its entry. These offsets have 32 bits, as scopes are much of the memory.
+    offset: u32,
     /// The entry that names it. All the inlined calls of a function share their abstract origin.
-    named_by: UnitOffset,
+    named_by: u32,
+    /// Where its code starts, if that is in one piece.
+    pub(super) start: Option<NonZeroU64>,
     pub(crate) parent: Option<u32>,
     /// Where its parent calls it.
     pub(crate) call: Position,
@@ -86,11 +90,9 @@ impl Functions {
                         all.len() as u32,
                         &mut ranges,
                     )?;
-                    all.extend(ranges.get(first).map(|(range, _)| Function {
-                        offset,
-                        entry: range.start,
-                        scopes: OnceLock::new(),
-                    }));
+                    all.extend(
+                        ranges.get(first).map(|_| Function { offset, scopes: OnceLock::new() }),
+                    );
                     continue;
                 }
                 gimli::DW_TAG_subprogram => has(gimli::DW_AT_declaration),
@@ -117,7 +119,9 @@ impl Functions {
     }
 }
 
-fn next_abbreviation<'u>(entries: &mut EntriesRaw<'u, Slice>) -> Outcome<Option<&'u Abbreviation>> {
+pub(super) fn next_abbreviation<'u>(
+    entries: &mut EntriesRaw<'u, Slice>,
+) -> Outcome<Option<&'u Abbreviation>> {
     match entries.read_abbreviation()? {
         Some(abbreviation) if abbreviation.attributes().len() > MAX_ATTRIBUTES => {
             Err(damaged("an entry has an absurd number of attributes"))
@@ -183,7 +187,16 @@ impl Function {
                     (Extent::read(unit, &mut entries, abbreviation)?, scopes.len() as u32);
                 extent.push_ranges(dwarf, unit, index, &mut ranges)?;
                 let named_by = extent.origin.filter(|_| parent.is_some()).unwrap_or(offset);
-                scopes.push(Scope { named_by, parent, call: extent.call });
+                let narrow = |UnitOffset(offset)| {
+                    u32::try_from(offset).map_err(|_| damaged("it is larger than 4 GiB"))
+                };
+                scopes.push(Scope {
+                    offset: narrow(offset)?,
+                    named_by: narrow(named_by)?,
+                    start: extent.low.and_then(NonZeroU64::new),
+                    parent,
+                    call: extent.call,
+                });
                 open.push((depth, Some(index)));
             } else {
                 entries.skip_attributes(abbreviation.attributes())?;
@@ -214,7 +227,11 @@ impl Scopes {
 
 impl Scope {
     pub(crate) fn names<'a>(&self, dwarf: &Dwarf<'a>, unit: &Unit<'a>) -> Outcome<Arc<Names>> {
-        unit.names(dwarf, self.named_by)
+        unit.names(dwarf, UnitOffset(self.named_by as usize))
+    }
+
+    pub(super) fn offset(&self) -> UnitOffset {
+        UnitOffset(self.offset as usize)
     }
 }
 

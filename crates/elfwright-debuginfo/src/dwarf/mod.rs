@@ -4,6 +4,7 @@
 //! and its `lines` are decoded; a function's inlined calls are read when an address falls in it.
 //! Each table is built once, under its own lock, so any number of threads can share a [`Dwarf`].
 
+mod entry;
 mod file;
 mod functions;
 mod index;
@@ -11,14 +12,16 @@ mod lines;
 mod names;
 mod sections;
 mod split;
+mod type_size;
 mod unit;
+mod variables;
 
 use std::sync::{Arc, OnceLock};
 
 use elfwright_elf::{Elf, abi};
 use elsa::sync::FrozenVec;
 use file::File;
-pub(crate) use functions::Function;
+pub(crate) use functions::{Function, MAX_INLINE_DEPTH};
 use index::Index;
 pub(crate) use lines::Position;
 pub(crate) use names::Names;
@@ -57,6 +60,8 @@ pub(crate) struct Storage {
     supplementary: Option<Sections>,
     /// The `.dwo` and `.dwp` files that have been opened.
     split: FrozenVec<Box<Sections>>,
+    /// Opened when a frame's variables are asked for.
+    locations: OnceLock<Outcome<Sections>>,
     has_code_at_zero: bool,
 }
 
@@ -67,15 +72,21 @@ impl Storage {
             section.address == 0 && section.flags.contains(abi::SHF_EXECINSTR)
         };
         Ok(Self {
-            main: Sections::new(elf, false)?,
+            main: Sections::for_names(elf)?,
             supplementary: located
                 .supplementary()
-                .map(|elf| Sections::new(elf, false))
+                .map(|elf| Sections::for_names(elf))
                 .transpose()?,
             split: FrozenVec::new(),
+            locations: OnceLock::new(),
             has_code_at_zero: elf.sections().any(|(_, section)| is_code_at_zero(section)),
             located,
         })
+    }
+
+    fn location_lists(&self) -> Outcome<gimli::LocationLists<Slice<'_>>> {
+        let sections = self.locations.get_or_init(|| Sections::locations(self.located.best()));
+        Ok(sections.as_ref().map_err(Reason::clone)?.tables()?.locations)
     }
 }
 
@@ -85,6 +96,7 @@ pub(crate) struct Dwarf<'a> {
     supplementary: Option<File<'a>>,
     package: OnceLock<Option<Outcome<gimli::DwarfPackage<Slice<'a>>>>>,
     index: Index,
+    globals: OnceLock<variables::Globals>,
 }
 
 impl<'a> Dwarf<'a> {
@@ -95,6 +107,7 @@ impl<'a> Dwarf<'a> {
             supplementary: storage.supplementary.as_ref().map(|sections| File::new(sections, None)),
             package: OnceLock::new(),
             index: Index::default(),
+            globals: OnceLock::new(),
         }
     }
 
@@ -135,8 +148,7 @@ impl<'a> Dwarf<'a> {
         let scopes =
             function.and_then(|function| function.scopes(self, unit).map_err(&mut note).ok());
 
-        let mut answer =
-            Answer { function_start: function.map(|function| function.entry), ..Answer::default() };
+        let mut answer = Answer::default();
         let mut position = row.map(|row| row.position());
         for scope in scopes.into_iter().flat_map(|scopes| scopes.chain_at(address)) {
             let mut frame =
@@ -147,6 +159,7 @@ impl<'a> Dwarf<'a> {
                 answer.lacks_scope =
                     names.linkage_name.is_none() && !names.is_external && unit.is_cpp();
             }
+            frame.start_address = scope.start.map(u64::from);
             answer.frames.push(frame);
             position = Some(scope.call);
         }

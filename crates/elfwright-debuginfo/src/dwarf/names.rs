@@ -1,13 +1,13 @@
-//! What a function is called. An entry may leave that to its abstract origin or its declaration,
-//! which may be in another unit or in dwz's shared file.
+//! What a function or a variable is called. An entry may leave that to its abstract origin or its
+//! declaration.
 
 use std::sync::Arc;
 
-use gimli::{AttributeValue, DebugInfoOffset, UnitOffset};
+use gimli::AttributeValue;
 
-use super::file::File;
-use super::{Dwarf, Outcome, Slice, Unit, damaged};
-use crate::{Frame, Reason};
+use super::entry::{Entry, no_entry};
+use super::{Outcome, Slice, damaged};
+use crate::Frame;
 
 /// Real chains have three links. This also ends a cycle.
 const MAX_LINKS: usize = 16;
@@ -22,63 +22,29 @@ pub(crate) struct Names {
 }
 
 impl Names {
-    /// `unit` may be a skeleton: it has the file table for its split unit's entries.
-    pub(super) fn read<'a>(
-        dwarf: &Dwarf<'a>,
-        unit: &Unit<'a>,
-        mut offset: UnitOffset,
-    ) -> Outcome<Self> {
+    pub(super) fn read(mut entry: Entry) -> Outcome<Self> {
         let mut names = Self::default();
-        let mut elsewhere: Option<(&File<'a>, Arc<Unit<'a>>)> = None;
         for _ in 0..MAX_LINKS {
-            let (file, outer) =
-                elsewhere.as_ref().map_or((&dwarf.main, unit), |(file, unit)| (*file, unit));
-            let inner = outer.with_entries(dwarf)?;
-            let (file, target) = match names.take_from(dwarf, outer, inner, offset)? {
-                Some(AttributeValue::UnitRef(next)) => {
-                    offset = next;
-                    continue;
-                }
-                Some(AttributeValue::DebugInfoRef(target)) => (file, target),
-                Some(AttributeValue::DebugInfoRefSup(target)) => {
-                    (dwarf.supplementary.as_ref().ok_or_else(|| dwarf.no_supplementary())?, target)
-                }
-                _ => return Ok(names),
-            };
-            let within = |unit: &Unit, target: DebugInfoOffset| {
-                target
-                    .to_unit_offset(&unit.raw)
-                    .ok_or_else(|| damaged("a reference leads to no entry"))
-            };
-            // A split unit's offsets are those of its own file.
-            if !std::ptr::eq(inner, outer) {
-                offset = within(inner, target)?;
-                continue;
-            }
-            let unit = file.unit_containing(target.0)?;
-            offset = within(&unit, target)?;
-            elsewhere = Some((file, unit));
+            let Some(next) = entry.follow(names.take_from(&entry)?)? else { return Ok(names) };
+            entry = next;
         }
         Err(damaged("the references from a function form a cycle"))
     }
 
-    /// Takes what is still missing from one entry, and returns the entry that it refers to.
+    /// Takes what is still missing from one entry, and returns the reference to the next.
     fn take_from<'a>(
         &mut self,
-        dwarf: &Dwarf,
-        outer: &Unit<'a>,
-        unit: &Unit<'a>,
-        offset: UnitOffset,
+        entry: &Entry<'_, 'a>,
     ) -> Outcome<Option<AttributeValue<Slice<'a>>>> {
+        let unit = entry.unit()?;
         let text = |value| match value {
             AttributeValue::DebugStrRefSup(_) if unit.tables.sup.is_none() => {
-                Err(dwarf.no_supplementary())
+                Err(entry.dwarf.no_supplementary())
             }
             _ => Ok(Some(unit.reader().attr_string(value)?.to_string_lossy().into())),
         };
-        let mut entries = unit.raw.entries_raw(Some(offset))?;
-        let abbreviation =
-            entries.read_abbreviation()?.ok_or_else(|| damaged("a reference leads to no entry"))?;
+        let mut entries = unit.raw.entries_raw(Some(entry.offset))?;
+        let abbreviation = entries.read_abbreviation()?.ok_or_else(no_entry)?;
         let mut next = None;
         for &specification in abbreviation.attributes() {
             let attribute = entries.read_attribute(specification)?;
@@ -91,7 +57,7 @@ impl Names {
                     self.linkage_name = text(attribute.value())?;
                 }
                 gimli::DW_AT_decl_file if self.declared_in.is_none() => {
-                    self.declared_in = outer.path(number()).cloned()
+                    self.declared_in = entry.outer().path(number()).cloned()
                 }
                 gimli::DW_AT_decl_line if self.declared_at == 0 => self.declared_at = number(),
                 gimli::DW_AT_external => {
@@ -104,12 +70,6 @@ impl Names {
             }
         }
         Ok(next)
-    }
-}
-
-impl Dwarf<'_> {
-    fn no_supplementary(&self) -> Reason {
-        Reason::MissingPart(self.storage.located.why_no_supplementary().into())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The DWARF sections of one file. Location lists, macros and indexes are never touched.
+//! The DWARF sections of one file. Those that naming an address does not need are never touched.
 
 use elfwright_elf::{ByteOrder, Context, Elf, Section, View};
 use gimli::{RunTimeEndian, SectionId};
@@ -38,10 +38,28 @@ pub(super) struct Sections {
 }
 
 impl Sections {
-    pub(super) fn new(elf: &Elf, is_split: bool) -> Outcome<Self> {
+    pub(super) fn for_names(elf: &Elf) -> Outcome<Self> {
+        Self::new(elf, READ.map(|id| (id, Some(id.name()))))
+    }
+
+    /// Those of a `.dwo` or `.dwp` file.
+    pub(super) fn split(elf: &Elf) -> Outcome<Self> {
+        Self::new(elf, READ.into_iter().chain(INDEXED).map(|id| (id, id.dwo_name())))
+    }
+
+    pub(super) fn locations(elf: &Elf) -> Outcome<Self> {
+        Self::new(
+            elf,
+            [SectionId::DebugLoc, SectionId::DebugLocLists].map(|id| (id, Some(id.name()))),
+        )
+    }
+
+    fn new(
+        elf: &Elf,
+        wanted: impl IntoIterator<Item = (SectionId, Option<&'static str>)>,
+    ) -> Outcome<Self> {
         let mut views = Vec::new();
-        for &id in READ.iter().chain(if is_split { &INDEXED[..] } else { &[] }) {
-            let name = if is_split { id.dwo_name() } else { Some(id.name()) };
+        for (id, name) in wanted {
             let has_name = |section: &&Section| {
                 name.is_some_and(|name| *section.plain_name() == *name.as_bytes())
             };

@@ -13,13 +13,18 @@ use crate::Reason;
 use crate::locate::{Verdict, summarize};
 
 impl<'a> Dwarf<'a> {
-    pub(super) fn split_unit(&self, skeleton: &Unit<'a>, id: DwoId) -> Outcome<Unit<'a>> {
+    /// The unit, and the `.dwo` file that it is in unless the package has it.
+    pub(crate) fn split_unit(
+        &self,
+        skeleton: &Unit<'a>,
+        id: DwoId,
+    ) -> Outcome<(Unit<'a>, Option<Elf>)> {
         if let Some(package) = self.package.get_or_init(|| self.open_package())
             && let Some(tables) =
                 package.as_ref().map_err(Reason::clone)?.find_cu(id, &skeleton.tables)?
             && let Some(unit) = unit_with_id(tables, skeleton, id)?
         {
-            return Ok(unit);
+            return Ok((unit, None));
         }
 
         let name =
@@ -34,21 +39,20 @@ impl<'a> Dwarf<'a> {
             unit_with_id(tables, skeleton, id)
         };
         let found =
-            self.storage.located.find_dwo(
-                path(skeleton.raw.comp_dir),
-                path(name),
-                |elf| match open(elf) {
-                    Ok(unit) => unit.ok_or(Verdict::OtherBuild("its unit has another ID".into())),
+            self.storage.located.find_dwo(path(skeleton.raw.comp_dir), path(name), id.0, |elf| {
+                match open(elf) {
+                    Ok(Some(unit)) => Ok((unit, Some(elf.clone()))),
+                    Ok(None) => Err(Verdict::OtherBuild("its unit has another ID".into())),
                     Err(reason) => Err(Verdict::Unusable(reason.to_string())),
-                },
-            );
+                }
+            });
         found.map_err(|attempts| {
             Reason::MissingPart(format!("no .dwo or .dwp file: {}", summarize(&attempts)).into())
         })
     }
 
     fn keep(&self, elf: &Elf) -> Outcome<&'a Sections> {
-        Ok(self.storage.split.push_get(Box::new(Sections::new(elf, true)?)))
+        Ok(self.storage.split.push_get(Box::new(Sections::split(elf)?)))
     }
 
     fn open_package(&self) -> Option<Outcome<DwarfPackage<Slice<'a>>>> {

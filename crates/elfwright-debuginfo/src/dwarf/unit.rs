@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use gimli::{AttributeValue, DwLang, UnitOffset, UnitRef};
 
+use super::entry::Entry;
 use super::functions::Functions;
 use super::lines::{Lines, Position};
 use super::{Dwarf, Names, Outcome, Slice};
@@ -71,7 +72,7 @@ impl<'a> Unit<'a> {
     pub(crate) fn with_entries(&self, dwarf: &Dwarf<'a>) -> Outcome<&Self> {
         let Some(id) = self.raw.dwo_id else { return Ok(self) };
         self.split
-            .get_or_init(|| dwarf.split_unit(self, id).map(Box::new))
+            .get_or_init(|| dwarf.split_unit(self, id).map(|(unit, _)| Box::new(unit)))
             .as_deref()
             .map_err(Reason::clone)
     }
@@ -92,7 +93,7 @@ impl<'a> Unit<'a> {
         if let Some(names) = known().get(&entry) {
             return Ok(names.clone());
         }
-        let names = Arc::new(Names::read(dwarf, self, entry)?);
+        let names = Arc::new(Names::read(Entry::new(dwarf, self, entry))?);
         known().insert(entry, names.clone());
         Ok(names)
     }

@@ -16,10 +16,12 @@ use elfwright_elf::{Elf, Section, abi};
 pub(crate) use root::Root;
 use search::Found;
 pub use search::build_id_path;
+pub(crate) use side_files::gathered_dwo_path;
 pub use side_files::supplementary_id;
 pub use source::DebugSource;
 
 use crate::split::mini;
+use crate::symbolize::GoTable;
 
 /// Where to look for debug files, besides the usual places.
 #[derive(Clone, Default)]
@@ -38,6 +40,8 @@ pub struct Located {
     program: Found,
     /// A separate file with DWARF or, failing that, with symbols.
     debug: Option<Found>,
+    /// The program, if it has no section headers, with the sections that its segments imply.
+    inferred: Option<Elf>,
     supplementary: Option<Elf>,
     package: Option<Elf>,
     attempts: Vec<Attempt>,
@@ -77,7 +81,16 @@ impl Locator {
         let holder = debug.as_ref().unwrap_or(&program);
         let supplementary = self.find_supplementary(holder, &mut attempts);
         let package = side_files::find_package(&program, holder, &mut attempts);
-        Located { locator: self.clone(), program, debug, supplementary, package, attempts }
+        let inferred = program.elf.with_inferred_sections().ok().flatten();
+        Located {
+            locator: self.clone(),
+            program,
+            debug,
+            inferred,
+            supplementary,
+            package,
+            attempts,
+        }
     }
 }
 
@@ -89,6 +102,11 @@ pub fn has_dwarf(elf: &Elf) -> bool {
 }
 
 impl Located {
+    /// A file by itself, with no search.
+    pub(crate) fn alone(elf: Elf) -> Self {
+        Locator::default().complete(Found { elf, root: Root::Ours }, None, Vec::new())
+    }
+
     /// The file that was asked about.
     pub fn program(&self) -> &Elf {
         &self.program.elf
@@ -97,6 +115,16 @@ impl Located {
     /// The richest file: a separate debug file if one was found, or else the program.
     pub fn best(&self) -> &Elf {
         &self.debug.as_ref().unwrap_or(&self.program).elf
+    }
+
+    /// [`best`](Self::best) and the program, with inferred sections if it has no headers for them.
+    pub(crate) fn with_sections(&self) -> [&Elf; 2] {
+        let program = self.inferred.as_ref().unwrap_or(self.program());
+        [self.debug.as_ref().map_or(program, |debug| &debug.elf), program]
+    }
+
+    pub(crate) fn has_inferred_sections(&self) -> bool {
+        self.inferred.is_some()
     }
 
     /// Whether [`best`](Self::best) has DWARF.
@@ -116,26 +144,30 @@ impl Located {
 
     /// Each place that was tried, and then the tables that name what DWARF does not.
     pub fn attempts(&self) -> Vec<Attempt> {
-        type Test = fn(&Section) -> bool;
-        let tables: [(&str, Test); 4] = [
-            (".symtab", |section| section.kind == abi::SHT_SYMTAB),
-            (".gopclntab", |section| section.name.ends_with(b".gopclntab")),
-            (".gnu_debugdata", |section| section.name == mini::SECTION),
-            (".dynsym", |section| section.kind == abi::SHT_DYNSYM),
+        let has = |pick: fn(&Section) -> bool| self.section(pick).is_some();
+        let tables = [
+            (".symtab", has(|section| section.kind == abi::SHT_SYMTAB)),
+            (".gopclntab", GoTable::find(self, || Some(0)).is_some()),
+            (".gnu_debugdata", has(|section| section.name == mini::SECTION)),
+            (".dynsym", has(|section| section.kind == abi::SHT_DYNSYM)),
         ];
-        let names = tables.map(|(name, is_it)| {
-            let verdict =
-                if self.section(is_it).is_some() { Verdict::Found } else { Verdict::Missing };
+        let names = tables.map(|(name, is_there)| {
+            let verdict = if is_there { Verdict::Found } else { Verdict::Missing };
             Attempt { wanted: Wanted::Names, place: name.into(), verdict }
         });
         self.attempts.iter().cloned().chain(names).collect()
     }
 
-    /// The first section with bytes that `pick` chooses, in the best file or else in the program.
+    /// The sections that have bytes: those of the best file, then those of the program.
+    pub(crate) fn sections(&self) -> impl Iterator<Item = (&Elf, &Section)> {
+        let files = self.with_sections().into_iter().take(1 + usize::from(self.debug.is_some()));
+        let all = files.flat_map(|elf| elf.sections().map(move |(_, section)| (elf, section)));
+        all.filter(|(_, section)| section.has_bytes())
+    }
+
+    /// The first of those that `pick` chooses.
     pub(crate) fn section(&self, pick: impl Fn(&Section) -> bool) -> Option<(&Elf, &Section)> {
-        [self.best(), self.program()].into_iter().find_map(|elf| {
-            Some((elf, elf.sections().find(|(_, section)| section.has_bytes() && pick(section))?.1))
-        })
+        self.sections().find(|(_, section)| pick(section))
     }
 
     pub(crate) fn why_no_dwarf(&self) -> String {

@@ -84,12 +84,23 @@ pub(super) fn find_package(
     package
 }
 
+/// Where `extract --pid` puts a debug file's `.dwo` files, whose own names may clash.
+pub(crate) fn gathered_dwo_path(debug_file: &Path, id: u64) -> PathBuf {
+    debug_file.with_added_extension("dwo").join(format!("{id:016x}.dwo"))
+}
+
 impl Located {
+    /// Takes split units from this `.dwp` file, whatever lies beside the program.
+    pub fn with_package(self, package: Elf) -> Self {
+        Self { package: Some(package), ..self }
+    }
+
     /// What `accept` makes of the `.dwo` file `name`, which was compiled in `folder`.
     pub(crate) fn find_dwo<T>(
         &self,
         folder: &Path,
         name: &Path,
+        id: u64,
         accept: impl Fn(&Elf) -> Result<T, Verdict>,
     ) -> Result<T, Vec<Attempt>> {
         let (root, beside) = (&self.program.root, self.program.real_folder());
@@ -101,10 +112,12 @@ impl Located {
             .debug_dirs
             .iter()
             .map(|folder| Place::File(&Root::Ours, folder.join(file_name)));
+        let holder = self.debug.as_ref().unwrap_or(&self.program);
+        let gathered = gathered_dwo_path(&holder.root.real_path(holder.elf.path()), id);
         let mut attempts = Vec::new();
         search::first(
             Wanted::SplitDwarf,
-            near.into_iter().chain(in_debug_dirs),
+            near.into_iter().chain(in_debug_dirs).chain([Place::File(&holder.root, gathered)]),
             &mut attempts,
             |found| accept(&found.elf),
         )

@@ -7,13 +7,14 @@ use rayon::prelude::*;
 
 use super::{Module, Process};
 use crate::extract::{extract_located, save};
+use crate::locate::gathered_dwo_path;
 use crate::{
-    Error, ExtractOptions, Keep, Outcome, Problem, Reason, Report, Result, Skip, Symbolizer,
-    build_id_path,
+    Error, ExtractOptions, Keep, Located, Outcome, Problem, Reason, Report, Result, Skip,
+    Symbolizer, build_id_path, supplementary_id,
 };
 
-const SPLIT_UNITS: &str =
-    "its functions are in .dwo or .dwp files, which are not copied; --keep lines folds them in";
+/// Holds the debug files of modules that have no build ID, as NAME-CRC.debug.
+const WITHOUT_ID: &str = "no-build-id";
 
 /// The debug file that was written for one module.
 #[derive(Debug)]
@@ -27,7 +28,7 @@ pub struct Gathered {
 }
 
 impl Process {
-    /// Writes the best debug info of each module to `folder`, by build ID, with its dwz file.
+    /// Writes the best debug info of each module to `folder`, by build ID, with its dwz, `.dwp` and `.dwo` files.
     pub fn extract_all(&self, folder: &Path, options: &ExtractOptions) -> Vec<Report<Gathered>> {
         let report = |module: &Module| Report {
             path: module.path.clone(),
@@ -47,34 +48,65 @@ impl Process {
         }
         let located =
             self.locate(module).map_err(|reason| Problem::Unusable(reason).at(&module.path))?;
-        let write = |source: &Elf, debug: Elf| -> Result<_> {
-            let path = source.build_id()?.and_then(|id| build_id_path(folder, &id));
-            let target = Target::file(&path.ok_or_else(|| Problem::NoBuildId.at(&module.path))?)?;
-            Durability::Cached.create_folder(target.folder())?;
-            let size = match save(source, debug, target.clone()) {
-                Err(Error::Refused { problem: Problem::HoldsMore(_), .. }) => {
-                    target.existing().map_or(0, |file| file.len())
-                }
-                other => other?,
-            };
-            Ok((target.path().to_owned(), size))
-        };
-        if let Some(shared) = located.supplementary().filter(|_| options.keep == Keep::All) {
-            write(shared, crate::extract(shared, options)?)?;
-        }
         let (debug, mut losses) = match extract_located(&located, options) {
             Err(Error::Refused { problem: Problem::NothingToExtract, .. }) => {
                 return Ok(Outcome::Skipped(Skip::NothingToExtract));
             }
             other => other?,
         };
-        losses.extend(
-            (!located.has_dwarf()).then(|| Reason::NoDebugInfo(located.why_no_dwarf().into())),
-        );
-        if options.keep == Keep::All && Symbolizer::new(located.clone()).has_split_units() {
-            losses.push(Reason::MissingPart(SPLIT_UNITS.into()));
+        if !located.has_dwarf() {
+            losses.push(Reason::NoDebugInfo(located.why_no_dwarf().into()));
         }
-        let (debug_file, size) = write(located.best(), debug)?;
+        let debug_file = match located
+            .program()
+            .build_id()?
+            .and_then(|id| build_id_path(folder, &id))
+        {
+            Some(path) => path,
+            None => {
+                let mut name = module.path.file_name().unwrap_or_default().to_owned();
+                name.push(format!("-{:08x}.debug", located.program().original().checksum()?.crc));
+                folder.join(WITHOUT_ID).join(name)
+            }
+        };
+        if options.keep == Keep::All {
+            if let Some(shared) = located.supplementary()
+                && let Some(id) = supplementary_id(located.best())
+                && let Some(path) = build_id_path(folder, &id)
+            {
+                write(shared, crate::extract(shared, options)?, &path)?;
+            }
+            losses.extend(copy_split_dwarf(&located, &debug_file)?);
+        }
+        let size = write(located.best(), debug, &debug_file)?;
         Ok(Outcome::Done(Gathered { debug_file, size, losses }))
+    }
+}
+
+/// Puts the `.dwp` and `.dwo` files where the search from `debug_file` finds them. Returns why
+/// any are missing.
+fn copy_split_dwarf(located: &Located, debug_file: &Path) -> Result<Vec<Reason>> {
+    let copy = |file: &Elf, path: &Path| write(file, file.clone(), path);
+    if let Some(package) = located.package() {
+        copy(package, &debug_file.with_added_extension("dwp"))?;
+    }
+    let (mut losses, mut copied) = (Vec::new(), Vec::new());
+    Symbolizer::new(located.clone()).for_each_dwo(|found| match found {
+        Ok((id, file)) => copied.push(copy(&file, &gathered_dwo_path(debug_file, id))),
+        Err(reason) => losses.push(reason),
+    });
+    copied.into_iter().try_for_each(|outcome| outcome.map(drop))?;
+    Ok(losses)
+}
+
+/// Returns the size. A file of the same build that holds more stays.
+fn write(source: &Elf, debug: Elf, path: &Path) -> Result<u64> {
+    let target = Target::file(path)?;
+    Durability::Cached.create_folder(target.folder())?;
+    match save(source, debug, target.clone()) {
+        Err(Error::Refused { problem: Problem::HoldsMore(_), .. }) => {
+            Ok(target.existing().map_or(0, |file| file.len()))
+        }
+        other => other,
     }
 }

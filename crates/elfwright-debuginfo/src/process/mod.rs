@@ -9,7 +9,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use elfwright_elf::{Context, Elf, Error, ErrorKind, Input, Printable};
+use elfwright_elf::{Context, Elf, Error, ErrorKind, Input, Printable, abi};
 pub use extract::Gathered;
 use maps::Mapping;
 use rustix::fs::{Mode, OFlags};
@@ -18,6 +18,8 @@ use crate::locate::Root;
 use crate::{Answer, Located, Locator, Reason, Result, Symbolizer};
 
 const VDSO: &str = "[vdso]";
+/// More than any linker lays out between a module's code and the end of its data.
+const MAPPINGS_AFTER_CODE: usize = 16;
 
 /// A snapshot of a process's mappings. It holds descriptors, not paths, so it keeps working after
 /// the process has exited or its files have been deleted.
@@ -120,12 +122,14 @@ impl Process {
 
     /// The index of the module that holds `address`, and the address in that file.
     fn translate(&self, address: u64) -> Result<(usize, u64), Reason> {
-        let found = self
-            .mappings
-            .get(self.mappings.partition_point(|(mapping, _)| mapping.addresses.end <= address));
-        let (mapping, module) = found
+        let position =
+            self.mappings.partition_point(|(mapping, _)| mapping.addresses.end <= address);
+        let (mapping, module) = (self.mappings.get(position))
             .filter(|(mapping, _)| mapping.addresses.contains(&address))
             .ok_or(Reason::NotMapped)?;
+        if let Some(place) = self.in_data(position, address).filter(|_| !mapping.is_executable) {
+            return Ok(place);
+        }
         let label = || {
             if mapping.name == Path::new("") {
                 "anonymous".into()
@@ -138,6 +142,24 @@ impl Process {
             .symbolizer(&self.modules[module])?
             .address_in_mapping(mapping.offset, address - mapping.addresses.start);
         Ok((module, in_file.ok_or(Reason::OutsideFile)?))
+    }
+
+    /// `.bss` is not mapped from the file, so data is placed by its distance from the code before it.
+    fn in_data(&self, position: usize, address: u64) -> Option<(usize, u64)> {
+        let mut before = self.mappings[..position].iter().rev().take(MAPPINGS_AFTER_CODE);
+        let (code, module) = before.find(|(mapping, _)| mapping.is_executable)?;
+        let segments = self.modules[(*module)?].elf.as_ref().ok()?.segments();
+        let mut loads = segments.iter().filter(|segment| segment.p_type == abi::PT_LOAD);
+        let text = loads.clone().find(|load| {
+            load.p_flags.contains(abi::PF_X)
+                && code.offset < load.p_offset.saturating_add(load.p_filesz)
+        })?;
+        let in_file = (address - code.addresses.start)
+            .wrapping_add(code.offset)
+            .wrapping_add(text.p_vaddr.wrapping_sub(text.p_offset));
+        let is_inside = loads.any(|load| in_file.wrapping_sub(load.p_vaddr) < load.p_memsz);
+        self.symbolizer(&self.modules[module.filter(|_| is_inside)?]).ok()?;
+        Some(((*module)?, in_file))
     }
 
     /// The frames at each run-time address.

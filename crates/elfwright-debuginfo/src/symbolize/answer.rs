@@ -7,8 +7,6 @@ use std::sync::Arc;
 pub struct Answer {
     /// The innermost inlined call first; the last is the function that holds the address.
     pub frames: Vec<Frame>,
-    /// Where that function starts.
-    pub function_start: Option<u64>,
     /// Always there if there are no frames, or the innermost lacks a function, a file or a line.
     pub reason: Option<Reason>,
     /// Whether the outermost function has a fuller name among the symbols.
@@ -34,6 +32,27 @@ pub struct Frame {
     pub start_file: Option<Arc<str>>,
     /// The line of that.
     pub start_line: u32,
+    /// Where the function's code starts, if that is in one piece or has a symbol.
+    pub start_address: Option<u64>,
+}
+
+/// A variable or a parameter.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Variable {
+    /// The name as it is in the source.
+    pub name: Option<Arc<str>>,
+    /// For a local one, the function that it belongs to, which may be inlined.
+    pub function: Option<Arc<str>>,
+    /// The file in which it is declared.
+    pub file: Option<Arc<str>>,
+    /// The line of that, or zero.
+    pub line: u32,
+    /// Its size in bytes.
+    pub size: Option<u64>,
+    /// Where it is on the stack, counted from the frame's base.
+    pub frame_offset: Option<i64>,
+    /// What HWAddressSanitizer adds to the frame's tag for it.
+    pub tag_offset: Option<u64>,
 }
 
 /// Why an address has no frames, or has them only in part.
@@ -53,6 +72,8 @@ pub enum Reason {
     NoDebugInfo(Arc<str>),
     #[error("the DWARF does not describe it: it is padding, a stub, or was compiled without -g")]
     NotDescribed,
+    #[error("it is data, not code")]
+    NotCode,
     #[error("the compiler gave it no source line")]
     NoLine,
     #[error("{0}")]
@@ -71,6 +92,7 @@ impl Reason {
             Self::OutsideFile => "outside_file",
             Self::NoDebugInfo(_) => "no_debug_info",
             Self::NotDescribed => "not_described",
+            Self::NotCode => "not_code",
             Self::NoLine => "no_line",
             Self::MissingPart(_) => "missing_part",
             Self::Damaged(_) => "damaged",

@@ -9,15 +9,16 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-pub use answer::{Answer, Frame, Reason};
+pub use answer::{Answer, Frame, Reason, Variable};
 pub use demangle::demangle;
 use elfwright_elf::{Elf, Section, abi};
-use go::GoTable;
+pub(crate) use go::GoTable;
 use rayon::prelude::*;
 pub use symbols::Named;
 use symbols::Symbols;
 
 use crate::dwarf::{self, Dwarf, Outcome, Storage};
+use crate::range_map::RangeMap;
 use crate::{Located, Locator, Result};
 
 /// With fewer addresses, starting threads costs more than it saves.
@@ -48,6 +49,8 @@ pub struct Symbolizer {
     located: Located,
     /// The best file. If it is an object, its sections have been given addresses.
     layout: Elf,
+    /// The addresses of its sections, each with whether it holds code.
+    extent: RangeMap<bool>,
     dwarf: Outcome<OwnedDwarf>,
     symbols: OnceLock<Outcome<Symbols>>,
     go: OnceLock<Option<Outcome<GoTable>>>,
@@ -61,7 +64,7 @@ impl Symbolizer {
 
     /// Whatever is wrong with the debug info shows as the [`Reason`] of the addresses that need it.
     pub fn new(located: Located) -> Self {
-        let mut layout = located.best().clone();
+        let mut layout = located.with_sections()[0].clone();
         let linked = layout.link_debug_sections(dwarf::is_read);
         let dwarf = match linked {
             _ if !located.has_dwarf() => Err(Reason::NoDebugInfo(located.why_no_dwarf().into())),
@@ -69,7 +72,11 @@ impl Symbolizer {
                 .map(|storage| OwnedDwarf::new(storage, |storage| Dwarf::new(storage))),
             Err(error) => Err(error.into()),
         };
-        Self { located, layout, dwarf, symbols: OnceLock::new(), go: OnceLock::new() }
+        let allocated = layout.sections().filter(|(_, section)| section.is_allocated());
+        let extent = allocated
+            .map(|(_, section)| (addresses(section), section.flags.contains(abi::SHF_EXECINSTR)));
+        let extent = RangeMap::new(extent.collect());
+        Self { located, layout, extent, dwarf, symbols: OnceLock::new(), go: OnceLock::new() }
     }
 
     /// The files that it reads.
@@ -104,16 +111,9 @@ impl Symbolizer {
     fn ask_dwarf(&self, dwarf: &Dwarf, addresses: &[u64]) -> Vec<Answer> {
         let mut answers = vec![Answer::default(); addresses.len()];
         let mut work = Vec::with_capacity(addresses.len());
-        let mapped = crate::range_map::RangeMap::new(
-            self.allocated_ranges().map(|range| (range, ())).collect(),
-        );
         for (answer, &address) in answers.iter_mut().zip(addresses) {
             // A sentinel or a wrong address must not set off the search through all units.
-            match mapped
-                .get(address)
-                .ok_or(Reason::OutsideFile)
-                .and_then(|()| dwarf.unit_at(address))
-            {
+            match self.check_is_inside(address).and_then(|()| dwarf.unit_at(address)) {
                 Ok(unit) => work.push((unit, address, answer)),
                 Err(reason) => answer.reason = Some(reason),
             }
@@ -144,52 +144,39 @@ impl Symbolizer {
         answers
     }
 
-    fn allocated_ranges(&self) -> impl Iterator<Item = std::ops::Range<u64>> {
-        let sections = self
-            .layout
-            .sections()
-            .map(|(_, section)| section)
-            .filter(|section| section.is_allocated());
-        sections
-            .map(|section| section.address..section.address.saturating_add(section.content.size()))
+    fn check_is_inside(&self, address: u64) -> Outcome<()> {
+        self.extent.get(address).map(drop).ok_or(Reason::OutsideFile)
+    }
+
+    fn go_table(&self) -> Option<Outcome<&GoTable>> {
+        let find = || GoTable::find(&self.located, || self.address_of(b"runtime.text"));
+        self.go.get_or_init(find).as_ref().map(|table| table.as_ref().map_err(Reason::clone))
     }
 
     /// Fills in from Go's table and from symbols what DWARF did not give, and says what is missing.
     fn complete(&self, answer: &mut Answer, address: u64) {
-        if answer.frames.is_empty() {
-            let go = self
-                .go
-                .get_or_init(|| GoTable::read(&self.located, || self.address_of(b"runtime.text")));
-            match go.as_ref().map(|table| table.as_ref().map_err(Reason::clone)?.frame(address)) {
-                Some(Ok(Some((frame, start)))) => {
-                    *answer = Answer {
-                        frames: vec![frame],
-                        function_start: Some(start),
-                        ..Answer::default()
-                    }
-                }
-                Some(Err(reason)) => answer.reason = Some(reason),
-                Some(Ok(None)) | None => {}
+        if answer.frames.is_empty()
+            && let Some(table) = self.go_table()
+        {
+            match table.and_then(|table| table.frames(address)) {
+                Ok(frames) if frames.is_empty() => {}
+                Ok(frames) => *answer = Answer { frames, ..Answer::default() },
+                Err(reason) => answer.reason = Some(reason),
             }
         }
         if answer.lacks_scope || answer.frames.last().is_none_or(|frame| frame.function.is_none()) {
             self.name_from_symbols(answer, address);
         }
-        let is_inside = || {
-            self.layout.sections().next().is_none()
-                || self.allocated_ranges().any(|range| range.contains(&address))
-        };
-        match answer.frames.first() {
-            None if matches!(answer.reason, Some(Reason::NoDebugInfo(_))) && !is_inside() => {
-                answer.reason = Some(Reason::OutsideFile)
-            }
-            _ if answer.reason.is_some() => {}
-            Some(Frame { function: Some(_), file: Some(_), line: 1.., .. }) => {}
-            Some(Frame { function: Some(_), file: Some(_), .. }) => {
-                answer.reason = Some(Reason::NoLine)
-            }
-            _ => answer.reason = Some(Reason::NotDescribed),
-        }
+        let reason = answer.reason.take().or_else(|| match answer.frames.first() {
+            Some(Frame { function: Some(_), file: Some(_), line: 1.., .. }) => None,
+            Some(Frame { function: Some(_), file: Some(_), .. }) => Some(Reason::NoLine),
+            _ => Some(Reason::NotDescribed),
+        });
+        answer.reason = reason.map(|reason| match (reason, self.extent.get(address)) {
+            (Reason::NoDebugInfo(_), None) if answer.frames.is_empty() => Reason::OutsideFile,
+            (Reason::NoDebugInfo(_) | Reason::NotDescribed, Some(false)) => Reason::NotCode,
+            (reason, _) => reason,
+        });
     }
 
     fn name_from_symbols(&self, answer: &mut Answer, address: u64) {
@@ -204,7 +191,7 @@ impl Symbolizer {
         let outermost = answer.frames.last_mut().expect("there is one now");
         if outermost.function.is_none() || symbol.name.starts_with(b"_Z") {
             outermost.function = Some(String::from_utf8_lossy(symbol.name).into());
-            answer.function_start.get_or_insert(symbol.start);
+            outermost.start_address.get_or_insert(symbol.start);
         }
     }
 
@@ -222,13 +209,41 @@ impl Symbolizer {
 
     /// The address of a symbol.
     pub fn address_of(&self, name: &[u8]) -> Option<u64> {
-        self.symbols().ok()?.address_of(name)
+        self.symbols_called(name).next().map(|symbol| symbol.start)
+    }
+
+    /// The symbols of one name. Local ones may share it.
+    pub fn symbols_called(&self, name: &[u8]) -> impl Iterator<Item = Named<'_>> {
+        self.symbols().into_iter().flat_map(|symbols| symbols.called(name))
+    }
+
+    /// The variable whose symbol covers `address`. The first call reads all of the DWARF.
+    pub fn variable_at(&self, address: u64) -> Option<Variable> {
+        let start = self.symbol_at(address).map_or(address, |symbol| symbol.start);
+        self.extent.get(start)?;
+        self.with_dwarf(|dwarf| dwarf.global_at(start)).flatten().ok()?
+    }
+
+    /// The parameters and variables of the innermost function at `address`, and of all that is
+    /// inlined in it.
+    pub fn locals_at(&self, address: u64) -> Result<Vec<Variable>, Reason> {
+        self.check_is_inside(address)?;
+        self.with_dwarf(|dwarf| dwarf.locals_at(address))?
+    }
+
+    /// The folder in which the code at `address` was compiled.
+    pub fn build_folder_at(&self, address: u64) -> Option<String> {
+        self.check_is_inside(address).ok()?;
+        let read = |dwarf: &Dwarf| {
+            let unit = dwarf.unit(dwarf.unit_at(address).ok()?).ok()?;
+            Some(unit.reader().comp_dir?.to_string_lossy().into_owned())
+        };
+        self.with_dwarf(read).ok()?
     }
 
     /// The addresses of a section.
     pub fn section_address(&self, name: &[u8]) -> Option<std::ops::Range<u64>> {
-        let (_, section) = self.layout.section_by_name(name)?;
-        Some(section.address..section.address.saturating_add(section.content.size()))
+        self.layout.section_by_name(name).map(|(_, section)| addresses(section))
     }
 
     /// The address of the byte at `offset` into a mapping that starts at `mapping_offset` in the file.
@@ -258,15 +273,32 @@ impl Symbolizer {
         None
     }
 
+    /// Each skeleton unit needs this section, so most files are spared a scan for them.
+    fn has_address_table(&self) -> bool {
+        self.located.section(|section| section.name.ends_with(b"debug_addr")).is_some()
+    }
+
     /// Whether some units have their functions in `.dwo` or `.dwp` files.
     pub fn has_split_units(&self) -> bool {
         let scan = |dwarf: &Dwarf| {
             let mut units = dwarf.unit_offsets().0.into_iter().map(|unit| dwarf.read_unit(unit));
             units.any(|unit| unit.is_ok_and(|unit| unit.reader().dwo_id.is_some()))
         };
-        // Each of them needs this section, so most files are spared the scan.
-        let is_addresses = |section: &Section| section.name.ends_with(b"debug_addr");
-        self.located.section(is_addresses).is_some() && self.with_dwarf(scan).unwrap_or(false)
+        self.has_address_table() && self.with_dwarf(scan).unwrap_or(false)
+    }
+
+    /// Calls `visit` with each `.dwo` file and its unit's ID, or with why it is missing.
+    pub(crate) fn for_each_dwo(&self, mut visit: impl FnMut(Outcome<(u64, Elf)>)) {
+        if !self.has_address_table() {
+            return;
+        }
+        let _ = self.with_dwarf(|dwarf| {
+            let units = dwarf.unit_offsets().0.into_iter().flat_map(|unit| dwarf.read_unit(unit));
+            for (id, unit) in units.filter_map(|unit| Some((unit.reader().dwo_id?, unit))) {
+                let file = dwarf.split_unit(&unit, id).map(|(_, file)| Some((id.0, file?)));
+                file.transpose().into_iter().for_each(&mut visit);
+            }
+        });
     }
 
     /// Every source file that the line tables name, as the frames spell it. Damaged units are left out.
@@ -281,4 +313,8 @@ impl Symbolizer {
         });
         list.unwrap_or_default()
     }
+}
+
+fn addresses(section: &Section) -> std::ops::Range<u64> {
+    section.address..section.address.saturating_add(section.content.size())
 }

@@ -1,6 +1,5 @@
 //! Names from symbol tables: `.symtab`, or else MiniDebugInfo and `.dynsym`.
 
-use std::collections::HashMap;
 use std::io::Read;
 use std::sync::OnceLock;
 
@@ -31,7 +30,8 @@ pub(super) struct Symbols {
     /// In the order in which they win an address: by start, then by size, then as in the table.
     entries: Vec<Entry>,
     by_address: RangeMap<u32>,
-    by_name: OnceLock<HashMap<Vec<u8>, u64>>,
+    /// Indices in `entries`.
+    by_name: OnceLock<Vec<u32>>,
 }
 
 struct Entry {
@@ -107,15 +107,16 @@ impl Symbols {
         self.by_address.get(address).map(|index| self.named(&self.entries[index as usize]))
     }
 
-    pub(super) fn address_of(&self, name: &[u8]) -> Option<u64> {
-        let index = || {
-            self.entries
-                .iter()
-                .rev()
-                .map(|entry| (self.named(entry).name.to_owned(), entry.start))
-                .collect()
-        };
-        self.by_name.get_or_init(index).get(name).copied()
+    /// In the order of their addresses.
+    pub(super) fn called(&self, name: &[u8]) -> impl Iterator<Item = Named<'_>> {
+        let named = |&index: &u32| self.named(&self.entries[index as usize]);
+        let by_name = self.by_name.get_or_init(|| {
+            let mut indices: Vec<_> = (0..self.entries.len() as u32).collect();
+            indices.sort_by_cached_key(|index| named(index).name);
+            indices
+        });
+        let first = by_name.partition_point(|index| named(index).name < name);
+        by_name[first..].iter().map(named).take_while(move |symbol| symbol.name == name)
     }
 }
 
@@ -158,6 +159,9 @@ impl Entry {
             && symbol.kind == abi::STT_FUNC;
         let base = if elf.is_relocatable() { section.address } else { 0 };
         let start = base.wrapping_add(symbol.value) & !u64::from(has_mode_bit);
+        // HWAddressSanitizer keeps a tag in the top byte.
+        let is_tagged = elf.header().machine == abi::EM_AARCH64;
+        let start = if is_tagged { ((start << 8) as i64 >> 8) as u64 } else { start };
         let limit = section.address.saturating_add(section.content.size());
         is_named.then_some(Self {
             start,

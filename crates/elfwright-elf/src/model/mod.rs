@@ -3,6 +3,7 @@
 mod debug_link;
 mod dynamic;
 mod encoding;
+mod inferred;
 mod loading;
 mod notes;
 mod read;

@@ -344,8 +344,7 @@ fn decode<H: FileHeader<Endian = ByteOrder>>(
             }
             ordinary => Definition::Section(SectionId(ordinary.0.into())),
         };
-        if matches!(definition, Definition::Section(id) if id.index() >= elf.origin.sections.len())
-        {
+        if matches!(definition, Definition::Section(id) if id.index() >= elf.sections.len()) {
             return Err(damaged("is in a section that does not exist"));
         }
         if raw.st_name as usize >= strings_len {

@@ -9,7 +9,7 @@ use clap::Parser;
 use elfwright_debuginfo::{Answer, Frame, Symbolizer};
 use elfwright_elf::Printable;
 
-use super::frame_text::{base_name, one_line, parse_as};
+use super::frame_text::{base_name, one_line, parse_as, symbol_and_offset};
 use crate::lookup::{self, Page, SearchOptions, hex_address};
 
 /// Turn addresses into files and lines, as GNU addr2line does
@@ -85,8 +85,10 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
         let parsed: Vec<_> = lines
             .iter()
             .map(|line| {
+                let first_word = line.split(|next: char| !next.is_alphanumeric()).next()?;
                 hex_address(line)
                     .or_else(|| by_symbol(&symbolizer, line)?.checked_sub(section.start))
+                    .or_else(|| hex_address(first_word))
             })
             .collect();
         let in_file = |offset: &Option<u64>| {
@@ -115,13 +117,8 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
 }
 
 fn by_symbol(symbolizer: &Symbolizer, text: &str) -> Option<u64> {
-    let (name, offset) =
-        text.split_once('+').map_or((text, "0"), |(name, offset)| (name.trim(), offset.trim()));
-    // This keeps perf's comma from loading the symbols.
-    name.starts_with(|first: char| first.is_alphabetic() || "_.$".contains(first)).then_some(())?;
-    symbolizer
-        .address_of(name.as_bytes())?
-        .checked_add(super::values::number(offset.as_bytes()).ok()?)
+    let (name, offset) = symbol_and_offset(text)?;
+    symbolizer.address_of(name.as_bytes())?.checked_add(offset)
 }
 
 impl Args {

@@ -22,3 +22,10 @@ pub(super) fn one_line(text: &str) -> Cow<'_, str> {
 pub(super) fn base_name(path: &str, is_wanted: bool) -> &str {
     path.rsplit_once('/').filter(|_| is_wanted).map_or(path, |(_, name)| name)
 }
+
+/// `SYMBOL[+OFFSET]`. What cannot be a name, such as perf's comma, does not get the symbols loaded.
+pub(super) fn symbol_and_offset(text: &str) -> Option<(&str, u64)> {
+    let (name, offset) = text.split_once('+').unwrap_or((text, "0"));
+    let is_name = name.starts_with(|first: char| first.is_alphabetic() || "_.$".contains(first));
+    is_name.then_some((name.trim(), super::values::number(offset.trim().as_bytes()).ok()?))
+}

@@ -29,7 +29,7 @@ pub(crate) struct SearchOptions {
 #[derive(clap::Args)]
 pub(crate) struct DebugDirs {
     /// Also look for debug files in DIR, laid out like /usr/lib/debug
-    #[arg(long = "debug-dir", alias = "debug-file-directory", value_name = "DIR")]
+    #[arg(long = "debug-dir", aliases = ["debug-file-directory", "fallback-debug-path"], value_name = "DIR")]
     pub(crate) debug_dirs: Vec<PathBuf>,
 }
 

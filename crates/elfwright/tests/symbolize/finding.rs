@@ -2,8 +2,8 @@
 
 use testkit::Text;
 
-use crate::common::{built_by, with_program};
-use crate::fixtures::{Addresses, NEWEST_GO, cpp, go};
+use crate::common::{TARGETS, built_by, with_program};
+use crate::fixtures::{Addresses, cpp};
 
 const HELPER: &str = "twice at /";
 
@@ -106,32 +106,28 @@ fn a_symbol_without_a_size_is_not_stretched_over_its_neighbours() {
     assert_eq!(names("bare"), "mark ?? ?? ?? ?? ??\n");
 }
 
-fn check_stripped_go(tool: &str, flags: &str) {
-    let s = go(tool, flags);
-    s.spread_addresses();
-    s.sh("elfwright strip prog; elfwright extract prog -o tables.debug");
-    let expected = s.sh(format!("GOCACHE=$TOOLS/go-cache {tool} tool addr2line orig < addresses"));
-    for file in ["prog", "tables.debug"] {
-        let actual = s.sh(format!("elfwright addr2line -fe {file} < addresses"));
-        // Go gives the padding after a function the line -1.
-        let differences = expected
-            .lines()
-            .zip(actual.lines())
-            .filter(|(expected, actual)| expected != actual && !expected.ends_with(":-1"));
-        assert_eq!(differences.take(5).collect::<Vec<_>>(), []);
-        actual.has("proc.go:");
+#[test]
+fn a_file_without_section_headers_is_named_by_its_dynamic_symbols() {
+    for (target, hash) in TARGETS.into_iter().zip(["gnu", "sysv"].into_iter().cycle()) {
+        let hash = if target.starts_with("mips") { "sysv" } else { hash };
+        let s = built_by(&format!(
+            "clang-22 --target={target} -g -O1 -fPIC -c free.c
+             ld.lld-22 -shared --build-id --hash-style={hash} free.o -o prog"
+        ));
+        s.sh("llvm-objcopy-22 --strip-sections prog; elfwright extract prog -o names.debug");
+        s.sh("llvm-readelf-22 --dyn-syms -n names.debug").has("exported").has("Build ID");
+        let addresses = ["exported", "zeroed"].map(|name| s.address(name)).join(" ");
+        for file in ["prog", "names.debug"] {
+            s.sh(format!("elfwright symbolize {file} {addresses}"))
+                .has(": exported\n  why: no DWARF")
+                .has(": zeroed\n  why: it is data");
+        }
+        s.sh(format!(
+            "elfwright split orig -o /dev/null --debug-dir ids
+             elfwright symbolize --debug-dir ids prog {addresses}"
+        ))
+        .has("free.c:6");
     }
-}
-
-#[test]
-fn a_stripped_go_program_is_named_by_its_own_table() {
-    check_stripped_go("go", "");
-}
-
-#[test]
-fn conda_so_is_one_from_go_1_26_whose_table_has_no_text_start() {
-    check_stripped_go(NEWEST_GO, "");
-    check_stripped_go(NEWEST_GO, "-buildmode=pie");
 }
 
 #[test]

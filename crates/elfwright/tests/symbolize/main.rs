@@ -8,5 +8,6 @@ mod callers;
 mod damaged;
 mod finding;
 mod fixtures;
+mod go_table;
 mod process;
 mod protocols;

@@ -3,6 +3,7 @@
 use testkit::{Sandbox, Text};
 
 use crate::common::built_by;
+use crate::fixtures::Addresses;
 
 /// Prints an address in itself, in libc, in the vdso, on its stack and in no mapping; then waits.
 const WAITER: &str = r#"#include <dlfcn.h>
@@ -131,8 +132,41 @@ fn a_process_whose_main_thread_has_exited_is_read() {
 }
 
 #[test]
-fn extracting_says_that_split_units_stay_behind() {
+fn extracting_takes_split_dwarf_along() {
+    for pack in ["", "llvm-dwp-22 -e prog -o prog.dwp; rm *.dwo"] {
+        let s = waiter("clang-22 -gsplit-dwarf");
+        s.sh(pack);
+        while_running(&s, "./prog", "elfwright extract --pid $pid --debug-dir ids; rm *.dw?");
+        let debug_file = "$(find ids -name '*.debug.dw?' | sed 's/.dw.$//')";
+        s.sh(format!("elfwright symbolize {debug_file} {}", s.address("main")))
+            .has("main at /")
+            .lacks("why");
+    }
     let s = waiter("gcc -gsplit-dwarf");
-    while_running(&s, "./prog", "elfwright extract --pid $pid --debug-dir ids 2>&1")
-        .has(".dwo or .dwp files, which are not copied");
+    while_running(&s, "./prog", "rm *.dwo; elfwright extract --pid $pid --debug-dir ids 2>&1")
+        .has("waiter.dwo in the process's root: not there");
+}
+
+#[test]
+fn a_file_without_a_build_id_is_extracted_under_its_name() {
+    let s = waiter("gcc -Wl,--build-id=none");
+    while_running(&s, "./prog", "elfwright extract --pid $pid --debug-dir ids");
+    s.sh(format!("addr2line -e ids/no-build-id/prog-*.debug {}", s.address("main")))
+        .has("waiter.c:6");
+}
+
+#[test]
+fn data_is_named_whether_or_not_the_file_holds_it() {
+    let source = r#"#include <stdio.h>
+        #include <unistd.h>
+        const int constant = 1; int given = 1, small; char large[1 << 20];
+        int main(void) { printf("%d %p %p %p %p\n", getpid(), &constant, &given, &small, large + 99999);
+                         fflush(stdout); getchar(); }"#;
+    for link in ["gcc", "gcc -no-pie", "clang-22 -fuse-ld=lld"] {
+        let s = built_by(&format!("cat > data.c <<'END'\n{source}\nEND\n{link} -g data.c -o prog"));
+        let answers = while_running(&s, "./prog", ASK);
+        for name in ["constant", "given", "small", "large"] {
+            answers.has(format!("): {name}\n  why: it is data, not code"));
+        }
+    }
 }

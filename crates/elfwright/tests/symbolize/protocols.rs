@@ -3,12 +3,12 @@
 use testkit::Text;
 
 use crate::common::{built_by, with_program};
-use crate::fixtures::Addresses;
+use crate::fixtures::{Addresses, cpp};
 
 #[test]
 fn addr2line_prints_what_gnus_does() {
     let s = built_by("gcc -gdwarf-4 -O1 prog.c -o prog");
-    s.sh(format!("for n in 0 4 9; do printf '%x\\n' $(({} + n)); done > addresses; printf ',\\n\\nmain+4\\nffffffffffffffff\\n' >> addresses", s.address("hidden_helper")));
+    s.sh(format!("for n in 0 4 9; do printf '%x\\n' $(({0} + n)); done > addresses; printf ',\\n\\nmain+4\\nffffffffffffffff\\n%s text\\n%s:\\n' {0} {0} >> addresses", s.address("hidden_helper")));
     for flags in
         ["", "-a", "-f", "-aif", "-afipC", "-p", "-s -i", "--functions --inl --demangle=auto"]
     {
@@ -25,7 +25,10 @@ fn llvm_symbolizer_prints_what_llvms_does() {
     let helper = s.address("hidden_helper");
     s.write(
         "addresses",
-        format!("prog {helper}\nCODE \"prog\" {}\nprog 0x1\n", s.address("exported")),
+        format!(
+            "prog {helper} text\nCODE \"prog\" {}\nprog 0x1\nprog exported+4\nprog exported+9999\nprog absent\n",
+            s.address("exported")
+        ),
     );
     for flags in [
         "",
@@ -35,6 +38,7 @@ fn llvm_symbolizer_prints_what_llvms_does() {
         "-f=short",
         "--functions=none",
         "--output-style=GNU",
+        "--verbose --relativenames --color --cache-size=1",
         "--inlining -demangle=false --output-style=JSON",
     ] {
         s.assert_same_answers(
@@ -48,6 +52,70 @@ fn llvm_symbolizer_prints_what_llvms_does() {
         "elfwright llvm-symbolizer --output-style=JSON",
     )
     .has("zeroed");
+}
+
+#[test]
+fn inlined_calls_are_printed_as_llvm_does_in_each_style() {
+    let s = cpp("clang++-22 -g -O2 a.cc sub/b.cc -o prog");
+    s.spread_addresses();
+    for flags in [
+        "--no-inlines",
+        "--no-inlines --output-style=GNU",
+        "--verbose --relativenames",
+        "--output-style=JSON",
+    ] {
+        s.assert_same_answers(
+            &format!("llvm-symbolizer-22 --no-demangle -e prog {flags}"),
+            &format!("elfwright llvm-symbolizer --no-demangle -e prog {flags}"),
+        );
+    }
+}
+
+#[test]
+fn data_and_frame_describe_variables_as_llvm_does() {
+    let source = "void use(const void *); struct S { long a[3]; int f(); }; typedef const S Alias;
+        int grid[3][5]; static Alias one = {}; namespace space { int (S::*member)(); }
+        static inline int inner(int n) { char text[7][2]; use(text); static int calls; return n + calls++; }
+        int main(int argc, char **argv) { S s; use(&s); { short block; use(&block); } use(&one); use(&argc); return inner(argc); }";
+    for compile in [
+        "g++ -gdwarf-4 -O1",
+        "g++ -gdwarf-5 -O0",
+        "clang++-22 -gdwarf-5 -O2",
+        "clang++-22 -gdwarf-5 -O1 -gsplit-dwarf",
+        "clang++-22 -g -O1 --target=aarch64-linux-gnu -fsanitize=hwaddress -mllvm -hwasan-globals=0",
+    ] {
+        let s = built_by(&format!(
+            "echo '{source}' > a.cc; link() {{ ld.lld-22 --noinhibit-exec -e main a.o -o $1 2> /dev/null; }}
+             {compile} -gno-split-dwarf -c a.cc; mkdir whole; link whole/prog; {compile} -c a.cc; link prog"
+        ));
+        s.spread_addresses();
+        s.sh("sed -i 's/^/FRAME /' addresses
+              llvm-nm-22 prog | awk '$2 ~ /[bBdDrR]/ && $3 ~ /grid|member/ { print \"DATA 0x\" $1 }' >> addresses");
+        // LLVM misses some static variables.
+        s.sh(format!("elfwright llvm-symbolizer -e prog 'DATA {}'", s.address("one")))
+            .has("a.cc:2");
+        for style in ["JSON", "LLVM"] {
+            s.assert_same_answers(
+                // It finds no variables in a split unit.
+                &format!("env -C whole llvm-symbolizer-22 --output-style={style} -e prog"),
+                &format!("elfwright llvm-symbolizer --output-style={style} -e prog"),
+            )
+            .has("block")
+            .has("grid");
+        }
+    }
+}
+
+#[test]
+fn a_package_may_be_named() {
+    let s = built_by("clang-22 -g -O1 -gsplit-dwarf prog.c -o prog");
+    s.spread_addresses();
+    s.sh("llvm-dwp-22 -e prog -o other.dwp; rm *.dwo");
+    s.assert_same_answers(
+        "llvm-symbolizer-22 --dwp=other.dwp -e prog",
+        "elfwright llvm-symbolizer --dwp=other.dwp -e prog",
+    )
+    .has("twice");
 }
 
 #[test]

@@ -1,16 +1,21 @@
 //! `llvm-symbolizer`.
 
-mod output;
+mod json;
 mod query;
+mod reply;
+mod text;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser, ValueEnum};
-use elfwright_debuginfo::{Answer, Locator, Named, Symbolizer};
-use query::{Command, Module, Query};
+use elfwright_debuginfo::{Locator, Symbolizer};
+use elfwright_elf::Elf;
+use query::{Module, Query};
+use reply::Reply;
 
 use super::frame_text::parse_as;
 use crate::lookup::{self, SearchOptions};
@@ -26,7 +31,7 @@ use crate::terminal;
     after_help = "Example:\n  llvm-symbolizer --obj=app -p 0x1139"
 )]
 struct Args {
-    /// [CODE|DATA|FRAME] [FILE] ADDRESS [default: read from standard input]
+    /// [CODE|DATA|FRAME] [FILE] ADDRESS|SYMBOL[+OFFSET] [default: read from standard input]
     #[arg(value_name = "REQUEST")]
     queries: Vec<String>,
     /// The file, if the requests do not name one
@@ -62,8 +67,14 @@ struct Args {
     #[arg(short, long)]
     pretty_print: bool,
     /// Print file names without their folders
-    #[arg(short = 's', long)]
+    #[arg(short = 's', long, overrides_with = "relativenames")]
     basenames: bool,
+    /// Print file names without the folder that they were compiled in
+    #[arg(long)]
+    relativenames: bool,
+    /// Take split DWARF from this package
+    #[arg(long, value_name = "FILE")]
+    dwp: Option<PathBuf>,
     /// Print each field on a line of its own
     #[arg(long)]
     verbose: bool,
@@ -76,6 +87,12 @@ struct Args {
     /// Accepted; ELF addresses count from zero already, and debug files are always searched for
     #[arg(long = "relative-address", alias = "debuginfod")]
     _relative_address: bool,
+    /// Accepted; this matters for --filter-markup only
+    #[arg(long = "color", value_name = "WHEN", num_args = 0..=1, require_equals = true)]
+    _color: Option<String>,
+    /// Accepted; only what the requests need is read
+    #[arg(long = "cache-size", value_name = "BYTES")]
+    _cache_size: Option<u64>,
     #[command(flatten)]
     search: SearchOptions,
     /// Print the version
@@ -95,16 +112,6 @@ enum Style {
     Llvm,
     Gnu,
     Json,
-}
-
-/// One line of input, and what is known for it.
-struct Reply<'a> {
-    line: &'a str,
-    query: Option<Query<'a>>,
-    /// Why the module cannot be read.
-    error: Option<&'a str>,
-    answer: Answer,
-    symbol: Option<Named<'a>>,
 }
 
 pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
@@ -132,16 +139,9 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
             };
             modules
                 .entry(module.to_string())
-                .or_insert_with(|| open(module, &locator).map_err(report));
+                .or_insert_with(|| args.open(module, &locator).map_err(report));
         }
-        let reply = |(&line, query)| Reply {
-            line,
-            query,
-            error: None,
-            answer: Answer::default(),
-            symbol: None,
-        };
-        let mut replies: Vec<_> = lines.iter().zip(queries).map(reply).collect();
+        let mut replies: Vec<_> = lines.iter().zip(queries).map(Reply::unanswered).collect();
         for (module, positions) in positions {
             match &modules[&module.to_string()] {
                 Ok(symbolizer) => args.answer(symbolizer, &positions, &mut replies),
@@ -177,46 +177,34 @@ fn with_two_dashes(argument: OsString) -> OsString {
     }
 }
 
-fn open(module: Module, locator: &Locator) -> Result<Symbolizer> {
-    match module {
-        Module::Path(path) => Ok(Symbolizer::open(path, locator)?),
-        Module::BuildId(id) => {
-            let located = hex::decode(id).ok().and_then(|id| locator.locate_build_id(&id).ok());
-            located
-                .map(Symbolizer::new)
-                .ok_or_else(|| anyhow!("no debug file has the build ID {}", id.escape_debug()))
+impl Args {
+    fn print(&self, replies: Vec<Reply>) -> Result<()> {
+        match self.output_style {
+            Style::Json if !self.queries.is_empty() => {
+                lookup::print_all(vec![replies], |page, replies| {
+                    let all: Vec<_> = replies.iter().map(|reply| self.json(reply)).collect();
+                    page.json_line(&all);
+                })
+            }
+            Style::Json => {
+                lookup::print_all(replies, |page, reply| page.json_line(&self.json(reply)))
+            }
+            Style::Llvm | Style::Gnu => {
+                lookup::print_all(replies, |page, reply| self.text(page, reply))
+            }
         }
     }
-}
 
-impl Args {
-    fn answer<'a>(
-        &self,
-        symbolizer: &'a Symbolizer,
-        positions: &[usize],
-        replies: &mut [Reply<'a>],
-    ) {
-        let mut code = Vec::new();
-        for &position in positions {
-            let reply = &mut replies[position];
-            let Some(query) = &reply.query else { continue };
-            let address = query.address().map(|address| address.wrapping_sub(self.adjust_vma));
-            let Some(address) = address.or_else(|| symbolizer.address_of(query.operand.as_bytes()))
-            else {
-                continue;
-            };
-            if query.command == Command::Code {
-                code.push((position, address));
-            }
-            // LLVM names the outermost function by its symbol, which tells `f.cold` from `f`.
-            if query.command == Command::Data || self.functions == FunctionNames::Linkage {
-                reply.symbol = symbolizer.symbol_at(address);
-            }
-        }
-        let answers =
-            symbolizer.symbolize_all(&code.iter().map(|&(_, address)| address).collect::<Vec<_>>());
-        for ((position, _), answer) in code.into_iter().zip(answers) {
-            replies[position].answer = answer;
-        }
+    fn open(&self, module: Module, locator: &Locator) -> Result<Symbolizer> {
+        let located = match module {
+            Module::Path(path) => locator.locate(Elf::open(path)?),
+            Module::BuildId(id) => (hex::decode(id).ok())
+                .and_then(|id| locator.locate_build_id(&id).ok())
+                .ok_or_else(|| anyhow!("no debug file has the build ID {}", id.escape_debug()))?,
+        };
+        Ok(Symbolizer::new(match &self.dwp {
+            Some(package) => located.with_package(Elf::open(package)?),
+            None => located,
+        }))
     }
 }

@@ -35,8 +35,12 @@ impl<'a> Query<'a> {
         if let Some(module) = default {
             return Some(Self { command, module, operand: rest.split_whitespace().next()? });
         }
-        // pprof does not quote a path that has spaces, so the last word is what ends it.
-        let (module, operand) = rest.rsplit_once(char::is_whitespace)?;
+        // pprof does not quote a path that has spaces, so the last number is what ends it.
+        let mut words = rest
+            .rmatch_indices(char::is_whitespace)
+            .filter_map(|(at, _)| Some((&rest[..at], rest[at..].split_whitespace().next()?)));
+        let with_number = words.clone().find(|(_, word)| number(word.as_bytes()).is_ok());
+        let (module, operand) = with_number.or_else(|| words.next())?;
         let module = module.trim();
         let unquoted = |text: &'a str| {
             ['"', '\'']

@@ -1,0 +1,287 @@
+//! The layout of `runtime.pcHeader`, `runtime._func` and `runtime.inlinedCall`, from Go 1.16 on.
+
+use std::sync::Arc;
+
+use elfwright_elf::View;
+use gimli::{Endianity, Reader, RunTimeEndian};
+
+use super::image::Image;
+use crate::Frame;
+use crate::dwarf::{Outcome, Slice, damaged};
+
+const GO_1_16: u32 = 0xffff_fffa;
+const GO_1_18: u32 = 0xffff_fff0;
+const GO_1_20: u32 = 0xffff_fff1;
+pub(super) const VERSIONS: [u32; 3] = [GO_1_20, GO_1_18, GO_1_16];
+
+/// `PCDATA_InlTreeIndex` and `FUNCDATA_InlTree`.
+const CALL_INDEX_LIST: usize = 2;
+const CALL_TREE: usize = 3;
+/// The number of functions whose trees must make sense, for a base address to be believed.
+const SAMPLES: usize = 8;
+
+pub(super) struct Table {
+    bytes: View,
+    endian: RunTimeEndian,
+    version: u32,
+    /// The size of the smallest instruction.
+    quantum: u64,
+    word_size: u8,
+    /// From Go 1.18, the functions' addresses count from here.
+    pub(super) text: u64,
+    count: usize,
+    parts: Parts,
+}
+
+/// Offsets in the table.
+struct Parts {
+    names: usize,
+    units: usize,
+    files: usize,
+    values: usize,
+    functions: usize,
+}
+
+pub(super) struct Function {
+    pub(super) start: u64,
+    name: u32,
+    start_line: u32,
+    unit: u32,
+    /// Lists of values by offset in the code.
+    files: u32,
+    lines: u32,
+    call_indices: u32,
+    /// The offset of its inlined calls from `runtime.moduledata.gofunc`.
+    tree: Option<u32>,
+}
+
+/// An inlined call.
+pub(super) struct Call {
+    name: u32,
+    start_line: u32,
+    /// The offset of an instruction that has the position of the call.
+    pub(super) site: u32,
+}
+
+impl Table {
+    /// The bytes that a table starts with.
+    pub(super) fn start_of(version: u32, endian: RunTimeEndian) -> [u8; 6] {
+        let [a, b, c, d] =
+            if endian.is_big_endian() { version.to_be_bytes() } else { version.to_le_bytes() };
+        [a, b, c, d, 0, 0]
+    }
+
+    /// Whether the sizes of an instruction and of a word follow those bytes.
+    pub(super) fn looks_right(bytes: &[u8]) -> bool {
+        matches!(bytes.get(6..8), Some([1 | 2 | 4, 4 | 8]))
+    }
+
+    pub(super) fn parse(bytes: View, endian: RunTimeEndian) -> Outcome<Self> {
+        let mut header = Slice::new(bytes.all()?, endian);
+        let version = header.read_u32()?;
+        if !VERSIONS.contains(&version) {
+            return Err(damaged(format_args!("Go's table has the unknown version {version:#x}")));
+        }
+        header.skip(2)?;
+        let (quantum, word_size) = (header.read_u8()?.into(), header.read_u8()?);
+        let mut word = || header.read_address(word_size);
+        let (count, _files) = (word()? as usize, word()?);
+        let text = if version == GO_1_16 { 0 } else { word()? };
+        let mut offset = || word().map(|offset| offset as usize);
+        let parts = Parts {
+            names: offset()?,
+            units: offset()?,
+            files: offset()?,
+            values: offset()?,
+            functions: offset()?,
+        };
+        Ok(Self { bytes, endian, version, quantum, word_size, text, count, parts })
+    }
+
+    /// The table, with the start of the text filled in so that it stands alone.
+    pub(super) fn to_bytes(&self) -> Outcome<Vec<u8>> {
+        let mut bytes = self.bytes.all()?.to_vec();
+        if self.version != GO_1_16 {
+            let size = usize::from(self.word_size);
+            let word = &mut bytes[8 + 2 * size..][..size];
+            word.copy_from_slice(&self.text.to_le_bytes()[..size]);
+            if self.endian.is_big_endian() {
+                word.reverse();
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// Go 1.26 leaves it out, and in a PIE it may be left to the loader.
+    pub(super) fn lacks_text_start(&self) -> bool {
+        self.text == 0 && self.version != GO_1_16
+    }
+
+    pub(super) fn text_size(&self) -> Outcome<u64> {
+        Ok(self.start(self.count)?.wrapping_sub(self.text))
+    }
+
+    pub(super) fn names_offset(&self) -> u64 {
+        self.parts.names as u64
+    }
+
+    fn at(&self, part: usize, offset: usize) -> Outcome<Slice<'_>> {
+        let mut rest = Slice::new(self.bytes.all()?, self.endian);
+        rest.skip(part.saturating_add(offset))?;
+        Ok(rest)
+    }
+
+    fn text_at(&self, part: usize, offset: u32) -> Outcome<Arc<str>> {
+        Ok(self.at(part, offset as usize)?.read_null_terminated_slice()?.to_string_lossy().into())
+    }
+
+    fn field_size(&self) -> u8 {
+        if self.version == GO_1_16 { self.word_size } else { 4 }
+    }
+
+    /// A function's start and the offset of its record. The entry after the last has the end.
+    fn entry(&self, index: usize) -> Outcome<Slice<'_>> {
+        self.at(self.parts.functions, index.saturating_mul(2 * usize::from(self.field_size())))
+    }
+
+    fn start(&self, index: usize) -> Outcome<u64> {
+        Ok(self.text.wrapping_add(self.entry(index)?.read_address(self.field_size())?))
+    }
+
+    pub(super) fn function_at(&self, address: u64) -> Outcome<Option<Function>> {
+        if self.count == 0 || !(self.start(0)?..self.start(self.count)?).contains(&address) {
+            return Ok(None);
+        }
+        let (mut low, mut high) = (0, self.count);
+        while high - low > 1 {
+            let middle = low.midpoint(high);
+            *(if self.start(middle)? <= address { &mut low } else { &mut high }) = middle;
+        }
+        self.function(low).map(Some)
+    }
+
+    fn function(&self, index: usize) -> Outcome<Function> {
+        let (size, mut entry) = (self.field_size(), self.entry(index)?);
+        entry.skip(size.into())?;
+        let mut record = self.at(self.parts.functions, entry.read_address(size)? as usize)?;
+        record.skip(size.into())?;
+        let [name, _arguments, _defer, _stack, files, lines, list_count, unit] =
+            numbers(&mut record)?;
+        let start_line = if self.version == GO_1_20 { record.read_u32()? } else { 0 };
+        record.skip(3)?;
+        let data_count = record.read_u8()?;
+        let nth = |mut list: Slice, index: usize| {
+            list.skip(4 * index).and_then(|()| list.read_u32()).ok()
+        };
+        let lists = record.split((list_count as usize).saturating_mul(4))?;
+        // Before Go 1.18 these are pointers, and the tree is not read.
+        let has_tree = self.version != GO_1_16 && usize::from(data_count) > CALL_TREE;
+        Ok(Function {
+            start: self.start(index)?,
+            name,
+            start_line,
+            unit,
+            files,
+            lines,
+            call_indices: nth(lists, CALL_INDEX_LIST).unwrap_or(0),
+            tree: nth(record, CALL_TREE).filter(|&offset| has_tree && offset != u32::MAX),
+        })
+    }
+
+    /// The frame of `call`, or else of `function` itself, `offset` bytes into the function.
+    pub(super) fn frame(
+        &self,
+        function: &Function,
+        call: Option<&Call>,
+        offset: u64,
+    ) -> Outcome<Frame> {
+        let (name, start_line) =
+            call.map_or((function.name, function.start_line), |call| (call.name, call.start_line));
+        let name = Some(self.text_at(self.parts.names, name)?);
+        let mut file = None;
+        if let Some(index) = self.value_at(function.files, offset)? {
+            let slot = (function.unit as usize).saturating_add(index as usize).saturating_mul(4);
+            let path = Some(self.at(self.parts.units, slot)?.read_u32()?);
+            let path = path.filter(|&path| path != u32::MAX);
+            file = path.map(|path| self.text_at(self.parts.files, path)).transpose()?;
+        }
+        Ok(Frame {
+            short_name: name.clone(),
+            function: name,
+            file,
+            line: self.value_at(function.lines, offset)?.unwrap_or(0),
+            start_line,
+            start_address: call.is_none().then_some(function.start),
+            ..Frame::default()
+        })
+    }
+
+    /// The innermost call that is inlined `offset` bytes into `function`.
+    pub(super) fn call_at(
+        &self,
+        (image, base): (&Image, u64),
+        function: &Function,
+        offset: u64,
+    ) -> Outcome<Option<Call>> {
+        let index = self.value_at(function.call_indices, offset)?;
+        index.map(|index| self.call((image, base), function, index)).transpose()
+    }
+
+    fn call(&self, (image, base): (&Image, u64), function: &Function, index: u32) -> Outcome<Call> {
+        let size = if self.version == GO_1_20 { 16 } else { 20 };
+        let mut entry = (function.tree)
+            .and_then(|tree| image.at(base.wrapping_add(u64::from(tree) + u64::from(index) * size)))
+            .ok_or_else(|| damaged("an inlined call is outside Go's data"))?;
+        Ok(if self.version == GO_1_20 {
+            let [_kind, name, site, start_line] = numbers(&mut entry)?;
+            Call { name, start_line, site }
+        } else {
+            let [_parent_and_kind, _file, _line, name, site] = numbers(&mut entry)?;
+            Call { name, start_line: 0, site }
+        })
+    }
+
+    /// Whether the trees count from `base`. Each starts with a call that the function itself makes.
+    pub(super) fn has_trees_at(&self, image: &Image, base: u64) -> bool {
+        let is_right = |function: &Function| -> Outcome<bool> {
+            let Call { name, site, .. } = self.call((image, base), function, 0)?;
+            let starts_a_name = name > 0
+                && (name as usize) < self.parts.units.saturating_sub(self.parts.names)
+                && self.at(self.parts.names, name as usize - 1)?.read_u8()? == 0;
+            Ok(starts_a_name
+                && self.value_at(function.lines, site.into())?.is_some()
+                && self.value_at(function.call_indices, site.into())?.is_none())
+        };
+        let functions = (0..self.count).map_while(|index| self.function(index).ok());
+        let mut samples = functions.filter(|function| function.tree.is_some()).take(SAMPLES);
+        samples.all(|function| is_right(&function).unwrap_or(false))
+    }
+
+    /// Runs a list of (change in value, length of code) up to `target` bytes into the function.
+    fn value_at(&self, list: u32, target: u64) -> Outcome<Option<u32>> {
+        if list == 0 {
+            return Ok(None);
+        }
+        let mut steps = self.at(self.parts.values, list as usize)?;
+        let (mut value, mut reached) = (-1i32, 0u64);
+        loop {
+            let zigzag = steps.read_uleb128()? as u32;
+            if zigzag == 0 && reached > 0 {
+                return Ok(None);
+            }
+            value = value.wrapping_add((zigzag >> 1) as i32 ^ -((zigzag & 1) as i32));
+            reached = reached.saturating_add(steps.read_uleb128()?.saturating_mul(self.quantum));
+            if target < reached {
+                return Ok(value.try_into().ok());
+            }
+        }
+    }
+}
+
+fn numbers<const COUNT: usize>(from: &mut Slice) -> Outcome<[u32; COUNT]> {
+    let mut all = [0; COUNT];
+    for number in &mut all {
+        *number = from.read_u32()?;
+    }
+    Ok(all)
+}

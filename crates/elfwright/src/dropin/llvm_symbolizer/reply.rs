@@ -1,0 +1,150 @@
+//! What is known for each line of input, in the shape that LLVM gives it.
+
+use std::sync::Arc;
+
+use elfwright_debuginfo::{Frame, Named, Symbolizer, Variable};
+
+use super::query::{Command, Query};
+use super::{Args, FunctionNames, Style};
+use crate::dropin::frame_text::{base_name, symbol_and_offset};
+use crate::lookup;
+
+pub(super) struct Reply<'a> {
+    pub(super) line: &'a str,
+    pub(super) query: Option<Query<'a>>,
+    /// Why the module cannot be read.
+    pub(super) error: Option<&'a str>,
+    /// One for an address, and one for each symbol of a name.
+    pub(super) places: Vec<Place<'a>>,
+}
+
+#[derive(Default)]
+pub(super) struct Place<'a> {
+    frames: Vec<Frame>,
+    pub(super) symbol: Option<Named<'a>>,
+    /// For `DATA` the one at the address, and for `FRAME` those on the stack.
+    pub(super) variables: Vec<Variable>,
+    /// For `--relativenames`.
+    build_folder: Option<String>,
+}
+
+impl<'a> Reply<'a> {
+    pub(super) fn unanswered((&line, query): (&&'a str, Option<Query<'a>>)) -> Self {
+        Self { line, query, error: None, places: Vec::new() }
+    }
+
+    pub(super) fn command(&self) -> Command {
+        self.query.as_ref().map_or(Command::Code, |query| query.command)
+    }
+
+    pub(super) fn address(&self) -> Option<u64> {
+        self.query.as_ref()?.address()
+    }
+}
+
+impl Args {
+    /// Fills in the replies at `positions`, whose module `symbolizer` has.
+    pub(super) fn answer<'a>(
+        &self,
+        symbolizer: &'a Symbolizer,
+        positions: &[usize],
+        replies: &mut [Reply<'a>],
+    ) {
+        let (mut slots, mut code) = (Vec::new(), Vec::new());
+        for &position in positions {
+            let reply = &mut replies[position];
+            let Some(query) = &reply.query else { continue };
+            for address in self.addresses_of(query, symbolizer) {
+                let mut place = Place::default();
+                // LLVM names the outermost function by its symbol, which tells `f.cold` from `f`.
+                if query.command == Command::Data || self.functions == FunctionNames::Linkage {
+                    place.symbol = symbolizer.symbol_at(address);
+                }
+                match query.command {
+                    Command::Code => {
+                        slots.push((position, reply.places.len()));
+                        code.push(address);
+                    }
+                    Command::Data => place.variables.extend(symbolizer.variable_at(address)),
+                    Command::Frame => {
+                        place.variables = symbolizer.locals_at(address).unwrap_or_default()
+                    }
+                }
+                reply.places.push(place);
+            }
+        }
+        let answers = symbolizer.symbolize_all(&code).into_iter().zip(code);
+        for ((position, index), (answer, address)) in slots.into_iter().zip(answers) {
+            let place = &mut replies[position].places[index];
+            place.frames = answer.frames;
+            if self.relativenames {
+                place.build_folder = symbolizer.build_folder_at(address);
+            }
+        }
+    }
+
+    fn addresses_of(&self, query: &Query, symbolizer: &Symbolizer) -> Vec<u64> {
+        if let Some(address) = query.address() {
+            return vec![address.wrapping_sub(self.adjust_vma)];
+        }
+        let Some((name, offset)) = symbol_and_offset(query.operand) else { return Vec::new() };
+        // LLVM ignores an offset that leaves the symbol.
+        let within = |symbol: Named| {
+            symbol.start.wrapping_add(if offset < symbol.size { offset } else { 0 })
+        };
+        symbolizer.symbols_called(name.as_bytes()).map(within).collect()
+    }
+
+    fn readable(&self, name: Arc<str>) -> Arc<str> {
+        if self.no_demangle || self.demangle == Some(false) {
+            name
+        } else {
+            lookup::demangled(&name)
+        }
+    }
+
+    /// The name, the start and the size of the symbol that `DATA` asks for.
+    pub(super) fn data(&self, reply: &Reply) -> (Option<Arc<str>>, u64, u64) {
+        let symbol = reply.places.first().and_then(|place| place.symbol);
+        symbol.map_or((None, 0, 0), |symbol| {
+            (Some(self.readable(text(symbol.name))), symbol.start, symbol.size)
+        })
+    }
+
+    /// The frames to print for one place, at least one, with the names that the options ask for.
+    pub(super) fn frames(&self, reply: &Reply, place: &Place) -> Vec<Frame> {
+        let by_name = reply.address().is_none();
+        let wants_one = self.no_inlines || self.inlines == Some(false) || by_name;
+        let mut frames = place.frames.clone();
+        frames.resize(frames.len().max(1), Frame::default());
+        // Of one frame, the GNU style names the innermost function, and the others the outermost.
+        if wants_one && (by_name || self.output_style != Style::Gnu) {
+            frames.truncate(1);
+        }
+        if let (Some(outermost), Some(symbol)) = (frames.last_mut(), place.symbol) {
+            outermost.function = Some(text(symbol.name));
+            outermost.start_address = Some(symbol.start);
+            outermost.file = outermost.file.take().or_else(|| symbol.file.map(text));
+        }
+        frames.truncate(if wants_one { 1 } else { usize::MAX });
+        for frame in &mut frames {
+            frame.function = match self.functions {
+                FunctionNames::None => None,
+                FunctionNames::Short => frame.short_name.take(),
+                FunctionNames::Linkage => frame.function.take().map(|name| self.readable(name)),
+            };
+        }
+        frames
+    }
+
+    pub(super) fn path<'p>(&self, place: &Place, path: &'p Option<Arc<str>>) -> Option<&'p str> {
+        let path = path.as_deref()?;
+        let folder = place.build_folder.as_deref().map(|folder| folder.trim_end_matches('/'));
+        let relative = folder.and_then(|folder| path.strip_prefix(folder)?.strip_prefix('/'));
+        Some(base_name(relative.unwrap_or(path), self.basenames))
+    }
+}
+
+fn text(bytes: &[u8]) -> Arc<str> {
+    String::from_utf8_lossy(bytes).into()
+}
