@@ -2,6 +2,7 @@
 
 mod bench;
 mod fuzz;
+mod lint;
 mod process;
 mod setup;
 mod test;
@@ -15,6 +16,8 @@ enum Task {
     Test(test::Args),
     /// Fetch real inputs and the newest peers, and time elfwright against them
     Bench(bench::Args),
+    /// Lint the shell scripts and the GitHub workflow
+    Lint,
     /// Fuzz the parsers, under a memory cap
     Fuzz(fuzz::Args),
 }
@@ -24,6 +27,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test(args) => args.run(),
         Task::Bench(args) => args.run(),
+        Task::Lint => lint::run(),
         Task::Fuzz(args) => args.run(),
     }
 }

@@ -24,8 +24,11 @@ const PACKAGES: &[&str] = &[
     "curl",
     "debuginfod",
     "elfutils",
+    "fish",
     "gdb",
     "llvm-22",
+    "man-db",
+    "zsh",
     // Peers for other machines, and pipelines that call them.
     "binutils-aarch64-linux-gnu",
     "binutils-arm-linux-gnueabihf",

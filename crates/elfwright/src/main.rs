@@ -11,9 +11,16 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Split, compress, strip and symbolize ELF files
+/// Split, strip, symbolize and serve ELF files; replay links; fit BPF programs to their stack
 #[derive(Parser)]
-#[command(version, arg_required_else_help = true)]
+#[command(
+    version,
+    arg_required_else_help = true,
+    after_help = "\
+Examples:
+  elfwright split app
+  elfwright symbolize app 0x1139"
+)]
 struct Cli {
     #[command(subcommand)]
     verb: verbs::Verb,

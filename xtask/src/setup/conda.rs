@@ -23,6 +23,9 @@ pub(crate) const GO: Environment = Environment { name: "go", packages: &["go-noc
 pub(crate) const SEAWEEDFS: Environment =
     Environment { name: "seaweedfs", packages: &["seaweedfs=4.18"] };
 
+pub(crate) const LINTERS: Environment =
+    Environment { name: "linters", packages: &["actionlint=1.7", "shellcheck"] };
+
 pub(crate) fn is_available() -> bool {
     Command::new("micromamba").arg("--version").output().is_ok()
 }

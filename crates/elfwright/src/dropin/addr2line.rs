@@ -20,9 +20,9 @@ use crate::lookup::{self, Page, SearchOptions, hex_address};
     infer_long_args = true,
     args_override_self = true,
     disable_version_flag = true,
-    after_help = "Example:\n  addr2line -e app -afiC 0x1139 main+4"
+    after_help = "Example:\n  elfwright addr2line -e app -afiC 0x1139 main+4"
 )]
-struct Args {
+pub(super) struct Args {
     /// Hexadecimal, or SYMBOL[+OFFSET] [default: read from standard input]
     #[arg(value_name = "ADDRESS")]
     queries: Vec<String>,

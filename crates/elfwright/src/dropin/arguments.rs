@@ -1,12 +1,12 @@
 //! Reads a command line as `getopt_long` does.
 
 use std::ffi::OsString;
-use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 
 use anyhow::{Context, Result, anyhow, bail};
 use lexopt::Arg;
 
+use super::describe::help;
 use super::flags::{self, Action, Flag, Takes};
 use super::request::Request;
 use super::{Tool, response_files, targets};
@@ -82,29 +82,8 @@ fn find(tool: Tool, spelling: &str) -> Result<&'static Flag> {
 }
 
 /// libtool looks for "GNU strip" in this, and Linux for "llvm".
-fn version(tool: Tool) -> String {
+pub(super) fn version(tool: Tool) -> String {
     let (name, version) = (tool.name(), env!("CARGO_PKG_VERSION"));
     let maker = if tool == Tool::EuStrip { "elfutils" } else { "GNU" };
     format!("elfwright {name} {version} (compatible with {maker} {name})\n")
-}
-
-fn help(tool: Tool) -> String {
-    let (usage, example) = match tool {
-        Tool::Objcopy => {
-            ("INPUT [OUTPUT]", "--only-keep-debug --compress-debug-sections app app.debug")
-        }
-        Tool::Strip => ("FILE...", "--strip-unneeded -R .comment libfoo.so"),
-        Tool::EuStrip => ("FILE...", "--remove-comment -f app.debug app"),
-    };
-    let name = tool.name();
-    let mut text = format!("{}\nUsage: {name} [OPTION]... {usage}\n\nOptions:\n", version(tool));
-    for flag in flags::of(tool).filter(|flag| !matches!(flag.action, Action::Unsupported)) {
-        let value = match flag.takes {
-            Takes::Nothing => String::new(),
-            Takes::Value(what) => format!(" {what}"),
-            Takes::Optional(what) => format!("[={what}]"),
-        };
-        let _ = writeln!(text, "  {}{value}\n        {}", flag.names.join(", "), flag.help);
-    }
-    text + &format!("  @FILE\n        Read options from FILE\n\nExample:\n  {name} {example}\n")
 }

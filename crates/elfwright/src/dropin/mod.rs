@@ -2,6 +2,7 @@
 
 mod addr2line;
 mod arguments;
+mod describe;
 mod eu_strip;
 mod flags;
 mod frame_text;
@@ -17,6 +18,8 @@ mod values;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
+
+use clap::CommandFactory;
 
 use crate::terminal;
 
@@ -66,6 +69,15 @@ impl DropIn {
         }
         let (verb, rest) = rest.split_first()?;
         Some((Self::ALL.into_iter().find(|tool| verb == tool.name())?, rest))
+    }
+
+    /// Its command line, for completions and man pages.
+    pub(crate) fn describe(self) -> clap::Command {
+        match self {
+            Self::Editor(tool) => describe::command(tool),
+            Self::Addr2line => addr2line::Args::command(),
+            Self::LlvmSymbolizer => llvm_symbolizer::Args::command(),
+        }
     }
 
     pub(crate) fn run(self, arguments: &[OsString]) -> anyhow::Result<ExitCode> {

@@ -1,12 +1,14 @@
 //! One module for each native verb: its arguments, and how its result is shown.
 
 mod bpf;
+mod completions;
 mod compress;
 mod debug_options;
 mod extract;
 mod inspect;
 mod install_links;
 pub(crate) mod link;
+mod man_pages;
 mod merge;
 mod publish;
 mod serve;
@@ -46,6 +48,8 @@ pub(crate) enum Verb {
     /// Stand in for llvm-symbolizer
     LlvmSymbolizer(Foreign),
     InstallLinks(install_links::Args),
+    Completions(completions::Args),
+    ManPages(man_pages::Args),
 }
 
 /// A drop-in reads its own arguments.
@@ -75,9 +79,24 @@ impl Verb {
             Self::Addr2line(args) => DropIn::Addr2line.run(&args.arguments),
             Self::LlvmSymbolizer(args) => DropIn::LlvmSymbolizer.run(&args.arguments),
             Self::InstallLinks(args) => args.run(),
+            Self::Completions(args) => args.run(),
+            Self::ManPages(args) => args.run(),
             Self::Link(verb) => verb.run(),
         }
     }
+}
+
+/// The whole command line, with the options that the drop-ins parse for themselves.
+fn described() -> clap::Command {
+    let native = <crate::Cli as clap::CommandFactory>::command();
+    let jobs: Vec<_> = native.get_arguments().filter(|it| it.is_global_set()).cloned().collect();
+    // -j is passed down verb by verb, as it means something else to the drop-ins.
+    native.mut_args(|argument| argument.global(false)).mut_subcommands(|verb| {
+        let Some(tool) = DropIn::ALL.into_iter().find(|tool| tool.name() == verb.get_name()) else {
+            return verb.args(&jobs);
+        };
+        tool.describe().name(tool.name()).about(verb.get_about().cloned().unwrap_or_default())
+    })
 }
 
 /// A path for a result. JSON has no bytes, so text and JSON both escape what is not printable.

@@ -28,9 +28,9 @@ use crate::terminal;
     version = concat!(env!("CARGO_PKG_VERSION"), " (compatible with llvm-symbolizer)"),
     args_override_self = true,
     disable_version_flag = true,
-    after_help = "Example:\n  llvm-symbolizer --obj=app -p 0x1139"
+    after_help = "Example:\n  elfwright llvm-symbolizer --obj=app -p 0x1139"
 )]
-struct Args {
+pub(super) struct Args {
     /// [CODE|DATA|FRAME] [FILE] ADDRESS|SYMBOL[+OFFSET] [default: read from standard input]
     #[arg(value_name = "REQUEST")]
     queries: Vec<String>,

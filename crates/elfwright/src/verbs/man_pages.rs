@@ -1,0 +1,34 @@
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Context;
+
+use super::shown;
+
+/// Write a man page for each command
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  elfwright man-pages ~/.local/share/man/man1")]
+pub(crate) struct Args {
+    /// The folder to put them in
+    dir: PathBuf,
+}
+
+impl Args {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let mut command = super::described().disable_help_subcommand(true);
+        command.build();
+        std::fs::create_dir_all(&self.dir)
+            .and_then(|()| write_pages(&command, &self.dir))
+            .with_context(|| format!("cannot write to {}", shown(&self.dir)))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn write_pages(command: &clap::Command, folder: &Path) -> std::io::Result<()> {
+    let page = clap_mangen::Man::new(command.clone());
+    page.source(concat!("elfwright ", env!("CARGO_PKG_VERSION"))).generate_to(folder)?;
+    let mut verbs = command.get_subcommands().filter(|verb| !verb.is_hide_set());
+    verbs.try_for_each(|verb| write_pages(verb, folder))
+}
