@@ -1,7 +1,6 @@
 //! From addresses to functions, files and lines.
 
 mod answer;
-mod demangle;
 mod go;
 mod symbols;
 
@@ -10,7 +9,6 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 pub use answer::{Answer, Frame, Reason, Variable};
-pub use demangle::demangle;
 use elfwright_elf::{Elf, Section, abi};
 pub(crate) use go::GoTable;
 use rayon::prelude::*;

@@ -1,0 +1,45 @@
+//! Demangles C++ and Rust symbols.
+//!
+//! `parse/` reads a C++ name into a `tree`, by the grammar of the Itanium C++ ABI, and `print/`
+//! spells that as GNU's `c++filt -i` does.
+
+mod parse;
+mod print;
+mod tree;
+
+use std::borrow::Cow;
+
+/// How deep parsing and printing may recurse. A debug build then fits a stack of 2 MiB.
+const MAX_DEPTH: u32 = 512;
+
+/// A C++ or Rust name as it is in the source. Any other name, or a damaged one, stays as it is.
+///
+/// So does a C++ name that nests hundreds deep, or would grow a thousandfold or beyond a few MiB.
+///
+/// ```
+/// use elfwright_demangle::demangle;
+/// assert_eq!(demangle("_ZN5space3addEii.cold"), "space::add(int, int) [clone .cold]");
+/// assert_eq!(demangle("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
+/// assert_eq!(demangle("f"), "f");
+/// ```
+pub fn demangle(name: &str) -> Cow<'_, str> {
+    // Rust's older scheme looks like C++, but ends in a hash.
+    let is_rust = name.starts_with("_R") || (name.starts_with("_ZN") && has_rust_hash(name));
+    if is_rust && let Ok(demangled) = rustc_demangle::try_demangle(name) {
+        return format!("{demangled:#}").into();
+    }
+    parse::symbol(name)
+        .and_then(|(tree, root)| print::symbol(&tree, root, name.len()))
+        .map_or(name.into(), Cow::Owned)
+}
+
+fn has_rust_hash(name: &str) -> bool {
+    const MARKER: &str = "17h";
+    // `contains` is much faster than a search for the position.
+    name.contains(MARKER)
+        && name.rsplit_once(MARKER).and_then(|(_, rest)| rest.split_at_checked(16)).is_some_and(
+            |(hash, rest)| {
+                rest.starts_with('E') && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
+            },
+        )
+}
