@@ -25,8 +25,3 @@ pub(crate) fn spell(layers: impl Iterator<Item = Layer>) -> String {
     }
     format!("void{suffix}")
 }
-
-/// "`copy` (struct super_block)".
-pub(crate) fn typed(variable: &str, type_name: Option<&str>) -> String {
-    type_name.map_or_else(|| format!("`{variable}`"), |name| format!("`{variable}` ({name})"))
-}

@@ -1,14 +1,10 @@
 //! What is said about the user's program.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::{Input, Printable};
+use elfwright_elf::Printable;
 use serde::{Serialize, Serializer};
-
-/// A larger file is not quoted from.
-const MAX_SOURCE_SIZE: u64 = 32 << 20;
 
 /// How much a diagnostic matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -148,42 +144,4 @@ impl Diagnostic {
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
-}
-
-/// Drops repeats, which unrolling and inlining make, and quotes each source line.
-pub(crate) fn tidy(diagnostics: &mut Vec<Diagnostic>) {
-    let mut seen = std::collections::HashSet::new();
-    diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
-    let mut files = HashMap::new();
-    for location in diagnostics.iter_mut().filter_map(|diagnostic| diagnostic.location.as_mut()) {
-        if location.text.is_none() {
-            let lines = files.entry(location.file.clone()).or_insert_with_key(|file| lines(file));
-            location.text = lines.get((location.line as usize).wrapping_sub(1)).cloned();
-        }
-    }
-}
-
-/// Sources are often gone by the time an object is checked, and a diagnostic stands without them.
-fn lines(file: &Path) -> Vec<String> {
-    let data = Input::open(file).ok().map(|input| input.data());
-    let data = data.filter(|data| data.len() <= MAX_SOURCE_SIZE);
-    let bytes = data.as_ref().and_then(|data| data.read().ok()).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect()
-}
-
-/// Displays a number as `1,472`.
-#[derive(Clone, Copy, Debug)]
-pub struct Thousands(pub u64);
-
-impl fmt::Display for Thousands {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            ..1000 => self.0.fmt(f),
-            number => f.pad(&format!("{},{:03}", Self(number / 1000), number % 1000)),
-        }
-    }
-}
-
-pub(crate) fn printable(name: &[u8]) -> String {
-    Printable(name).to_string()
 }

@@ -33,11 +33,14 @@ mod object;
 mod overrun;
 mod program_type;
 mod rewrite;
+mod tidy;
+mod wording;
 
 pub use build::{Build, Built};
 pub use check::{Frame, Limits, Program, Report, Role, Slot, SlotKind, Verdict, check};
-pub use diagnostic::{Code, Diagnostic, Location, Severity, Thousands};
+pub use diagnostic::{Code, Diagnostic, Location, Severity};
 pub use error::{Error, Result};
 pub use kernel::{Kernel, STACK_LIMIT};
 pub use object::{Found, find_objects};
 pub use rewrite::{Rewritten, rewrite_ir};
+pub use wording::Thousands;

@@ -1,7 +1,7 @@
 //! The words for a size that is larger than its variable. Both objects and IR are searched for one.
 
-use crate::c_type::typed;
 use crate::helpers::{Access, Helper};
+use crate::wording::typed;
 use crate::{Code, Diagnostic, Thousands};
 
 pub(crate) struct Overrun<'a> {

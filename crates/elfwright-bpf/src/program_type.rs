@@ -1,5 +1,10 @@
 //! What a section's name says about the program in it, by libbpf's conventions.
 
+/// The other sections of code hold subprograms.
+pub(crate) fn holds_programs(section: &str) -> bool {
+    section != ".text" && !section.starts_with(".text.")
+}
+
 /// Program types, grouped by what their context holds and what their return value means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ProgramType {

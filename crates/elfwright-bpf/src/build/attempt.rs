@@ -4,8 +4,8 @@ use std::process::Output;
 
 use elfwright_elf::{Data, Elf};
 
-use crate::diagnostic::printable;
 use crate::rewrite::Shortfall;
+use crate::wording::printable;
 use crate::{
     Code, Diagnostic, Frame, Limits, Report, Result, STACK_LIMIT, SlotKind, Verdict, check,
 };

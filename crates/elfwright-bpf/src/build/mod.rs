@@ -14,7 +14,8 @@ use elfwright_elf::{Commit, Context, Data, Durability, Input, Output, Target};
 use outcome::Outcome;
 
 use crate::rewrite::{Architecture, Change, Plan, Rewriter};
-use crate::{Code, Diagnostic, Error, Limits, Report, Result, Severity, diagnostic};
+use crate::tidy::tidy;
+use crate::{Code, Diagnostic, Error, Limits, Report, Result, Severity};
 
 /// One source file to compile.
 #[derive(Clone, Debug)]
@@ -55,7 +56,7 @@ impl Build {
         let mut built = Built::default();
         let object =
             source.map_err(Error::from).and_then(|source| self.compile(clang, &source, &mut built));
-        diagnostic::tidy(&mut built.diagnostics);
+        tidy(&mut built.diagnostics);
         match object {
             Ok(Some(object)) => write(object, target)?,
             failure => {

@@ -1,13 +1,17 @@
-//! A function's control flow, and which parts of it the verifier is sure to visit.
+//! A function's control flow.
 
-use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use super::value::Inputs;
 use crate::object::{Function, Operation};
 use crate::{Error, Result, graph};
 
-pub(super) struct Blocks(pub(super) Vec<Block>);
+pub(super) struct Blocks {
+    pub(super) all: Vec<Block>,
+    pub(super) predecessors: Vec<Vec<usize>>,
+    /// Those that can be reached, in reverse postorder.
+    pub(super) order: Vec<usize>,
+}
 
 pub(super) struct Block {
     pub(super) code: Range<usize>,
@@ -47,71 +51,30 @@ impl Blocks {
             let id = |target| starts.binary_search(&target).ok().filter(|_| target < len);
             Block { code: start..end, successors: targets.filter_map(id).collect(), guard: None }
         };
-        let mut blocks = Self(starts.array_windows().map(block).collect());
-        blocks.connect_jump_tables(function);
-        Ok(blocks)
-    }
-
-    /// Takes the blocks that nothing else leads to as the targets of an indirect jump.
-    fn connect_jump_tables(&mut self, function: &Function) {
-        let is_indirect = |it: &Block| {
-            matches!(function.code[it.code.end - 1].operation(), Operation::IndirectJump)
-        };
-        if let Some(first) = self.0.iter().position(is_indirect) {
-            let predecessors = self.predecessors();
-            self.0[first].successors =
-                (1..self.0.len()).filter(|&id| predecessors[id].is_empty()).collect();
-        }
-    }
-
-    fn predecessors(&self) -> Vec<Vec<usize>> {
-        graph::predecessors(self.0.len(), |id| self.0[id].successors.iter().copied())
-    }
-
-    pub(super) fn reverse_postorder(&self) -> Vec<usize> {
-        let entry = (!self.0.is_empty()).then_some(0);
-        let mut order =
-            graph::postorder(self.0.len(), entry, |id| self.0[id].successors.iter().copied());
+        let mut all: Vec<_> = starts.array_windows().map(block).collect();
+        connect_jump_tables(&mut all, function);
+        let entry = (!all.is_empty()).then_some(0);
+        let mut order = graph::postorder(entry, |id| all[id].successors.iter().copied());
         order.reverse();
-        order
+        Ok(Self { predecessors: predecessors(&all), all, order })
     }
 
-    /// The greatest weight that the verifier meets whichever way the guards go, given the weights
-    /// of some instructions, and that it knows the values of `known`.
-    ///
-    /// It follows both sides of an ordinary branch but only one side of a guard. So a block reaches
-    /// a weight if any successor does, and a guard only if all do. Weights spread backwards,
-    /// heaviest first, which settles each block once.
-    pub(super) fn surely(
-        &self,
-        known: Inputs,
-        weights: impl IntoIterator<Item = (usize, u64)>,
-    ) -> u64 {
-        let block_of = |index| self.0.partition_point(|block| block.code.end <= index);
-        let weights = weights.into_iter().filter(|&(_, weight)| weight > 0);
-        let mut queue: BinaryHeap<_> = weights.map(|(at, weight)| (weight, block_of(at))).collect();
-        let is_guard = |block: &Block| block.guard.is_some_and(|inputs| inputs.is_within(known));
-        if queue.is_empty() || !self.0.iter().any(is_guard) {
-            return queue.peek().map_or(0, |&(weight, _)| weight);
-        }
-        let needed = |block: &Block| if is_guard(block) { block.successors.len() } else { 1 };
-        let mut waiting_for: Vec<_> = self.0.iter().map(needed).collect();
-        let (predecessors, mut is_settled) = (self.predecessors(), vec![false; self.0.len()]);
-        while let Some((weight, id)) = queue.pop() {
-            if id == 0 {
-                return weight;
-            }
-            if !std::mem::replace(&mut is_settled[id], true) {
-                for &earlier in &predecessors[id] {
-                    waiting_for[earlier] = waiting_for[earlier].saturating_sub(1);
-                    queue.extend((waiting_for[earlier] == 0).then_some((weight, earlier)));
-                }
-            }
-        }
-        0
+    pub(super) fn holding(&self, instruction: usize) -> usize {
+        self.all.partition_point(|block| block.code.end <= instruction)
     }
+}
 
-    pub(super) fn surely_reaches(&self, known: Inputs, instruction: usize) -> bool {
-        self.surely(known, [(instruction, 1)]) == 1
+fn predecessors(blocks: &[Block]) -> Vec<Vec<usize>> {
+    graph::predecessors(blocks.len(), |id| blocks[id].successors.iter().copied())
+}
+
+/// Takes the blocks that nothing else leads to as the targets of an indirect jump.
+fn connect_jump_tables(blocks: &mut [Block], function: &Function) {
+    let is_indirect =
+        |it: &Block| matches!(function.code[it.code.end - 1].operation(), Operation::IndirectJump);
+    if let Some(first) = blocks.iter().position(is_indirect) {
+        let predecessors = predecessors(blocks);
+        blocks[first].successors =
+            (1..blocks.len()).filter(|&id| predecessors[id].is_empty()).collect();
     }
 }

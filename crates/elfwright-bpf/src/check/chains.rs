@@ -1,6 +1,7 @@
 //! Sums frames along call chains, as `check_max_stack_depth` does. The kernel walks every chain;
 //! this visits each function once, after its callees.
 
+use super::certainty::Certainty;
 use super::facts::Facts;
 use super::flow;
 use super::value::Inputs;
@@ -54,7 +55,7 @@ pub(super) struct Graph<'a> {
     pub(super) order: Vec<usize>,
     pub(super) facts: Vec<Facts>,
     /// What the verifier may know exactly within each function.
-    pub(super) known: Vec<Inputs>,
+    known: Vec<Inputs>,
     pub(super) summaries: Vec<Summary>,
 }
 
@@ -63,7 +64,7 @@ impl<'a> Graph<'a> {
         let (functions, count) = (&object.functions, object.functions.len());
         let programs = (0..count).filter(|&id| functions[id].is_program());
         let callees = |id: usize| functions[id].callees().map(|(_, callee)| callee);
-        let order = graph::postorder(count, programs.chain(0..count), callees);
+        let order = graph::postorder(programs.chain(0..count), callees);
 
         let mut facts: Vec<_> = functions.iter().map(|_| None).collect();
         for &id in &order {
@@ -96,6 +97,10 @@ impl<'a> Graph<'a> {
         }
     }
 
+    pub(super) fn certainty(&self, id: usize) -> Certainty<'_> {
+        Certainty::new(&self.facts[id].blocks, self.known[id])
+    }
+
     /// The calls and the callbacks that run on this function's stack.
     pub(super) fn nested_calls(&self, id: usize) -> impl Iterator<Item = (usize, usize)> {
         let function = &self.object.functions[id];
@@ -108,8 +113,7 @@ impl<'a> Graph<'a> {
     fn summarise(&self, id: usize, is_summarised: impl Fn(usize) -> bool) -> Summary {
         let (function, facts) = (&self.object.functions[id], &self.facts[id]);
         let depths = facts.touches.iter().map(|touch| (touch.at, touch.depth()));
-        let depth =
-            Bounds { most: facts.depth(), least: facts.blocks.surely(self.known[id], depths) };
+        let depth = Bounds { most: facts.depth(), least: self.certainty(id).heaviest(depths) };
         let (calls, cycles): (Vec<_>, Vec<_>) =
             self.nested_calls(id).partition(|&(_, callee)| is_summarised(callee));
         let below = |measure: &dyn Fn(usize) -> Option<Worst>| -> Vec<_> {
@@ -132,7 +136,7 @@ impl<'a> Graph<'a> {
             || calls.iter().any(|&(_, callee)| self.summaries[callee].is_unloadable);
         let fault = Bounds {
             most: faults(|fault| fault.most).map(|(_, it)| it).fold(0, u64::max),
-            least: facts.blocks.surely(self.known[id], faults(|fault| fault.least)),
+            least: self.certainty(id).heaviest(faults(|fault| fault.least)),
         };
         let largest = calls.iter().map(|&(_, callee)| self.summaries[callee].largest_frame);
         Summary {
@@ -152,7 +156,7 @@ impl<'a> Graph<'a> {
         let heaviest = calls.iter().rev().max_by_key(|(.., below)| below.total.most);
         let if_dead = calls.iter().map(|(.., below)| below.if_dead).max().unwrap_or(0);
         let weights = calls.iter().map(|&(at, _, below)| (at, below.total.least));
-        let least = own[1] + self.facts[id].blocks.surely(self.known[id], weights).max(if_dead);
+        let least = own[1] + self.certainty(id).heaviest(weights).max(if_dead);
         let is_always_verified =
             self.object.functions[id].is_global && self.rules.verifies_dead_globals;
         Worst {

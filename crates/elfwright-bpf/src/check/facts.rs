@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::blocks::Blocks;
+use super::certainty::Certainty;
 use super::value::{Base, Inputs, Value};
 use crate::helpers::{Access, Helper};
 
@@ -109,8 +110,8 @@ impl Facts {
                 furthest.insert(key, *buffer);
             }
         }
-        let anything = Inputs::ARGUMENTS.with(Inputs::SETTINGS);
-        furthest.into_values().filter(|it| self.blocks.surely_reaches(anything, it.at)).collect()
+        let certainty = Certainty::new(&self.blocks, Inputs::ARGUMENTS.with(Inputs::SETTINGS));
+        furthest.into_values().filter(|it| certainty.reaches([it.at])).collect()
     }
 
     /// The frame's size as the verifier finds it, if no code is dead.

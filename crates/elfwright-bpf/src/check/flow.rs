@@ -21,8 +21,7 @@ const DEEPEST: i64 = -(1 << 24);
 
 pub(super) fn analyse(function: &Function, callees: &[Option<Facts>]) -> Result<Facts> {
     let blocks = Blocks::of(function)?;
-    let order = blocks.reverse_postorder();
-    let ranks = graph::ranks(blocks.0.len(), &order);
+    let ranks = graph::ranks(blocks.all.len(), &blocks.order);
     let mut run = Run { function, callees, facts: Facts::new(blocks), is_recording: false };
 
     let mut states = vec![None; ranks.len()];
@@ -33,10 +32,10 @@ pub(super) fn analyse(function: &Function, callees: &[Option<Facts>]) -> Result<
         pending.insert(0);
     }
     while let Some(rank) = pending.pop_first() {
-        let id = order[rank];
+        let id = run.facts.blocks.order[rank];
         let mut state = State::clone(states[id].as_ref().expect("a pending block has a state"));
         run.block(id, &mut state);
-        let block = &run.facts.blocks.0[id];
+        let block = &run.facts.blocks.all[id];
         let last = function.code[block.code.end - 1].operation();
         for (position, &next) in block.successors.iter().enumerate() {
             let unrefined = state.registers;
@@ -85,7 +84,7 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn block(&mut self, id: usize, state: &mut State) {
-        let code = self.facts.blocks.0[id].code.clone();
+        let code = self.facts.blocks.all[id].code.clone();
         for at in code.clone() {
             self.step(at, state);
         }
@@ -93,7 +92,7 @@ impl Run<'_> {
         {
             let inputs = state.registers[left].inputs.zip(state.get(right).inputs);
             let inputs = inputs.map(|(left, right)| left.with(right));
-            self.facts.blocks.0[id].guard = inputs.filter(|&inputs| inputs != Inputs::CONSTANTS);
+            self.facts.blocks.all[id].guard = inputs.filter(|&inputs| inputs != Inputs::CONSTANTS);
         }
     }
 
@@ -284,7 +283,7 @@ impl Run<'_> {
             (touch.offset, touch.size) = (lowest, 0);
         }
         // A setting may be what chooses between constant results.
-        let guards = facts.blocks.0.iter().filter_map(|block| block.guard);
+        let guards = facts.blocks.all.iter().filter_map(|block| block.guard);
         let by_settings = guards.filter(|guard| guard.is_within(Inputs::SETTINGS));
         facts.result = facts.result.map(|inputs| by_settings.fold(inputs, Inputs::with));
         facts.borrowed_buffers = facts.find_borrowed_buffers();

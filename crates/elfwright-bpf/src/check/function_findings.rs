@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::facts::{BufferUse, Touch, TouchKind};
+use super::facts::{Touch, TouchKind};
 use super::program_findings::UNCALLED;
-use super::value::Base;
 use super::{Checker, GUARDED, Role};
-use crate::c_type::typed;
-use crate::object::{Address, Variable};
-use crate::overrun::Overrun;
+use crate::object::{Reference, Variable};
+use crate::wording::typed;
 use crate::{Code, Diagnostic, STACK_LIMIT, Thousands, graph};
 
 /// A struct with more fields in use than this is not worth reading field by field.
@@ -24,8 +22,7 @@ impl Checker<'_> {
         let is_sure = self.surely_called(roles, |id| !on_paths[id].is_empty());
         let programs = (0..functions.len()).filter(|&id| roles[id] == Some(Role::Program));
         let callees = |id: usize| functions[id].callees().map(|(_, callee)| callee);
-        let used: BTreeSet<_> =
-            graph::postorder(functions.len(), programs, callees).into_iter().collect();
+        let is_used = graph::reached(functions.len(), programs, callees);
 
         let mut findings = Vec::new();
         for (id, on_paths) in on_paths.into_iter().enumerate() {
@@ -34,9 +31,7 @@ impl Checker<'_> {
             let anywhere = self.undefined(id).chain(self.recursion(id)).map(|it| (it, true));
             findings.extend(on_paths.chain(anywhere).map(
                 |(finding, is_reached)| match finding.code {
-                    Code::FrameSize | Code::OutsideFrame | Code::Recursion
-                        if !used.contains(&id) =>
-                    {
+                    Code::FrameSize | Code::OutsideFrame | Code::Recursion if !is_used[id] => {
                         finding.into_warning(UNCALLED)
                     }
                     _ if is_reached => finding,
@@ -59,10 +54,10 @@ impl Checker<'_> {
             let mut calls: Vec<_> =
                 self.graph.nested_calls(id).filter(|&(_, it)| leads_there[it]).collect();
             calls.sort_by_key(|&(_, callee)| callee);
+            let certainty = self.graph.certainty(id);
             for sites in calls.chunk_by(|a, b| a.1 == b.1) {
-                let weights = sites.iter().map(|&(at, _)| (at, 1));
-                is_sure[sites[0].1] |= is_sure[id]
-                    && self.graph.facts[id].blocks.surely(self.graph.known[id], weights) == 1;
+                is_sure[sites[0].1] |=
+                    is_sure[id] && certainty.reaches(sites.iter().map(|it| it.0));
             }
         }
         is_sure
@@ -71,20 +66,14 @@ impl Checker<'_> {
     /// The findings that count for nothing if their code is dead.
     fn on_paths(&self, id: usize) -> Vec<Finding> {
         let facts = &self.graph.facts[id];
-        let reached = |at, finding: Diagnostic| {
-            (finding.at(self.locate(id, at)), facts.blocks.surely_reaches(self.graph.known[id], at))
-        };
+        let certainty = self.graph.certainty(id);
+        let reached =
+            |at, finding: Diagnostic| (finding.at(self.locate(id, at)), certainty.reaches([at]));
         let mut findings = Vec::from_iter(self.frame_size(id));
         let mut explained = BTreeSet::new();
-        for buffer in &facts.buffers {
-            if let Some(mut finding) = self.overrun(id, buffer) {
-                if let Some(callee) = buffer.through {
-                    finding =
-                        finding.note(format!("`{}` passes it on to the helper", self.name(callee)));
-                }
-                explained.insert(buffer.at);
-                findings.push(reached(buffer.at, finding));
-            }
+        for (at, finding) in self.overruns(id) {
+            explained.insert(at);
+            findings.push(reached(at, finding));
         }
         let outside =
             facts.touches.iter().find(|it| it.excess() > 0 && !explained.contains(&it.at));
@@ -140,20 +129,19 @@ impl Checker<'_> {
 
     /// The few fields that are read from a struct which a helper fills, if nothing else uses it.
     fn fields_read(&self, id: usize, variable: &Variable) -> Option<Vec<String>> {
-        let bytes = variable.offset..variable.offset + variable.size as i64;
         let facts = &self.graph.facts[id];
-        let is_zeroing = |at| {
-            self.graph
-                .undefined_calls(&self.graph.object.functions[id])
-                .any(|it| it == (at, "memset"))
-        };
+        let references = &self.graph.object.functions[id].references;
+        let is_zeroing =
+            |at| matches!(references.get(&at), Some(Reference::Extern(name)) if name == "memset");
+        let mut loaded = BTreeSet::new();
         let (mut fields, mut is_filled) = (Vec::new(), false);
-        for touch in facts.touches.iter().filter(|touch| bytes.contains(&touch.offset)) {
+        for touch in facts.touches.iter().filter(|touch| variable.bytes().contains(&touch.offset)) {
             match touch.kind {
                 TouchKind::Fill => is_filled = true,
                 TouchKind::Escape if is_zeroing(touch.at) => {}
                 TouchKind::Escape => return None,
                 TouchKind::Store => {}
+                TouchKind::Load if !loaded.insert(touch.offset) => {}
                 TouchKind::Load => {
                     let offset = touch.offset.abs_diff(variable.offset);
                     let field = self.dwarf.as_ref()?.member_at(variable, offset)?;
@@ -165,56 +153,6 @@ impl Checker<'_> {
             }
         }
         is_filled.then_some(fields)
-    }
-
-    fn overrun(&self, id: usize, buffer: &BufferUse) -> Option<Diagnostic> {
-        let BufferUse { helper, access, pointer, size, .. } = *buffer;
-        let (variable, type_name, variable_size, offset) = match pointer.base {
-            _ if size.base != Base::Zero => return None,
-            Base::Frame => {
-                let it = self.variable_at(id, buffer.at, pointer.min)?;
-                (&*it.name, Some(&*it.type_name), it.size, pointer.min.abs_diff(it.offset))
-            }
-            Base::Section(section) => {
-                let at = |offset| Address { section, offset };
-                let range = at(0)..=at(pointer.min.try_into().ok()?);
-                let (start, it) = self.graph.object.globals.range(range).next_back()?;
-                (&*it.name, None, it.size, pointer.min as u64 - start.offset)
-            }
-            _ => return None,
-        };
-        // The low end of a range may be an artefact, unless it is just where a variable starts.
-        let room = variable_size
-            .checked_sub(offset)
-            .filter(|&room| room > 0 && (pointer.is_exact() || offset == 0))?;
-        let is_upper_bound = size.min <= room as i64;
-        // A bound that may come from the width of a type is not one that the program set.
-        let is_meant = size.max != u8::MAX.into() && size.max < u16::MAX.into();
-        let size = if is_upper_bound { size.max } else { size.min }.try_into().ok()?;
-        let is_overrun = size > room && (!is_upper_bound || (is_meant && pointer.is_exact()));
-        let overrun = Overrun {
-            helper,
-            access,
-            size,
-            is_upper_bound,
-            variable,
-            type_name,
-            variable_size,
-            offset,
-        };
-        is_overrun.then(|| overrun.diagnostic())
-    }
-
-    /// Of variables that share a slot and are in scope together, the roomiest, so that doubt
-    /// raises no alarm.
-    fn variable_at(&self, id: usize, instruction: usize, offset: i64) -> Option<&Variable> {
-        let address = self.graph.object.functions[id].address_of(instruction);
-        let end = |variable: &&Variable| variable.offset + variable.size as i64;
-        let holders = self.variables[id]
-            .iter()
-            .take_while(|it| it.offset <= offset)
-            .filter(|it| end(it) > offset);
-        holders.filter(|it| it.is_whole && it.is_in_scope_at(address)).max_by_key(end)
     }
 
     fn outside_frame(&self, id: usize, touch: &Touch) -> Diagnostic {

@@ -23,7 +23,7 @@ pub(super) fn place(variables: &[Variable], facts: &Facts) -> Vec<Variable> {
 fn frame_size(variables: &[Variable], facts: &Facts) -> i64 {
     let touched = facts.touches.iter().map(|touch| touch.offset);
     let used: BTreeSet<_> = touched.chain(facts.addresses.iter().copied()).collect();
-    let ends = variables.iter().map(|variable| variable.offset + variable.size as i64);
+    let ends = variables.iter().map(|variable| variable.bytes().end);
     let least = ends.fold(used.first().map_or(0, |lowest| -lowest), i64::max).max(0) as u64;
     let starts: BTreeSet<_> = variables.iter().map(|variable| variable.offset).collect();
     let matches = |size: &i64| {

@@ -1,11 +1,13 @@
 //! Predicts the verifier's verdict on an object's stack use, and explains it.
 
 mod blocks;
+mod certainty;
 mod chains;
 mod facts;
 mod flow;
 mod function_findings;
 mod layout;
+mod overruns;
 mod program_findings;
 mod report;
 mod state;
@@ -16,7 +18,8 @@ use elfwright_elf::Elf;
 pub use report::{Frame, Program, Report, Role, Slot, SlotKind, Verdict};
 
 use crate::object::{Dwarf, DwarfSections, Function, Object, Variable};
-use crate::{Code, Diagnostic, Kernel, Location, Result, STACK_LIMIT, Severity, diagnostic};
+use crate::tidy::tidy;
+use crate::{Code, Diagnostic, Kernel, Location, Result, STACK_LIMIT, Severity};
 
 const GUARDED: &str =
     "this path depends on .rodata, kconfig, a CO-RE test or a constant argument, so it may be dead";
@@ -79,7 +82,7 @@ impl Checker<'_> {
             findings
                 .push(note.help("check the object as `clang -g` wrote it, before it is stripped"));
         }
-        diagnostic::tidy(&mut findings);
+        tidy(&mut findings);
         let frames = (0..roles.len()).map(|id| self.frame(id)).collect();
         Report { programs, frames, overruns_checked, findings }
     }

@@ -2,9 +2,9 @@
 
 use super::chains::{Bounds, Summary, Worst};
 use super::{Checker, GUARDED, Role, Verdict};
-use crate::c_type::typed;
 use crate::kernel::{MAX_FRAMES, TAIL_CALL_LIMIT};
 use crate::program_type::ProgramType;
+use crate::wording::typed;
 use crate::{Code, Diagnostic, Location, STACK_LIMIT, Thousands};
 
 pub(super) const UNCALLED: &str = "no program in this object calls it";

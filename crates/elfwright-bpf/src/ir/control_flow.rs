@@ -1,5 +1,7 @@
 //! The blocks of a function. A block's id is the index of its label.
 
+use std::iter::successors;
+
 use super::{Function, Op, Operand};
 use crate::graph;
 
@@ -28,24 +30,25 @@ impl ControlFlow {
             Op::Branch { labels, .. } if block_of[block] == block => labels.iter().copied(),
             _ => [].iter().copied(),
         };
-        let mut blocks = graph::postorder(count, [entry], successors);
+        let mut blocks = graph::postorder([entry], successors);
         blocks.reverse();
         let predecessors = graph::predecessors(count, successors);
-        let dominators = dominators(&blocks, &predecessors);
+        let dominators = graph::dominators(&blocks, &predecessors);
         let order =
             (0..entry).chain(blocks.iter().flat_map(|&block| block..=ends[block])).collect();
         Self { order, block_of, ends, predecessors, dominators }
     }
 
-    /// The conditions that have been tested on every way to an instruction, nearest first, each
-    /// with how it came out.
+    /// The conditions that have been tested on every way from the instruction `since` to `at`,
+    /// nearest first, each with how it came out.
     pub(crate) fn conditions<'a>(
         &'a self,
         function: &'a Function,
+        since: usize,
         at: usize,
     ) -> impl Iterator<Item = (&'a Operand, bool)> {
-        let blocks =
-            std::iter::successors(Some(self.block_of[at]), |&block| self.dominators[block]);
+        let blocks = successors(Some(self.block_of[at]), |&block| self.dominators[block])
+            .take_while(move |&block| block != self.block_of[since]);
         blocks.filter_map(|block| match self.predecessors[block][..] {
             [only] => self.condition_of_edge(function, only, block),
             _ => None,
@@ -66,27 +69,4 @@ impl ControlFlow {
             _ => None,
         }
     }
-}
-
-/// Immediate dominators, by the method of Cooper, Harvey and Kennedy.
-fn dominators(reverse_postorder: &[usize], predecessors: &[Vec<usize>]) -> Vec<Option<usize>> {
-    let ranks = graph::ranks(predecessors.len(), reverse_postorder);
-    let mut dominators = vec![None; predecessors.len()];
-    let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
-        for &block in &reverse_postorder[1..] {
-            let is_done = |&it: &usize| ranks[it] == 0 || dominators[it].is_some();
-            let common =
-                predecessors[block].iter().copied().filter(is_done).reduce(|mut a, mut b| {
-                    while a != b {
-                        let later = if ranks[a] > ranks[b] { &mut a } else { &mut b };
-                        *later =
-                            dominators[*later].expect("only the entry has none, and it is first");
-                    }
-                    a
-                });
-            has_changed |= std::mem::replace(&mut dominators[block], common) != common;
-        }
-    }
-    dominators
 }

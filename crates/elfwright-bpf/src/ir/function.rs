@@ -6,7 +6,8 @@ use super::instruction::Parser;
 use super::syntax::{self, split, take_type, uncommented};
 use super::{Call, Instruction, Op, Operand, malformed};
 use crate::Result;
-use crate::diagnostic::printable;
+use crate::program_type::holds_programs;
+use crate::wording::printable;
 
 #[derive(Clone)]
 pub(crate) struct Function {
@@ -99,7 +100,7 @@ impl Function {
     /// The section, if it is a program.
     pub(crate) fn section(&self) -> Option<&str> {
         let section = self.tail.split_once(" section \"")?.1.split('"').next();
-        section.filter(|section| !section.starts_with(".text"))
+        section.filter(|section| holds_programs(section))
     }
 
     /// Whether the verifier checks it apart from its callers.
@@ -169,16 +170,7 @@ impl Function {
         for (index, instruction) in body() {
             match (edits.replacements.get(&index), &instruction.op) {
                 (Some(lines), _) => lines.iter().for_each(|line| push(line)),
-                (None, Op::Phi(incoming)) => {
-                    let moved =
-                        incoming.iter().filter_map(|(_, from)| Some((from, ends.get(from)?)));
-                    push(&moved.fold(instruction.text.clone(), |text, (&from, end)| {
-                        text.replace(
-                            &format!(", {} ]", self.instructions[from].name),
-                            &format!(", %{end} ]"),
-                        )
-                    }));
-                }
+                (None, Op::Phi(_)) => push(&with_sources_renamed(&instruction.text, &ends)),
                 _ if is_slot(instruction) => {}
                 _ => push(&instruction.text),
             }
@@ -192,8 +184,8 @@ impl Function {
         printed + "}"
     }
 
-    /// For each block that the edits split, the label of its last part.
-    fn new_block_ends<'e>(&self, edits: &'e Edits) -> HashMap<usize, &'e str> {
+    /// For the name of each block that the edits split, the label of its last part.
+    fn new_block_ends<'a>(&'a self, edits: &'a Edits) -> HashMap<&'a str, &'a str> {
         let (mut ends, mut block) = (HashMap::new(), self.parameter_count);
         for (index, instruction) in self.instructions.iter().enumerate().skip(block) {
             if matches!(instruction.op, Op::Label) {
@@ -205,7 +197,7 @@ impl Function {
                 edits.replacements.get(&index)
             };
             let label = lines.into_iter().flatten().rev().find_map(|line| line.strip_suffix(':'));
-            ends.extend(label.map(|label| (block, label)));
+            ends.extend(label.map(|label| (&*self.instructions[block].name, label)));
         }
         ends
     }
@@ -215,6 +207,15 @@ impl Edits {
     pub(crate) fn is_empty(&self) -> bool {
         self.prologue.is_empty() && self.replacements.is_empty() && !self.hide
     }
+}
+
+/// A `phi`, whose parts end as in `, %block ]`.
+fn with_sources_renamed(phi: &str, new_names: &HashMap<&str, &str>) -> String {
+    let rename = |part: &str| {
+        let (value, block) = part.strip_suffix(" ]")?.rsplit_once(", ")?;
+        Some(format!("{value}, %{} ]", new_names.get(block)?))
+    };
+    phi.split_inclusive(" ]").map(|part| rename(part).unwrap_or_else(|| part.into())).collect()
 }
 
 fn last_word(text: &str) -> &str {

@@ -117,6 +117,28 @@ pub(crate) enum Value {
     Other,
 }
 
+impl Op {
+    /// What its result or its effect on memory is computed from.
+    pub(crate) fn operands(&self) -> impl Iterator<Item = &Operand> {
+        let operands = match self {
+            Self::Load { address } | Self::Atomic { address } => vec![address],
+            Self::Store { value, address } => vec![value, address],
+            Self::Offset { base, indices, .. } => [base].into_iter().chain(indices).collect(),
+            Self::Cast { value, .. } | Self::Return(Some(value)) => vec![value],
+            Self::Binary { left, right, .. } | Self::Compare { left, right, .. } => {
+                vec![left, right]
+            }
+            Self::Select { condition, values: [then, otherwise] } => {
+                vec![condition, then, otherwise]
+            }
+            Self::Phi(incoming) => incoming.iter().map(|(value, _)| value).collect(),
+            Self::Call(call) => call.arguments.iter().collect(),
+            _ => Vec::new(),
+        };
+        operands.into_iter()
+    }
+}
+
 impl Operand {
     pub(crate) fn integer(&self) -> Option<i64> {
         if let Value::Integer(number) = self.value { Some(number) } else { None }

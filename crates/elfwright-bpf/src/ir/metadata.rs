@@ -1,5 +1,7 @@
 //! Debug info: source lines and C types. A node is parsed each time that it is asked something.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::iter::successors;
 use std::os::unix::ffi::OsStringExt;
@@ -8,7 +10,7 @@ use std::path::PathBuf;
 use super::syntax::{split, unquote};
 use crate::Location;
 use crate::c_type::{Layer, spell};
-use crate::diagnostic::printable;
+use crate::wording::printable;
 
 /// No real type nests deeper, and a damaged one may loop.
 const MAX_NESTING: usize = 64;
@@ -18,6 +20,8 @@ pub(crate) struct Metadata<'a> {
     /// LLVM numbers them from zero, in order.
     nodes: Vec<&'a str>,
     compile_units: &'a str,
+    /// The numbers in each list that has been indexed, as a struct may have many members.
+    lists: RefCell<HashMap<usize, Vec<usize>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -80,6 +84,13 @@ impl<'a> Node<'a> {
             .into_iter()
             .flat_map(Self::parts)
             .filter_map(move |it| self.all.resolve(it))
+    }
+
+    /// The element of a struct, a union or an enum at `index`.
+    pub(crate) fn element(self, index: usize) -> Option<Self> {
+        let mut lists = self.all.lists.borrow_mut();
+        let numbers = || self.children("elements").map(|it| it.number).collect();
+        self.all.get(*lists.entry(self.number).or_insert_with(numbers).get(index)?)
     }
 
     /// Zero if the field is absent, as LLVM omits a zero.

@@ -3,22 +3,24 @@
 //! The syntax drifts between versions, and most of a module is debug info. So only function bodies
 //! are parsed, and only as far as the passes need; the rest is indexed by line and copied through.
 
-mod code;
 mod control_flow;
 mod function;
+mod global;
 mod instruction;
 mod metadata;
+mod snippet;
 mod syntax;
 mod types;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-pub(crate) use code::Code;
 pub(crate) use control_flow::ControlFlow;
 pub(crate) use function::{Edits, Function};
+use global::Global;
 pub(crate) use instruction::{Call, Callee, Instruction, Op, Operand, Value};
 pub(crate) use metadata::{Metadata, Node};
+pub(crate) use snippet::Snippet;
 pub(crate) use types::{Types, bits_of, is_pointer};
 
 use crate::{Error, Location, Result};
@@ -38,12 +40,6 @@ pub(crate) struct Module<'a> {
     spans: Vec<Range<usize>>,
     /// The directives that order the uses of constants and globals, which edits would make wrong.
     use_lists: Vec<Range<usize>>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Global<'a> {
-    /// All that follows the `=`.
-    pub(crate) definition: &'a str,
 }
 
 /// What a rewrite does outside function bodies.
@@ -105,13 +101,20 @@ impl<'a> Module<'a> {
             Some(b'!') => self.metadata.add(line),
             Some(b'@') => {
                 let named = line.split_once(" = ");
-                self.globals.extend(named.map(|(name, definition)| (name, Global { definition })));
+                self.globals
+                    .extend(named.map(|(name, definition)| (name, Global::parse(definition))));
                 self.has_typed_pointers |= line.starts_with("@llvm.") && line.contains(" x i8*]");
             }
             Some(b'%') => self.types.add(line),
             _ if line.starts_with("uselistorder") => self.use_lists.push(start..start + line.len()),
             _ => self.is_big_endian |= line.starts_with("target datalayout = \"E"),
         }
+    }
+
+    /// The function that `call` calls, if it is defined here.
+    pub(crate) fn callee(&self, call: &Call) -> Option<usize> {
+        let Callee::Named(name) = &call.callee else { return None };
+        self.function_ids.get(name).copied()
     }
 
     pub(crate) fn location(&self, instruction: &Instruction) -> Option<Location> {
@@ -160,26 +163,6 @@ impl Additions {
         let number = after_added.max(module.metadata.len());
         self.metadata.insert(number, text);
         number
-    }
-}
-
-impl<'a> Global<'a> {
-    /// Its type, and its initial value if it has one.
-    pub(crate) fn content(self) -> (&'a str, &'a str) {
-        let keyword = |it| self.definition.split_once(it).map(|(head, rest)| (head.len(), rest));
-        let (_, rest) =
-            ["global ", "constant "].into_iter().filter_map(keyword).min().unwrap_or_default();
-        syntax::take_type(syntax::split(rest, b',').next().unwrap_or_default())
-    }
-
-    pub(crate) fn section(self) -> Option<&'a str> {
-        syntax::split(self.definition, b',')
-            .find_map(|it| it.strip_prefix("section \"")?.strip_suffix('"'))
-    }
-
-    /// The number of the node that is attached under this name.
-    pub(crate) fn attachment(self, name: &str) -> Option<usize> {
-        syntax::attachment(self.definition, name)
     }
 }
 

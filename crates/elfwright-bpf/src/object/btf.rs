@@ -9,7 +9,7 @@ use elfwright_elf::{ByteOrder, Elf};
 use object::Endian;
 
 use super::Address;
-use crate::diagnostic::printable;
+use crate::wording::printable;
 use crate::{Error, Location, Result};
 
 const MAGIC: u16 = 0xeb9f;

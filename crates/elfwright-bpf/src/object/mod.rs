@@ -14,7 +14,8 @@ use elfwright_elf::{Definition, Elf, Section, SectionId, Symbol, SymbolTable, ab
 pub use embedded::{Found, find_objects};
 pub(crate) use instruction::{Alu, Condition, Instruction, Operand, Operation, Width};
 
-use crate::diagnostic::printable;
+use crate::program_type::holds_programs;
+use crate::wording::printable;
 use crate::{Error, Result};
 
 /// A byte in a section. A relocatable object has no other addresses.
@@ -61,7 +62,7 @@ pub(crate) enum Reference {
 
 impl Function {
     pub(crate) fn is_program(&self) -> bool {
-        self.section_name != ".text" && !self.section_name.starts_with(".text.")
+        holds_programs(&self.section_name)
     }
 
     pub(crate) fn address_of(&self, index: usize) -> Address {
@@ -161,9 +162,4 @@ fn read_globals(symbols: &SymbolTable) -> BTreeMap<Address, Global> {
         Some((address, Global { name: printable(symbols.name(symbol)), size: symbol.size }))
     };
     symbols.iter().filter_map(global).collect()
-}
-
-/// The symbols by the index that a relocation gives.
-fn by_index(symbols: &SymbolTable) -> Vec<Option<&Symbol>> {
-    [None].into_iter().chain(symbols.iter().map(|(_, symbol)| Some(symbol))).collect()
 }

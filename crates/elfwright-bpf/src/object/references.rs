@@ -2,19 +2,18 @@
 
 use elfwright_elf::{Elf, Symbol, SymbolTable};
 
-use super::{Address, Instruction, Object, Operation, Reference, address_of, by_index, is_code};
-use crate::diagnostic::printable;
+use super::{Address, Instruction, Object, Operation, Reference, address_of, is_code};
+use crate::wording::printable;
 use crate::{Error, Result};
 
 pub(super) fn resolve(object: &mut Object, elf: &Elf, symbols: &SymbolTable) -> Result<()> {
-    let indexed = by_index(symbols);
     for (_, table) in elf.sections() {
         let code = table.relocated().filter(|&id| elf.section(id).is_some_and(is_code));
         let Some(section) = code else { continue };
         for entry in elf.relocations(table)? {
             let place = object.instruction_at(Address { section, offset: entry.r_offset });
             let Some((id, index)) = place else { continue };
-            let symbol = indexed.get(entry.r_sym as usize).copied().flatten().ok_or_else(|| {
+            let symbol = symbols.at(entry.r_sym as usize).ok_or_else(|| {
                 let why = format!("a relocation names symbol {}, which is missing", entry.r_sym);
                 Error::malformed(format_args!("section {}", printable(&table.name)), why)
             })?;

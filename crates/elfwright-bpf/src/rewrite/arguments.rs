@@ -1,15 +1,47 @@
 //! Gives a probe the arguments that it declares after its context, as bcc does.
 
-use super::{Architecture, Change};
-use crate::ir::{Additions, Code, Edits, Function, Module, Node, bits_of, is_pointer};
+use std::collections::HashMap;
+
+use super::{Architecture, Change, Output};
+use crate::ir::{Additions, Edits, Function, Module, Node, Snippet, bits_of, is_pointer};
 use crate::program_type::ProgramType;
-use crate::{Diagnostic, diagnostic};
+use crate::{Code, Diagnostic};
 
 /// The most that a trampoline passes.
 const MAX_TYPED_ARGUMENTS: u64 = 12;
 
+/// By symbol, how the type of a pointer to a program ended and how it ends now.
+type Signatures = HashMap<String, (String, String)>;
+
+/// Changes the programs in `module` itself, so that the analysis sees the loads.
+pub(super) fn load_all(module: &mut Module, architecture: Architecture) -> crate::Result<Output> {
+    let (mut output, mut signatures) = (Output::default(), Signatures::new());
+    for id in 0..module.functions.len() {
+        let function = &module.functions[id];
+        match load(module, function, architecture, &mut output.additions) {
+            None => {}
+            Some(Err(refusal)) => output.diagnostics.push(refusal),
+            Some(Ok((edits, change))) => {
+                let [old, new] = [function.parameter_count, 1].map(|count| {
+                    let types = function.instructions[..count].iter().map(|it| &*it.ty);
+                    format!("({})* ", types.collect::<Vec<_>>().join(", "))
+                });
+                signatures.insert(function.symbol.clone(), (old, new));
+                let text = function.print(&edits);
+                module.functions[id] = Function::parse(&text)?;
+                output.functions.insert(id, text);
+                output.changes.push(change);
+            }
+        }
+    }
+    if module.has_typed_pointers {
+        retype_references(module, &signatures, &mut output.additions);
+    }
+    Ok(output)
+}
+
 /// The edits for one program, if it declares any arguments.
-pub(super) fn load(
+fn load(
     module: &Module,
     function: &Function,
     architecture: Architecture,
@@ -24,9 +56,7 @@ pub(super) fn load(
     let refuse = |why: String, help: &str| {
         let message =
             format!("`{}` declares arguments after its context, but {why}", function.name);
-        Some(Err(Diagnostic::error(diagnostic::Code::Arguments, message)
-            .at(location.clone())
-            .help(help)))
+        Some(Err(Diagnostic::error(Code::Arguments, message).at(location.clone()).help(help)))
     };
 
     let types: Vec<_> = subprogram
@@ -77,7 +107,7 @@ pub(super) fn load(
         );
     }
 
-    let mut code = Code::prologue(module, "arguments");
+    let mut code = Snippet::prologue(module, "arguments");
     let address_type = code.address_type();
     let mut registers = code.convert(&context.name, &context.ty, &address_type);
     if is_syscall {
@@ -91,11 +121,10 @@ pub(super) fn load(
     }
     let mut edits = Edits { parameter_count: Some(1), ..Edits::default() };
     code.into_prologue(&mut edits);
-    retype_references(module, function, additions);
     subprogram.into_iter().for_each(|it| shorten_prototype(module, it, &types, additions));
 
     let change = Change {
-        code: diagnostic::Code::Arguments,
+        code: Code::Arguments,
         location,
         problem: format!(
             "`{}` declares arguments after its context, which the kernel does not pass",
@@ -107,15 +136,22 @@ pub(super) fn load(
     Some(Ok((edits, change)))
 }
 
-/// A typed pointer to the program, as in `@llvm.used`, spells out its parameters.
-fn retype_references(module: &Module, function: &Function, additions: &mut Additions) {
-    let [old, new] = [function.parameter_count, 1].map(|count| {
-        let types: Vec<_> = function.instructions[..count].iter().map(|it| &*it.ty).collect();
-        format!("({})* {} ", types.join(", "), function.symbol)
-    });
-    for (&name, global) in module.globals.iter().filter(|(_, it)| it.definition.contains(&old)) {
-        let definition = additions.globals.entry(name.into()).or_insert(global.definition.into());
-        *definition = definition.replace(&old, &new);
+/// A typed pointer to a program, as in `@llvm.used`, spells out its parameters.
+fn retype_references(module: &Module, signatures: &Signatures, additions: &mut Additions) {
+    const BEFORE_NAME: &str = ")* ";
+    for (&name, global) in &module.globals {
+        let mut retyped = String::new();
+        for part in global.definition.split_inclusive(BEFORE_NAME) {
+            if let Some((old, new)) = part.split(' ').next().and_then(|it| signatures.get(it))
+                && let Some(before) = retyped.strip_suffix(old)
+            {
+                retyped.replace_range(before.len().., new);
+            }
+            retyped += part;
+        }
+        if retyped != global.definition {
+            additions.globals.insert(name.into(), retyped);
+        }
     }
 }
 

@@ -15,8 +15,7 @@ pub(super) fn upper_bound(
     at: usize,
 ) -> Option<u64> {
     let search = Search { function, flow, steps: Cell::new(STEPS) };
-    let facts: Vec<_> = flow.conditions(function, at).collect();
-    search.bound(length, Query { facts: &facts, depth: 0, may_be_negative: true })
+    search.bound(length, Query { at, facts: &[], depth: 0, may_be_negative: true })
 }
 
 struct Search<'a> {
@@ -30,6 +29,8 @@ type Fact<'a> = (&'a Operand, bool);
 
 #[derive(Clone, Copy)]
 struct Query<'a> {
+    at: usize,
+    /// What holds besides the conditions on the way there.
     facts: &'a [Fact<'a>],
     depth: u32,
     /// Whether a signed bound will do. It will for the length itself, as a negative one is
@@ -54,7 +55,9 @@ impl Search<'_> {
         }
         self.take_step()?;
         let (index, query) = (value.local()?, query.deeper()?);
-        let tested = query.facts.iter().filter_map(|&fact| self.implied_by(fact, index, query));
+        let on_the_way = self.flow.conditions(self.function, index, query.at);
+        let facts = query.facts.iter().copied().chain(on_the_way);
+        let tested = facts.filter_map(|fact| self.implied_by(fact, index, query));
         let by_width = bits_of(&value.ty).filter(|&bits| bits <= 8).map(|bits| (1 << bits) - 1);
         tested.chain(by_width).chain(self.computed(index, query)).min()
     }
@@ -108,13 +111,15 @@ impl Search<'_> {
                 };
                 Some(when(then, true)?.max(when(otherwise, false)?))
             }
-            Op::Phi(incoming) => incoming.iter().try_fold(0, |most, (value, from)| {
-                // What was tested after a loop says nothing of the values in it.
-                let edge = self.flow.condition_of_edge(self.function, *from, index);
-                let facts: Vec<_> =
-                    edge.into_iter().chain(self.flow.conditions(self.function, *from)).collect();
-                Some(most.max(self.bound(value, Query { facts: &facts, ..query })?))
-            }),
+            Op::Phi(incoming) => {
+                incoming.iter().try_fold(0, |most, (value, from)| {
+                    // What was tested after a loop says nothing of the values in it.
+                    let edge = self.flow.condition_of_edge(self.function, *from, index);
+                    Some(most.max(
+                        self.bound(value, Query { at: *from, facts: edge.as_slice(), ..query })?,
+                    ))
+                })
+            }
             Op::Call(call) => match (call.name().split('.').nth(1), &call.arguments[..]) {
                 (Some("umin"), [a, b]) => least(unsigned(a), unsigned(b)),
                 (Some("smin"), [a, b]) if is_signed => least(bound(a), bound(b)),

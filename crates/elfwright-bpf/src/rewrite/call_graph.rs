@@ -6,22 +6,23 @@ use crate::ir::{Call, Callee, Function, Module};
 use crate::program_type::ProgramType;
 
 pub(super) struct CallGraph {
-    pub(super) programs: Vec<Program>,
-    /// For each function, the indices of the programs that reach it.
-    reached_from: Vec<Vec<usize>>,
+    /// The functions that are programs.
+    pub(super) programs: Vec<(usize, ProgramType)>,
+    /// For each function, those that it calls or hands over, and those that do so to it.
+    pub(super) callees: Vec<Vec<usize>>,
+    pub(super) callers: Vec<Vec<usize>>,
+    /// For each function, the function and the instruction of each direct call to it.
+    pub(super) call_sites: Vec<Vec<(usize, usize)>>,
     /// For each function, whether a timer or a work queue may run it.
     pub(super) runs_later: Vec<bool>,
-}
-
-pub(super) struct Program {
-    pub(super) function: usize,
-    pub(super) kind: ProgramType,
-    /// Itself included.
-    pub(super) reaches: Vec<usize>,
+    /// For each function, a program that reaches it and does more than observe.
+    pub(super) deciding_program: Vec<Option<usize>>,
+    /// For each function, a program that reaches it and whose context is not ordinary memory.
+    pub(super) program_without_real_context: Vec<Option<usize>>,
 }
 
 /// The functions of the module that `function` calls or hands over, each with the call that does.
-pub(super) fn callees<'a>(
+fn callees<'a>(
     module: &'a Module,
     function: &'a Function,
 ) -> impl Iterator<Item = (&'a Call, usize)> {
@@ -34,37 +35,56 @@ pub(super) fn callees<'a>(
 
 impl CallGraph {
     pub(super) fn of(module: &Module) -> Self {
-        let edges: Vec<Vec<_>> =
-            module.functions.iter().map(|it| callees(module, it).collect()).collect();
-        let reach = |roots: Vec<usize>| {
-            graph::postorder(edges.len(), roots, |id| edges[id].iter().map(|&(_, id)| id))
-        };
-        let program = |(function, it): (usize, &Function)| {
-            Some(Program {
-                function,
-                kind: ProgramType::of(it.section()?),
-                reaches: reach(vec![function]),
-            })
-        };
-        let programs: Vec<_> = module.functions.iter().enumerate().filter_map(program).collect();
-        let mut reached_from = vec![Vec::new(); edges.len()];
-        for (index, program) in programs.iter().enumerate() {
-            program.reaches.iter().for_each(|&id| reached_from[id].push(index));
-        }
+        let (functions, count) = (&module.functions, module.functions.len());
+        let program = |(id, it): (usize, &Function)| Some((id, ProgramType::of(it.section()?)));
         let defers = |call: &Call| {
             call.callee == Callee::Helper(Helper::TIMER_SET_CALLBACK)
                 || defers_callback(call.name())
         };
-        let mut runs_later = vec![false; edges.len()];
-        for id in reach(
-            edges.iter().flatten().filter(|(call, _)| defers(call)).map(|&(_, id)| id).collect(),
-        ) {
-            runs_later[id] = true;
+        let edges: Vec<Vec<_>> = functions.iter().map(|it| callees(module, it).collect()).collect();
+        let callees = |id: usize| edges[id].iter().map(|&(_, callee)| callee);
+        let deferred = edges.iter().flatten().filter(|(call, _)| defers(call));
+        let mut call_sites = vec![Vec::new(); count];
+        for (caller, function) in functions.iter().enumerate() {
+            for (index, call) in function.calls() {
+                if let Some(callee) = module.callee(call) {
+                    call_sites[callee].push((caller, index));
+                }
+            }
         }
-        Self { programs, reached_from, runs_later }
+        let mut graph = Self {
+            programs: functions.iter().enumerate().filter_map(program).collect(),
+            callees: (0..count).map(|id| callees(id).collect()).collect(),
+            callers: graph::predecessors(count, callees),
+            call_sites,
+            runs_later: graph::reached(count, deferred.map(|&(_, id)| id), callees),
+            deciding_program: Vec::new(),
+            program_without_real_context: Vec::new(),
+        };
+        graph.deciding_program = graph.first_program(|_, kind| !kind.only_observes());
+        graph.program_without_real_context =
+            graph.first_program(|_, kind| !kind.has_real_context());
+        graph
     }
 
-    pub(super) fn programs_reaching(&self, function: usize) -> impl Iterator<Item = &Program> {
-        self.reached_from[function].iter().map(|&index| &self.programs[index])
+    /// For each function, the first program that reaches it among those that `is_wanted` picks.
+    pub(super) fn first_program(
+        &self,
+        is_wanted: impl Fn(usize, ProgramType) -> bool,
+    ) -> Vec<Option<usize>> {
+        let mut first = vec![None; self.callees.len()];
+        for &(program, _) in self.programs.iter().filter(|&&(id, kind)| is_wanted(id, kind)) {
+            let unseen =
+                |id: usize| self.callees[id].iter().copied().filter(|&it| first[it].is_none());
+            for id in graph::postorder([program], unseen) {
+                first[id].get_or_insert(program);
+            }
+        }
+        first
+    }
+
+    /// For each function, whether it is or reaches one of `these`.
+    pub(super) fn leads_to(&self, these: impl IntoIterator<Item = usize>) -> Vec<bool> {
+        graph::reached(self.callers.len(), these, |id| self.callers[id].iter().copied())
     }
 }

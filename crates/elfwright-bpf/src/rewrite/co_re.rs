@@ -1,7 +1,7 @@
 //! CO-RE relocations. By now each is a load of a global named `llvm.TYPE:KIND:VALUE$PATH`, which
 //! the back end turns into a constant for libbpf to patch.
 
-use crate::ir::{Additions, Code, Edits, Function, Module, Node, Op, Operand};
+use crate::ir::{Additions, Edits, Function, Module, Node, Op, Operand, Snippet};
 
 /// The numbers of `enum bpf_core_relo_kind`.
 #[derive(Clone, Copy)]
@@ -96,7 +96,7 @@ impl<'a> Access<'a> {
         while let Some(index) = indices.next() {
             let holder = field.ty.bare()?;
             let start = if holder.is_record() {
-                let member = holder.children("elements").nth(index? as usize)?;
+                let member = holder.element(index? as usize)?;
                 field.name.extend(member.name().map(|name| format!(".{name}")));
                 (field.ty, field.member) = (member.child("baseType")?, Some(member));
                 member.integer("offset")
@@ -125,7 +125,7 @@ impl<'a> Access<'a> {
         value: u64,
         module: &Module,
         additions: &mut Additions,
-        code: &mut Code,
+        code: &mut Snippet,
     ) -> String {
         let path = if matches!(kind, Kind::TypeSize) { "0" } else { self.path };
         let name = format!("@\"llvm.{}:{}:{value}${path}\"", self.type_name, kind as u8);

@@ -4,8 +4,8 @@ use super::Pass;
 use super::bounds::upper_bound;
 use super::loops::{Cursor, Index, Length};
 use super::probes::Probe;
-use crate::ir::{Code, Op, Operand};
-use crate::{Diagnostic, Thousands, diagnostic};
+use crate::ir::{Op, Operand, Snippet};
+use crate::{Code, Diagnostic, Thousands};
 
 /// The longest that a call may be, if its length is constant and if it is not.
 pub(super) struct Longest {
@@ -28,7 +28,7 @@ impl Pass<'_> {
     /// The length, and the most that it can be.
     pub(super) fn length(
         &self,
-        code: &mut Code,
+        code: &mut Snippet,
         index: usize,
         name: &str,
         pointers: &[&Operand],
@@ -36,7 +36,7 @@ impl Pass<'_> {
         longest: Longest,
     ) -> Result<(Length, u64), Box<Diagnostic>> {
         let room = pointers.iter().filter_map(|pointer| self.origin(pointer).room()).min();
-        let refusal = |message| Diagnostic::error(diagnostic::Code::MemoryCall, message);
+        let refusal = |message| Diagnostic::error(Code::MemoryCall, message);
         let Some(bytes) = length.integer().map(|it| it as u64) else {
             let bound = room.into_iter().chain(self.bound(length, index)).min();
             let bound = bound.filter(|&bound| bound <= longest.variable).ok_or_else(|| {
@@ -52,7 +52,7 @@ impl Pass<'_> {
                 "this {name} covers {} bytes of a variable that holds {room}",
                 Thousands(bytes)
             );
-            return Err(Diagnostic::error(diagnostic::Code::Overrun, message)
+            return Err(Diagnostic::error(Code::Overrun, message)
                 .help(format!("pass a length of at most {room}"))
                 .into());
         }
@@ -72,7 +72,7 @@ impl Pass<'_> {
 
     pub(super) fn cursor(
         &self,
-        code: &mut Code,
+        code: &mut Snippet,
         index: usize,
         pointer: &Operand,
         length: &Operand,
@@ -91,7 +91,7 @@ impl Pass<'_> {
     /// verifier would add the greatest offset to the greatest length. So their sum gets a bound.
     fn indexed(
         &self,
-        code: &mut Code,
+        code: &mut Snippet,
         index: usize,
         pointer: &Operand,
         length: &Operand,

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::co_re::Access;
 use super::origin::{Declared, Local, Origins};
-use crate::c_type::typed;
 use crate::ir::{Module, Op};
+use crate::wording::typed;
 use crate::{Location, Thousands};
 
 pub(super) struct Locals(pub(super) BTreeMap<Local, Description>);

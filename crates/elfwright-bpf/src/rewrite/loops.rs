@@ -1,7 +1,7 @@
 //! The loops that stand in for the C library, in shapes that the verifier can bound.
 
 use super::probes::Probe;
-use crate::ir::Code;
+use crate::ir::Snippet;
 
 /// Accesses in one round of a loop of constant length.
 const UNROLL: u64 = 8;
@@ -30,7 +30,7 @@ pub(super) struct Index {
 }
 
 impl Cursor {
-    pub(super) fn address(&self, code: &mut Code, offset: &str) -> String {
+    pub(super) fn address(&self, code: &mut Snippet, offset: &str) -> String {
         let Some(Index { value, last }) = &self.index else {
             return code.offset(&self.base, offset);
         };
@@ -39,7 +39,7 @@ impl Cursor {
         code.offset(&self.base, bounded)
     }
 
-    fn load(&self, code: &mut Code, address: &str, width: u64) -> String {
+    fn load(&self, code: &mut Snippet, address: &str, width: u64) -> String {
         let Some(probe) = self.probe else { return code.load(&integer(width), address, width) };
         let buffer = code.slot("read", width);
         probe.emit(code, &buffer, &width.to_string(), address);
@@ -64,12 +64,12 @@ impl Length {
     /// Calls `access` with the addresses and the width of each access, in order.
     fn walk(
         &self,
-        code: &mut Code,
+        code: &mut Snippet,
         direction: Direction,
         cursors: &[&Cursor],
-        access: impl Fn(&mut Code, &[String], u64),
+        access: impl Fn(&mut Snippet, &[String], u64),
     ) {
-        let run = |code: &mut Code, start: &str, pieces: &[(u64, u64)]| {
+        let run = |code: &mut Snippet, start: &str, pieces: &[(u64, u64)]| {
             let bases: Vec<_> = cursors.iter().map(|it| it.address(code, start)).collect();
             let mut pieces = pieces.to_vec();
             if direction == Direction::Down {
@@ -81,8 +81,8 @@ impl Length {
                 access(code, &addresses, width);
             }
         };
-        let repeat = |code: &mut Code, end: &str, step: u64, pieces: &[(u64, u64)]| {
-            let body = |code: &mut Code, start: &str| run(code, start, pieces);
+        let repeat = |code: &mut Snippet, end: &str, step: u64, pieces: &[(u64, u64)]| {
+            let body = |code: &mut Snippet, start: &str| run(code, start, pieces);
             match direction {
                 Direction::Up => code.count("0", step as i64, ("uge", end), body),
                 Direction::Down => {
@@ -124,7 +124,7 @@ fn integer(bytes: u64) -> String {
 }
 
 /// `byte` is an `i8`.
-pub(super) fn fill(code: &mut Code, target: &Cursor, byte: &str, length: &Length) {
+pub(super) fn fill(code: &mut Snippet, target: &Cursor, byte: &str, length: &Length) {
     let pattern = match byte.parse::<i8>() {
         Ok(byte) => i64::from_ne_bytes([byte as u8; 8]).to_string(),
         Err(_) => {
@@ -139,7 +139,7 @@ pub(super) fn fill(code: &mut Code, target: &Cursor, byte: &str, length: &Length
 }
 
 pub(super) fn copy(
-    code: &mut Code,
+    code: &mut Snippet,
     target: &Cursor,
     source: &Cursor,
     length: &Length,
@@ -151,7 +151,12 @@ pub(super) fn copy(
     });
 }
 
-pub(super) fn copy_overlapping(code: &mut Code, target: &Cursor, source: &Cursor, length: &Length) {
+pub(super) fn copy_overlapping(
+    code: &mut Snippet,
+    target: &Cursor,
+    source: &Cursor,
+    length: &Length,
+) {
     let [to, from] = [target, source].map(|it| it.address(code, "0"));
     code.either(format_args!("ugt {} {to}, {from}", code.address_type()), |code, is_above| {
         copy(code, target, source, length, if is_above { Direction::Down } else { Direction::Up });
@@ -159,7 +164,7 @@ pub(super) fn copy_overlapping(code: &mut Code, target: &Cursor, source: &Cursor
 }
 
 /// Returns the difference of the first bytes that differ, as an `i64`.
-pub(super) fn compare(code: &mut Code, sides: [&Cursor; 2], length: &Length) -> String {
+pub(super) fn compare(code: &mut Snippet, sides: [&Cursor; 2], length: &Length) -> String {
     let [differs, equal, done] = [(); 3].map(|()| code.fresh());
     let mut bytes = Vec::new();
     code.count("0", 1, ("uge", &length.text()), |code, offset| {

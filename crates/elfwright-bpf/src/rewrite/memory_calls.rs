@@ -5,8 +5,8 @@ use super::Pass;
 use super::lengths::Longest;
 use super::loops::{self, Cursor, Direction, Length};
 use super::probes::{Probe, Reading};
-use crate::ir::{Call, Callee, Code, Operand};
-use crate::{Thousands, diagnostic};
+use crate::ir::{Call, Operand, Snippet};
+use crate::{Code, Thousands};
 
 /// LLVM inlines a call that takes no more 8-byte stores than this, however it is aligned.
 const MAX_INLINE_STORES: u64 = 128;
@@ -47,7 +47,7 @@ impl Operation {
 
 impl Pass<'_> {
     pub(super) fn memory_call(&mut self, index: usize, call: &Call) {
-        let is_defined = matches!(&call.callee, Callee::Named(name) if self.rewriter.module.function_ids.contains_key(name));
+        let is_defined = self.rewriter.module.callee(call).is_some();
         let Some(operation) = Operation::of(call).filter(|_| !is_defined) else { return };
         let [first, second, length] = [0, 1, 2].map(|position| &call.arguments[position]);
         let (pointers, is_read) = match operation {
@@ -102,7 +102,7 @@ impl Pass<'_> {
 
     fn lower(
         &mut self,
-        code: &mut Code,
+        code: &mut Snippet,
         index: usize,
         operation: Operation,
         arguments: &[Operand],
@@ -148,11 +148,7 @@ impl Pass<'_> {
         let problem = format!("clang cannot inline a {name} of {length} within BPF's limits");
         let by_hand =
             "write a bounded loop, with `barrier_var` on its counter so that it stays one";
-        self.record(
-            index,
-            diagnostic::Code::MemoryCall,
-            [problem, "it is now a loop".into(), by_hand.into()],
-        );
+        self.record(index, Code::MemoryCall, [problem, "it is now a loop".into(), by_hand.into()]);
     }
 
     fn is_inlined(&self, call: &Call, length: &Operand) -> bool {

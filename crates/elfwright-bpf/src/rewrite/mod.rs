@@ -10,11 +10,13 @@ mod bounds;
 mod call_graph;
 mod change;
 mod co_re;
+mod global_functions;
 mod lengths;
 mod locals;
 mod loops;
 mod memory_calls;
 mod origin;
+mod pass;
 mod probes;
 mod reads;
 mod running_size;
@@ -27,11 +29,11 @@ pub(crate) use architecture::Architecture;
 use call_graph::CallGraph;
 pub(crate) use change::Change;
 use locals::Locals;
-pub(crate) use origin::Local;
-use origin::{Declared, Origin, Origins};
+use origin::{Declared, Local, Origins};
+use pass::Pass;
 pub(crate) use scratch::Shortfall;
 
-use crate::ir::{Additions, Code, ControlFlow, Edits, Function, Instruction, Module, Op, Operand};
+use crate::ir::{Additions, ControlFlow, Edits, Module};
 use crate::{Diagnostic, Location, Result};
 
 /// What [`rewrite_ir`] made of a module.
@@ -98,51 +100,23 @@ struct Output {
     first_probe: Option<Option<Location>>,
 }
 
-/// One function while it is being edited.
-struct Pass<'a> {
-    rewriter: &'a Rewriter<'a>,
-    plan: &'a Plan,
-    id: usize,
-    function: &'a Function,
-    edits: Edits,
-    output: &'a mut Output,
-}
-
 impl<'a> Rewriter<'a> {
     pub(crate) fn new(text: &'a str, architecture: Architecture) -> Result<Self> {
-        let (mut module, mut start) = (Module::parse(text)?, Output::default());
-        for id in 0..module.functions.len() {
-            match arguments::load(
-                &module,
-                &module.functions[id],
-                architecture,
-                &mut start.additions,
-            ) {
-                None => {}
-                Some(Err(refusal)) => start.diagnostics.push(refusal),
-                Some(Ok((edits, change))) => {
-                    let text = module.functions[id].print(&edits);
-                    module.functions[id] = Function::parse(&text)?;
-                    start.functions.insert(id, text);
-                    start.changes.push(change);
-                }
-            }
-        }
+        let mut module = Module::parse(text)?;
+        let start = arguments::load_all(&mut module, architecture)?;
         let flows: Vec<_> = module.functions.iter().map(ControlFlow::of).collect();
         let declared = Declared::read(&module, architecture);
-        let origins = Origins::find(&module, &flows, &declared);
-        let (calls, locals) = (CallGraph::of(&module), Locals::of(&module, &declared, &origins));
+        let calls = CallGraph::of(&module);
+        let origins = Origins::find(&module, &flows, &calls, &declared);
+        let locals = Locals::of(&module, &declared, &origins);
         Ok(Self { module, architecture, flows, origins, calls, locals, start })
     }
 
     pub(crate) fn rewrite(&self, plan: &Plan) -> Rewrite {
         let mut output = self.start.clone();
         let scratch = scratch::Layout::new(self, &plan.moved);
-        let edit = |(id, function)| {
-            let edits = Edits::default();
-            Pass { rewriter: self, plan, id, function, edits, output: &mut output }.run(&scratch)
-        };
-        let edits: Vec<_> = self.module.functions.iter().enumerate().map(edit).collect();
+        let edit = |id| pass::run(self, plan, &scratch, id, &mut output);
+        let edits: Vec<_> = (0..self.module.functions.len()).map(edit).collect();
         if !output.functions.is_empty() || !edits.iter().all(Edits::is_empty) {
             for (id, (function, mut edits)) in self.module.functions.iter().zip(edits).enumerate() {
                 co_re::repair_loads(function, &mut edits);
@@ -164,48 +138,5 @@ impl<'a> Rewriter<'a> {
         let mut earlier = function.instructions[..=index].iter().rev().take(SEARCHED);
         let of_function = || self.module.metadata.get(function.subprogram()?)?.location();
         earlier.find_map(|it| self.module.location(it)).or_else(of_function)
-    }
-}
-
-impl<'a> Pass<'a> {
-    fn run(mut self, scratch: &scratch::Layout) -> Edits {
-        self.use_scratch(scratch);
-        self.hide_if_passed_kernel_pointers();
-        for (index, instruction) in self.function.instructions.iter().enumerate() {
-            match &instruction.op {
-                Op::Load { address } => self.load(index, address),
-                Op::Store { address, .. } | Op::Atomic { address } => {
-                    _ = self.may_store(index, address)
-                }
-                Op::Call(call) => {
-                    self.memory_call(index, call);
-                    self.check_helper_memory(index, call);
-                    self.helper_on_moved_local(index, call);
-                }
-                _ => {}
-            }
-        }
-        self.edits
-    }
-
-    fn instruction(&self, index: usize) -> &'a Instruction {
-        &self.function.instructions[index]
-    }
-
-    fn origin(&self, operand: &Operand) -> Origin {
-        self.rewriter.origins.of(&self.rewriter.module, self.id, operand)
-    }
-
-    fn code(&self, index: usize) -> Code {
-        Code::replacing(&self.rewriter.module, index, self.instruction(index))
-    }
-
-    fn report(&mut self, index: usize, diagnostic: Diagnostic) {
-        self.output.diagnostics.push(diagnostic.at(self.rewriter.location(self.id, index)));
-    }
-
-    fn record(&mut self, index: usize, code: crate::Code, [problem, remedy, by_hand]: [String; 3]) {
-        let location = self.rewriter.location(self.id, index);
-        self.output.changes.push(Change { code, location, problem, remedy, by_hand });
     }
 }

@@ -3,8 +3,8 @@
 use super::Pass;
 use super::origin::Kinds;
 use crate::helpers::Helper;
-use crate::ir::{Call, Callee, Code, Module, Operand};
-use crate::{Diagnostic, Location, diagnostic};
+use crate::ir::{Call, Callee, Module, Operand, Snippet};
+use crate::{Code, Diagnostic, Location};
 
 /// As in the kernel's `license_is_gpl_compatible`.
 const GPL_COMPATIBLE: [&str; 6] =
@@ -34,7 +34,7 @@ impl Probe {
     }
 
     /// The helpers fill the target with zeros if the read faults.
-    pub(super) fn emit(self, code: &mut Code, target: &str, size: &str, source: &str) {
+    pub(super) fn emit(self, code: &mut Snippet, target: &str, size: &str, source: &str) {
         let pointer = code.address_type();
         let arguments = [(&*pointer, target), ("i64", size), (&*pointer, source)];
         match self {
@@ -59,14 +59,14 @@ impl Pass<'_> {
             return Reading::Directly;
         }
         // A probe's context is ordinary memory, so a pointer that is only sometimes one can be read.
-        let programs = || self.rewriter.calls.programs_reaching(self.id);
+        let calls = &self.rewriter.calls;
         let is_context_readable = self.rewriter.architecture.kernel_bit.is_some()
-            && programs().all(|it| it.kind.has_real_context());
+            && calls.program_without_real_context[self.id].is_none();
         let contexts =
             if is_context_readable { Kinds::CONTEXT | Kinds::USER_CONTEXT } else { Kinds::empty() };
         if !(kinds - contexts).can_be_probed() {
             let message = "this pointer may lead to a context, a packet or an arena, or else to kernel memory";
-            let doubt = Diagnostic::error(diagnostic::Code::AddressSpace, message)
+            let doubt = Diagnostic::error(Code::AddressSpace, message)
                 .into_warning(
                     "it is left alone, and the verifier will reject it if it can be the latter",
                 )
@@ -74,7 +74,7 @@ impl Pass<'_> {
             self.report(index, doubt);
             return Reading::Directly;
         }
-        let is_tracing = programs().all(|it| it.kind.only_observes());
+        let is_tracing = calls.deciding_program[self.id].is_none();
         let kernel = Kinds::KERNEL | Kinds::READABLE;
         let probe = match self.rewriter.architecture.kernel_bit {
             _ if kinds.is_only(Kinds::USER) => Probe::With(Helper::PROBE_READ_USER),
@@ -88,7 +88,7 @@ impl Pass<'_> {
             }
             None => {
                 let name = self.rewriter.architecture.name;
-                let refusal = Diagnostic::error(diagnostic::Code::AddressSpace, "this pointer may lead to user or to kernel memory")
+                let refusal = Diagnostic::error(Code::AddressSpace, "this pointer may lead to user or to kernel memory")
                     .note(format!("on {name} an address does not tell which"))
                     .help("keep it in a variable that is declared like `char __attribute__((btf_type_tag(\"user\"))) *name`, or with \"kernel\"");
                 self.report(index, refusal);
@@ -111,7 +111,7 @@ impl Pass<'_> {
                     position + 1,
                     helper.name()
                 );
-                let doubt = Diagnostic::error(diagnostic::Code::AddressSpace, message)
+                let doubt = Diagnostic::error(Code::AddressSpace, message)
                     .into_warning("the verifier will reject the call, unless it is dead")
                     .help("use a local, and pass the address of that");
                 self.report(index, doubt);
@@ -129,18 +129,15 @@ impl Pass<'_> {
             };
             let message =
                 format!("this stores through a {whose} pointer, and BPF can only read through one");
-            self.report(
-                index,
-                Diagnostic::error(diagnostic::Code::KernelStore, message).help(help),
-            );
+            self.report(index, Diagnostic::error(Code::KernelStore, message).help(help));
         }
         !kinds.is_number()
     }
 }
 
 pub(super) fn check_licence(module: &Module, first_probe: Option<Location>) -> Option<Diagnostic> {
-    let licence = module.globals.values().find(|global| global.section() == Some("license"));
-    let text = licence.map(|it| it.content().1.strip_prefix("c\"").unwrap_or_default());
+    let licence = module.globals.values().find(|global| global.section == Some("license"));
+    let text = licence.map(|it| it.initial_value.strip_prefix("c\"").unwrap_or_default());
     let problem = match text.and_then(|text| text.split(['\\', '"']).next()) {
         Some(name) if GPL_COMPATIBLE.contains(&name) => return None,
         Some(name) => format!("the licence is \"{}\"", name.escape_debug()),
@@ -151,5 +148,5 @@ pub(super) fn check_licence(module: &Module, first_probe: Option<Location>) -> O
     );
     let help =
         "if you may, declare `char LICENSE[] SEC(\"license\") = \"Dual BSD/GPL\";` or \"GPL\"";
-    Some(Diagnostic::error(diagnostic::Code::Licence, message).at(first_probe).help(help))
+    Some(Diagnostic::error(Code::Licence, message).at(first_probe).help(help))
 }

@@ -2,10 +2,9 @@
 
 use super::Pass;
 use super::co_re::{Access, Field, Kind};
-use super::origin::Kinds;
 use super::probes::{Probe, Reading};
-use crate::ir::{Code, Node, Operand, bits_of, is_pointer};
-use crate::{Thousands, diagnostic};
+use crate::ir::{Operand, Snippet, bits_of};
+use crate::{Code, Thousands};
 
 /// An integer field, and how it lies in the bytes that libbpf would have it read from.
 struct Integer {
@@ -57,7 +56,7 @@ impl Pass<'_> {
             "read it with BPF_CORE_READ, `bpf_probe_read_kernel` or `bpf_probe_read_user`";
         self.record(
             index,
-            diagnostic::Code::ProbeRead,
+            Code::ProbeRead,
             [problem, format!("it is read with {}", probe.name()), by_hand.into()],
         );
     }
@@ -67,7 +66,7 @@ impl Pass<'_> {
     /// the size and both shifts are relocated too.
     fn read_integer(
         &mut self,
-        code: &mut Code,
+        code: &mut Snippet,
         probe: Probe,
         [buffer, source]: [&str; 2],
         access: Access,
@@ -75,7 +74,7 @@ impl Pass<'_> {
     ) -> String {
         let module = &self.rewriter.module;
         let Integer { bytes, skipped, bits, is_signed, expected_shift } = *integer;
-        let mut relocated = |kind, value, code: &mut Code| {
+        let mut relocated = |kind, value, code: &mut Snippet| {
             access.load(kind, value, module, &mut self.output.additions, code)
         };
 
@@ -97,44 +96,6 @@ impl Pass<'_> {
         ));
         expected_shift
             .map_or(value.clone(), |shift| code.value(format_args!("shl i64 {value}, {shift}")))
-    }
-
-    /// The verifier wants a global function's pointers to be valid memory.
-    pub(super) fn hide_if_passed_kernel_pointers(&mut self) {
-        let subprogram =
-            self.function.subprogram().and_then(|it| self.rewriter.module.metadata.get(it));
-        let parameter = |index: usize| {
-            subprogram?.children("retainedNodes").find(|it| it.integer("arg") == index as u64 + 1)
-        };
-        // `__arg_arena` and its kin tell the verifier what to expect instead.
-        let is_annotated =
-            |index| parameter(index).is_some_and(|it| it.field("annotations").is_some());
-        // A typed pointer passes as plain memory, but the pointers in it are then numbers.
-        let leads_to_pointers = |index| {
-            let record = parameter(index).and_then(|it| it.child("type")?.pointee()?.bare());
-            let mut members = record.into_iter().flat_map(|it| it.children("elements"));
-            members.any(|it| it.child("baseType").and_then(Node::as_pointer).is_some())
-        };
-        let is_kernel_pointer = |index: usize| {
-            let kinds = self.rewriter.origins.of_parameter(self.id, index);
-            is_pointer(&self.instruction(index).ty)
-                && (kinds.may_be_number()
-                    || (kinds.contains(Kinds::TYPED) && leads_to_pointers(index)))
-                && kinds != Kinds::PLAIN
-                && !is_annotated(index)
-        };
-        let is_subprogram = self.function.section().is_none() && self.function.is_global();
-        if is_subprogram && (0..self.function.parameter_count).any(is_kernel_pointer) {
-            self.edits.hide = true;
-            let problem =
-                format!("the global function `{}` is passed a kernel pointer", self.function.name);
-            let remedy = "it is hidden, so that it is verified with its callers";
-            self.record(
-                0,
-                diagnostic::Code::GlobalFunction,
-                [problem, remedy.into(), "make it `static`".into()],
-            );
-        }
     }
 }
 

@@ -1,10 +1,10 @@
 //! Copies of a whole kernel struct, which may be larger in the running kernel than in the header.
 
+use super::Pass;
 use super::co_re::Kind;
 use super::locals::access_at;
 use super::origin::Local;
-use super::{Pass, scratch};
-use crate::ir::{Code, Operand};
+use crate::ir::{Operand, Snippet};
 
 impl Pass<'_> {
     /// The local that `target` and `length` cover exactly, if its fields are relocated.
@@ -17,7 +17,7 @@ impl Pass<'_> {
 
     /// The size of such a local in the running kernel. `sizeof` is fixed while field offsets are
     /// not, so a copy of that much would miss the fields of a struct that has grown.
-    pub(super) fn running_size(&mut self, code: &mut Code, local: Local) -> Option<String> {
+    pub(super) fn running_size(&mut self, code: &mut Snippet, local: Local) -> Option<String> {
         let (module, description) = (&self.rewriter.module, self.rewriter.locals.0.get(&local)?);
         let access = access_at(module, description.relocated_at?)?;
         let room = match self.plan.moved.contains(&local) {
@@ -39,9 +39,8 @@ impl Pass<'_> {
         }
         let mut code = self.code(local.index);
         let slot = code.slot(&format!("grown{}", local.index), room);
-        scratch::stand_in(&mut code, self.instruction(local.index), &slot);
+        self.displace(&mut code, local, &slot);
         code.into_replacement(local.index, &mut self.edits);
-        self.drop_lifetimes(|it| it == local);
         Some(room)
     }
 }

@@ -7,14 +7,14 @@ mod variables;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use elfwright_elf::{ByteOrder, Elf, Section};
+use elfwright_elf::{ByteOrder, Elf, Section, abi};
 use gimli::{EndianSlice, RunTimeEndian, UnitOffset};
 use object::Endian;
 pub(crate) use variables::Variable;
 
-use super::{Address, address_of, by_index};
+use super::{Address, address_of};
 use crate::Result;
-use crate::diagnostic::printable;
+use crate::wording::printable;
 
 type Reader<'a> = EndianSlice<'a, RunTimeEndian>;
 type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
@@ -22,8 +22,7 @@ type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 /// Every function starts at zero in its own section, so addresses are relocated as if the sections
 /// were this far apart.
 const SECTION_SHIFT: u32 = 32;
-const R_BPF_64_64: u32 = 1;
-const R_BPF_64_ABS64: u32 = 2;
+const R_BPF_64_ABS64: abi::RelocationType = abi::RelocationType(2);
 
 impl Address {
     fn in_dwarf(self) -> u64 {
@@ -88,10 +87,9 @@ impl DwarfSections {
 
 fn relocate_addresses(elf: &Elf, table: &Section, bytes: &mut [u8]) -> Result<()> {
     let (symbols, order) = (elf.symbols()?, elf.header().encoding.byte_order);
-    let symbols = by_index(&symbols);
     for entry in elf.relocations(table)? {
-        if matches!(entry.r_type.0, R_BPF_64_64 | R_BPF_64_ABS64)
-            && let Some(&Some(symbol)) = symbols.get(entry.r_sym as usize)
+        if matches!(entry.r_type, abi::R_BPF_64_64 | R_BPF_64_ABS64)
+            && let Some(symbol) = symbols.at(entry.r_sym as usize)
             && let Some(base) = address_of(symbol)
             && let Some(place) =
                 bytes.get_mut(entry.r_offset as usize..).and_then(|rest| rest.first_chunk_mut())

@@ -1,11 +1,13 @@
 //! The variables that live in each function's frame.
 
 use std::collections::HashMap;
+use std::ops;
 use std::rc::Rc;
 
 use gimli::{AttributeValue, Expression, Operation, Range, Register};
 
 use super::{Address, Dwarf, Entry, EntryId, Reader};
+use crate::object::Instruction;
 use crate::{Location, Result};
 
 const FRAME_POINTER: Register = Register(10);
@@ -26,8 +28,16 @@ pub(crate) struct Variable {
 }
 
 impl Variable {
-    pub(crate) fn is_in_scope_at(&self, address: Address) -> bool {
-        self.scope.iter().any(|range| (range.begin..range.end).contains(&address.in_dwarf()))
+    pub(crate) fn bytes(&self) -> ops::Range<i64> {
+        self.offset..self.offset + self.size as i64
+    }
+
+    /// The instructions at which it is in scope, counted from the one at `start`.
+    pub(crate) fn scope_from(&self, start: Address) -> impl Iterator<Item = ops::Range<usize>> {
+        let index = move |address: u64| {
+            address.saturating_sub(start.in_dwarf()).div_ceil(Instruction::SIZE) as usize
+        };
+        self.scope.iter().map(move |range| index(range.begin)..index(range.end))
     }
 }
 

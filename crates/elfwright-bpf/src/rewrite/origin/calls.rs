@@ -1,25 +1,19 @@
 //! How origins pass into and out of functions, helpers and callbacks.
 
-use std::collections::HashSet;
-
 use super::transfer::Solver;
 use super::{Kinds, Origin};
 use crate::helpers::Helper;
 use crate::ir::{Call, Callee, Operand, is_pointer};
 use crate::program_type::ProgramType;
-use crate::rewrite::call_graph::callees;
 use crate::rewrite::co_re::is_passthrough;
 use crate::rewrite::memory_calls::Operation;
 
 impl Solver<'_> {
     /// Gives programs their contexts. Nothing is known of what an uncalled function is passed.
     pub(super) fn enter_from_outside(&mut self) {
-        let functions = &self.module.functions;
-        let called: HashSet<_> =
-            functions.iter().flat_map(|it| callees(self.module, it)).map(|(_, id)| id).collect();
-        for (id, function) in functions.iter().enumerate() {
+        for (id, function) in self.module.functions.iter().enumerate() {
             let kinds = match function.section().map(ProgramType::of) {
-                None if called.contains(&id) => continue,
+                None if !self.calls.callers[id].is_empty() => continue,
                 None | Some(ProgramType::Extension | ProgramType::Other) => Kinds::OPAQUE,
                 Some(ProgramType::Uprobe | ProgramType::Registers { in_user_space: true }) => {
                     Kinds::USER_CONTEXT
@@ -49,7 +43,7 @@ impl Solver<'_> {
         let any_argument =
             || arguments.iter().fold(Origin::default(), |mut all, it| (all.join(it), all).1);
         match &call.callee {
-            Callee::Named(name) if let Some(&callee) = self.module.function_ids.get(name) => {
+            _ if let Some(callee) = self.module.callee(call) => {
                 self.pass(callee, arguments);
                 self.origins.results[callee].clone()
             }
@@ -90,6 +84,7 @@ impl Solver<'_> {
 
     /// A variable that starts as a typed pointer is a number once a helper has written to it.
     fn overwrite_pointer(&mut self, variable: &Origin) {
+        self.agenda.note_reads(&variable.locals);
         let held = variable
             .place()
             .and_then(|(local, at)| self.origins.stored.get(&local)?.get(&Some(at)));
@@ -100,6 +95,7 @@ impl Solver<'_> {
 
     /// The verifier follows a pointer that is copied from one stack slot to another.
     fn copy(&mut self, to: &Origin, from: &Origin, length: Option<i64>) {
+        self.agenda.note_reads(&from.locals);
         let cells = from.locals.iter().filter_map(|local| self.origins.stored.get(local)).flatten();
         let distance = |at: Option<i64>| at?.checked_sub(from.offset.get()?);
         let is_copied =

@@ -5,15 +5,18 @@
 //! through arithmetic, calls, callbacks and the stack, until nothing changes. Whatever is not
 //! understood counts as a pointer, and so is left alone.
 
+mod agenda;
 mod calls;
 mod containers;
 mod declared;
 mod transfer;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 pub(super) use declared::Declared;
 
+use super::call_graph::CallGraph;
 use crate::ir::{ControlFlow, Module, Operand};
 
 bitflags::bitflags! {
@@ -80,6 +83,12 @@ impl Kinds {
 pub(crate) struct Local {
     pub(super) function: usize,
     pub(super) index: usize,
+}
+
+impl Local {
+    pub(super) fn all_in(function: usize) -> RangeInclusive<Self> {
+        Self { function, index: 0 }..=Self { function, index: usize::MAX }
+    }
 }
 
 /// A fact that holds for all the values that have been seen, if there have been any.
@@ -163,23 +172,30 @@ pub(super) struct Origins {
 }
 
 impl Origins {
-    pub(super) fn find(module: &Module, flows: &[ControlFlow], declared: &Declared) -> Self {
+    pub(super) fn find(
+        module: &Module,
+        flows: &[ControlFlow],
+        calls: &CallGraph,
+        declared: &Declared,
+    ) -> Self {
         let values =
             module.functions.iter().map(|it| vec![Origin::default(); it.instructions.len()]);
         let results = vec![Origin::default(); module.functions.len()];
         let mut origins = Self { values: values.collect(), results, stored: BTreeMap::new() };
+        let mut solver = transfer::Solver::new(module, flows, calls, declared, &mut origins);
+        solver.solve();
         // A value passes for a number until it turns out to be a pointer, and others may have been
         // judged by it meanwhile. So numbers are worked out again once the pointers are known.
-        for _ in 0..2 {
-            let stored = origins.stored.values_mut().flat_map(BTreeMap::values_mut);
-            for origin in
-                origins.values.iter_mut().flatten().chain(&mut origins.results).chain(stored)
-            {
-                origin.kinds &= Kinds::POINTER;
-            }
-            transfer::Solver::new(module, declared, &mut origins).solve(flows);
-        }
+        solver.origins.forget_numbers();
+        solver.solve();
         origins
+    }
+
+    fn forget_numbers(&mut self) {
+        let stored = self.stored.values_mut().flat_map(BTreeMap::values_mut);
+        for origin in self.values.iter_mut().flatten().chain(&mut self.results).chain(stored) {
+            origin.kinds &= Kinds::POINTER;
+        }
     }
 
     pub(super) fn of(&self, module: &Module, function: usize, operand: &Operand) -> Origin {

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::agenda::Agenda;
 use super::declared::tagged_space;
 use super::{Agreed, Declared, Kinds, Local, Origin, Origins};
 use crate::ir::{ControlFlow, Module, Node, Op, Operand, Value, bits_of};
+use crate::rewrite::call_graph::CallGraph;
 use crate::rewrite::co_re::Access;
 
 /// What the type of a loaded value says about it.
@@ -21,7 +23,8 @@ pub(super) struct Solver<'a> {
     pub(super) module: &'a Module<'a>,
     declared: &'a Declared,
     pub(super) origins: &'a mut Origins,
-    pub(super) has_changed: bool,
+    pub(super) calls: &'a CallGraph,
+    pub(super) agenda: Agenda<'a>,
     /// The verifier gives some of those a larger type than they declare, such as `tcp_sock`.
     pub(super) has_struct_ops: bool,
     loaded: HashMap<(usize, usize), Loaded>,
@@ -30,6 +33,8 @@ pub(super) struct Solver<'a> {
 impl<'a> Solver<'a> {
     pub(super) fn new(
         module: &'a Module,
+        flows: &'a [ControlFlow],
+        calls: &'a CallGraph,
         declared: &'a Declared,
         origins: &'a mut Origins,
     ) -> Self {
@@ -42,21 +47,19 @@ impl<'a> Solver<'a> {
             module,
             declared,
             origins,
-            has_changed: true,
+            calls,
+            agenda: Agenda::new(module, flows),
             has_struct_ops,
             loaded: HashMap::new(),
         }
     }
 
-    pub(super) fn solve(mut self, flows: &[ControlFlow]) {
+    pub(super) fn solve(&mut self) {
         self.enter_from_outside();
-        while std::mem::take(&mut self.has_changed) {
-            for (function, flow) in flows.iter().enumerate() {
-                for &index in &flow.order {
-                    let origin = self.evaluate(function, index);
-                    self.add(function, index, origin);
-                }
-            }
+        self.agenda.add_all();
+        while let Some((function, index)) = self.agenda.take() {
+            let origin = self.evaluate(function, index);
+            self.add(function, index, origin);
         }
     }
 
@@ -69,7 +72,9 @@ impl<'a> Solver<'a> {
         {
             origin = Origin::of(space);
         }
-        self.has_changed |= self.origins.values[function][index].join(&origin);
+        if self.origins.values[function][index].join(&origin) {
+            self.agenda.add_users((function, index));
+        }
     }
 
     pub(super) fn operand(&self, function: usize, value: &Operand) -> Origin {
@@ -94,7 +99,9 @@ impl<'a> Solver<'a> {
             Op::Call(call) => self.call(function, call, &instruction.ty),
             Op::Return(Some(value)) => {
                 let returned = self.operand(function, value);
-                self.has_changed |= self.origins.results[function].join(&returned);
+                if self.origins.results[function].join(&returned) {
+                    self.calls.call_sites[function].iter().for_each(|&call| self.agenda.add(call));
+                }
                 Origin::default()
             }
             op @ Op::Offset { base, indices, .. } => {
@@ -112,12 +119,15 @@ impl<'a> Solver<'a> {
     pub(super) fn store(&mut self, address: &Origin, value: &Origin) {
         for &local in &address.locals {
             let cells = self.origins.stored.entry(local).or_default();
-            self.has_changed |= cells.entry(address.offset.get()).or_default().join(value);
+            if cells.entry(address.offset.get()).or_default().join(value) {
+                self.agenda.add_readers(local);
+            }
         }
     }
 
     fn load(&mut self, function: usize, index: usize, address: &'a Operand) -> Origin {
         let from = self.operand(function, address);
+        self.agenda.note_reads(&from.locals);
         let ty = &self.module.functions[function].instructions[index].ty;
         // The fields that give a packet's bounds are 32 bits wide, and hold pointers.
         let mut loaded = Origin::of(from.kinds & Kinds::OPAQUE);
@@ -209,7 +219,7 @@ pub(super) fn operand(
 
 fn global(module: &Module, name: &str) -> Origin {
     let Some(global) = module.globals.get(name) else { return Origin::of(Kinds::OPAQUE) };
-    match global.section() {
+    match global.section {
         _ if name.starts_with("@\"llvm.") => Origin::of(Kinds::MEMORY),
         Some(".maps") => Origin::of(Kinds::TYPED),
         Some(".ksyms") => {
@@ -220,7 +230,7 @@ fn global(module: &Module, name: &str) -> Origin {
             Origin::of(if is_void { Kinds::KERNEL } else { Kinds::TYPED })
         }
         _ => {
-            let size = module.types.size_of(global.content().0).filter(|&size| size > 0);
+            let size = module.types.size_of(global.ty).filter(|&size| size > 0);
             Origin { size: size.map_or(Agreed::No, Agreed::On), ..Origin::of(Kinds::MEMORY) }
         }
     }

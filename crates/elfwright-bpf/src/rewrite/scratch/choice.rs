@@ -1,10 +1,11 @@
 //! Picks what to change so that a frame or a chain fits.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::hazards::Hazards;
 use super::{HEADER, MAX_ENTRY};
+use crate::ir::Function;
 use crate::rewrite::memory_calls::spills_when_inlined;
 use crate::rewrite::{Local, Plan, Rewriter};
 use crate::{Code, Diagnostic, STACK_LIMIT, Thousands};
@@ -51,29 +52,25 @@ impl Rewriter<'_> {
         let hazards = Hazards::find(self);
         let mut refusals = Vec::new();
         let Plan { looped, moved, .. } = plan;
+        let functions = || self.module.functions.iter().enumerate();
+        let ids: HashMap<_, _> = functions().map(|(id, it)| (&*it.name, id)).collect();
+        let id_of = |name: &&str| ids.get(name).copied();
+        let has_copy = |it: &Function| it.calls().any(|(_, call)| spills_when_inlined(call));
+        let copies: BTreeSet<_> = functions().filter(|it| has_copy(it.1)).map(|it| it.0).collect();
         for shortfall in shortfalls {
-            let functions = self.module.functions.iter().enumerate();
-            let copying: Vec<_> = functions
-                .filter(|(id, it)| {
-                    shortfall.spilling.contains(&&*it.name) && !measured.looped.contains(id)
-                })
-                .filter_map(|(id, it)| {
-                    it.calls().any(|(_, call)| spills_when_inlined(call)).then_some(id)
-                })
+            let copying: Vec<_> = (shortfall.spilling.iter().filter_map(id_of))
+                .filter(|id| copies.contains(id) && !measured.looped.contains(id))
                 .collect();
             if !copying.is_empty() {
                 looped.extend(copying);
                 continue;
             }
-            let is_there = |local: &Local| {
-                shortfall.functions.contains(&&*self.module.functions[local.function].name)
-            };
-            let mut candidates: Vec<_> = (self.locals.0.iter())
-                .filter(|(local, it)| {
-                    it.size > COST_OF_MOVING && is_there(local) && !measured.moved.contains(local)
-                })
+            let mut candidates: Vec<_> = (shortfall.functions.iter().filter_map(id_of))
+                .flat_map(|id| self.locals.0.range(Local::all_in(id)))
+                .filter(|(local, it)| it.size > COST_OF_MOVING && !measured.moved.contains(local))
                 .collect();
-            candidates.sort_by_key(|(local, it)| (!moved.contains(local), Reverse(it.size)));
+            candidates
+                .sort_by_key(|&(local, it)| (!moved.contains(local), Reverse(it.size), local));
             let (mut saved, mut refusal) = (0, None);
             for (&local, description) in candidates {
                 if saved < shortfall.bytes {
@@ -94,7 +91,7 @@ impl Rewriter<'_> {
         hazards: &Hazards,
         moved: &mut BTreeSet<Local>,
     ) -> Result<(), Box<Diagnostic>> {
-        let neighbours = moved.iter().filter(|it| it.function == local.function && **it != local);
+        let neighbours = moved.range(Local::all_in(local.function)).filter(|&&it| it != local);
         let entry = HEADER + neighbours.chain([&local]).map(|&it| self.room(it)).sum::<u64>();
         let too_large = || {
             let why = format!(

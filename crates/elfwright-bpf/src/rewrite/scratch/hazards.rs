@@ -13,16 +13,18 @@ pub(super) struct Hazards {
     pinned: BTreeMap<Local, (usize, usize)>,
     /// Locals that a size or an index is loaded from and then used untested, with the line of that.
     carry_bounds: BTreeMap<Local, (usize, usize)>,
-    /// Functions that may leave the program without returning.
-    leave: BTreeSet<usize>,
-    /// Functions that may replace the result of the probed function.
-    overrule: BTreeSet<usize>,
+    /// For each function, a program that reaches it.
+    any_program: Vec<Option<usize>>,
+    /// One that may end without returning.
+    leaving_program: Vec<Option<usize>>,
+    /// One that may replace the result of the probed function.
+    overruling_program: Vec<Option<usize>>,
 }
 
 impl Hazards {
     pub(super) fn find(rewriter: &Rewriter) -> Self {
         let mut hazards = Self::default();
-        let mut searched = HashSet::new();
+        let (mut searched, mut leave, mut overrule) = (HashSet::new(), Vec::new(), Vec::new());
         for (id, function) in rewriter.module.functions.iter().enumerate() {
             for (index, instruction) in function.instructions.iter().enumerate() {
                 for value in must_be_bounded(rewriter, id, &instruction.op) {
@@ -37,10 +39,10 @@ impl Hazards {
                     || call.name() == "bpf_throw"
                     || is_tail_call_in_assembly(&function.instructions[index].text)
                 {
-                    hazards.leave.insert(id);
+                    leave.push(id);
                 }
                 if call.callee == Callee::Helper(Helper::OVERRIDE_RETURN) {
-                    hazards.overrule.insert(id);
+                    overrule.push(id);
                 }
                 let keeps_state = call.name().starts_with("bpf_")
                     && ["iter_", "dynptr", "irq"].iter().any(|it| call.name().contains(it));
@@ -54,7 +56,13 @@ impl Hazards {
                 }
             }
         }
-        hazards
+        let calls = &rewriter.calls;
+        let [leaving_program, overruling_program] = [leave, overrule].map(|functions| {
+            let leads_there = calls.leads_to(functions);
+            calls.first_program(|id, _| leads_there[id])
+        });
+        let any_program = calls.first_program(|_, _| true);
+        Self { any_program, leaving_program, overruling_program, ..hazards }
     }
 
     /// Why it must stay, and what the user can do.
@@ -63,85 +71,62 @@ impl Hazards {
         rewriter: &Rewriter,
         local: Local,
     ) -> Option<(String, &'static str)> {
-        const BY_HAND: &str = "shrink it, or keep it in a map of your own";
-        let (functions, calls) = (&rewriter.module.functions, &rewriter.calls);
-        let owner = &functions[local.function];
-        let programs = || calls.programs_reaching(local.function);
+        let by_hand = |why| (why, "shrink it, or keep it in a map of your own");
+        let for_want_of_claim = self.against_claiming(rewriter, local.function).map(by_hand);
+        for_want_of_claim.or_else(|| self.against_content(rewriter, local))
+    }
+
+    /// Why no storage can be claimed for the function `id`.
+    fn against_claiming(&self, rewriter: &Rewriter, id: usize) -> Option<String> {
+        let name = |id: usize| &rewriter.module.functions[id].name;
+        let owner = name(id);
+        Some(if let Some(program) = rewriter.calls.deciding_program[id].map(name) {
+            format!(
+                "what `{program}` returns is a verdict, so it cannot return early when the storage is busy"
+            )
+        } else if let Some(program) = self.overruling_program[id].map(name) {
+            format!(
+                "`{program}` gives a verdict with bpf_override_return, so it cannot be skipped when the storage is busy"
+            )
+        } else if rewriter.calls.runs_later[id] {
+            format!(
+                "`{owner}` may run from a timer or a work queue, where no program has claimed the storage"
+            )
+        } else if self.any_program[id].is_none() {
+            format!("no program in this file calls `{owner}`, so none can claim the storage")
+        } else {
+            let program = self.leaving_program[id].map(name)?;
+            format!(
+                "`{program}` may leave by a tail call or an exception, and would never release the storage"
+            )
+        })
+    }
+
+    fn against_content(&self, rewriter: &Rewriter, local: Local) -> Option<(String, &'static str)> {
+        let owner = &rewriter.module.functions[local.function];
         let line = |&(function, index): &(usize, usize)| {
-            rewriter
-                .location(function, index)
-                .map_or("one place".into(), |it| format!("line {}", it.line))
+            let location = rewriter.location(function, index);
+            location.map_or("one place".into(), |it| format!("line {}", it.line))
         };
-        Some(if let Some(program) = programs().find(|it| !it.kind.only_observes()) {
-            let name = &functions[program.function].name;
-            (
-                format!(
-                    "what `{name}` returns is a verdict, so it cannot return early when the storage is busy"
-                ),
-                BY_HAND,
-            )
-        } else if let Some(program) =
-            programs().find(|it| it.reaches.iter().any(|id| self.overrule.contains(id)))
-        {
-            let name = &functions[program.function].name;
-            (
-                format!(
-                    "`{name}` gives a verdict with bpf_override_return, so it cannot be skipped when the storage is busy"
-                ),
-                BY_HAND,
-            )
-        } else if calls.runs_later[local.function] {
-            (
-                format!(
-                    "`{}` may run from a timer or a work queue, where no program has claimed the storage",
-                    owner.name
-                ),
-                BY_HAND,
-            )
-        } else if programs().next().is_none() {
-            (
-                format!(
-                    "no program in this file calls `{}`, so none can claim the storage",
-                    owner.name
-                ),
-                BY_HAND,
-            )
-        } else if let Some(program) =
-            programs().find(|it| it.reaches.iter().any(|id| self.leave.contains(id)))
-        {
-            let name = &functions[program.function].name;
-            (
-                format!(
-                    "`{name}` may leave by a tail call or an exception, and would never release the storage"
-                ),
-                BY_HAND,
-            )
-        } else if let Some(place) = self.pinned.get(&local) {
-            (
-                format!(
-                    "{} passes it as a callback's context, a dynptr or an iterator, which must be on the stack",
-                    line(place)
-                ),
-                "make its large members variables of their own",
-            )
+        Some(if let Some(line) = self.pinned.get(&local).map(line) {
+            let why = format!(
+                "{line} passes it as a callback's context, a dynptr or an iterator, which must be on the stack"
+            );
+            (why, "make its large members variables of their own")
         } else if rewriter.origins.holds_pointer(local) {
-            ("it holds a pointer, which the verifier would take for a number once it is loaded from a map".into(), "keep the pointer in a variable of its own")
-        } else if let Some(place) = self.carry_bounds.get(&local) {
-            (
-                format!(
-                    "{} uses a size or an index from it, whose bounds the verifier would lose in a map",
-                    line(place)
-                ),
-                "copy that number to a variable of its own, and test the copy",
-            )
+            let why = "it holds a pointer, which the verifier would take for a number once it is loaded from a map";
+            (why.into(), "keep the pointer in a variable of its own")
+        } else if let Some(line) = self.carry_bounds.get(&local).map(line) {
+            let why = format!(
+                "{line} uses a size or an index from it, whose bounds the verifier would lose in a map"
+            );
+            (why, "copy that number to a variable of its own, and test the copy")
         } else if is_pointer(&owner.return_type) {
-            (
-                format!(
-                    "`{}` returns a pointer, and would have none to return if the storage were missing",
-                    owner.name
-                ),
-                "make the function `__always_inline`",
-            )
+            let name = &owner.name;
+            let why = format!(
+                "`{name}` returns a pointer, and would have none to return if the storage were missing"
+            );
+            (why, "make the function `__always_inline`")
         } else if rewriter.module.metadata.compile_unit().is_none() {
             ("a map needs BTF, and there is no debug info".into(), "compile without -g0")
         } else {
@@ -215,13 +200,10 @@ fn loaded_from<'a>(
             Op::Select { values, .. } => follow(values.iter().collect()),
             Op::Phi(incoming) => follow(incoming.iter().map(|(value, _)| value).collect()),
             Op::Parameter => {
-                for (caller, it) in module.functions.iter().enumerate() {
-                    let calls = it.calls().filter(|(_, call)| matches!(&call.callee, Callee::Named(name) if *name == function.symbol));
-                    pending.extend(
-                        calls.filter_map(|(at, call)| {
-                            Some((caller, at, call.arguments.get(index)?))
-                        }),
-                    );
+                for &(caller, at) in &rewriter.calls.call_sites[id] {
+                    if let Op::Call(call) = &module.functions[caller].instructions[at].op {
+                        pending.extend(call.arguments.get(index).map(|it| (caller, at, it)));
+                    }
                 }
             }
             _ => {}

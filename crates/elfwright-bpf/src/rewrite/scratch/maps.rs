@@ -2,7 +2,7 @@
 
 use super::Layout;
 use crate::helpers::Helper;
-use crate::ir::{Additions, Code, Module};
+use crate::ir::{Additions, Module, Snippet};
 
 pub(super) struct Map {
     pub(super) name: &'static str,
@@ -18,7 +18,7 @@ const TYPE: &str = "[4 x i64]";
 
 impl Map {
     /// The verifier wants the result tested, though a lookup in an array cannot fail.
-    pub(super) fn look_up(&self, code: &mut Code, key: usize, if_null: &str) -> String {
+    pub(super) fn look_up(&self, code: &mut Snippet, key: usize, if_null: &str) -> String {
         let (pointer, slot) = (code.address_type(), code.slot("read", 4));
         code.store("i32", key, &slot, 4);
         let (map_type, map) = (code.pointer_to(TYPE), format!("@{}", self.name));
@@ -68,7 +68,7 @@ impl Layout {
     pub(in crate::rewrite) fn define_maps(&self, module: &Module, additions: &mut Additions) {
         if let Some(largest) = self.entries.values().map(|entry| entry.size).max() {
             SLOTS.define(module, additions, self.entries.len(), largest);
-            BUSY.define(module, additions, self.programs.len(), 8);
+            BUSY.define(module, additions, self.claims.len(), 8);
         }
     }
 }

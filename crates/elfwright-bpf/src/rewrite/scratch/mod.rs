@@ -7,6 +7,7 @@
 //! back. If not, it takes them back at once, counts the run as lost and returns. Two runs may both
 //! give up, but cannot both go on.
 
+mod buffers;
 mod choice;
 mod hazards;
 mod maps;
@@ -18,10 +19,8 @@ use maps::{BUSY, SLOTS};
 
 use super::origin::Local;
 use super::{Change, Pass, Rewriter};
-use crate::helpers::Buffer;
-use crate::ir::{Call, Callee, Code, Instruction, Op};
-use crate::overrun::Overrun;
-use crate::{STACK_LIMIT, diagnostic};
+use crate::ir::{Op, Snippet};
+use crate::{Code, STACK_LIMIT, graph};
 
 /// The kernel's limit on a per-CPU value.
 const MAX_ENTRY: u64 = 32 << 10;
@@ -31,14 +30,23 @@ const HEADER: u64 = 8;
 pub(super) struct Layout {
     /// By function.
     entries: BTreeMap<usize, Entry>,
-    /// The functions of the programs that claim entries. An index is a key of the busy map.
-    programs: Vec<usize>,
+    /// By the function of a program.
+    claims: BTreeMap<usize, Claim>,
 }
 
 struct Entry {
     key: usize,
     size: u64,
     offsets: Vec<(Local, u64)>,
+    /// The programs that claim it.
+    claimants: Vec<usize>,
+}
+
+struct Claim {
+    /// In the busy map.
+    key: usize,
+    /// The functions whose entries it takes.
+    owners: Vec<usize>,
 }
 
 impl Layout {
@@ -50,16 +58,21 @@ impl Layout {
                 key,
                 size: HEADER,
                 offsets: Vec::new(),
+                claimants: Vec::new(),
             });
             entry.offsets.push((local, entry.size));
             entry.size += rewriter.room(local);
         }
-        let claiming = rewriter
-            .calls
-            .programs
-            .iter()
-            .filter(|it| it.reaches.iter().any(|id| entries.contains_key(id)));
-        Self { programs: claiming.map(|program| program.function).collect(), entries }
+        let calls = &rewriter.calls;
+        let leads_there = calls.leads_to(entries.keys().copied());
+        let callees = |id: usize| calls.callees[id].iter().copied().filter(|&it| leads_there[it]);
+        let mut claims = BTreeMap::new();
+        for &(program, _) in calls.programs.iter().filter(|&&(id, _)| leads_there[id]) {
+            let mut owners = graph::postorder([program], callees);
+            owners.retain(|id| entries.get_mut(id).map(|it| it.claimants.push(program)).is_some());
+            claims.insert(program, Claim { key: claims.len(), owners });
+        }
+        Self { entries, claims }
     }
 }
 
@@ -76,39 +89,22 @@ impl Rewriter<'_> {
     }
 }
 
-/// Defines the name of an `alloca` as another address.
-pub(super) fn stand_in(code: &mut Code, alloca: &Instruction, address: &str) {
-    if let Op::Alloca { allocated, .. } = &alloca.op {
-        let result = Instruction { ty: code.pointer_to(allocated), ..alloca.clone() };
-        code.define(&result, address, &code.address_type());
-    }
-}
-
 impl Pass<'_> {
     pub(super) fn use_scratch(&mut self, layout: &Layout) {
-        let busy_key = layout.programs.iter().position(|&id| id == self.id);
-        let owners: Vec<_> = match self
-            .rewriter
-            .calls
-            .programs_reaching(self.id)
-            .find(|it| it.function == self.id)
-        {
-            Some(program) => {
-                program.reaches.iter().filter(|id| layout.entries.contains_key(id)).collect()
-            }
-            None => layout.entries.keys().filter(|&&id| id == self.id).collect(),
+        let (claimed, own) = (layout.claims.get(&self.id), [self.id]);
+        let owners = match claimed {
+            Some(claim) => &claim.owners[..],
+            None if layout.entries.contains_key(&self.id) => &own,
+            None => return,
         };
-        if owners.is_empty() {
-            return;
-        }
-        let mut code = Code::prologue(&self.rewriter.module, "scratch");
+        let mut code = Snippet::prologue(&self.rewriter.module, "scratch");
         let (give_up, go_on) = (code.fresh(), code.fresh());
         let entries: Vec<_> = owners
             .iter()
             .map(|id| SLOTS.look_up(&mut code, layout.entries[id].key, &give_up))
             .collect();
-        match busy_key {
-            Some(key) => {
+        match claimed {
+            Some(&Claim { key, .. }) => {
                 claim(&mut code, &entries, &go_on);
                 let count = BUSY.look_up(&mut code, key, &give_up);
                 code.add_atomically(&count, 1);
@@ -124,15 +120,13 @@ impl Pass<'_> {
         }
         code.label(&go_on);
 
-        if let Some((_, entry)) = owners.iter().zip(&entries).find(|(id, _)| ***id == self.id) {
+        if let Some((_, entry)) = owners.iter().zip(&entries).find(|(id, _)| **id == self.id) {
             for &(local, offset) in &layout.entries[&self.id].offsets {
                 let address = code.offset(entry, offset);
-                stand_in(&mut code, self.instruction(local.index), &address);
+                self.displace(&mut code, local, &address);
                 self.edits.replacements.insert(local.index, Vec::new());
                 self.record_move(local, layout);
             }
-            let moved = &self.plan.moved;
-            self.drop_lifetimes(|local| moved.contains(&local));
         }
         code.into_prologue(&mut self.edits);
     }
@@ -148,27 +142,11 @@ impl Pass<'_> {
         }
     }
 
-    /// LLVM allows the markers only on stack slots.
-    pub(super) fn drop_lifetimes(&mut self, is_gone: impl Fn(Local) -> bool) {
-        for (index, call) in
-            self.function.calls().filter(|(_, call)| call.name().starts_with("llvm.lifetime."))
-        {
-            if call
-                .arguments
-                .last()
-                .is_some_and(|slot| self.origin(slot).locals.into_iter().any(&is_gone))
-            {
-                self.edits.replacements.insert(index, Vec::new());
-            }
-        }
-    }
-
     fn record_move(&mut self, local: Local, layout: &Layout) {
         let description = &self.rewriter.locals.0[&local];
-        let key = |function| layout.programs.iter().position(|&id| id == function);
-        let keys = self.rewriter.calls.programs_reaching(self.id).filter_map(|program| {
-            let name = &self.rewriter.module.functions[program.function].name;
-            Some(format!("{}[{}] for `{name}`", BUSY.name, key(program.function)?))
+        let keys = layout.entries[&self.id].claimants.iter().map(|program| {
+            let name = &self.rewriter.module.functions[*program].name;
+            format!("{}[{}] for `{name}`", BUSY.name, layout.claims[program].key)
         });
         let limit = match description.size > STACK_LIMIT {
             true => format!("the stack holds {STACK_LIMIT}"),
@@ -176,60 +154,17 @@ impl Pass<'_> {
         };
         let keys = keys.collect::<Vec<_>>().join(", ");
         self.output.changes.push(Change {
-            code: diagnostic::Code::PerCpu,
+            code: Code::PerCpu,
             location: description.location.clone(),
             problem: format!("{} and {limit}", description.takes()),
             remedy: format!("it is moved to per-CPU storage, and a run that finds that busy is skipped and counted in {keys}"),
             by_hand: "shrink it".into(),
         });
     }
-
-    /// The object will not show that a helper's buffer is a moved local, so it is checked here.
-    pub(super) fn helper_on_moved_local(&mut self, index: usize, call: &Call) {
-        let Callee::Helper(helper) = call.callee else { return };
-        for &Buffer(access, pointer, size) in helper.buffers() {
-            if let Some((pointer, size)) = call.arguments.get(pointer).zip(call.arguments.get(size))
-                && let Some((local, offset @ 0..)) = self.origin(pointer).place()
-                && let Some(it) =
-                    self.rewriter.locals.0.get(&local).filter(|_| self.plan.moved.contains(&local))
-                && let Some((size, offset)) =
-                    size.integer().map(|size| (u64::from(size as u32), offset as u64))
-                && offset <= it.size
-                && offset + size > it.size
-            {
-                let (variable, type_name, variable_size) =
-                    (&*it.name, it.type_name.as_deref(), it.size);
-                let overrun = Overrun {
-                    helper,
-                    access,
-                    size,
-                    is_upper_bound: false,
-                    variable,
-                    type_name,
-                    variable_size,
-                    offset,
-                };
-                self.report(index, overrun.diagnostic());
-            }
-        }
-        if let [target, length, source] = &call.arguments[..]
-            && helper.is_probe_read()
-            && let Some(local) =
-                self.whole_struct(target, length).filter(|it| self.plan.moved.contains(it))
-        {
-            let mut code = self.code(index);
-            let Some(size) = self.running_size(&mut code, local) else { return };
-            let arguments =
-                [(&*target.ty, &*target.text), ("i64", &size), (&source.ty, &source.text)];
-            let result = code.call(helper, "i64", &arguments);
-            code.define(self.instruction(index), &result, "i64");
-            code.into_replacement(index, &mut self.edits);
-        }
-    }
 }
 
 /// Goes to `claimed` if no other run holds any of the entries. Otherwise carries on without them.
-fn claim(code: &mut Code, entries: &[String], claimed: &str) {
+fn claim(code: &mut Snippet, entries: &[String], claimed: &str) {
     let mut total = String::from("0");
     for entry in entries {
         code.add_atomically(entry, 1);

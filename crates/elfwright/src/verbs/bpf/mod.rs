@@ -11,6 +11,10 @@ use elfwright_bpf::{Kernel, Limits};
 
 /// Explain the stack use of BPF programs, and build them from plain C
 #[derive(clap::Subcommand)]
+#[command(after_help = "\
+Examples:
+  elfwright bpf build probe.bpf.c -o probe.bpf.o
+  elfwright bpf check probe.bpf.o")]
 pub(crate) enum Verb {
     Check(check::Args),
     Build(build::Args),

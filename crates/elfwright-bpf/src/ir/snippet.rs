@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::{Edits, Instruction, Module, Operand, bits_of, is_pointer};
 use crate::helpers::Helper;
 
-pub(crate) struct Code {
+pub(crate) struct Snippet {
     /// Sets its names apart from those of all other code in the function.
     prefix: String,
     count: usize,
@@ -15,7 +15,7 @@ pub(crate) struct Code {
     allocas: Vec<String>,
 }
 
-impl Code {
+impl Snippet {
     /// Code for the start of a function. `pass` must differ between passes.
     pub(crate) fn prologue(module: &Module, pass: &str) -> Self {
         Self {
