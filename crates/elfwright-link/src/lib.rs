@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! build ── Session ──> recording ─┐
-//!                      .lld_repro ├─ Link ── extract ──> case folder ── Case ──> Replay ──> bench
+//!                      .lld_repro ├─ Link ── extract ──> case folder ── Case ──> Staged ──> Replay
 //!             tar from lld, mold ─┘        └─ pack ──> .tar.zst
 //! ```
 //!
@@ -16,7 +16,7 @@
 //! # use std::path::Path;
 //! let link = Link::all_in(Path::new("elfwright-links"))?.remove(0);
 //! let case = Case::open(link, Path::new("/tmp"), Default::default())?;
-//! let replay = case.prepare(&case.find_linker()?, Trust::Nothing, Path::new("/tmp"))?;
+//! let replay = case.stage(Trust::Nothing, Path::new("/tmp"))?.for_linker(&case.find_linker()?)?;
 //! println!("{:?}", replay.run(Path::new("a.out"))?);
 //! # Ok::<(), elfwright_link::Error>(())
 //! ```
@@ -30,14 +30,17 @@ mod linker;
 mod paths;
 mod record;
 mod replay;
+mod save;
+mod scratch;
+mod signals;
 mod source;
+mod tools;
 
 pub use command::response::split as response_file_words;
 pub use error::{Error, Result};
 pub use format::manifest::shell_status;
 pub use linker::{Identity, Linker};
 pub use record::{Missed, RecordOptions, Session, Shim, Shims, Tally, Wrapped};
-pub use replay::{Case, Cause, Replay, Trust, Verdict};
-pub use source::{
-    Extracted, Link, Selection, SizeLimit, Summary, extract, extract_as, unique_names,
-};
+pub use replay::{Case, Cause, Replay, Staged, Trust, Verdict};
+pub use signals::clean_up_on_signals;
+pub use source::{Extracted, Link, Selection, SizeLimit, Summary, extract, extract_as};

@@ -1,31 +1,16 @@
-//! Linkers and compiler drivers: their names, what they are, and where they are installed.
+//! A linker: what it is, and which installed one is most like it.
 
-use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::IoContext;
-use crate::paths::{bytes_of, folders_in, is_program, name_of};
-use crate::record::{SESSION_VARIABLE, is_shim};
+use crate::paths::{bytes_of, matching, name_of};
+use crate::tools::{LINKER_NAMES, answer, find_program, folders_in, installed, split_tool_name};
 use crate::{Error, Result};
-
-pub(crate) const LINKER_NAMES: &[&str] =
-    &["ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "ld.wild", "gold", "mold", "wild"];
-pub(crate) const GCC_NAMES: &[&str] = &["cc", "c++", "gcc", "g++", "gfortran"];
-pub(crate) const CLANG_NAMES: &[&str] = &["clang", "clang++"];
-
-/// Takes `aarch64-linux-gnu-gcc-12` apart into its target prefix and `gcc`, if that is in `tools`.
-pub(crate) fn split_tool_name<'a>(name: &'a str, tools: &[&str]) -> Option<(&'a str, &'a str)> {
-    let is_version = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    let name = name.rsplit_once('-').filter(|(_, last)| is_version(last)).map_or(name, |at| at.0);
-    let (prefix, tool) = name.split_at(name.rfind('-').map_or(0, |dash| dash + 1));
-    let is_target = prefix.is_empty() || (prefix.matches('-').count() > 1 && !prefix.contains('/'));
-    (is_target && tools.contains(&tool)).then_some((prefix, tool))
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Family {
@@ -91,14 +76,27 @@ impl Linker {
         let name = name_of(if is_telling { &real } else { &path }).to_owned();
         let identity = Identity { name, version: String::new() };
         let mut linker = Self { called_as: path.clone().into(), path, flags, identity };
-        let mut version = linker.ask(["--version"])?;
+        let mut version = linker.version()?;
         // lld picks ELF by its name, which a copy such as `lld.1` has lost.
         if version.is_empty() {
             linker.called_as = "ld.lld".into();
-            version = linker.ask(["--version"])?;
+            version = linker.version()?;
         }
         linker.identity.version = version.lines().next().unwrap_or_default().trim().to_owned();
         Ok(linker)
+    }
+
+    /// As [`new`](Self::new), but `program` may be a glob. There is at least one.
+    pub fn matching(program: &Path, flags: &[OsString]) -> Result<Vec<Self>> {
+        let is_glob = bytes_of(program).iter().any(|byte| b"*?[".contains(byte));
+        let paths = match is_glob && !program.exists() {
+            true => matching(".".as_ref(), program)?,
+            false => vec![program.to_owned()],
+        };
+        if paths.is_empty() {
+            return Err(Error::Tool(format!("no file matches {}", program.display())));
+        }
+        paths.iter().map(|path| Self::new(path, flags.to_vec())).collect()
     }
 
     /// The installed linker that is most like `wanted`. Only well-known names are ever run.
@@ -152,53 +150,13 @@ impl Linker {
         command
     }
 
-    fn ask<const N: usize>(&self, arguments: [&str; N]) -> Result<String> {
-        answer(self.command().args(arguments))
+    fn version(&self) -> Result<String> {
+        answer(self.command().arg("--version"))
     }
-}
-
-/// What a tool prints in answer to a question; nothing if it fails.
-pub(crate) fn answer(command: &mut Command) -> Result<String> {
-    command.env("LC_ALL", "C").env_remove(SESSION_VARIABLE).stdin(Stdio::null());
-    let output = command.output().cannot("run", command.get_program().as_ref())?;
-    let text = String::from_utf8_lossy(&output.stdout);
-    Ok(if output.status.success() { text.trim().to_owned() } else { String::new() })
-}
-
-/// The first `name` in `folders` that is not one of our shims.
-pub(crate) fn find_program(name: impl AsRef<Path>, folders: &[PathBuf]) -> Option<PathBuf> {
-    let mut paths = folders.iter().map(|folder| folder.join(&name));
-    std::path::absolute(paths.find(|path| is_program(path) && !is_shim(path))?).ok()
-}
-
-/// The names of the programs on `PATH` that `fits` accepts.
-pub(crate) fn installed(fits: impl Fn(&str) -> bool) -> BTreeSet<String> {
-    let folders: BTreeSet<_> =
-        folders_in("PATH").iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-    let entries = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-    let fitting = entries.filter(|entry| entry.file_name().to_str().is_some_and(&fits));
-    let programs =
-        fitting.map(|entry| entry.path()).filter(|path| is_program(path) && !is_shim(path));
-    programs.map(|path| name_of(&path).to_owned()).collect()
 }
 
 /// The lld that rustc links with by default.
 fn rust_lld() -> Option<PathBuf> {
     let libraries = answer(Command::new("rustc").args(["--print", "target-libdir"])).ok()?;
     Some(Path::new(OsStr::new(&libraries)).parent()?.join("bin/gcc-ld/ld.lld"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_names_of_linkers_are_taken_for_linkers() {
-        let split = |name| split_tool_name(name, LINKER_NAMES);
-        assert_eq!(split("ld.lld-22"), Some(("", "ld.lld")));
-        assert_eq!(split("arm-none-eabi-ld"), Some(("arm-none-eabi-", "ld")));
-        for name in ["ldd", "wasm-ld", "rm", "../a-b-ld", "ld64.lld", "", "-"] {
-            assert_eq!(split(name), None, "{name}");
-        }
-    }
 }

@@ -1,10 +1,13 @@
 //! Paths and words as bytes.
 
-use std::env;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use elfwright_elf::rules::{Patterns, Syntax};
+
+use crate::Result;
 
 /// The kernel's own limit.
 pub(crate) const MAX_SYMLINKS: u32 = 40;
@@ -37,25 +40,25 @@ pub(crate) fn relative(to: &Path, from: &Path) -> PathBuf {
     if path.as_os_str().is_empty() { ".".into() } else { path }
 }
 
-/// The folders in a variable such as `PATH`, which has the default that `execvp` gives it.
-pub(crate) fn folders_in(variable: &str) -> Vec<PathBuf> {
-    let default = || (variable == "PATH").then(|| "/bin:/usr/bin".into());
-    env::var_os(variable)
-        .or_else(default)
-        .map(|list| env::split_paths(&list).collect())
-        .unwrap_or_default()
-}
-
-pub(crate) fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-}
-
 pub(crate) fn is_same_file(one: &Path, other: &Path) -> bool {
     let inode = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     inode(one).is_some_and(|one| Some(one) == inode(other))
 }
 
-/// Whether `text` is `count` letters and digits, as `mkstemp` draws them.
-pub(crate) fn is_drawn(text: &str, count: usize) -> bool {
-    text.len() == count && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+/// The files that the glob `pattern` names from `folder`, in order.
+pub(crate) fn matching(folder: &Path, pattern: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = vec![folder.to_owned()];
+    for part in pattern {
+        if !part.as_bytes().iter().any(|byte| b"*?[".contains(byte)) {
+            paths.iter_mut().for_each(|path| path.push(part));
+            continue;
+        }
+        let names = Patterns::new([part.as_bytes()], Syntax::Glob)?;
+        let entries = paths.iter().flat_map(|path| path.read_dir()).flatten().flatten();
+        let fitting = entries.filter(|entry| names.matches(entry.file_name().as_bytes()));
+        paths = fitting.map(|entry| entry.path()).collect();
+    }
+    paths.retain(|path| path.is_file());
+    paths.sort();
+    Ok(paths)
 }

@@ -11,6 +11,8 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use crate::signals::{Victim, supervise};
+
 /// One run.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Sample {
@@ -29,7 +31,10 @@ pub(super) fn measure(command: &mut Command) -> io::Result<(ExitStatus, Sample)>
     start_by_fork(command);
     let start = Instant::now();
     // With a group of its own, no other child of this process is waited for.
-    let linker = command.process_group(0).spawn()?.id() as libc::pid_t;
+    supervise(command.process_group(0), Victim::Group, |linker| finish(linker.id() as _, start))
+}
+
+fn finish(linker: libc::pid_t, start: Instant) -> io::Result<(ExitStatus, Sample)> {
     let (mut sample, mut ended) = (Sample::default(), None);
     while let Some((process, status, usage)) = wait_for_group(linker)? {
         if process == linker {

@@ -1,22 +1,18 @@
 //! Times linkers against each other on the same cases.
 
+mod lane;
 mod measure;
 mod statistics;
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use elfwright_elf::{Elf, FileKind, Printable};
 use fastrand::Rng;
+use lane::Lane;
 pub use measure::Sample;
 use serde::Serialize;
 pub use statistics::{CONFIDENCE, Ratio, Speed, median};
 
-use crate::error::IoContext;
-use crate::format::content::Content;
-use crate::format::manifest::Fingerprint;
-use crate::inputs::Machine;
-use crate::{Case, Error, Linker, Replay, Result, Trust};
+use crate::{Case, Error, Linker, Trust};
 
 /// One linker, or several builds of it that differ only in layout.
 #[derive(Clone, Debug)]
@@ -59,7 +55,7 @@ pub struct Runs {
     pub deterministic: bool,
     /// Whether they are the bytes of the recorded link.
     pub identical: bool,
-    /// Against the first contender, if both ran.
+    /// Against the first contender, if both ran. [`Bench::compare`] sets them.
     pub ratios: Option<Ratios>,
 }
 
@@ -141,8 +137,13 @@ impl<'a> Bench<'a> {
         }
         let failed =
             |failure: Error| Runs { failure: Some(failure.to_string()), ..Runs::default() };
-        let mut all: Vec<_> =
-            lanes.into_iter().map(|lane| lane.map_or_else(failed, |lane| lane.runs)).collect();
+        lanes.into_iter().map(|lane| lane.map_or_else(failed, |lane| lane.runs)).collect()
+    }
+
+    /// Fills in the ratios of one case. Call it after the last case has run: ratios are large, and
+    /// what this process holds counts towards the peak memory of a linker that it starts.
+    pub fn compare(&mut self, all: &mut [Runs]) {
+        let Self { contenders, rng, .. } = self;
         if let Some((baseline, others)) =
             all.split_first_mut().filter(|(first, _)| first.failure.is_none())
         {
@@ -154,89 +155,5 @@ impl<'a> Bench<'a> {
                     Some(Ratios::between(&baseline.samples, &runs.samples, variants, rng));
             }
         }
-        all
     }
-}
-
-/// One contender at work on one case.
-struct Lane<'a> {
-    replay: Replay<'a>,
-    variants: &'a [Linker],
-    relink: bool,
-    first_output: Option<Fingerprint>,
-    runs: Runs,
-}
-
-impl<'a> Lane<'a> {
-    fn warm_up(case: &'a Case, contender: &'a Contender, options: &Options) -> Result<Self> {
-        let variants = &contender.variants;
-        let replay = case.prepare(&variants[0], options.trust, &options.scratch)?;
-        let left_out =
-            replay.distrusted().iter().map(|option| Printable(option.as_bytes()).to_string());
-        let runs = Runs { deterministic: true, left_out: left_out.collect(), ..Runs::default() };
-        let mut lane = Self { replay, variants, relink: options.relink, first_output: None, runs };
-        // A relink needs an output to be there.
-        for round in 0..(options.warmup * variants.len()).max(options.relink.into()) {
-            lane.timed_run(round)?;
-        }
-        lane.runs.samples.clear();
-        Ok(lane)
-    }
-
-    fn timed_run(&mut self, round: usize) -> Result<()> {
-        let variant = round % self.variants.len();
-        let linker = &self.variants[variant];
-        let output = self.replay.output();
-        if !self.relink && output.exists() {
-            fs::remove_file(output).cannot("remove", output)?;
-        }
-        let log_path = self.replay.scratch().join(".messages");
-        let log = File::create(&log_path).cannot("create", &log_path)?;
-        let mut command = self.replay.command_for(linker);
-        command.stdout(log.try_clone().cannot("open", &log_path)?).stderr(log);
-        let (status, sample) = measure::measure(&mut command).cannot("run", linker.path())?;
-        if !status.success() {
-            return Err(Error::Tool(format!("{status}: {}", first_error(&log_path))));
-        }
-        self.runs.samples.push(Sample { variant, ..sample });
-        self.check_output()
-    }
-
-    /// A linker that is fast because it writes rubbish must not win.
-    fn check_output(&mut self) -> Result<()> {
-        let output = self.replay.open_output()?;
-        let manifest = self.replay.manifest();
-        let fingerprint = Content::of(&output)?.fingerprint;
-        if let Some(first) = self.first_output {
-            self.runs.deterministic &= first == fingerprint;
-            if first == fingerprint {
-                return Ok(());
-            }
-        }
-        self.first_output.get_or_insert(fingerprint);
-        self.runs.output_bytes = fingerprint.size;
-        self.runs.identical = self.runs.deterministic && manifest.output == Some(fingerprint);
-        let is_raw =
-            manifest.arguments.iter().any(|word| word.to_string_lossy().contains("oformat"));
-        if self.runs.identical || (is_raw && FileKind::of(&output.data())? != FileKind::Empty) {
-            return Ok(());
-        }
-        let wrong =
-            |why: &dyn std::fmt::Display| Error::Tool(format!("its output is wrong: {why}"));
-        Elf::parse(output.data()).map_err(|cause| wrong(&cause))?;
-        match (Machine::of(&output.data()), self.replay.machine()) {
-            (Some(made), Some(wanted)) if !made.links_with(wanted) => {
-                Err(wrong(&format_args!("it is for {}", made.name())))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-fn first_error(log: &Path) -> String {
-    let text = fs::read(log).unwrap_or_default();
-    let mut lines = text
-        .split(|&byte| byte == b'\n')
-        .filter(|line| memchr::memmem::find(line, b"warning").is_none());
-    Printable(lines.next().unwrap_or_default()).to_string()
 }

@@ -56,7 +56,7 @@ impl std::fmt::Display for Speed {
 impl Ratio {
     /// `pairs` are (baseline, contender) for each of two or more rounds. Rounds whose indices are
     /// equal modulo `variants` used the same binaries.
-    pub fn of(pairs: &[(f64, f64)], variants: usize, rng: &mut Rng) -> Self {
+    pub(super) fn of(pairs: &[(f64, f64)], variants: usize, rng: &mut Rng) -> Self {
         // The clock for CPU time can read zero.
         let logs = pairs
             .iter()
@@ -79,7 +79,7 @@ impl Ratio {
     }
 
     /// The geometric mean, for these very cases. `None` if there are none.
-    pub fn geometric_mean(ratios: &[&Self]) -> Option<Self> {
+    pub(super) fn geometric_mean(ratios: &[&Self]) -> Option<Self> {
         let mean = |of: &dyn Fn(&Self) -> f64| {
             ratios.iter().map(|ratio| of(ratio)).sum::<f64>() / ratios.len() as f64
         };

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use options::Role;
 
+use crate::linker::Family;
 use crate::paths::{bytes_of, path_of, unrooted};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,6 +113,25 @@ impl CommandLine {
         self.all(role).next_back()
     }
 
+    /// Takes out `--`, after which GNU ld ignores all and gold sees only inputs. Others refuse it.
+    pub(crate) fn resolve_end_of_options(&mut self, family: impl FnOnce() -> Family) {
+        let is_end = |argument: &Argument| argument.role == Role::EndOfOptions;
+        let Some(end) = self.arguments.iter().position(is_end) else { return };
+        let as_input = |word: OsString| match bytes_of(&word).starts_with(b"-") {
+            true => Path::new(".").join(word).into(),
+            false => word,
+        };
+        match family() {
+            Family::Gnu => self.arguments.truncate(end),
+            Family::Gold => {
+                let rest = self.arguments.split_off(end);
+                let inputs = rest[1..].iter().flat_map(Argument::words).map(as_input);
+                self.arguments.extend(Self::parse(inputs).arguments);
+            }
+            _ => {}
+        }
+    }
+
     /// Makes `--option word` into `--option=word`, where the option is not in our table and `word`
     /// is known to be no file. Says whether there was such a pair.
     pub(crate) fn take_as_value(&mut self, word: &Path) -> bool {
@@ -167,6 +187,7 @@ pub(crate) fn with_sysroot(path: &Path, sysroot: &Path) -> PathBuf {
 /// The role of a word, and where its value starts if it is in the same word.
 fn classify(word: &[u8]) -> (Role, Option<usize>) {
     let (dashes, body) = match word {
+        b"--" => return (Role::EndOfOptions, None),
         [b'-', b'-', body @ ..] => (2, body),
         [b'-', letter] => return (options::short(*letter).unwrap_or(Role::Other), None),
         [b'-', body @ ..] if !body.is_empty() => (1, body),

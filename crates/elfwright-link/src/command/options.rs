@@ -39,6 +39,10 @@ pub(crate) enum Role {
     PushState,
     PopState,
     Relocatable,
+    /// gold patches its last output, or prepares one to be patched.
+    Incremental,
+    /// `--`.
+    EndOfOptions,
     /// The linker prints something and stops.
     Query,
     /// Any other option.
@@ -98,9 +102,10 @@ const LONG: &[(Role, &[&str])] = &[
     (Role::PushState, &["push-state"]),
     (Role::PopState, &["pop-state"]),
     (Role::Relocatable, &["Ur", "relocatable"]),
+    (Role::Incremental, &["incremental", "incremental-full", "incremental-update"]),
     (Role::Query, &["help", "print-sysroot", "target-help", "version"]),
     // These would be taken for abbreviations.
-    (Role::Other, &["export-dynamic", "incremental", "trace"]),
+    (Role::Other, &["export-dynamic", "trace"]),
 ];
 
 /// Options whose value can only be joined on, and is no file.
@@ -117,6 +122,8 @@ impl Role {
                 | PushState
                 | PopState
                 | Relocatable
+                | Incremental
+                | EndOfOptions
                 | Query
                 | Other
         )

@@ -4,16 +4,14 @@
 //! a library or an archive moves.
 
 use std::cell::RefCell;
-use std::fmt;
 use std::ops::Range;
-use std::str::FromStr;
 
 use blake3::hazmat::{self, ChainingValue, HasherExt, Mode};
 use elfwright_elf::{Data, Input};
 use memchr::memmem;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
+use super::digest::Digest;
 use super::manifest::Fingerprint;
 use crate::Result;
 use crate::inputs::{Lto, reproducers_in};
@@ -22,49 +20,6 @@ use crate::inputs::{Lto, reproducers_in};
 const CHUNK: u64 = 256 << 10;
 /// Enough to see a section name that starts in one chunk and ends in the next.
 const OVERLAP: u64 = 16;
-
-/// A BLAKE3 hash, as `b3sum` prints it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub(crate) struct Digest(blake3::Hash);
-
-impl Digest {
-    pub(crate) fn of(bytes: &[u8]) -> Self {
-        Self(blake3::hash(bytes))
-    }
-
-    pub(crate) fn short(&self, digits: usize) -> String {
-        self.0.to_hex()[..digits].to_owned()
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl FromStr for Digest {
-    type Err = blake3::HexError;
-
-    fn from_str(hex: &str) -> Result<Self, Self::Err> {
-        hex.parse().map(Self)
-    }
-}
-
-impl TryFrom<String> for Digest {
-    type Error = blake3::HexError;
-
-    fn try_from(hex: String) -> Result<Self, Self::Error> {
-        hex.parse()
-    }
-}
-
-impl From<Digest> for String {
-    fn from(digest: Digest) -> Self {
-        digest.to_string()
-    }
-}
 
 pub(crate) struct Content {
     data: Data,

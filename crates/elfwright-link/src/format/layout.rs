@@ -5,9 +5,12 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use elfwright_elf::Input;
 use tar::{EntryType, Header};
 
-use super::content::Digest;
+use super::digest::Digest;
+use super::frames::Stream;
+use super::joined::Joined;
 use super::manifest::Manifest;
 use super::{MANIFEST, RESPONSE, VERSION};
 use crate::command::{Argument, Role, response, with_sysroot};
@@ -21,6 +24,16 @@ const TOP_FOLDER: &str = "repro";
 pub(crate) enum Part<File> {
     Bytes(Vec<u8>),
     File(File),
+}
+
+pub(crate) fn read_parts(parts: Vec<Part<PathBuf>>) -> Stream {
+    let open = |part| -> io::Result<Stream> {
+        Ok(match part {
+            Part::Bytes(bytes) => Box::new(io::Cursor::new(bytes)),
+            Part::File(path) => Box::new(Input::open(path).map_err(io::Error::other)?.data()),
+        })
+    };
+    Box::new(Joined::new(parts.into_iter().map(open)))
 }
 
 /// Lays out a tar that has no dates or owners, leaving the content of its files to be read later.

@@ -11,7 +11,7 @@ use std::process::ExitStatus;
 
 use serde::{Deserialize, Serialize};
 
-use super::content::Digest;
+use super::digest::Digest;
 use crate::command::CommandLine;
 use crate::{Error, Identity, Result};
 
@@ -22,6 +22,9 @@ pub(crate) const FORMAT: u32 = 1;
 pub(crate) struct Manifest {
     pub(crate) format: u32,
     pub(crate) linker: Identity,
+    /// What the program is called, if the name of the output does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) name: Option<String>,
     pub(crate) architecture: Option<String>,
     /// Whether a build system made the link only to test the toolchain.
     pub(crate) probe: bool,
@@ -87,6 +90,19 @@ impl Manifest {
         let mut json = serde_json::to_vec_pretty(self).expect("all keys are strings");
         json.push(b'\n');
         json
+    }
+
+    /// Absolute, as when it was recorded.
+    pub(crate) fn output_path(&self) -> PathBuf {
+        let command = self.command();
+        // The directory has no symlinks on its way, so going up from it needs no disk.
+        let up = command.output().iter().take_while(|part| *part == "..").count();
+        let folder = self.directory.ancestors().nth(up).unwrap_or(Path::new("/"));
+        folder.iter().chain(command.output().iter().skip(up).filter(|part| *part != ".")).collect()
+    }
+
+    pub(crate) fn input_size(&self) -> u64 {
+        self.files.iter().fold(0, |sum, file| sum.saturating_add(file.size))
     }
 
     pub(crate) fn command(&self) -> CommandLine {

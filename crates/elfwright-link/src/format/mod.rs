@@ -1,11 +1,13 @@
 //! What is stored: the manifest, a recording's folder, and the tar in lld's layout.
 
 pub(crate) mod content;
+pub(crate) mod digest;
+pub(crate) mod environment;
 pub(crate) mod frames;
+mod joined;
 pub(crate) mod layout;
 pub(crate) mod manifest;
 pub(crate) mod recording;
-pub(crate) mod spool;
 
 /// The section that holds a reproducer. The name is LLVM's.
 pub(crate) const SECTION: &str = ".lld_repro";

@@ -11,12 +11,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use elfwright_elf::{Context, ErrorKind, Input};
 
-use super::content::{Content, Digest};
-use super::frames::{self, Joined, Stream};
-use super::layout::Part;
+use super::content::Content;
+use super::digest::Digest;
+use super::frames::{self, Stream};
+use super::layout::{Part, read_parts};
 use super::manifest::{FORMAT, Fingerprint, Manifest};
-use super::spool::temp_file;
 use crate::error::IoContext;
+use crate::scratch::temp_file;
 use crate::{Error, Result};
 
 const MARKER: &str = "elfwright-recording";
@@ -149,28 +150,24 @@ impl Recording {
     }
 
     /// Oldest first. A link that was made twice counts as made the second time.
-    pub(crate) fn links(&self) -> Result<Vec<(Digest, Manifest)>> {
+    pub(crate) fn links(&self) -> Result<Vec<Digest>> {
         let path = self.folder.join(INDEX);
-        let index = if path.exists() {
-            fs::read_to_string(&path).cannot("read", &path)?
-        } else {
-            "".into()
-        };
+        let index = path.exists().then(|| fs::read(&path)).transpose().cannot("read", &path)?;
+        let index = String::from_utf8_lossy(index.as_deref().unwrap_or_default());
         let mut seen = std::collections::HashSet::new();
         let ids = index.lines().rev().filter_map(|line| line.trim().parse().ok());
         let ids: Vec<Digest> = ids.filter(|&id| seen.insert(id)).collect();
-        let read = |id| {
-            let path = self.link_path(id);
-            let json = fs::read(&path).cannot("read", &path)?;
-            if Digest::of(&json) != id {
-                return Err(Error::damaged(
-                    &path,
-                    "it does not match its name; delete it to read the other links",
-                ));
-            }
-            Ok((id, Manifest::parse(&json, &path)?))
-        };
-        ids.into_iter().rev().filter(|&id| self.link_path(id).exists()).map(read).collect()
+        Ok(ids.into_iter().rev().filter(|&id| self.link_path(id).exists()).collect())
+    }
+
+    pub(crate) fn manifest(&self, id: Digest) -> Result<Manifest> {
+        let path = self.link_path(id);
+        let json = fs::read(&path).cannot("read", &path)?;
+        if Digest::of(&json) != id {
+            let why = "it does not match its name; delete it to read the other links";
+            return Err(Error::damaged(&path, why));
+        }
+        Manifest::parse(&json, &path)
     }
 
     /// The parts of a link's tar, each as lz4.
@@ -196,16 +193,6 @@ impl Recording {
     pub(crate) fn read_tar_lz4(&self, manifest: &Manifest) -> io::Result<Stream> {
         Ok(read_parts(self.compressed_parts(manifest)?))
     }
-}
-
-pub(crate) fn read_parts(parts: Vec<Part<PathBuf>>) -> Stream {
-    let open = |part| -> io::Result<Stream> {
-        Ok(match part {
-            Part::Bytes(bytes) => Box::new(io::Cursor::new(bytes)),
-            Part::File(path) => Box::new(Input::open(path).map_err(io::Error::other)?.data()),
-        })
-    };
-    Box::new(Joined::new(parts.into_iter().map(open)))
 }
 
 /// One `write` to a file opened for appending, so lines from many processes never mix.

@@ -34,7 +34,7 @@ impl Search<'_> {
                 }
                 let own = run_paths.iter().chain(&dynamic.run_paths);
                 let own: Vec<_> = own.map(|folder| self.at_run_time(folder, &origin)).collect();
-                let named = self.library_folders.clone();
+                let named = self.folders_for(&[&name]);
                 let by_default =
                     defaults.into_iter().flat_map(|defaults| defaults.library_folders());
                 let folders = (link_folders.iter().cloned().chain(own))

@@ -19,7 +19,7 @@ impl Search<'_> {
         };
         let defaults = self.defaults;
         let by_default = defaults.into_iter().flat_map(|defaults| defaults.library_folders());
-        let named = self.library_folders.clone().into_iter().map(|folder| (folder, false));
+        let named = self.folders_for(&names).into_iter().map(|folder| (folder, false));
         for (folder, is_default) in named.chain(by_default.map(|folder| (folder, true))) {
             let folder = self.absolute(&folder);
             for path in names.iter().map(|name| folder.join(name)) {

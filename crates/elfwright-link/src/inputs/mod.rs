@@ -4,10 +4,13 @@
 //! the option would displace the build's own. Where linkers search differently, this takes what
 //! any of them would, so that one can replay another's link.
 
+mod dynamic;
+mod folders;
 mod in_scripts;
 mod in_thin_archives;
 mod indirect;
 mod libraries;
+mod machine;
 mod objects;
 mod script;
 mod thin;
@@ -17,8 +20,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use dynamic::Dynamic;
 use elfwright_elf::{FileKind, Input};
-pub(crate) use objects::{Lto, Machine, reproducers_in};
+use folders::Folders;
+pub(crate) use machine::Machine;
+pub(crate) use objects::{Lto, reproducers_in};
 pub(crate) use tree::{Node, Tree};
 
 use crate::command::{Argument, CommandLine, Role, with_sysroot};
@@ -83,7 +89,7 @@ impl Inputs {
             directory,
             sysroot: directory.join(command.sysroot()),
             defaults,
-            library_folders: Vec::new(),
+            library_folders: Folders::default(),
             mode: Mode { is_static: command.last(Role::Relocatable).is_some(), is_raw: false },
             visited: HashMap::new(),
             shared: Vec::new(),
@@ -111,11 +117,11 @@ struct Search<'a> {
     directory: &'a Path,
     sysroot: PathBuf,
     defaults: Option<&'a dyn Defaults>,
-    library_folders: Vec<PathBuf>,
+    library_folders: Folders,
     mode: Mode,
     visited: HashMap<(PathBuf, Mode), Option<Machine>>,
     /// Each shared library, by the path that it was found by.
-    shared: Vec<(PathBuf, objects::Dynamic)>,
+    shared: Vec<(PathBuf, Dynamic)>,
     scripted_output: Option<PathBuf>,
     nesting: u32,
 }
@@ -124,8 +130,9 @@ impl Search<'_> {
     fn run(&mut self) -> Result<()> {
         let command = self.command;
         self.inputs.tree.find(self.directory, &Node::Folder);
-        self.library_folders =
-            command.all(Role::LibraryFolder).map(|folder| self.absolute(folder.path())).collect();
+        for folder in command.all(Role::LibraryFolder) {
+            self.library_folders.push(self.absolute(folder.path()));
+        }
         let mut saved = Vec::new();
         for argument in &command.arguments {
             let path = argument.path();
@@ -142,7 +149,8 @@ impl Search<'_> {
                     self.inputs.machine = self.inputs.machine.or(machine);
                 }
                 Role::Script | Role::SideInput => {
-                    let found = self.required(path, self.here_then_in_folders(path))?;
+                    let candidates = self.here_then_in_folders(path);
+                    let found = self.required(path, candidates)?;
                     if let Some(script) = found.filter(|_| argument.role == Role::Script) {
                         self.script(&script)?;
                     }
@@ -171,8 +179,13 @@ impl Search<'_> {
         self.directory.join(with_sysroot(path, &self.sysroot))
     }
 
-    fn here_then_in_folders(&self, name: &Path) -> Vec<PathBuf> {
-        let in_folders = self.library_folders.iter().map(|folder| folder.join(name));
+    /// Those of the `-L` folders, in order, that may hold one of `names`.
+    fn folders_for(&mut self, names: &[impl AsRef<Path>]) -> Vec<PathBuf> {
+        self.library_folders.that_may_hold(names, &mut self.inputs.tree)
+    }
+
+    fn here_then_in_folders(&mut self, name: &Path) -> Vec<PathBuf> {
+        let in_folders = self.folders_for(&[name]).into_iter().map(|folder| folder.join(name));
         [self.absolute(name)].into_iter().chain(in_folders).collect()
     }
 
@@ -241,7 +254,7 @@ impl Search<'_> {
             _ => self.script(path)?,
         };
         if Machine::of(&input.data()).is_some_and(|machine| machine.is_shared) {
-            self.shared.extend(objects::Dynamic::of(&input).map(|names| (path.to_owned(), names)));
+            self.shared.extend(Dynamic::of(&input).map(|names| (path.to_owned(), names)));
         }
         self.visited.insert(key, machine);
         if self.defaults.is_none_or(Defaults::takes_requests) {

@@ -8,55 +8,9 @@ use std::path::PathBuf;
 use elfwright_elf::{Data, Elf, FileKind, Input, abi};
 use object::read::archive::ArchiveFile;
 use object::read::elf::{FileHeader, SectionHeader};
-use object::{Endian, Endianness, ReadCache, pod};
+use object::{Endianness, ReadCache, pod};
 
 use crate::paths::path_of;
-
-/// What must agree for two files to be linked together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Machine {
-    class: u8,
-    byte_order: u8,
-    number: u16,
-    pub(super) is_shared: bool,
-}
-
-impl Machine {
-    /// `None` if `data` is not ELF.
-    pub(crate) fn of(data: &Data) -> Option<Self> {
-        let header = data.prefix(20);
-        let [0x7f, b'E', b'L', b'F', class, byte_order, .., k0, k1, m0, m1] =
-            *header.read().ok()?
-        else {
-            return None;
-        };
-        let half = if byte_order == 2 { u16::from_be_bytes } else { u16::from_le_bytes };
-        Some(Self {
-            class,
-            byte_order,
-            number: half([m0, m1]),
-            is_shared: half([k0, k1]) == abi::ET_DYN.0,
-        })
-    }
-
-    pub(crate) fn links_with(self, other: Self) -> bool {
-        Self { is_shared: other.is_shared, ..self } == other
-    }
-
-    /// As in a target triple, where that differs from the ELF name.
-    pub(crate) fn name(self) -> String {
-        let bits = if self.class == 2 { 64 } else { 32 };
-        match abi::Machine(self.number) {
-            abi::EM_386 => "i386".into(),
-            abi::EM_RISCV => format!("riscv{bits}"),
-            abi::EM_LOONGARCH => format!("loongarch{bits}"),
-            machine => match machine.name() {
-                Some(name) => name.trim_start_matches("EM_").to_lowercase(),
-                None => format!("machine{}", self.number),
-            },
-        }
-    }
-}
 
 /// The first answer that `ask` gives, for `input` itself or else for each member of it.
 pub(super) fn find_in<T>(input: &Input, mut ask: impl FnMut(Data) -> Option<T>) -> Option<T> {
@@ -148,45 +102,5 @@ impl Lto {
                 elf.sections().any(|(_, section)| section.name.starts_with(Self::GCC_SECTIONS));
             is_gcc.then_some(Self::Gcc)
         })
-    }
-}
-
-/// What a shared library says about itself and those it needs.
-#[derive(Default)]
-pub(super) struct Dynamic {
-    pub(super) soname: Option<PathBuf>,
-    pub(super) needed: Vec<PathBuf>,
-    pub(super) run_paths: Vec<PathBuf>,
-}
-
-impl Dynamic {
-    pub(super) fn of(input: &Input) -> Option<Self> {
-        let elf = Elf::read(input).ok()?;
-        let (_, section) = elf.sections().find(|(_, section)| section.kind == abi::SHT_DYNAMIC)?;
-        let strings = elf.section(section.link?)?.content.stored()?;
-        let string_at = |offset| {
-            let text = strings.window(offset, 4096);
-            Some(path_of(text.read().ok()?.split(|&byte| byte == 0).next()?).to_owned())
-        };
-        let encoding = elf.header().encoding;
-        let word = |bytes: &[u8]| match bytes.try_into() {
-            Ok(bytes) => Some(encoding.byte_order.read_u64(bytes)),
-            Err(_) => Some(encoding.byte_order.read_u32(bytes.try_into().ok()?).into()),
-        };
-        let mut dynamic = Self::default();
-        for entry in section.read().ok()?.chunks_exact(2 * encoding.word_size() as usize) {
-            let (tag, value) = entry.split_at(entry.len() / 2);
-            let text = || string_at(word(value)?);
-            match abi::DynamicTag(word(tag)? as _) {
-                abi::DT_NULL => break,
-                abi::DT_SONAME => dynamic.soname = text(),
-                abi::DT_NEEDED => dynamic.needed.extend(text()),
-                abi::DT_RPATH | abi::DT_RUNPATH => {
-                    dynamic.run_paths.extend(std::env::split_paths(&text()?))
-                }
-                _ => {}
-            }
-        }
-        Some(dynamic)
     }
 }

@@ -1,8 +1,9 @@
 //! Follows paths as the kernel would under `chroot`, and remembers the way.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
 
 use crate::paths::{MAX_SYMLINKS, unrooted};
 
@@ -22,7 +23,7 @@ pub(crate) struct Tree {
     /// What has been passed on the way to something that exists. No key has a symlink on its way.
     pub(crate) nodes: BTreeMap<PathBuf, Node>,
     /// As they are on disk, where a symlink's target is its text.
-    seen: HashMap<PathBuf, Option<Node>>,
+    seen: HashMap<PathBuf, Node>,
 }
 
 #[derive(Default)]
@@ -53,6 +54,16 @@ impl Tree {
     /// What `path` leads to, without remembering it.
     pub(crate) fn peek(&mut self, path: &Path) -> Option<Node> {
         self.follow(path, &mut Walk::default()).map(|(_, node)| node)
+    }
+
+    /// The names in the folder that `path` leads to, without remembering it. None if there is none.
+    pub(super) fn list(&mut self, path: &Path) -> io::Result<Vec<OsString>> {
+        match self.follow(path, &mut Walk::default()) {
+            Some((folder, Node::Folder)) => {
+                self.on_disk(&folder).read_dir()?.map(|entry| Ok(entry?.file_name())).collect()
+            }
+            _ => Ok(Vec::new()),
+        }
     }
 
     /// Another spelling of `path` if it goes up from `/`, which only a real root allows.
@@ -103,16 +114,16 @@ impl Tree {
 
     fn look_at(&mut self, path: &Path) -> Option<Node> {
         if let Some(node) = self.seen.get(path) {
-            return node.clone();
+            return Some(node.clone());
         }
         let on_disk = self.on_disk(path);
-        let node = fs::symlink_metadata(&on_disk).ok().and_then(|metadata| match metadata {
-            _ if metadata.is_symlink() => fs::read_link(&on_disk).ok().map(Node::Symlink),
-            _ if metadata.is_dir() => Some(Node::Folder),
-            _ if metadata.is_file() => Some(Node::File),
-            _ => Some(Node::Special),
-        });
+        let node = match fs::symlink_metadata(&on_disk).ok()?.file_type() {
+            kind if kind.is_symlink() => Node::Symlink(fs::read_link(&on_disk).ok()?),
+            kind if kind.is_dir() => Node::Folder,
+            kind if kind.is_file() => Node::File,
+            _ => Node::Special,
+        };
         self.seen.insert(path.to_owned(), node.clone());
-        node
+        Some(node)
     }
 }

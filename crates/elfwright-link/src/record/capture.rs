@@ -1,20 +1,20 @@
 //! Runs one link and stores it.
 
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::env;
-
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
-use elfwright_elf::{Elf, Input};
-use memchr::memmem;
+use elfwright_elf::{Elf, Input, abi};
 use rayon::prelude::*;
 
 use super::embed::embed;
-use super::host::Host;
+use super::go;
+use super::host::{Host, identify};
 use super::probe::is_probe;
-use super::session::{Running, State};
+use super::running::Running;
+use super::session::State;
 use super::shim::Wrapped;
 use super::shims::holds_shims;
 use super::temp_names::TempNames;
@@ -23,10 +23,10 @@ use crate::error::IoContext;
 use crate::format::content::Content;
 use crate::format::manifest::{FORMAT, Manifest, StoredFile, Symlink, Text, shell_status};
 use crate::format::recording::Stored;
-use crate::format::{MANIFEST, RESPONSE, VERSION};
+use crate::format::{MANIFEST, RESPONSE, VERSION, environment};
 use crate::inputs::{Inputs, Machine, Node};
-use crate::paths::{is_same_file, unrooted};
-use crate::replay::environment;
+use crate::linker::Family;
+use crate::paths::{is_same_file, name_of, path_of, unrooted};
 use crate::{Error, Identity, Result};
 
 pub(super) fn run_and_capture(
@@ -38,6 +38,9 @@ pub(super) fn run_and_capture(
     // gcc turns the `-B` that a compiler's shim adds into a `-L`.
     line.arguments
         .retain(|argument| argument.role != Role::LibraryFolder || !is_our_folder(argument));
+    line.resolve_end_of_options(|| {
+        identify(session, linker).map_or(Family::Unknown, |(identity, _)| identity.family())
+    });
     let output = line.output().to_owned();
     let directory = env::current_dir().cannot("find", ".".as_ref());
     let probe = directory.as_ref().is_ok_and(|directory| is_probe(directory, &output));
@@ -148,15 +151,8 @@ impl Capture {
 
     fn manifest(&self, output: Option<&Input>) -> Result<Manifest> {
         // GNU ld names an object in the symbol table if the object does not name its source.
-        let symbol_names = LazyCell::new(|| {
-            let elf = Elf::read(output?).ok()?;
-            Some(elf.section_by_name(".strtab")?.1.read().ok()?.into_owned())
-        });
-        let is_in_output = |name: &str| {
-            symbol_names
-                .as_ref()
-                .is_some_and(|names| memmem::find(names, name.as_bytes()).is_some())
-        };
+        let named_files = LazyCell::new(|| output.and_then(file_symbols).unwrap_or_default());
+        let is_in_output = |name: &str| named_files.contains(name);
         let names = TempNames::of(&self.line, &self.directory, is_in_output);
         let nodes: BTreeMap<_, _> = self
             .inputs
@@ -173,6 +169,7 @@ impl Capture {
         let mut manifest = Manifest {
             format: FORMAT,
             linker: self.linker.clone(),
+            name: go::program_name(&self.line, &self.directory),
             architecture: machine.map(Machine::name),
             output: output.map(Content::of).transpose()?.map(|content| content.fingerprint),
             directory: Text::new(names.path(&self.directory)),
@@ -203,4 +200,12 @@ impl Capture {
         }
         Ok(manifest)
     }
+}
+
+/// The files that the symbol table names, without their folders.
+fn file_symbols(output: &Input) -> Option<HashSet<String>> {
+    let elf = Elf::read(output).ok()?;
+    let table = elf.symbols().ok()?;
+    let files = table.iter().filter(|(_, symbol)| symbol.kind == abi::STT_FILE);
+    Some(files.map(|(_, symbol)| name_of(path_of(table.name(symbol))).to_owned()).collect())
 }

@@ -6,11 +6,12 @@ use std::path::Path;
 use elfwright_elf::{Commit, Durability, Elf, FileKind, Input, Section, Target, abi};
 
 use super::append::{append_section, can_append};
-use super::session::{Running, State};
+use super::running::Running;
+use super::session::State;
 use crate::Result;
 use crate::format::SECTION;
 use crate::format::manifest::Manifest;
-use crate::format::spool::spool;
+use crate::scratch::spool;
 
 pub(super) fn embed(session: &Running, manifest: &Manifest, output: &Path) -> Result<State> {
     let input = Input::open(output)?;

@@ -4,11 +4,12 @@ use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::session::Running;
+use super::running::Running;
 use crate::command::{CommandLine, Role};
 use crate::inputs::Defaults;
-use crate::linker::{Family, answer};
-use crate::paths::{folder_of, folders_in};
+use crate::linker::Family;
+use crate::paths::{folder_of, matching, unrooted};
+use crate::tools::{answer, folders_in};
 use crate::{Identity, Linker, Result};
 
 const MAX_INCLUDE_DEPTH: u32 = 8;
@@ -23,22 +24,27 @@ pub(super) struct Host<'a> {
     library_folders: OnceCell<Vec<PathBuf>>,
 }
 
+/// What `linker` is, and the sysroot that is built into it.
+pub(super) fn identify(session: &Running, linker: &Path) -> Result<(Identity, String)> {
+    // A build may replace the linker that it uses.
+    let changed = linker.metadata().and_then(|file| file.modified()).ok();
+    session.remembered((linker, changed), || {
+        let linker = Linker::new(linker, Vec::new())?;
+        let sysroot = match linker.identity().family() {
+            Family::Gnu => answer(linker.command().arg("--print-sysroot"))?,
+            _ => String::new(),
+        };
+        Ok((linker.identity().clone(), sysroot))
+    })
+}
+
 impl<'a> Host<'a> {
     pub(super) fn new(
         session: &'a Running,
         linker: &'a Path,
         line: &'a CommandLine,
     ) -> Result<Self> {
-        // A build may replace the linker that it uses.
-        let changed = linker.metadata().and_then(|file| file.modified()).ok();
-        let (identity, sysroot) = session.remembered((linker, changed), || {
-            let linker = Linker::new(linker, Vec::new())?;
-            let sysroot = match linker.identity().family() {
-                Family::Gnu => answer(linker.command().arg("--print-sysroot"))?,
-                _ => String::new(),
-            };
-            Ok((linker.identity().clone(), sysroot))
-        })?;
+        let (identity, sysroot) = identify(session, linker)?;
         Ok(Self { session, linker, line, identity, sysroot, library_folders: OnceCell::new() })
     }
 
@@ -96,13 +102,8 @@ fn configured_folders(sysroot: &Path) -> Vec<PathBuf> {
         for line in text.lines().filter_map(|line| line.split('#').next()).map(str::trim) {
             match line.strip_prefix("include").map(str::trim) {
                 Some(pattern) if depth < MAX_INCLUDE_DEPTH => {
-                    let pattern = match pattern.strip_prefix('/') {
-                        Some(pattern) => sysroot.join(pattern),
-                        None => folder_of(path).join(pattern),
-                    };
-                    for included in
-                        glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten()
-                    {
+                    let from = if pattern.starts_with('/') { sysroot } else { folder_of(path) };
+                    for included in matching(from, unrooted(pattern.as_ref())).unwrap_or_default() {
                         read(&included, sysroot, depth + 1, folders);
                     }
                 }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use super::session::Running;
+use super::running::Running;
 use super::shims::{FOR_COMPILERS, HIDDEN, WRAPPED, holds_shims, shim_behind};
-use crate::linker::{GCC_NAMES, answer, find_program, split_tool_name};
-use crate::paths::{bytes_of, folder_of, folders_in, is_program, name_of, path_of};
+use crate::paths::{bytes_of, folder_of, name_of, path_of};
+use crate::tools::{GCC_NAMES, answer, find_program, folders_in, is_program, split_tool_name};
 
 /// The flags of clang that change where it looks for a linker.
 const SEARCH_FLAGS: &[&str] =

@@ -7,17 +7,19 @@
 mod append;
 mod capture;
 mod embed;
+mod go;
 mod host;
 mod locate;
 mod probe;
+mod running;
 mod session;
 mod shim;
 mod shims;
 mod temp_names;
 
+pub(crate) use go::is_temporary;
 pub(crate) use session::SESSION_VARIABLE;
 pub use session::{Missed, RecordOptions, Session, Tally};
 pub use shim::{Shim, Wrapped};
 pub use shims::Shims;
 pub(crate) use shims::is_shim;
-pub(crate) use temp_names::is_temporary;

@@ -3,27 +3,24 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-use elfwright_elf::Printable;
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
 use super::shims::{FOR_COMPILERS, Shims};
 use crate::error::IoContext;
-use crate::format::content::Digest;
-use crate::format::recording::{Recording, append_line};
-use crate::format::spool::temp_folder;
-use crate::paths::folders_in;
+use crate::format::recording::Recording;
+use crate::scratch::TempFolder;
+use crate::tools::folders_in;
 use crate::{Error, Result};
 
 /// The path of the session's folder. Shims pass through without it.
 pub(crate) const SESSION_VARIABLE: &str = "ELFWRIGHT_RECORDING";
-const EVENTS: &str = "events";
-const EMBED: &str = "embed";
-const FOR_COMPILERS_LINK: &str = "shims";
+pub(super) const EVENTS: &str = "events";
+pub(super) const EMBED: &str = "embed";
+pub(super) const FOR_COMPILERS_LINK: &str = "shims";
 
 /// How to record.
 #[derive(Clone, Debug)]
@@ -39,7 +36,7 @@ pub struct RecordOptions {
 /// A recording in progress.
 #[derive(Debug)]
 pub struct Session {
-    folder: TempDir,
+    folder: TempFolder,
     environment: Vec<(&'static str, OsString)>,
 }
 
@@ -76,17 +73,17 @@ pub(super) enum State {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Event {
-    link: u64,
-    output: String,
-    state: State,
+pub(super) struct Event {
+    pub(super) link: u64,
+    pub(super) output: String,
+    pub(super) state: State,
 }
 
 impl Session {
     /// Opens the recording and installs the shims.
     pub fn start(options: &RecordOptions) -> Result<Self> {
         let sessions = Recording::open_or_create(&options.into)?.sessions();
-        let folder = temp_folder(&sessions, 0o777)?;
+        let folder = TempFolder::new(&sessions, 0o777)?;
         let create = |name| fs::write(folder.path().join(name), "").cannot("write", folder.path());
         create(EVENTS)?;
         if options.embed {
@@ -141,57 +138,5 @@ impl Session {
             }
         }
         Ok(tally)
-    }
-}
-
-/// A session, as a shim sees it.
-pub(super) struct Running {
-    pub(super) folder: PathBuf,
-    pub(super) recording: Recording,
-    link: u64,
-}
-
-impl Running {
-    pub(super) fn find() -> Option<Self> {
-        let folder = PathBuf::from(env::var_os(SESSION_VARIABLE)?);
-        let recording = Recording::of_session(&folder).filter(|_| folder.is_dir())?;
-        // Process IDs repeat across namespaces.
-        let link = fastrand::u64(..) ^ u64::from(std::process::id());
-        Some(Self { folder, recording, link })
-    }
-
-    pub(super) fn embeds(&self) -> bool {
-        self.folder.join(EMBED).exists()
-    }
-
-    pub(super) fn shims_for_compilers(&self) -> Option<PathBuf> {
-        fs::read_link(self.folder.join(FOR_COMPILERS_LINK)).ok()
-    }
-
-    pub(super) fn report(&self, output: &Path, state: State) -> Result<()> {
-        let event = Event { link: self.link, output: Printable::path(output).to_string(), state };
-        append_line(
-            &self.folder.join(EVENTS),
-            &serde_json::to_string(&event).expect("it is plain data"),
-        )
-    }
-
-    /// Asks `question` once in a session: starting lld or clang takes longer than a small link.
-    pub(super) fn remembered<T: Serialize + for<'a> Deserialize<'a>>(
-        &self,
-        question: impl std::fmt::Debug,
-        ask: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        let path = self.folder.join(Digest::of(format!("{question:?}").as_bytes()).short(32));
-        // One that is half written does not parse.
-        if let Some(answer) =
-            fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok())
-        {
-            return Ok(answer);
-        }
-        let answer = ask()?;
-        fs::write(&path, serde_json::to_vec(&answer).expect("it is plain data"))
-            .cannot("write", &path)?;
-        Ok(answer)
     }
 }

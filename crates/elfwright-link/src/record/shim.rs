@@ -7,11 +7,12 @@ use std::process::{Command, ExitStatus};
 
 use super::capture::run_and_capture;
 use super::locate::{real_program, without_shims};
-use super::session::{Running, SESSION_VARIABLE, State};
+use super::running::Running;
+use super::session::{SESSION_VARIABLE, State};
 use crate::command::{CommandLine, response};
 use crate::error::IoContext;
-use crate::linker::{CLANG_NAMES, GCC_NAMES, LINKER_NAMES, split_tool_name};
 use crate::paths::{bytes_of, name_of};
+use crate::tools::{CLANG_NAMES, GCC_NAMES, LINKER_NAMES, split_tool_name};
 use crate::{Error, Result};
 
 /// A call that was meant for another program.

@@ -9,13 +9,12 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use crate::error::IoContext;
-use crate::format::content::Digest;
-use crate::format::spool::temp_folder;
-use crate::linker::{
-    CLANG_NAMES, GCC_NAMES, LINKER_NAMES, find_program, installed, split_tool_name,
-};
-use crate::paths::{
-    MAX_SYMLINKS, bytes_of, folder_of, folders_in, is_program, is_same_file, name_of,
+use crate::format::digest::Digest;
+use crate::paths::{MAX_SYMLINKS, bytes_of, folder_of, is_same_file, name_of};
+use crate::scratch::TempFolder;
+use crate::tools::{
+    CLANG_NAMES, GCC_NAMES, LINKER_NAMES, find_program, folders_in, installed, is_program,
+    split_tool_name,
 };
 use crate::{Error, Result};
 
@@ -83,7 +82,7 @@ impl Shims {
         let folder = self.home.join(Digest::of(format!("{links:?}").as_bytes()).short(12));
         if !folder.exists() {
             fs::create_dir_all(&self.home).cannot("create the folder", &self.home)?;
-            let staged = temp_folder(&self.home, 0o755)?;
+            let staged = TempFolder::new(&self.home, 0o755)?;
             for (name, target) in links {
                 let path = staged.path().join(name);
                 fs::create_dir_all(folder_of(&path))
@@ -111,7 +110,6 @@ pub(super) fn shim_behind(path: &Path) -> Option<PathBuf> {
 
 pub(crate) fn is_shim(path: &Path) -> bool {
     // A user's own symlink to this program would otherwise find itself for ever.
-
     shim_behind(path).is_some() || is_same_file(path, "/proc/self/exe".as_ref())
 }
 

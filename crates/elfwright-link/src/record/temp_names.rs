@@ -3,11 +3,11 @@
 
 use std::collections::HashMap;
 use std::env;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::go;
 use crate::command::{Argument, CommandLine, Role};
-use crate::paths::{bytes_of, folder_of, is_drawn, name_of, path_of};
+use crate::paths::{bytes_of, folder_of, name_of, path_of};
 
 /// The old and the new spelling of each random component of a path.
 pub(super) struct TempNames(HashMap<Vec<u8>, String>);
@@ -68,11 +68,6 @@ impl TempNames {
     }
 }
 
-/// Whether `path` is in a folder that Go made, and so says nothing about where it ends up.
-pub(crate) fn is_temporary(path: &Path) -> bool {
-    folder_of(path).iter().filter_map(OsStr::to_str).any(|name| go_folder(name).is_some())
-}
-
 fn may_be_drawn(argument: &Argument) -> bool {
     argument.role.is_read()
         || matches!(
@@ -81,20 +76,14 @@ fn may_be_drawn(argument: &Argument) -> bool {
         )
 }
 
-/// The fixed start of `name`, if it is one of Go's temp folders.
-fn go_folder(name: &str) -> Option<&'static str> {
-    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    ["go-link-", "go-build"]
-        .into_iter()
-        .find(|start| name.strip_prefix(start).is_some_and(is_number))
-}
-
 fn folder_name(folder: &Path, number: usize) -> Option<String> {
     let name = name_of(folder);
     // The name alone would fit a folder of the user's, such as `rustcstable`.
     let is_rustcs = name.strip_prefix("rustc").is_some_and(|rest| is_drawn(rest, 6))
         && folder.join("symbols.o").exists();
-    go_folder(name).or(is_rustcs.then_some("rustc")).map(|start| format!("{start}{number:06}"))
+    go::temp_folder(name)
+        .or(is_rustcs.then_some("rustc"))
+        .map(|start| format!("{start}{number:06}"))
 }
 
 fn file_name(name: &str, number: usize, is_in_temp: bool) -> Option<String> {
@@ -111,4 +100,9 @@ fn file_name(name: &str, number: usize, is_in_temp: bool) -> Option<String> {
     let clang = stem.rsplit_once('-').map(|(_, drawn)| drawn).filter(is_hex);
     gcc.or(clang)
         .map(|drawn| format!("{}{number:06}.{extension}", &stem[..stem.len() - drawn.len()]))
+}
+
+/// Whether `text` is `count` letters and digits, as `mkstemp` draws them.
+fn is_drawn(text: &str, count: usize) -> bool {
+    text.len() == count && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }

@@ -34,6 +34,7 @@ pub(super) fn confine(line: &CommandLine, mirror: &mut Mirror, trust: Trust) -> 
             | Role::SideOutput
             | Role::OptionalSideOutput
             | Role::Flavor
+            | Role::EndOfOptions
             | Role::Plugin => continue,
             Role::PluginOption if is_for_gcc_plugin(argument) => continue,
             // With no such file, `-R` is an rpath. But a file of that name on the host would be read.
@@ -91,7 +92,7 @@ fn is_harmless(argument: &Argument) -> bool {
             stays_here
                 && !["load", "plugin", "@", "distributor"].iter().any(|word| text.contains(word))
         }
-        Role::Other => stays_here && !text.contains("plugin"),
+        Role::Other | Role::Incremental => stays_here && !text.contains("plugin"),
         Role::Library => !text.contains('='),
         Role::Emulation => !text.contains(['/', '=']),
         _ => true,

@@ -3,21 +3,21 @@
 //! The case folder itself will not do: it may be read-only, the output must have its old relative
 //! path, and scripts and thin archives may hold absolute ones. Files are symlinks into the case.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
+use std::ops::Range;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
-use crate::Result;
 use crate::error::IoContext;
-use crate::format::spool::temp_folder;
 use crate::inputs::{Inputs, NULL_DEVICE, Node};
 use crate::paths::{bytes_of, folder_of, path_of, unrooted};
+use crate::scratch::TempFolder;
+use crate::{Result, signals};
 
 pub(super) struct Mirror {
-    temp: TempDir,
+    temp: TempFolder,
     root: PathBuf,
     /// The link's working directory, as it was.
     directory: PathBuf,
@@ -26,15 +26,20 @@ pub(super) struct Mirror {
 
 impl Mirror {
     pub(super) fn build(mut inputs: Inputs, directory: &Path, scratch: &Path) -> Result<Self> {
-        let temp = temp_folder(&scratch.canonicalize().cannot("find", scratch)?, 0o700)?;
+        let temp = TempFolder::new(&scratch.canonicalize().cannot("find", scratch)?, 0o700)?;
         // mold's reproducer lacks the directory if no input is in it.
         let plain = || {
             directory.components().filter(|part| *part != std::path::Component::ParentDir).collect()
         };
         let directory = inputs.tree.find(directory, &Node::Folder).unwrap_or_else(plain);
         let mirror = Self { root: temp.path().join("root"), temp, directory, inputs };
+        let mut folders = HashSet::new();
         for (path, node) in &mirror.inputs.tree.nodes {
+            signals::check()?;
             let at = mirror.rooted(path);
+            if folders.insert(folder_of(path)) {
+                fs::create_dir_all(mirror.rooted(folder_of(path))).cannot("create", &at)?;
+            }
             mirror.create(path, node, &at).cannot("create", &at)?;
         }
         for folder in [mirror.working_directory(), mirror.scratch(), mirror.empty_folder()] {
@@ -44,24 +49,30 @@ impl Mirror {
     }
 
     fn create(&self, path: &Path, node: &Node, at: &Path) -> std::io::Result<()> {
-        fs::create_dir_all(if *node == Node::Folder { at } else { folder_of(at) })?;
         let Inputs { tree, replaced, rooted_names, .. } = &self.inputs;
         match (node, replaced.get(path), rooted_names.get(path)) {
             (Node::Symlink(target), ..) => symlink(self.rooted(target), at),
             (Node::File, Some(bytes), _) => fs::write(at, bytes),
             (Node::File, _, Some(names)) => {
-                let mut script = fs::read(tree.on_disk(path))?;
-                for (span, meant) in names.iter().rev() {
-                    let path = self.rooted(meant);
-                    // Quotes would make a wildcard a plain character.
-                    let quote: &[u8] = if bytes_of(meant).contains(&b'*') { b"" } else { b"\"" };
-                    script.splice(span.clone(), [quote, bytes_of(&path), quote].concat());
-                }
-                fs::write(at, script)
+                fs::write(at, self.with_rooted_names(&fs::read(tree.on_disk(path))?, names))
             }
             (Node::File, ..) => symlink(tree.on_disk(path), at),
-            _ => Ok(()),
+            (Node::Folder, ..) => fs::create_dir_all(at),
+            (Node::Special, ..) => Ok(()),
         }
+    }
+
+    fn with_rooted_names(&self, script: &[u8], names: &[(Range<usize>, PathBuf)]) -> Vec<u8> {
+        let (mut rewritten, mut done) = (Vec::new(), 0);
+        for (span, meant) in names {
+            // Quotes would make a wildcard a plain character.
+            let quote: &[u8] = if bytes_of(meant).contains(&b'*') { b"" } else { b"\"" };
+            let before = script.get(done..span.start).unwrap_or_default();
+            rewritten.extend([before, quote, bytes_of(&self.rooted(meant)), quote].concat());
+            done = span.end;
+        }
+        rewritten.extend(script.get(done..).unwrap_or_default());
+        rewritten
     }
 
     pub(super) fn root(&self) -> &Path {

@@ -1,7 +1,6 @@
 //! Runs a link again, from a case that may be a stranger's.
 
 mod arguments;
-pub(crate) mod environment;
 mod mirror;
 mod plugin;
 mod verdict;
@@ -9,21 +8,24 @@ mod verdict;
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::{fs, io};
 
+use arguments::Confined;
 use elfwright_elf::Input;
 use mirror::Mirror;
 use plugin::Plugin;
-use tempfile::TempDir;
 pub use verdict::{Cause, Verdict};
 
-use crate::command::{Argument, Role, response};
+use crate::command::{Argument, CommandLine, Role, response};
 use crate::error::IoContext;
+use crate::format::environment;
 use crate::format::manifest::{Manifest, shell_status};
-use crate::format::spool::{save, target_apart_from, temp_folder};
 use crate::inputs::{Inputs, Lto, Machine};
 use crate::linker::Family;
+use crate::save::{save, target_apart_from};
+use crate::scratch::TempFolder;
+use crate::signals::{self, Victim};
 use crate::{Error, Link, Linker, Result, SizeLimit};
 
 /// A longer command line goes into a response file.
@@ -42,8 +44,18 @@ pub enum Trust {
 #[derive(Debug)]
 pub struct Case {
     link: Link,
+    manifest: Manifest,
     folder: PathBuf,
-    _unpacked: Option<TempDir>,
+    _unpacked: Option<TempFolder>,
+}
+
+/// A case that is laid out in a temp folder, where its output will be too. Nothing has run yet.
+pub struct Staged<'a> {
+    case: &'a Case,
+    trust: Trust,
+    line: CommandLine,
+    mirror: Mirror,
+    confined: Confined,
 }
 
 /// A case that is ready to be run by one linker, any number of times.
@@ -62,21 +74,23 @@ pub struct Replay<'a> {
 impl Case {
     /// Unpacks `link` under `scratch`, unless it is a case folder already.
     pub fn open(link: Link, scratch: &Path, limit: SizeLimit) -> Result<Self> {
-        let unpacked = link.folder().is_none().then(|| temp_folder(scratch, 0o700)).transpose()?;
-        unpacked.iter().try_for_each(|folder| link.unpack(folder.path(), limit))?;
-        let folder = unpacked.as_ref().map_or(link.source(), TempDir::path);
+        let manifest = link.manifest()?;
+        let unpacked =
+            link.folder().is_none().then(|| TempFolder::new(scratch, 0o700)).transpose()?;
+        unpacked.iter().try_for_each(|folder| link.unpack(&manifest, folder.path(), limit))?;
+        let folder = unpacked.as_ref().map_or(link.source(), TempFolder::path);
         let folder = folder.canonicalize().cannot("find", folder)?;
-        Ok(Self { link, folder, _unpacked: unpacked })
+        Ok(Self { link, manifest, folder, _unpacked: unpacked })
     }
 
     /// The installed linker that is most like the one that was recorded.
     pub fn find_linker(&self) -> Result<Linker> {
-        Linker::like(&self.link.manifest.linker)
+        Linker::like(&self.manifest.linker)
     }
 
-    /// Lays the link out in a temp folder under `scratch`, where its output will be too.
-    pub fn prepare(&self, linker: &Linker, trust: Trust, scratch: &Path) -> Result<Replay<'_>> {
-        let manifest = &self.link.manifest;
+    /// Lays the link out in a temp folder under `scratch`, with a command line that stays in it.
+    pub fn stage(&self, trust: Trust, scratch: &Path) -> Result<Staged<'_>> {
+        let manifest = &self.manifest;
         let mut line = manifest.command();
         if !line.is_link() {
             return Err(Error::damaged(self.link.source(), "its command is not an ELF link"));
@@ -84,10 +98,18 @@ impl Case {
         let inputs = Inputs::find(&line, &self.folder, &manifest.directory, None)?;
         line.arguments.extend_from_slice(&inputs.implied);
         let mut mirror = Mirror::build(inputs, &manifest.directory, scratch)?;
+        let confined = arguments::confine(&line, &mut mirror, trust);
+        Ok(Staged { case: self, trust, line, mirror, confined })
+    }
+}
 
+impl<'a> Staged<'a> {
+    /// Adds what `linker` needs. With LTO code, this asks the host's compiler for its plugin.
+    pub fn for_linker(self, linker: &Linker) -> Result<Replay<'a>> {
+        let Self { case, trust, line, mut mirror, mut confined } = self;
+        let manifest = &case.manifest;
         let family = linker.identity().family();
         let plugin = Plugin::choose(manifest, &line, &mut mirror, family, trust)?;
-        let mut confined = arguments::confine(&line, &mut mirror, trust);
         // gcc's plugin would hand them to the compiler.
         let is_risky = plugin.lto == Some(Lto::Gcc) && trust == Trust::Nothing;
         if is_risky || (plugin.arguments.is_empty() && family != Family::Lld) {
@@ -106,7 +128,7 @@ impl Case {
             .chain(plugin.environment)
             .chain([("TMPDIR", mirror.scratch().into())]);
         Ok(Replay {
-            source: self.link.source(),
+            source: case.link.source(),
             manifest,
             linker: linker.clone(),
             arguments,
@@ -125,12 +147,7 @@ impl Replay<'_> {
         &self.distrusted
     }
 
-    /// The linker's command, which writes its output in the temp folder.
-    pub fn command(&self) -> Command {
-        self.command_for(&self.linker)
-    }
-
-    /// The same for another build of that linker.
+    /// The command for a build of its linker, which writes its output in the temp folder.
     pub(crate) fn command_for(&self, variant: &Linker) -> Command {
         let mut command = variant.command();
         command
@@ -162,8 +179,11 @@ impl Replay<'_> {
     /// Links, and if that works, writes `output`. All that the linker says goes to standard error.
     pub fn run(&self, output: &Path) -> Result<Verdict> {
         let target = target_apart_from(self.source, output)?;
-        let status =
-            self.command().stdout(io::stderr()).status().cannot("run", self.linker.path())?;
+        let mut command = self.command_for(&self.linker);
+        let wait = |mut linker: Child| linker.wait();
+        let status = signals::supervise(command.stdout(io::stderr()), Victim::Process, wait);
+        let status = status.cannot("run", self.linker.path())?;
+        signals::check()?;
         if !status.success() {
             let as_recorded = self.manifest.status.is_some_and(|status| status != 0);
             return Ok(Verdict::Failed { status: shell_status(status), as_recorded });

@@ -7,16 +7,18 @@ use std::process::Command;
 use elfwright_elf::Input;
 use rayon::prelude::*;
 
+use super::Trust;
 use super::arguments::is_for_gcc_plugin;
 use super::mirror::Mirror;
-use super::{Trust, environment};
 use crate::command::{Argument, CommandLine, Role};
+use crate::format::environment;
 use crate::format::manifest::Manifest;
 use crate::inputs::Lto;
-use crate::linker::{
-    CLANG_NAMES, Family, GCC_NAMES, answer, find_program, installed, split_tool_name,
+use crate::linker::Family;
+use crate::paths::{bytes_of, name_of, path_of};
+use crate::tools::{
+    CLANG_NAMES, GCC_NAMES, answer, find_program, folders_in, installed, split_tool_name,
 };
-use crate::paths::{bytes_of, folders_in, name_of, path_of};
 use crate::{Error, Result};
 
 const GCC_PLUGIN: &str = "liblto_plugin.so";

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::Replay;
 use crate::Result;
+use crate::command::{Argument, Role};
 use crate::format::content::Content;
 use crate::paths::bytes_of;
 
@@ -45,6 +46,8 @@ pub enum Cause {
     OptionsLeftOut,
     /// `--build-id=uuid`.
     RandomBuildId,
+    /// gold's `--incremental`.
+    Incremental,
     /// The linker writes the absolute path of a library with no SONAME into the output.
     PathInOutput,
     /// The code was compiled during the link, by the host's gcc, whose debug info depends on the
@@ -60,6 +63,9 @@ impl fmt::Display for Cause {
             Self::OtherLinker => "the linker or its flags are not the recorded ones",
             Self::OptionsLeftOut => "options were left out; see --trust-plugins",
             Self::RandomBuildId => "the link asks for a random build ID",
+            Self::Incremental => {
+                "an incremental link writes its command line and its inputs' dates into the output"
+            }
             Self::PathInOutput => {
                 "a library with no SONAME has its absolute path written into the output"
             }
@@ -81,17 +87,13 @@ impl Replay<'_> {
             return Ok(Verdict::Identical);
         }
         let is_same_linker = self.linker.identity().is_same_version(&self.manifest.linker);
+        let line = self.manifest.command();
+        let is_random = |word: &Argument| word.bytes().ends_with(b"-build-id=uuid");
         let cause = match () {
             () if !is_same_linker || !self.linker.flags.is_empty() => Cause::OtherLinker,
             () if !self.distrusted.is_empty() => Cause::OptionsLeftOut,
-            () if self
-                .manifest
-                .arguments
-                .iter()
-                .any(|word| bytes_of(&**word).ends_with(b"-build-id=uuid")) =>
-            {
-                Cause::RandomBuildId
-            }
+            () if line.arguments.iter().any(is_random) => Cause::RandomBuildId,
+            () if line.last(Role::Incremental).is_some() => Cause::Incremental,
             () if self.names_mirror(output) => Cause::PathInOutput,
             () if self.has_gcc_lto => Cause::GccLto,
             () => Cause::Unexplained,

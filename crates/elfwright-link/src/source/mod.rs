@@ -1,6 +1,9 @@
 //! Where reproducers come from. Every kind of source is read as the same stream: a tar.
 
+mod entries;
 mod foreign;
+mod head;
+mod names;
 mod pack;
 mod select;
 mod suite;
@@ -8,23 +11,22 @@ mod unpack;
 mod write_behind;
 
 use std::fs;
-
 use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Data, Elf, FileKind, Input, Printable};
+pub use entries::SizeLimit;
+use head::Head;
 pub use select::Selection;
 use serde::Serialize;
-pub use suite::{Extracted, extract, extract_as, unique_names};
-pub use unpack::SizeLimit;
+pub use suite::{Extracted, extract, extract_as};
 
 use crate::error::IoContext;
-use crate::format::content::{Content, Digest};
-use crate::format::frames;
-
+use crate::format::content::Content;
+use crate::format::digest::Digest;
 use crate::format::manifest::Manifest;
 use crate::format::recording::Recording;
-
-use crate::format::{MANIFEST, RESPONSE, SECTION, VERSION};
+use crate::format::{MANIFEST, RESPONSE, SECTION, frames};
+use crate::paths::bytes_of;
 use crate::{Error, Identity, Result};
 
 /// Written into a case from another tool, to know it again. One of ours is known by its manifest.
@@ -32,23 +34,24 @@ const IMPORTED_FROM: &str = "elfwright-imported.txt";
 const USTAR_MAGIC_AT: u64 = 257;
 
 /// One link in a source.
+///
+/// It holds neither its manifest nor an open file, as there may be very many of it.
 #[derive(Clone, Debug)]
 pub struct Link {
     source: PathBuf,
     origin: Origin,
     id: Digest,
-    pub(crate) manifest: Manifest,
-    /// Absolute, as when it was recorded.
+    summary: Summary,
     output: PathBuf,
+    /// What the program is called, if the name of the output does not say.
+    name: Option<String>,
     is_ours: bool,
-    /// Whether a later link in its recording wrote the same output.
-    is_superseded: bool,
 }
 
 #[derive(Clone, Debug)]
 enum Origin {
     Recording(Recording),
-    Tar(Data),
+    File,
     Folder,
 }
 
@@ -73,14 +76,6 @@ pub struct Summary {
     pub probe: bool,
     /// Whether a later link wrote the same output.
     pub superseded: bool,
-}
-
-/// The files that describe a link.
-#[derive(Default)]
-struct Head {
-    manifest: Option<Vec<u8>>,
-    response: Option<Vec<u8>>,
-    version: Option<Vec<u8>>,
 }
 
 impl Link {
@@ -110,79 +105,56 @@ impl Link {
     }
 
     fn new(source: &Path, origin: Origin, id: Digest, manifest: Manifest, is_ours: bool) -> Self {
-        let command = manifest.command();
-        // The directory has no symlinks on its way, so going up from it needs no disk.
-        let up = command.output().iter().take_while(|part| *part == "..").count();
-        let folder = manifest.directory.ancestors().nth(up).unwrap_or(Path::new("/"));
-        let output = folder
-            .iter()
-            .chain(command.output().iter().skip(up).filter(|part| *part != "."))
-            .collect();
+        let Manifest { linker, architecture, .. } = &manifest;
+        let output = manifest.output_path();
+        let shown = |text: &String| Printable(text.as_bytes()).to_string();
+        let summary = Summary {
+            id: id.to_string(),
+            output: Printable::path(&output).to_string(),
+            architecture: architecture.as_ref().map(shown),
+            linker: Identity { name: shown(&linker.name), version: shown(&linker.version) },
+            status: manifest.status,
+            inputs: is_ours.then_some(manifest.files.len()),
+            input_size: is_ours.then(|| manifest.input_size()),
+            probe: manifest.probe,
+            superseded: false,
+        };
         Self {
             source: source.to_owned(),
             origin,
             id,
-            manifest,
+            summary,
             output,
+            name: manifest.name,
             is_ours,
-            is_superseded: false,
         }
     }
 
     fn in_recording(source: &Path) -> Result<Vec<Self>> {
         let recording = Recording::open(source)?;
-        let new = |(id, manifest)| {
-            Self::new(source, Origin::Recording(recording.clone()), id, manifest, true)
+        let new = |id| {
+            let origin = Origin::Recording(recording.clone());
+            Ok(Self::new(source, origin, id, recording.manifest(id)?, true))
         };
-        let mut links: Vec<_> = recording.links()?.into_iter().map(new).collect();
+        let mut links = recording.links()?.into_iter().map(new).collect::<Result<Vec<_>>>()?;
         select::mark_superseded(&mut links);
         Ok(links)
     }
 
     fn in_file(source: &Path) -> Result<Self> {
-        let none = |why| Error::NoReproducer(source.to_owned(), why);
-        let input = Input::open(source)?;
-        let is_elf = FileKind::of(&input.data())? == FileKind::Elf;
-        let data = match is_elf {
-            true => {
-                let elf = Elf::read(&input)?;
-                let section =
-                    elf.section_by_name(SECTION).and_then(|(_, section)| section.content.stored());
-                section.ok_or(none("it has no .lld_repro section; record with --embed"))?.clone()
-            }
-            false => input.data(),
-        };
-        let is_tar = data.window(USTAR_MAGIC_AT, 5).read()?.as_ref() == b"ustar";
-        if !is_tar && !frames::is_compressed(&data.prefix(4).read()?) {
-            return Err(none(if is_elf {
-                "its .lld_repro section is blank"
-            } else {
-                "it is neither ELF nor a tar"
-            }));
-        }
-        let tar = frames::inflate(Box::new(data.clone()))
-            .map_err(|cause| Error::damaged(source, cause))?;
-        let head = unpack::read_head(tar, source)?;
-        Self::from_head(source, Origin::Tar(data.clone()), head, |_| {
+        let data = reproducer_in(source)?;
+        let head = Head::of_tar(data.clone(), source)?;
+        Self::from_head(source, Origin::File, head, |_| {
             Ok(Content::verbatim(data)?.fingerprint.blake3)
         })
     }
 
     fn in_folder(folder: &Path) -> Result<Self> {
-        let read = |name| {
-            let path = folder.join(name);
-            let is_there = path.symlink_metadata().is_ok_and(|file| file.is_file());
-            is_there.then(|| unpack::read_text(Input::open(&path)?.data(), &path)).transpose()
-        };
-        let head =
-            Head { manifest: read(MANIFEST)?, response: read(RESPONSE)?, version: read(VERSION)? };
-        Self::from_head(folder, Origin::Folder, head, |response| {
-            let noted = read(IMPORTED_FROM)?
+        Self::from_head(folder, Origin::Folder, Head::of_folder(folder)?, |response| {
+            let noted = head::text_in(folder, IMPORTED_FROM)?
                 .and_then(|text| str::from_utf8(&text).ok()?.trim().parse().ok());
             let place = folder.canonicalize().cannot("find", folder)?;
-            Ok(noted.unwrap_or_else(|| {
-                Digest::of(&[response, crate::paths::bytes_of(&place)].concat())
-            }))
+            Ok(noted.unwrap_or_else(|| Digest::of(&[response, bytes_of(&place)].concat())))
         })
     }
 
@@ -192,20 +164,21 @@ impl Link {
         head: Head,
         foreign_id: impl FnOnce(&[u8]) -> Result<Digest>,
     ) -> Result<Self> {
-        if let Some(json) = head.manifest {
-            return Ok(Self::new(
-                source,
-                origin,
-                Digest::of(&json),
-                Manifest::parse(&json, source)?,
-                true,
-            ));
+        let id = match &head {
+            Head::Ours { manifest } => Digest::of(manifest),
+            Head::Foreign { response, .. } => foreign_id(response)?,
+        };
+        let is_ours = matches!(head, Head::Ours { .. });
+        Ok(Self::new(source, origin, id, head.manifest(source)?, is_ours))
+    }
+
+    pub(crate) fn manifest(&self) -> Result<Manifest> {
+        let source = &self.source;
+        match &self.origin {
+            Origin::Recording(recording) => recording.manifest(self.id),
+            Origin::File => Head::of_tar(reproducer_in(source)?, source)?.manifest(source),
+            Origin::Folder => Head::of_folder(source)?.manifest(source),
         }
-        let response = head
-            .response
-            .ok_or(Error::NoReproducer(source.to_owned(), "it has no response.txt"))?;
-        let manifest = foreign::manifest(&response, &head.version.unwrap_or_default());
-        Ok(Self::new(source, origin, foreign_id(&response)?, manifest, false))
     }
 
     /// The recording, file or case folder that it is in.
@@ -219,25 +192,28 @@ impl Link {
     }
 
     /// What it is.
-    pub fn summary(&self) -> Summary {
-        let Manifest { linker, architecture, files, status, probe, .. } = &self.manifest;
-        let shown = |text: &String| Printable(text.as_bytes()).to_string();
-        Summary {
-            id: self.id.to_string(),
-            output: Printable::path(&self.output).to_string(),
-            architecture: architecture.as_ref().map(shown),
-            linker: Identity { name: shown(&linker.name), version: shown(&linker.version) },
-            status: *status,
-            inputs: self.is_ours.then_some(files.len()),
-            input_size: self.is_ours.then(|| self.input_size()),
-            probe: *probe,
-            superseded: self.is_superseded,
-        }
+    pub fn summary(&self) -> &Summary {
+        &self.summary
     }
+}
 
-    fn input_size(&self) -> u64 {
-        self.manifest.files.iter().fold(0, |sum, file| sum.saturating_add(file.size))
-    }
+/// The tar, perhaps compressed, that `file` is or has as a section.
+fn reproducer_in(file: &Path) -> Result<Data> {
+    let none = |why| Error::NoReproducer(file.to_owned(), why);
+    let input = Input::open(file)?;
+    let (data, otherwise) = match FileKind::of(&input.data())? {
+        FileKind::Elf => {
+            let elf = Elf::read(&input)?;
+            let section = elf.section_by_name(SECTION).and_then(|(_, it)| it.content.stored());
+            let section =
+                section.ok_or(none("it has no .lld_repro section; record with --embed"))?;
+            (section.clone(), "its .lld_repro section is blank")
+        }
+        _ => (input.data(), "it is neither ELF nor a tar"),
+    };
+    let is_tar = data.window(USTAR_MAGIC_AT, 5).read()?.as_ref() == b"ustar";
+    let is_compressed = frames::is_compressed(&data.prefix(4).read()?);
+    if is_tar || is_compressed { Ok(data) } else { Err(none(otherwise)) }
 }
 
 fn is_case(folder: &Path) -> bool {

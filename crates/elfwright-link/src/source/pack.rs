@@ -5,22 +5,23 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
-use super::{IMPORTED_FROM, Link, Origin, SizeLimit};
+use super::{IMPORTED_FROM, Link, Origin, SizeLimit, reproducer_in};
 use crate::error::IoContext;
 use crate::format::frames::{self, Stream};
-use crate::format::layout::{Layout, Part};
-use crate::format::recording::read_parts;
-use crate::format::spool::{save, spool, target_apart_from};
+use crate::format::layout::{Layout, Part, read_parts};
+use crate::format::manifest::Manifest;
 use crate::format::{MANIFEST, RESPONSE, VERSION};
+use crate::save::{save, target_apart_from};
+use crate::scratch::spool;
 use crate::{Error, Result};
 
 impl Link {
-    pub(super) fn tar(&self) -> Result<Stream> {
+    pub(super) fn tar(&self, manifest: &Manifest) -> Result<Stream> {
         match &self.origin {
             Origin::Recording(recording) => {
-                recording.read_tar_lz4(&self.manifest).and_then(frames::inflate)
+                recording.read_tar_lz4(manifest).and_then(frames::inflate)
             }
-            Origin::Tar(data) => frames::inflate(Box::new(data.clone())),
+            Origin::File => frames::inflate(Box::new(reproducer_in(&self.source)?)),
             Origin::Folder => tar_of_folder(&self.source).map(read_parts),
         }
         .map_err(|cause| Error::damaged(&self.source, cause))
@@ -29,11 +30,12 @@ impl Link {
     /// Writes it as a tar in zstd at `level`, and returns the size. `-` is standard output.
     pub fn pack(&self, output: &Path, level: i32, limit: SizeLimit) -> Result<u64> {
         let target = target_apart_from(&self.source, output)?;
+        let manifest = self.manifest()?;
         // A reproducer that is handed over must be one that can be unpacked.
-        self.check(limit)?;
+        self.check(&manifest, limit)?;
         let scratch =
             if target.is_stream() { std::env::temp_dir() } else { target.folder().to_owned() };
-        let tar = self.tar()?;
+        let tar = self.tar(&manifest)?;
         let packed =
             spool(&scratch, |file| frames::write_zstd(tar, level, file).cannot("write", output))?;
         let size = packed.len();

@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
-use glob::Pattern;
+use elfwright_elf::rules::Patterns;
 
-use super::{Link, unique_names};
+use super::Link;
+use super::names::unique_names;
+use crate::paths::bytes_of;
 use crate::record::is_temporary;
 
 /// By default: the last link of each output, and no probes.
@@ -13,7 +15,7 @@ pub struct Selection {
     /// Take probes and earlier links too.
     pub all: bool,
     /// If there are any, a link's case name, output path, output name or ID must match one.
-    pub only: Vec<Pattern>,
+    pub only: Patterns,
 }
 
 impl Selection {
@@ -21,13 +23,13 @@ impl Selection {
     pub fn choose(&self, mut links: Vec<Link>) -> Vec<(String, Link)> {
         let mut seen = HashSet::new();
         links.retain(|link| {
-            (self.all || !(link.manifest.probe || link.is_superseded)) && seen.insert(link.id)
+            (self.all || !(link.summary.probe || link.summary.superseded)) && seen.insert(link.id)
         });
         let matches = |(name, link): &(String, Link)| {
-            let output_name = link.output.file_name().unwrap_or_default().to_string_lossy();
-            let texts = [name, &*output_name, &link.output.to_string_lossy(), &link.id.to_string()];
-            self.only.is_empty()
-                || self.only.iter().any(|only| texts.iter().any(|text| only.matches(text)))
+            let output_name = link.output.file_name().unwrap_or_default();
+            let texts =
+                [name.as_ref(), output_name, link.output.as_ref(), link.summary.id.as_ref()];
+            self.only.is_empty() || texts.iter().any(|text| self.only.matches(bytes_of(text)))
         };
         unique_names(&links).into_iter().zip(links).filter(matches).collect()
     }
@@ -38,6 +40,6 @@ pub(super) fn mark_superseded(links: &mut [Link]) {
     let mut written = HashSet::new();
     // Every Go program is linked as `a.out` in a temp folder.
     for link in links.iter_mut().rev().filter(|link| !is_temporary(&link.output)) {
-        link.is_superseded = !written.insert(link.output.clone());
+        link.summary.superseded = !written.insert(link.output.clone());
     }
 }

@@ -1,6 +1,5 @@
 //! A suite: a folder with one case folder for each link.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,10 +8,8 @@ use rustix::io::Errno;
 
 use super::{IMPORTED_FROM, Link, SizeLimit};
 use crate::error::IoContext;
-use crate::format::spool::temp_folder;
+use crate::scratch::TempFolder;
 use crate::{Error, Result};
-
-const MAX_NAME: usize = 160;
 
 /// A link in a suite.
 #[derive(Clone, Debug)]
@@ -23,46 +20,8 @@ pub struct Extracted {
     pub is_new: bool,
 }
 
-impl Link {
-    /// From the plainest to one that no other link has.
-    fn names(&self) -> [String; 3] {
-        let tame = |text: &str| -> String {
-            let is_tame = |letter: char| letter.is_alphanumeric() || "+,-.=@_ ".contains(letter);
-            let text = text.trim_start_matches(['.', '-']);
-            text[..text.floor_char_boundary(MAX_NAME)].replace(|letter| !is_tame(letter), "_")
-        };
-        let own = self.folder().and_then(Path::file_name).or(self.output.file_name());
-        let plain =
-            Some(tame(&own.unwrap_or_default().to_string_lossy())).filter(|name| !name.is_empty());
-        let plain = plain.unwrap_or_else(|| "link".into());
-        let with_architecture = match self.manifest.architecture.as_deref().map(tame) {
-            Some(architecture) => format!("{plain}-{architecture:.20}"),
-            None => plain.clone(),
-        };
-        let with_hash = format!("{with_architecture}-{}", self.id.short(8));
-        [plain, with_architecture, with_hash]
-    }
-}
-
-/// A name for each of `links`: its output's, plus its architecture and then a short hash on a clash.
-pub fn unique_names(links: &[Link]) -> Vec<String> {
-    let names: Vec<_> = links.iter().map(Link::names).collect();
-    let mut wanted_by = HashMap::<&str, usize>::new();
-    for name in names.iter().flatten() {
-        *wanted_by.entry(name).or_default() += 1;
-    }
-    let choose = |[plain, with_architecture, with_hash]: &[String; 3]| {
-        let own_claims = if plain == with_architecture { 2 } else { 1 };
-        let free = [plain, with_architecture]
-            .into_iter()
-            .find(|name| wanted_by[name.as_str()] == own_claims);
-        free.unwrap_or(with_hash).clone()
-    };
-    names.iter().map(choose).collect()
-}
-
-/// Unpacks `link` into `suite` as `name`, which is one of [`unique_names`], or under a longer name
-/// if the suite has another link by that one.
+/// Unpacks `link` into `suite` as `name`, as [`Selection`](crate::Selection) gives it, or under a
+/// longer name if the suite has another link by that one.
 pub fn extract(link: &Link, name: &str, suite: &Path, limit: SizeLimit) -> Result<Extracted> {
     let names = link.names();
     let first = names.iter().position(|known| known == name).unwrap_or_default();
@@ -95,8 +54,8 @@ fn place(link: &Link, suite: &Path, folders: &[PathBuf], limit: SizeLimit) -> Re
         return Err(taken());
     }
     fs::create_dir_all(suite).cannot("create the folder", suite)?;
-    let staged = temp_folder(suite, 0o777)?;
-    link.unpack(staged.path(), limit)?;
+    let staged = TempFolder::new(suite, 0o777)?;
+    link.unpack(&link.manifest()?, staged.path(), limit)?;
     if !link.is_ours {
         let note = staged.path().join(IMPORTED_FROM);
         let write =

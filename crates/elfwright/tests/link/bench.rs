@@ -149,3 +149,26 @@ fn an_option_that_is_left_out_is_named_once() {
     );
     assert_eq!(run.stderr.matches("one.so: left out --plugin-opt=dwo_dir").count(), 1);
 }
+
+#[test]
+fn a_signal_stops_the_linker_and_leaves_no_temp_folder() {
+    let project = with_suite();
+    let id = project.0.path("id").display().to_string();
+    for (signal, status) in [("INT", 130), ("TERM", 143), ("HUP", 129)] {
+        script(&project, "stuck", &format!("echo $$ > {id}; kill -{signal} $PPID; exec sleep 99"));
+        for verb in ["bench --linker ld", "replay --only one.so -o out"] {
+            let left = project.sh(format!(
+                "env --default-signal elfwright link {verb} ../links --linker ./stuck || echo $?
+                test ! -e /proc/$(cat {id}); ls -A ../tmp"
+            ));
+            assert_eq!(left, format!("{status}\n.keep\n"));
+        }
+    }
+}
+
+#[test]
+fn a_signal_that_is_ignored_stays_so() {
+    let project = with_suite();
+    script(&project, "hangs-up", "kill -HUP $PPID");
+    project.sh("nohup elfwright link bench suite --rounds 5 --linker ./hangs-up");
+}

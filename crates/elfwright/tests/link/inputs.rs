@@ -138,3 +138,30 @@ fn a_raw_input_by_absolute_path_keeps_its_symbols(linker: &str) {
         replays_identically data.so"#
     ));
 }
+
+#[test]
+fn what_follows_two_dashes_is_ignored_by_gnu_ld_and_is_input_to_gold() {
+    Project::new().sh("gcc -fPIC -c main.c one.c; cp one.o ./-x.o
+        record -- ld.bfd -shared one.o -lm -o ends --
+        record -- ld.bfd -shared one.o -o ignores -- main.o gone.o -o other
+        record -- ld.gold -shared -o takes -lm -- main.o -x.o
+        replays_identically ends ignores takes");
+}
+
+#[test]
+fn each_of_many_libraries_is_found_in_the_first_of_many_folders() {
+    Project::new().sh(
+        r#"gcc -fPIC -c main.c one.c; ar rc one.a one.o; ar rc empty.a; mkdir {1..100}; ln -s 50 linked
+        for n in {1..100}; do cp empty.a $n/lib$n.a; echo "-Lgone$n -L$n -l$n"; done > many
+        cp one.a 50/liblast.a; cp empty.a 70/liblast.a; echo 'INPUT(liblast.a)' > 90/libscript.so
+        record -- ld -shared main.o -Llinked @many -lscript -llast -o out.so; replays_identically out.so"#,
+    );
+}
+
+#[test]
+fn an_incremental_link_is_a_reported_exception() {
+    Project::new()
+        .sh("gcc -c main.c one.c; record -- ld.gold --incremental -z norelro -e main main.o one.o
+        elfwright link replay ../links -o replayed")
+        .has("different: an incremental link");
+}

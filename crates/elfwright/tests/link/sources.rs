@@ -116,3 +116,18 @@ fn an_output_is_the_same_from_any_directory() {
         .sh("gcc -c one.c; mkdir below; (cd below; record -- ld -r -S ../one.o -o ../out.o)
         record -- ld -r one.o -o ./out.o; replays_identically out.o; test $(ls suite) = out.o");
 }
+
+#[test]
+fn there_may_be_more_sources_than_open_files() {
+    Project::new()
+        .sh("gcc -c one.c; for n in {1..50}; do ld.lld -r one.o -o $n --reproduce=$n.tar; done
+        ulimit -n 40; elfwright link extract -j1 *.tar -o suite; test $(ls suite | wc -l) = 50");
+}
+
+#[test]
+fn a_signal_leaves_no_half_extracted_case() {
+    let left = Project::new().sh("record -- gcc hello.c -o app
+        strace -fo /dev/null -e inject=?mkdir,mkdirat:signal=TERM:when=4 \\
+            elfwright link extract ../links -o suite || echo $?; ls -A suite");
+    assert_eq!(left, "143\n");
+}

@@ -94,6 +94,19 @@ fn a_cgo_program_carries_its_link() {
 }
 
 #[test]
+fn a_go_case_is_named_as_go_names_the_program() {
+    let project = Project::new();
+    project.write("folder/go.mod", "module example.com/app/v2\ngo 1.19\n");
+    for file in ["folder/main.go", "folder/cmd/tool/main.go"] {
+        project.write(file, "package main\nimport \"C\"\nfunc main() {}\n");
+    }
+    let names = project.sh("cd folder; export GOCACHE=$top/cache GOFLAGS=-buildvcs=false
+        for what in . ./cmd/tool main.go; do record -- go build $what; done; test -x app -a -x tool
+        elfwright link extract $top/links -o suite >&2; ls suite");
+    assert_eq!(names, "app\nfolder\ntool\n");
+}
+
+#[test]
 fn go_is_never_switched_to_external_linking() {
     let project = Project::new();
     project.write("go/go.mod", "module app\ngo 1.19\n");

@@ -42,7 +42,7 @@ struct Row {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let links = self.choice.among(Link::all_in(&self.source)?)?;
-        let rows = links.into_iter().map(|(name, link)| Row { name, link: link.summary() });
+        let rows = links.into_iter().map(|(name, link)| Row { name, link: link.summary().clone() });
         self.format.beside([]).print(&Listing(rows.collect()))?;
         Ok(ExitCode::SUCCESS)
     }

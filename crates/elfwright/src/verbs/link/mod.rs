@@ -17,6 +17,11 @@ pub(crate) use shim::run_as_shim;
 
 /// Record, replay and benchmark links, with any linker
 #[derive(clap::Subcommand)]
+#[command(after_help = "\
+Examples:
+  elfwright link record -- make
+  elfwright link extract elfwright-links -o suite
+  elfwright link bench suite --linker ld.bfd --linker ld.gold")]
 pub(crate) enum Verb {
     Record(record::Args),
     List(list::Args),

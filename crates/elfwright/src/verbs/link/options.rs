@@ -6,6 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use elfwright_elf::rules::{Patterns, Syntax};
 use elfwright_link::{Link, Selection, Shims, SizeLimit, Trust};
 
 use crate::terminal::count;
@@ -16,18 +17,26 @@ const NAMES_IN_MESSAGE: usize = 8;
 #[derive(clap::Args)]
 pub(super) struct Choice {
     /// Take only links whose case name, output or ID matches; may be repeated
-    #[arg(long, value_name = "GLOB")]
-    only: Vec<glob::Pattern>,
+    #[arg(long, value_name = "GLOB", value_parser = glob)]
+    only: Vec<String>,
 
     /// Also take configure probes, and links whose output was linked again later
     #[arg(short, long)]
     all: bool,
 }
 
+fn glob(text: &str) -> anyhow::Result<String> {
+    // Alone it would match nothing, since it only takes names out of a set.
+    ensure!(!text.starts_with('!'), "a glob cannot be negated here; write \\! for that character");
+    Patterns::new([text], Syntax::Glob)?;
+    Ok(text.to_owned())
+}
+
 impl Choice {
     /// At least one of `links`, each with its case name.
     pub(super) fn among(&self, links: Vec<Link>) -> anyhow::Result<Vec<(String, Link)>> {
-        let chosen = Selection { all: self.all, only: self.only.clone() }.choose(links);
+        let only = Patterns::new(&self.only, Syntax::Glob)?;
+        let chosen = Selection { all: self.all, only }.choose(links);
         ensure!(
             !chosen.is_empty() || self.only.is_empty(),
             "no link matches --only; see `elfwright link list`"

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use elfwright_elf::Printable;
-use elfwright_link::{Case, Identity, Linker, Verdict};
+use elfwright_link::{Case, Identity, Linker, Verdict, clean_up_on_signals};
 use serde::Serialize;
 
 use super::options::{Choice, Running, left_out, program_and_flags};
@@ -54,15 +54,16 @@ struct Replayed<'a> {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        clean_up_on_signals();
         let results = self.format.beside([self.output.as_path()]);
         let named = self.linker.as_deref().map(program_and_flags).transpose()?;
         let named = named.map(|(program, flags)| Linker::new(&program, flags)).transpose()?;
         let link = self.choice.one_in(&self.case)?;
-        let recorded_linker = link.summary().linker;
+        let recorded_linker = link.summary().linker.clone();
         let scratch = self.running.scratch();
         let case = Case::open(link, &scratch, self.running.limit.get())?;
         let linker = named.map_or_else(|| case.find_linker(), Ok)?;
-        let replay = case.prepare(&linker, self.running.trust(), &scratch)?;
+        let replay = case.stage(self.running.trust(), &scratch)?.for_linker(&linker)?;
         for option in replay.distrusted() {
             terminal::warning(left_out(Printable(option.as_bytes())));
         }

@@ -2,23 +2,20 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::ensure;
 use elfwright_elf::Printable;
 use elfwright_link::Linker;
 use elfwright_link::bench::Contender;
 
 use crate::verbs::link::options::program_and_flags;
-use crate::verbs::shown;
 
 pub(super) fn parse(options: &[OsString]) -> anyhow::Result<Vec<Contender>> {
     let mut contenders = Vec::<Contender>::new();
     for option in options {
         let (given_name, command) = split_name(option);
         let (program, flags) = program_and_flags(command)?;
-        let variants = programs(program)?.into_iter().map(|path| Linker::new(&path, flags.clone()));
-        let variants = variants.collect::<Result<Vec<_>, _>>()?;
+        let variants = Linker::matching(&program, &flags)?;
         let name = Printable(given_name.unwrap_or(option.as_bytes())).to_string();
         match contenders.iter_mut().find(|known| known.name == name) {
             Some(known) if given_name.is_some() => known.variants.extend(variants),
@@ -40,13 +37,4 @@ fn split_name(option: &OsStr) -> (Option<&[u8]>, &OsStr) {
         }
         _ => (None, option),
     }
-}
-
-fn programs(program: PathBuf) -> anyhow::Result<Vec<PathBuf>> {
-    let is_glob = |text: &&str| text.contains(['*', '?', '[']) && !program.exists();
-    let Some(pattern) = program.to_str().filter(is_glob) else { return Ok(vec![program]) };
-    let paths = glob::glob(pattern)?.map(|path| Ok(Path::new(".").join(path?)));
-    let paths = paths.collect::<anyhow::Result<Vec<_>>>()?;
-    ensure!(!paths.is_empty(), "no file matches {}", shown(&program));
-    Ok(paths)
 }

@@ -11,6 +11,15 @@ const STYLE: &str = include_str!("page.css");
 const RATIO_STEPS: [f64; 7] = [1.01, 1.02, 1.05, 1.1, 1.25, 2.0, 10.0];
 const TICKS_EACH_SIDE: f64 = 3.0;
 
+type Verdict = fn(&Row) -> Option<Speed>;
+
+/// One for each of [`FIGURES`].
+const PLOTS: [(&str, Verdict); 3] = [
+    ("Wall time", |row| row.verdict),
+    ("CPU time", |row| row.cpu_verdict),
+    ("Peak memory", |_| None),
+];
+
 pub(super) fn page(report: &Report) -> anyhow::Result<Vec<u8>> {
     let compared: Vec<_> = report.rows().filter(|row| row.runs.ratios.is_some()).collect();
     let page = html! {
@@ -27,9 +36,9 @@ pub(super) fn page(report: &Report) -> anyhow::Result<Vec<u8>> {
                 p { (report.method()) }
                 (contenders(report))
                 @if !compared.is_empty() {
-                    @for (title, (_, figure)) in ["Wall time", "CPU time", "Peak memory"].into_iter().zip(FIGURES) {
+                    @for ((title, verdict), (_, figure)) in PLOTS.into_iter().zip(FIGURES) {
                         h2 { (title) ", as a ratio to " (report.contenders[0].name) }
-                        (forest(&compared, title, |row| row.ratio(figure)))
+                        (forest(&compared, verdict, |row| row.ratio(figure)))
                     }
                 }
                 h2 { "Wall time of every run" }
@@ -85,7 +94,7 @@ fn axis(ticks: &[(f64, String)]) -> Markup {
 /// Each ratio as a dot on its interval, on a logarithmic axis with 1 in the middle.
 fn forest<'a>(
     rows: &[&'a Row],
-    title: &str,
+    verdict: Verdict,
     ratio_of: impl Fn(&'a Row) -> Option<&'a Ratio>,
 ) -> Markup {
     let rows: Vec<_> = rows.iter().filter_map(|&row| Some((row, ratio_of(row)?))).collect();
@@ -100,11 +109,6 @@ fn forest<'a>(
     let place = |ratio: f64| 0.5 + ratio.ln() / (2.0 * step * f64::from(count));
     let ticks = (-count..=count).map(|index| (step * f64::from(index)).exp());
     let ticks: Vec<_> = ticks.map(|ratio| (place(ratio), format!("{ratio:.2}"))).collect();
-    let verdict = |row: &Row| match title {
-        "Wall time" => row.verdict,
-        "CPU time" => row.cpu_verdict,
-        _ => None,
-    };
     html! {
         div.plot {
             @for (row, ratio) in rows {

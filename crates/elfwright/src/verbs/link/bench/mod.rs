@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use elfwright_elf::{Commit, Durability, Output, Plan, Target};
 use elfwright_link::bench::{Bench, Contender, Options};
-use elfwright_link::{Case, Link};
+use elfwright_link::{Case, Link, clean_up_on_signals};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use report::{CaseRuns, Report};
 
@@ -126,6 +126,7 @@ impl Args {
         }
         anyhow::ensure!(!links.is_empty(), "there is no link to time");
 
+        clean_up_on_signals();
         let mut bench = Bench::new(contenders, options);
         // It is drawn between runs only, and not at all unless stderr is a terminal.
         let bar = ProgressBar::new((links.len() * bench.steps()) as u64)
@@ -156,6 +157,7 @@ impl Args {
             failures.extend(failed.map(|(cause, by)| format!("{name}: {}: {cause}", by.name)));
             cases.push(CaseRuns { name, runs });
         }
+        cases.iter_mut().for_each(|case| bench.compare(&mut case.runs));
         drop(bar);
         failures.iter().for_each(terminal::error);
         Ok((cases, !failures.is_empty()))

@@ -5,15 +5,15 @@ use std::env;
 use std::ffi::OsString;
 use std::process::Command;
 
+use super::manifest::{Manifest, Text};
 use crate::command::response;
-use crate::format::manifest::{Manifest, Text};
 use crate::paths::bytes_of;
 use crate::record::SESSION_VARIABLE;
 
 const FOR_LINKER: [&str; 4] = ["GNUTARGET", "LDEMULATION", "LD_RUN_PATH", "SOURCE_DATE_EPOCH"];
 /// With LTO, gcc's plugin runs this compiler with these flags.
-pub(super) const GCC: &str = "COLLECT_GCC";
-pub(super) const GCC_FLAGS: &str = "COLLECT_GCC_OPTIONS";
+pub(crate) const GCC: &str = "COLLECT_GCC";
+pub(crate) const GCC_FLAGS: &str = "COLLECT_GCC_OPTIONS";
 
 pub(crate) fn to_store(has_gcc_lto: bool) -> BTreeMap<String, Text> {
     let read = |name: &str| Some((name.to_owned(), env::var_os(name)?));
@@ -29,13 +29,13 @@ pub(crate) fn to_store(has_gcc_lto: bool) -> BTreeMap<String, Text> {
 }
 
 /// Takes out those of the user's variables that would change the link, or record it.
-pub(super) fn clear(command: &mut Command) {
+pub(crate) fn clear(command: &mut Command) {
     for name in FOR_LINKER.into_iter().chain([GCC, GCC_FLAGS, SESSION_VARIABLE]) {
         command.env_remove(name);
     }
 }
 
-pub(super) fn for_linker(manifest: &Manifest) -> impl Iterator<Item = (&'static str, OsString)> {
+pub(crate) fn for_linker(manifest: &Manifest) -> impl Iterator<Item = (&'static str, OsString)> {
     FOR_LINKER
         .into_iter()
         .filter_map(|name| Some((name, manifest.environment.get(name)?.as_os_str().into())))
@@ -43,7 +43,7 @@ pub(super) fn for_linker(manifest: &Manifest) -> impl Iterator<Item = (&'static 
 
 /// Those of gcc's flags that shape the code. The rest can hold secrets (`-D`), name files to write,
 /// or run programs (`-B`, `-wrapper`, `-specs`, `-fplugin`).
-pub(super) fn code_flags(flags: &[u8]) -> Vec<String> {
+pub(crate) fn code_flags(flags: &[u8]) -> Vec<String> {
     const KEPT: &[&str] =
         &["-O", "-f", "-g", "-m", "--param=", "-no-pie", "-pie", "-pthread", "-shared", "-static"];
     const LEFT_OUT: &[&str] = &[
@@ -71,7 +71,7 @@ pub(super) fn code_flags(flags: &[u8]) -> Vec<String> {
         .collect()
 }
 
-pub(super) fn quoted(flags: Vec<String>) -> String {
+pub(crate) fn quoted(flags: Vec<String>) -> String {
     flags
         .iter()
         .map(|flag| format!("'{}'", flag.replace('\'', r"'\''")))
