@@ -6,7 +6,7 @@ rustPlatform.buildRustPackage {
   # A change to the docs must not rebuild Chromium.
   src = lib.sourceByRegex ../. [
     "Cargo\\.(toml|lock)"
-    "(crates|testkit|xtask)(/.*)?"
+    "(crates|fuzz|testkit|xtask)(/.*)?"
   ];
   cargoLock.lockFile = ../Cargo.lock;
 
