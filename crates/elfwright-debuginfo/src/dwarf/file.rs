@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use elfwright_elf::View;
 use gimli::{DebugInfo, DebugInfoOffset, Reader, SectionId, UnitHeader};
 
 use super::{Outcome, Sections, Slice, Unit, damaged};
@@ -39,9 +40,11 @@ impl<'a> File<'a> {
     pub(super) fn warm_up(&self, unit: usize) {
         if self.tables.get().is_none() && self.sections.is_pending(SectionId::DebugInfo) {
             // Errors are met again by whoever needs the bytes.
+            let inflate = |view: &View| drop(view.all());
             std::thread::scope(|scope| {
-                scope.spawn(|| self.tables().is_ok());
+                scope.spawn(|| self.sections.by_size().rev().for_each(inflate));
                 let _ = self.header(unit);
+                self.sections.by_size().for_each(inflate);
             });
         }
     }
@@ -69,13 +72,13 @@ impl<'a> File<'a> {
         let key = header.debug_abbrev_offset().0;
         let cache = || self.abbreviations.lock().expect("nothing panics while it is held");
         let known = cache().get(&key).and_then(std::sync::Weak::upgrade);
-        let abbreviations =
-            known.map_or_else(|| header.abbreviations(&tables.debug_abbrev).map(Arc::new), Ok)?;
+        // Clones lack the spare room that the tables had while they grew: a tenth of all memory.
+        let parse = || header.abbreviations(&tables.debug_abbrev).map(|it| Arc::new(it.clone()));
+        let abbreviations = known.map_or_else(parse, Ok)?;
         cache().insert(key, Arc::downgrade(&abbreviations));
-        Unit::new(
-            tables.clone(),
-            gimli::Unit::new_with_abbreviations(tables, header, abbreviations)?,
-        )
+        let mut unit = gimli::Unit::new_with_abbreviations(tables, header, abbreviations)?;
+        unit.line_program = unit.line_program.clone();
+        Unit::new(tables.clone(), unit)
     }
 
     pub(super) fn unit(&self, offset: usize) -> Outcome<Arc<Unit<'a>>> {

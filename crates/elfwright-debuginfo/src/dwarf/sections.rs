@@ -90,6 +90,14 @@ impl Sections {
         self.view(id).is_some_and(View::is_pending)
     }
 
+    /// Those that [`tables`](Self::tables) needs, the smallest first.
+    pub(super) fn by_size(&self) -> impl DoubleEndedIterator<Item = &View> {
+        let tables = self.views.iter().filter(|(id, _)| *id != SectionId::DebugInfo);
+        let mut views: Vec<_> = tables.map(|(_, view)| view).collect();
+        views.sort_by_key(|view| view.size());
+        views.into_iter()
+    }
+
     /// At least the first `len` bytes of a section.
     pub(super) fn prefix(&self, id: SectionId, len: usize) -> Outcome<Slice<'_>> {
         let bytes = self

@@ -11,6 +11,9 @@ use super::lines::{Lines, Position};
 use super::{Dwarf, Names, Outcome, Slice};
 use crate::{Frame, Reason};
 
+/// For a smaller unit, starting a thread costs more than it saves.
+const TWO_THREADS_FROM: usize = 256 << 10;
+
 pub(crate) struct Unit<'a> {
     pub(super) tables: Arc<gimli::Dwarf<Slice<'a>>>,
     pub(super) raw: gimli::Unit<Slice<'a>>,
@@ -75,6 +78,16 @@ impl<'a> Unit<'a> {
             .get_or_init(|| dwarf.split_unit(self, id).map(|(unit, _)| Box::new(unit)))
             .as_deref()
             .map_err(Reason::clone)
+    }
+
+    /// Has a large unit's lines decoded on a second thread while its functions are listed.
+    pub(crate) fn warm_up(&self, dwarf: &Dwarf<'a>) {
+        if self.lines.get().is_none() && self.raw.header.unit_length() >= TWO_THREADS_FROM {
+            std::thread::scope(|scope| {
+                scope.spawn(|| self.lines(dwarf).is_ok());
+                let _ = self.functions(dwarf);
+            });
+        }
     }
 
     pub(super) fn lines(&self, dwarf: &Dwarf) -> Outcome<&Lines> {

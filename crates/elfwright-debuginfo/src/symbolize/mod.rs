@@ -127,6 +127,7 @@ impl Symbolizer {
             .flat_map(|unit| unit.chunks_mut(TASK_SIZE));
         let run = |task: &mut [(usize, u64, &mut Answer)]| {
             let unit = dwarf.unit(task[0].0);
+            unit.iter().filter(|_| !is_parallel).for_each(|unit| unit.warm_up(dwarf));
             for (_, address, answer) in task {
                 **answer = unit.as_ref().map_or_else(
                     |reason| reason.clone().into(),

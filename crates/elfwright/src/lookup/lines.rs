@@ -4,9 +4,9 @@ use std::io::Read;
 
 use anyhow::{Context, Result};
 
-const READ_SIZE: usize = 256 << 10;
+const READ_SIZE: usize = 64 << 10;
 /// Bounds the memory for the answers of one batch.
-const BATCH_LINES: usize = 1024;
+const BATCH_LINES: usize = 512;
 /// Of a longer line, only this much is kept.
 const MAX_LINE: usize = 64 << 10;
 
