@@ -1,6 +1,7 @@
 //! `cargo xtask`: sets up and runs the tests, the benchmarks and the fuzzers.
 
 mod bench;
+mod chart;
 mod fuzz;
 mod lint;
 mod process;
@@ -16,6 +17,8 @@ enum Task {
     Test(test::Args),
     /// Fetch real inputs and the newest peers, and time elfwright against them
     Bench(bench::Args),
+    /// Draw the README's chart from the figures in docs/benchmarks.md
+    Chart,
     /// Lint the shell scripts and the GitHub workflow
     Lint,
     /// Fuzz the parsers, under a memory cap
@@ -27,6 +30,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test(args) => args.run(),
         Task::Bench(args) => args.run(),
+        Task::Chart => chart::run(),
         Task::Lint => lint::run(),
         Task::Fuzz(args) => args.run(),
     }

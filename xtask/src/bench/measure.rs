@@ -85,6 +85,8 @@ fn run(job: &Job, contender: &Contender) -> Result<Sample> {
             .stdin(stdin)
             .stdout(Stdio::null())
             .stderr(Stdio::null());
+        // A child's peak memory starts from our own, so lower that to what we hold now.
+        fs::write("/proc/self/clear_refs", "5")?;
         let start = Instant::now();
         let ended = command.spawn()?.wait4()?;
         times.push(start.elapsed());

@@ -22,7 +22,8 @@ const SYMBOL_TABLE_CHOICES: usize = 10;
 struct Subject {
     plain: Input,
     compressed: String,
-    addresses: Vec<String>,
+    /// With spaces between them.
+    addresses: String,
     address_file: String,
 }
 
@@ -63,7 +64,7 @@ impl Subject {
                 shell(&recipe).arg(folder).run()
             })?;
         let addresses = random_addresses(&fs::read_to_string(folder.join("functions"))?)?;
-        fs::write(folder.join("addresses"), addresses.join("\n") + "\n")?;
+        fs::write(folder.join("addresses"), addresses.replace(' ', "\n"))?;
         let quoted = |name| Input::new("", &folder.join(name)).map(|input| input.path);
         Ok(Self {
             compressed: quoted("zlib")?,
@@ -79,10 +80,13 @@ impl Subject {
             true if reads_stdin => {
                 Contender::new(name, [format!("{command} < {}", self.address_file)])
             }
-            true => Contender::new(name, [format!("{command} {}", self.addresses.join(" "))]),
+            true => Contender::new(name, [format!("{command} {}", self.addresses)]),
             false => Contender::new(
                 name,
-                self.addresses[..SINGLES].iter().map(|address| format!("{command} {address}")),
+                self.addresses
+                    .split(' ')
+                    .take(SINGLES)
+                    .map(|address| format!("{command} {address}")),
             ),
         };
         Job {
@@ -151,15 +155,14 @@ impl Subject {
 }
 
 /// A function is drawn at random, then a byte in it; the same ones on every run.
-fn random_addresses(functions: &str) -> Result<Vec<String>> {
-    let parse = |line: &str| {
-        line.split(' ').map(|digits| u64::from_str_radix(digits, 16)).collect::<Result<Vec<_>, _>>()
-    };
-    let functions: Vec<_> = functions.lines().map(parse).collect::<Result<_, _>>()?;
+fn random_addresses(functions: &str) -> Result<String> {
+    let numbers = functions.split_whitespace().map(|digits| u64::from_str_radix(digits, 16));
+    let numbers: Vec<_> = numbers.collect::<Result<_, _>>()?;
+    let (functions, _) = numbers.as_chunks();
     let mut random = fastrand::Rng::with_seed(1);
     let draw = |_| {
-        let function = &functions[random.usize(..functions.len())];
-        format!("{:#x}", function[0] + random.u64(..function[1].max(1)))
+        let [start, size] = functions[random.usize(..functions.len())];
+        format!("{:#x} ", start + random.u64(..size.max(1)))
     };
     Ok((0..BATCH).map(draw).collect())
 }
