@@ -6,6 +6,7 @@ mod fuzz;
 mod lint;
 mod process;
 mod setup;
+mod sweep;
 mod test;
 
 use clap::Parser;
@@ -23,6 +24,8 @@ enum Task {
     Lint,
     /// Fuzz the parsers, under a memory cap
     Fuzz(fuzz::Args),
+    /// Take copies of real ELF files and archives through each edit and back
+    Sweep(sweep::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -33,5 +36,6 @@ fn main() -> anyhow::Result<()> {
         Task::Chart => chart::run(),
         Task::Lint => lint::run(),
         Task::Fuzz(args) => args.run(),
+        Task::Sweep(args) => args.run(),
     }
 }

@@ -1,0 +1,83 @@
+//! What is done to each file, and what must hold afterwards.
+
+use anyhow::{Result, ensure};
+
+use super::facts::{self, Scope};
+use super::subject::Subject;
+
+type Trial = fn(&Subject) -> Result<()>;
+
+pub(super) const TRIALS: [(&str, Trial); 7] = [
+    ("copy", copy),
+    ("strip", strip),
+    ("split and merge", split_and_merge),
+    ("zlib and back", |subject| compress_and_inflate(subject, "zlib")),
+    ("zstd and back", |subject| compress_and_inflate(subject, "zstd")),
+    ("zlib-gnu and back", |subject| compress_and_inflate(subject, "zlib-gnu")),
+    ("inspect", inspect),
+];
+
+fn copy(subject: &Subject) -> Result<()> {
+    // Without -U, the dates in an archive would be zeroed.
+    subject.elfwright("objcopy -U input copy")?;
+    ensure!(subject.read("copy")? == subject.original, "the copy differs");
+    Ok(())
+}
+
+fn strip(subject: &Subject) -> Result<()> {
+    let most = if facts::is_for_linker(&subject.original) { "--strip-unneeded" } else { "-s" };
+    for flag in ["-g", most] {
+        subject.elfwright(&format!("strip {flag} input -o stripped"))?;
+        check_stripped(subject)?;
+    }
+    Ok(())
+}
+
+fn check_stripped(subject: &Subject) -> Result<()> {
+    let stripped = subject.read("stripped")?;
+    if stripped != subject.original {
+        subject.ask_readelf("stripped")?;
+    }
+    facts::compare(&subject.original, &stripped, Scope::Allocated)
+}
+
+/// `split` and `inspect` do not take archives.
+fn split_and_merge(subject: &Subject) -> Result<()> {
+    if facts::is_archive(&subject.original) {
+        return Ok(());
+    }
+    subject.elfwright("split input -o stripped")?;
+    check_stripped(subject)?;
+    let has_halves = subject.has("stripped.debug");
+    if has_halves {
+        subject.elfwright("merge stripped stripped.debug -o merged")?;
+    }
+    let merged = subject.read(if has_halves { "merged" } else { "stripped" })?;
+    ensure!(merged == subject.original, "the result is not the original");
+    Ok(())
+}
+
+fn compress_and_inflate(subject: &Subject, format: &str) -> Result<()> {
+    let convert = |input, format, output| {
+        subject.elfwright(&match facts::is_archive(&subject.original) {
+            true => format!("objcopy -U --compress-debug-sections={format} {input} {output}"),
+            false => format!("compress {input} --to {format} -o {output}"),
+        })?;
+        subject.read(output)
+    };
+    let is_plain = !facts::has_compressed_sections(&subject.original);
+    if convert("input", format, "packed")? == subject.original && is_plain {
+        return Ok(());
+    }
+    subject.ask_readelf("packed")?;
+    let plain = if is_plain { &subject.original } else { &convert("input", "none", "plain")? };
+    facts::compare(plain, &convert("packed", "none", "unpacked")?, Scope::AllocatedAndDwarf)
+}
+
+fn inspect(subject: &Subject) -> Result<()> {
+    if facts::is_archive(&subject.original) {
+        Ok(())
+    } else {
+        subject.elfwright("inspect --all input")
+    }
+}
