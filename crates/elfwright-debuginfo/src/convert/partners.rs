@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use elfwright_elf::{Data, DebugLink, Elf, Input};
 
 use crate::Result;
-use crate::batch::{Found, find_beside};
+use crate::batch::{Found, find_beside, inode};
 
 /// Whether a debug link may name `elf`. An unstripped copy can serve as a debug file, too.
 pub(super) fn is_link_target(elf: &Elf) -> bool {
@@ -22,9 +22,17 @@ pub(super) fn is_link_target(elf: &Elf) -> bool {
             .is_some_and(|extension| extension == "debug" || extension == "dbg")
 }
 
-/// The stripped files in reach, each with the CRC in its link, by the name in that link.
+/// The stripped files in reach, by the name in their link.
 #[derive(Default)]
-pub(super) struct PartnerIndex(HashMap<Vec<u8>, Mutex<Vec<(Found, u32)>>>);
+pub(super) struct PartnerIndex(HashMap<Vec<u8>, Mutex<HashMap<Wanted, Vec<Found>>>>);
+
+/// Tells apart the debug files of one name, of which a tree may have thousands.
+#[derive(PartialEq, Eq, Hash)]
+struct Wanted {
+    crc: u32,
+    /// The inode of that name beside the stripped file, which gdb would find first.
+    beside: Option<(u64, u64)>,
+}
 
 impl PartnerIndex {
     /// Looks at `inputs`, and at the folders from which gdb would find one of `debug_files`.
@@ -42,8 +50,11 @@ impl PartnerIndex {
         for file in find_beside(inputs, folders.into_iter()) {
             let elf = Elf::open(&file.path).ok().filter(|elf| !is_link_target(elf));
             if let Some(link) = elf.and_then(|elf| elf.debug_link().ok().flatten()) {
+                let beside = fs::metadata(file.path.with_file_name(OsStr::from_bytes(&link.name)));
+                let wanted = Wanted { crc: link.crc, beside: beside.ok().as_ref().map(inode) };
                 let partners = index.0.entry(link.name).or_default();
-                partners.get_mut().expect("it is not shared yet").push((file, link.crc));
+                let partners = partners.get_mut().expect("it is not shared yet");
+                partners.entry(wanted).or_default().push(file);
             }
         }
         index
@@ -68,12 +79,11 @@ impl PartnerIndex {
         let mut claimed = Vec::new();
         for (name, partners) in candidates {
             let mut partners = partners.lock().expect("nothing panics while it is held");
-            let ours = partners.extract_if(.., |(partner, crc)| {
-                *crc == old_crc && !has_own_copy(partner, name, old)
-            });
-            claimed.extend(ours.map(|(partner, _)| {
-                (partner, DebugLink { name: name.as_bytes().to_owned(), crc })
-            }));
+            let link = DebugLink { name: name.as_bytes().to_owned(), crc };
+            for beside in [Some(inode(old.metadata())), None] {
+                let ours = partners.remove(&Wanted { crc: old_crc, beside }).unwrap_or_default();
+                claimed.extend(ours.into_iter().map(|partner| (partner, link.clone())));
+            }
         }
         Ok(claimed)
     }
@@ -84,9 +94,4 @@ fn folders_of(path: &Path) -> impl Iterator<Item = &Path> {
     let folder = path.parent();
     let above = folder.filter(|folder| folder.ends_with(".debug")).and_then(Path::parent);
     folder.into_iter().chain(above).map(|folder| if folder == "" { Path::new(".") } else { folder })
-}
-
-/// Whether gdb would find another file of that name first.
-fn has_own_copy(partner: &Found, name: &OsStr, debug_file: &Input) -> bool {
-    fs::metadata(partner.path.with_file_name(name)).is_ok_and(|beside| !debug_file.is(&beside))
 }

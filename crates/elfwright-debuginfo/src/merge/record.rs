@@ -1,4 +1,4 @@
-//! The record that lets `merge` give back the original bytes. docs/formats.md has its encoding.
+//! The record that lets `merge` give back the original bytes. docs/limits.md has its encoding.
 //!
 //! It tiles the original with extents. Most point into one of the two halves, in terms that survive
 //! recompressing the debug file and stripping further. The headers and any bytes that belong to no
@@ -59,17 +59,13 @@ impl Record {
         }
         let is_shared_table =
             |table| elf.sections().any(|(_, section)| section.link == Some(table));
-        let last_allocated = allocated(elf).last().map(|(id, _)| id);
-        let are_allocated_renumbered = elf
-            .sections()
-            .any(|(id, _)| stripped.section(id).is_none() && Some(id) < last_allocated);
         for (id, section) in elf.sections() {
             let (Some(stored), Some(range)) = (section.content.stored(), elf.file_range(id)) else {
                 continue;
             };
             let is_rewritten = match section.kind {
                 abi::SHT_STRTAB => elf.section_names() == Some(id) && !is_shared_table(id),
-                abi::SHT_DYNSYM => are_allocated_renumbered,
+                abi::SHT_DYNSYM => stripped.renumbers_dynamic_symbols(section)?,
                 _ => false,
             };
             if is_rewritten {

@@ -46,10 +46,11 @@ pub(super) fn stage(
     let name = link_path.file_name().unwrap_or_default().as_bytes().to_owned();
 
     let original = elf.original().checksum()?;
-    let rival = earlier.iter().find_map(|report| match &report.result {
-        Ok(Outcome::Done(split)) if split.original != original => Some(report.path.clone()),
+    let first_done = earlier.iter().find_map(|report| match &report.result {
+        Ok(Outcome::Done(split)) => Some((&report.path, split.original)),
         _ => None,
     });
+    let rival = first_done.filter(|&(_, theirs)| theirs != original).map(|(path, _)| path.clone());
     if rival.is_some() {
         return Err(Problem::TargetTaken { target: debug_file, rival }.at(&found.path));
     }

@@ -34,6 +34,7 @@ pub struct Archive {
     path: PathBuf,
     members: Vec<Member>,
     has_index: bool,
+    original: Data,
 }
 
 #[derive(Debug)]
@@ -43,6 +44,7 @@ struct Member {
     /// Whether `header` has the name in a form that GNU tools read.
     has_short_name: bool,
     data: Data,
+    is_edited: bool,
     /// The names that the index lists for it, each with a NUL.
     symbols: Vec<u8>,
 }
@@ -50,11 +52,12 @@ struct Member {
 impl Archive {
     /// Reads the member headers and the index.
     pub fn read(input: &Input) -> Result<Self> {
-        Self::parse(input).in_file(input.path())
+        let archive = Self::parse(input.data()).in_file(input.path())?;
+        Ok(Self { path: input.path().to_owned(), ..archive })
     }
 
-    fn parse(input: &Input) -> Result<Self> {
-        let data = input.data();
+    /// The same for an archive that is in memory, or is part of another file.
+    pub fn parse(data: Data) -> Result<Self> {
         let cache = ReadCache::new(Cursor { whole: data.clone(), rest: data.clone() });
         let damaged = |cause| Error::malformed(format!("the archive is damaged: {cause}"));
         let file = ArchiveFile::parse(&cache).map_err(damaged)?;
@@ -98,10 +101,11 @@ impl Archive {
                 data: data
                     .slice(offset, size)
                     .ok_or_else(|| Error::malformed("the archive is truncated"))?,
+                is_edited: false,
                 symbols: symbols.remove(&header_at).unwrap_or_default(),
             });
         }
-        Ok(Self { path: input.path().to_owned(), members, has_index })
+        Ok(Self { path: PathBuf::new(), members, has_index, original: data })
     }
 
     /// Applies `edit` to each ELF member, in parallel. Other members stay as they are, and so do
@@ -123,10 +127,21 @@ impl Archive {
         first_error.unwrap_or(Ok(()))
     }
 
-    /// Lays the archive out in GNU's format, with an index if it had one.
+    /// Whether any member is edited, or has other stamps than these.
+    pub fn is_changed(&self, stamps: Stamps) -> bool {
+        self.members.iter().any(|member| member.is_edited || !write::has_stamps(member, stamps))
+    }
+
+    /// Lays the archive out in GNU's format, with an index if it had one. With no changes, the plan
+    /// is a copy of the input.
     pub fn into_plan(self, stamps: Stamps) -> Result<Plan> {
-        let path = self.path.clone();
-        write::plan(self, stamps).in_file(&path)
+        let mut plan = Plan::new(&self.path);
+        if self.is_changed(stamps) {
+            write::lay_out(&self, stamps, &mut plan).in_file(&self.path)?;
+        } else {
+            plan.append(self.original);
+        }
+        Ok(plan)
     }
 }
 
@@ -143,7 +158,7 @@ impl Member {
             self.symbols = exported;
         }
         if elf.is_edited() {
-            self.data = store.keep(elf.into_plan()?)?;
+            (self.data, self.is_edited) = (store.keep(elf.into_plan()?)?, true);
         }
         Ok(())
     }

@@ -20,7 +20,7 @@ pub(super) struct Store {
 
 impl Store {
     pub(super) fn keep(&self, plan: Plan) -> Result<Data> {
-        if plan.input_size() > LARGE {
+        if plan.estimated_size() > LARGE {
             let file = spool()?;
             let len = plan.execute(&*file)?;
             return Ok(Data::in_file(file, len));

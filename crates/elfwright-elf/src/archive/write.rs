@@ -6,8 +6,9 @@ use super::{Archive, Member, Stamps};
 use crate::{Data, Error, Plan, Result};
 
 pub(super) const HEADER_SIZE: u64 = size_of::<Header>() as u64;
+const MEMBER_MODE: &str = "644";
 
-pub(super) fn plan(archive: Archive, stamps: Stamps) -> Result<Plan> {
+pub(super) fn lay_out(archive: &Archive, stamps: Stamps, plan: &mut Plan) -> Result<()> {
     let mut long_names = Vec::new();
     let mut entries = Vec::new();
     for member in &archive.members {
@@ -22,7 +23,6 @@ pub(super) fn plan(archive: Archive, stamps: Stamps) -> Result<Plan> {
         entries.insert(0, index(&archive.members, &entries)?);
     }
 
-    let mut plan = Plan::new(&archive.path);
     plan.append(MAGIC.to_vec());
     for (header, data) in entries {
         let len = data.len();
@@ -30,7 +30,13 @@ pub(super) fn plan(archive: Archive, stamps: Stamps) -> Result<Plan> {
         plan.append(data);
         plan.append(Data::repeat(b'\n', len % 2));
     }
-    Ok(plan)
+    Ok(())
+}
+
+pub(super) fn has_stamps(member: &Member, stamps: Stamps) -> bool {
+    let Header { date, uid, gid, mode, .. } = &member.header;
+    let fields = [&date[..], uid, gid, mode].map(<[u8]>::trim_ascii_end);
+    stamps == Stamps::Kept || fields == ["0", "0", "0", MEMBER_MODE].map(str::as_bytes)
 }
 
 fn member_header(member: &Member, stamps: Stamps, long_names: &mut Vec<u8>) -> Result<Header> {
@@ -45,7 +51,7 @@ fn member_header(member: &Member, stamps: Stamps, long_names: &mut Vec<u8>) -> R
         field(format!("/{offset}"))?
     };
     match stamps {
-        Stamps::Deterministic => stamped(name, "644"),
+        Stamps::Deterministic => stamped(name, MEMBER_MODE),
         Stamps::Kept => Ok(Header { name, ..member.header }),
     }
 }
@@ -73,7 +79,8 @@ fn index(members: &[Member], following: &[(Header, Data)]) -> Result<(Header, Da
         (0..count_of(member)).for_each(|_| push(offset));
     }
     bytes.extend(names);
-    bytes.resize(bytes.len().next_multiple_of(2), 0);
+    // readelf takes an index that ends after its count for a damaged one.
+    bytes.resize(bytes.len().next_multiple_of(2).max(2 * width as usize), 0);
     Ok((stamped(field(name)?, "0")?, bytes.into()))
 }
 

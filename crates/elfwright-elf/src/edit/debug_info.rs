@@ -42,8 +42,17 @@ impl Elf {
         compression: Option<Compression>,
         pick: impl Fn(&Section) -> bool,
     ) {
+        self.convert_each(|section| pick(section).then_some(compression));
+    }
+
+    /// Converts each section for which `choose` has an answer.
+    pub(crate) fn convert_each(
+        &mut self,
+        choose: impl Fn(&Section) -> Option<Option<Compression>>,
+    ) {
         let mut changed = false;
-        for section in self.sections.iter_mut().flatten().filter(|section| pick(section)) {
+        for section in self.sections.iter_mut().flatten() {
+            let Some(compression) = choose(section) else { continue };
             section.convert(compression);
             changed |= section.storage != Storage::AsItIs;
         }

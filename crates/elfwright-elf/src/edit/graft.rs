@@ -1,7 +1,8 @@
 //! Puts the sections and symbols of a debug file back into a stripped one.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
+use foldhash::HashMap;
 use object::elf;
 
 use crate::tables::group::Group;
@@ -50,8 +51,8 @@ impl Elf {
 
     /// For each of the donor's sections, the one here that stands for it.
     fn counterparts(&self, donor: &Elf) -> Result<Vec<Option<SectionId>>> {
-        let mut by_name: HashMap<_, VecDeque<_>> = HashMap::new();
-        let mut group_of = HashMap::new();
+        let mut by_name: HashMap<_, VecDeque<_>> = HashMap::default();
+        let mut group_of = HashMap::default();
         for (id, section) in self.sections() {
             if section.kind == elf::SHT_GROUP {
                 group_of.extend(
@@ -121,7 +122,7 @@ impl Elf {
 
         let header = self.header;
         for id in users {
-            let section = self.section_mut(id).expect("grafting removes nothing");
+            let section = &mut self[id];
             let missing = |_| Error::refused("it names a symbol that has been removed");
             symbol_users::renumber(&header, section, &new_ids, missing)
                 .in_section(&section.name)?;

@@ -54,13 +54,12 @@ impl Elf {
         }
         let symbols = self.symbols()?.into_owned();
         for (id, target) in pairs {
-            let section = self.section(id).expect("it was just listed");
+            let section = &self[id];
             let resolved = self.resolve(section, target, &symbols, is_home);
             let (bytes, remaining) = resolved.in_section(&section.name).in_file(self.path())?;
             let header = self.header;
-            self.section_mut(id).expect("it was just listed").content =
-                remaining.encode(&header).into();
-            let target = self.section_mut(target).expect("it was just listed");
+            self[id].content = remaining.encode(&header).into();
+            let target = &mut self[target];
             let format = target.content.format();
             target.content = bytes.into();
             if format.is_some() {
@@ -79,7 +78,7 @@ impl Elf {
         is_home: fn(&Section) -> bool,
     ) -> Result<(Vec<u8>, Relocations)> {
         let mut relocations = Relocations::read(&self.header, section)?;
-        let mut bytes = self.section(target).expect("the caller has checked").read()?.into_owned();
+        let mut bytes = self[target].read()?.into_owned();
         let has_addends = relocations.has_addends;
         let value_of = |entry: &Rel| {
             let symbol = symbols.at(entry.r_sym as usize)?;

@@ -58,8 +58,7 @@ impl Names {
             strings::compact(&mut bytes, &mut offsets);
         }
         if is_shared && rewrote_symbols {
-            let symbol_names =
-                elf.section(table_id).expect("the table of names is never removed").read()?;
+            let symbol_names = elf[table_id].read()?;
             bytes.splice(..0, symbol_names.iter().copied());
             u32::try_from(bytes.len())
                 .map_err(|_| Error::unsupported("a string table is past 4 GiB"))?;
@@ -68,8 +67,7 @@ impl Names {
         for ((id, _), &[plain, gnu_compressed]) in elf.sections().zip(offsets.as_chunks().0) {
             names[id.index()] = Name { plain: base + plain, gnu_compressed: base + gnu_compressed };
         }
-        elf.section_mut(table_id).expect("the table of names is never removed").content =
-            bytes.into();
+        elf[table_id].content = bytes.into();
         Ok(Self(names))
     }
 }

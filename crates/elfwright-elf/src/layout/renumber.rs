@@ -14,7 +14,23 @@ pub(super) struct Numbering {
     pub(super) rewrote_symbols: bool,
 }
 
+impl Elf {
+    /// Whether writing would change the bytes of `table`, a `.dynsym`, as sections that its symbols
+    /// name have new indices.
+    pub fn renumbers_dynamic_symbols(&self, table: &Section) -> Result<bool> {
+        Ok(Numbering::of(self).renumbered_dynamic_symbols(self, table)?.is_some())
+    }
+}
+
 impl Numbering {
+    fn of(elf: &Elf) -> Self {
+        let mut indices = vec![None; elf.sections.len()];
+        for (index, (id, _)) in (1..).zip(elf.sections()) {
+            indices[id.index()] = Some(index);
+        }
+        Self { indices, rewrote_symbols: false }
+    }
+
     pub(super) fn apply(elf: &mut Elf) -> Result<Self> {
         let any_removed = |elf: &Elf| elf.sections.iter().skip(1).any(Option::is_none);
         if elf.names.is_none() && elf.sections().next().is_some() {
@@ -28,11 +44,7 @@ impl Numbering {
             None => None,
         };
 
-        let mut indices = vec![None; elf.sections.len()];
-        for (index, (id, _)) in (1..).zip(elf.sections()) {
-            indices[id.index()] = Some(index);
-        }
-        let numbering = Self { indices, rewrote_symbols: symbols.is_some() };
+        let numbering = Self { rewrote_symbols: symbols.is_some(), ..Self::of(elf) };
         if any_removed(elf) {
             numbering.rewrite_groups(elf)?;
             numbering.rewrite_dynamic_symbols(elf)?;
@@ -49,40 +61,49 @@ impl Numbering {
 
     fn rewrite_groups(&self, elf: &mut Elf) -> Result<()> {
         for id in ids_of_kind(elf, elf::SHT_GROUP) {
-            let group = Group::read(elf, elf.section(id).expect("it was just listed"))?;
-            present(elf, id).content =
-                group.encode(elf.header.encoding, |id| self.index_of(id)).into();
+            let group = Group::read(elf, &elf[id])?;
+            elf[id].content = group.encode(elf.header.encoding, |id| self.index_of(id)).into();
         }
         Ok(())
     }
 
     /// Linkers take a shared library's alignments from the sections that its symbols name. The
-    /// table is loaded, so only the indices in it change, and only if an allocated section moved.
+    /// table is loaded, so only the indices in it change.
     fn rewrite_dynamic_symbols(&self, elf: &mut Elf) -> Result<()> {
-        if elf
-            .sections()
-            .all(|(id, section)| !section.is_allocated() || self.index_of(id) == Some(id.0))
-        {
-            return Ok(());
+        for id in ids_of_kind(elf, elf::SHT_DYNSYM) {
+            if let Some(bytes) = self.renumbered_dynamic_symbols(elf, &elf[id])? {
+                elf[id].content = bytes.into();
+            }
+        }
+        Ok(())
+    }
+
+    /// The new content of `table`, if it has to change.
+    fn renumbered_dynamic_symbols(&self, elf: &Elf, table: &Section) -> Result<Option<Vec<u8>>> {
+        // Stripping mostly moves just the tables at the end, which define nothing. But a section
+        // need not be allocated to do so: Rust's `.rustc` is not.
+        let may_matter = |(id, section): (SectionId, &Section)| {
+            let is_table = matches!(section.kind, elf::SHT_SYMTAB | elf::SHT_STRTAB);
+            self.index_of(id) != Some(id.0) && !is_table
+        };
+        if !elf.sections().any(may_matter) {
+            return Ok(None);
         }
         let (size, field) =
             if elf.header.encoding.class == Class::Elf32 { (16, 14) } else { (24, 6) };
         let order = elf.header.encoding.byte_order;
-        for id in ids_of_kind(elf, elf::SHT_DYNSYM) {
-            let mut bytes = present(elf, id).read()?.into_owned();
-            for symbol in bytes.chunks_exact_mut(size) {
-                let (index, _) = object::pod::from_bytes_mut::<object::U16<_, SymbolSection>>(
-                    &mut symbol[field..],
-                )
-                .expect("the field lies within the entry");
-                let old = index.get(order).index().map(|old| SectionId(old.into()));
-                if let Some(new) = old.and_then(|old| self.index_of(old)) {
-                    index.set(order, SymbolSection::new(new));
-                }
+        let (mut bytes, mut changed) = (table.read()?.into_owned(), false);
+        for symbol in bytes.chunks_exact_mut(size) {
+            let (index, _) =
+                object::pod::from_bytes_mut::<object::U16<_, SymbolSection>>(&mut symbol[field..])
+                    .expect("the field lies within the entry");
+            let Some(old) = index.get(order).index().map(u32::from) else { continue };
+            if let Some(new) = self.index_of(SectionId(old)).filter(|&new| new != old) {
+                index.set(order, SymbolSection::new(new));
+                changed = true;
             }
-            present(elf, id).content = bytes.into();
         }
-        Ok(())
+        Ok(changed.then_some(bytes))
     }
 
     fn rewrite_symbols(
@@ -114,7 +135,7 @@ impl Numbering {
         let EncodedSymbols { symbols, strings, extended_indices, first_global } =
             table.encode(&order, &elf.header, extended.is_some(), index_of);
         let encoder = elf.header.encoder();
-        let section = present(elf, id);
+        let section = &mut elf[id];
         section.content = symbols.into();
         section.info = Info::Value(first_global);
         (section.align, section.entry_size) = (encoder.address_size(), encoder.sym_size());
@@ -123,7 +144,7 @@ impl Numbering {
             .ok_or_else(|| Error::refused("the symbol table has no string table"))?
             .content = strings.into();
         if let Some(extended) = extended {
-            present(elf, extended).content = extended_indices.into();
+            elf[extended].content = extended_indices.into();
         }
         Ok(())
     }
@@ -132,7 +153,7 @@ impl Numbering {
 /// Makes `.symtab_shndx` exist exactly if the number of sections calls for it.
 fn fit_extended_indices(elf: &mut Elf, table: SectionId) -> Option<SectionId> {
     for id in ids_of_kind(elf, elf::SHT_SYMTAB_SHNDX) {
-        if present(elf, id).link == Some(table) {
+        if elf[id].link == Some(table) {
             elf.sections[id.index()] = None;
         }
     }
@@ -160,8 +181,4 @@ fn still_needed(elf: &Elf, id: SymbolId) -> Error {
 
 fn ids_of_kind(elf: &Elf, kind: elf::SectionType) -> Vec<SectionId> {
     elf.sections().filter(|(_, section)| section.kind == kind).map(|(id, _)| id).collect()
-}
-
-fn present(elf: &mut Elf, id: SectionId) -> &mut Section {
-    elf.section_mut(id).expect("the section was just listed")
 }

@@ -11,10 +11,11 @@ mod section;
 mod trailer;
 
 use std::io::Write;
-use std::ops::Range;
+use std::ops::{Index, IndexMut, Range};
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use object::elf::{self, FileFlags, FileType, Machine, OsAbi};
 use object::write::elf::{Encoder, FileHeaderLayout, SectionHeader};
 
@@ -219,6 +220,22 @@ impl Elf {
         self.sections().find(|(_, section)| section.name == name.as_ref())
     }
 
+    /// The same for each of `names`, in one pass over the sections.
+    pub fn sections_by_name<'a>(
+        &self,
+        names: impl Iterator<Item = &'a [u8]> + Clone,
+    ) -> Vec<Option<SectionId>> {
+        let mut found: HashMap<_, _> = names.clone().map(|name| (name, None)).collect();
+        if !found.is_empty() {
+            for (id, section) in self.sections() {
+                if let Some(first) = found.get_mut(&section.name[..]) {
+                    first.get_or_insert(id);
+                }
+            }
+        }
+        names.map(|name| found[name]).collect()
+    }
+
     /// The section that holds the names of the sections.
     pub fn section_names(&self) -> Option<SectionId> {
         self.names
@@ -247,7 +264,7 @@ impl Elf {
     /// Adds `section`, or puts it in the place of the first one of that name.
     pub fn set_section(&mut self, section: Section) {
         match self.section_by_name(&section.name) {
-            Some((id, _)) => *self.section_mut(id).expect("it was just found") = section,
+            Some((id, _)) => self[id] = section,
             None => drop(self.add_section(section)),
         }
     }
@@ -295,6 +312,21 @@ impl Elf {
         let output = Output::stage(self.into_plan()?, target)?;
         if is_derived { output.copy_read_access(&input) } else { output.copy_attributes(&input) }?;
         Ok(output)
+    }
+}
+
+/// Like [`Elf::section`], for a section that is known to be there.
+impl Index<SectionId> for Elf {
+    type Output = Section;
+
+    fn index(&self, id: SectionId) -> &Section {
+        self.section(id).expect("the section has been removed")
+    }
+}
+
+impl IndexMut<SectionId> for Elf {
+    fn index_mut(&mut self, id: SectionId) -> &mut Section {
+        self.section_mut(id).expect("the section has been removed")
     }
 }
 

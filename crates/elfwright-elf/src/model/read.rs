@@ -18,6 +18,8 @@ const LOAD_WHOLE_UP_TO: u64 = 128 << 10;
 /// The same goes for an object of many small sections, as C++ and `-ffunction-sections` make.
 const LOAD_DENSE_UP_TO: u64 = 16 << 20;
 const DENSE_BELOW: u64 = 8 << 10;
+/// With sections as small as this, the file takes less memory than its model, whatever its size.
+const TINY_BELOW: u64 = 512;
 /// The most section or program headers. Each costs a few hundred bytes of memory.
 const MAX_HEADERS: u64 = 1 << 22;
 
@@ -28,7 +30,8 @@ pub(super) fn read(mut data: Data, input: Option<Input>) -> Result<Elf> {
     let encoding = identify(&data)?;
     let (header, layout, segments, headers) =
         for_class!(encoding.class, read_headers(&data, encoding))?;
-    if data.len() <= LOAD_DENSE_UP_TO.min(headers.len() as u64 * DENSE_BELOW) {
+    let count = headers.len() as u64;
+    if data.len() <= LOAD_DENSE_UP_TO.clamp(count * TINY_BELOW, count * DENSE_BELOW) {
         data = data.load()?;
     }
     let names = match layout.shstrtab_index {

@@ -87,9 +87,15 @@ impl Plan {
         self.headers = Some(Box::new(headers));
     }
 
-    /// About the size of the output, before any compression.
-    pub(crate) fn input_size(&self) -> u64 {
-        self.pieces.iter().map(|piece| piece.content.size()).fold(0, u64::saturating_add)
+    /// About the size of the output, with its holes, and before any compression.
+    pub fn estimated_size(&self) -> u64 {
+        self.pieces.iter().fold(0, |end: u64, piece| {
+            let start = match piece.position {
+                Position::At(offset) => offset,
+                Position::Aligned(align) => end.saturating_add(align / 2),
+            };
+            end.max(start.saturating_add(piece.content.size()))
+        })
     }
 
     /// Writes to memory.
@@ -102,7 +108,7 @@ impl Plan {
     /// Writes to memory if the output is small, and else to an unnamed temporary file.
     pub fn into_data(self) -> Result<Data> {
         const IN_MEMORY_UP_TO: u64 = 4 << 20;
-        if self.input_size() <= IN_MEMORY_UP_TO {
+        if self.estimated_size() <= IN_MEMORY_UP_TO {
             return Ok(self.into_bytes()?.into());
         }
         let spool = spool()?;

@@ -67,7 +67,7 @@ impl Elf {
             |id| self.section(id).is_some_and(|section| section.imaged == Imaged::Always);
         sections.retain(|&(id, _)| *format == RawFormat::Binary || is_imaged(id));
         for (id, address, gap) in self.padded(&sections, padding)? {
-            let content = self.section(id).expect("it was just listed").content.clone();
+            let content = self[id].content.clone();
             let end = address.saturating_add(content.size());
             blocks.push(Block { address, content });
             blocks.extend(gap.map(|gap| Block { address: end, content: gap.into() }));
@@ -104,7 +104,7 @@ impl Elf {
             .in_file(&path)?
         {
             let Some(gap) = gap else { continue };
-            let section = self.section_mut(id).expect("it was just listed");
+            let section = &mut self[id];
             section.content = [section.read()?, gap.read().in_file(&path)?].concat().into();
         }
         Ok(())
@@ -118,8 +118,7 @@ impl Elf {
     ) -> Result<Vec<(SectionId, u64, Option<Data>)>> {
         let mut reached = 0;
         let with_gap = |(index, &(id, address)): (usize, &(SectionId, u64))| {
-            let end = address
-                .saturating_add(self.section(id).expect("it was just listed").content.size());
+            let end = address.saturating_add(self[id].content.size());
             let next = sections
                 .get(index + 1)
                 .map_or(padding.up_to, |&(_, next)| padding.fill.map(|_| next));

@@ -2,8 +2,8 @@
 
 use object::elf;
 
+use super::Assignments;
 use super::sections::ordinary_sections;
-use super::{Patterns, last_match};
 use crate::{Definition, Elf, Result, Symbol};
 
 /// A new address.
@@ -20,10 +20,10 @@ pub enum AddressChange {
 pub struct AddressRules {
     /// Add this to both addresses of every allocated section that no other rule names.
     pub shift: u64,
-    /// Change the address that a section runs at (VMA). Later entries win.
-    pub run: Vec<(Patterns, AddressChange)>,
-    /// Change the address that a section is loaded at (LMA). Later entries win.
-    pub load: Vec<(Patterns, AddressChange)>,
+    /// Change the address that a section runs at (VMA).
+    pub run: Assignments<AddressChange>,
+    /// Change the address that a section is loaded at (LMA).
+    pub load: Assignments<AddressChange>,
     /// Set the entry point.
     pub entry: Option<u64>,
     /// Then add this to it.
@@ -45,9 +45,12 @@ impl AddressRules {
         let load_addresses = elf.load_addresses()?;
         let mut moves = vec![0; elf.sections.len()];
         for id in ordinary_sections(elf) {
-            let section = elf.section(id).expect("it was just listed");
+            let section = &elf[id];
             let default = AddressChange::Add(if section.is_allocated() { self.shift } else { 0 });
-            let distance = |rules, old: u64| match *last_match(rules, section).unwrap_or(&default) {
+            let distance = |rules: &Assignments<_>, old: u64| match rules
+                .of_section(section)
+                .unwrap_or(default)
+            {
                 AddressChange::Set(new) => new.wrapping_sub(old),
                 AddressChange::Add(distance) => distance,
             };
@@ -56,7 +59,7 @@ impl AddressRules {
                 distance(&self.load, load_addresses[id.index()]),
             );
             if (run, load) != (0, 0) {
-                let section = elf.section_mut(id).expect("it was just listed");
+                let section = &mut elf[id];
                 section.address = section.address.wrapping_add(run) & mask;
                 section.load_shift = section.load_shift.wrapping_add(load) & mask;
                 moves[id.index()] = run;

@@ -74,7 +74,7 @@ impl Interleave {
     fn apply(self, elf: &mut Elf) -> Result<()> {
         let period = self.period.get();
         for (id, address) in elf.loaded_sections()? {
-            let section = elf.section_mut(id).expect("it was just listed");
+            let section = &mut elf[id];
             // The lanes follow addresses, not offsets in the section.
             let phase = (address % period as u64) as usize;
             let start = (self.first + period - phase) % period;
@@ -96,7 +96,7 @@ fn empty_all(elf: &mut Elf) -> Result<()> {
         table.is_some() && section.link == table && section.kind != elf::SHT_SYMTAB_SHNDX
     })?;
     for id in ordinary_sections(elf) {
-        let section = elf.section_mut(id).expect("it was just listed");
+        let section = &mut elf[id];
         section.content = if section.has_bytes() {
             Data::repeat(0, 0).into()
         } else {

@@ -1,7 +1,10 @@
 //! Edits by rule, with the meaning that GNU objcopy gives its options.
 
 mod addresses;
+mod assignments;
 mod content;
+mod globs;
+mod new_symbols;
 mod notes;
 mod pattern;
 mod sections;
@@ -9,12 +12,14 @@ mod selection;
 mod symbols;
 
 pub use addresses::{AddressChange, AddressRules};
+pub use assignments::Assignments;
 pub use content::{ContentRules, Interleave};
+pub use new_symbols::NewSymbol;
 pub use notes::NoteSelector;
 pub use pattern::{Patterns, Syntax};
 pub use sections::{FlagSet, SectionRules};
 pub use selection::{Selection, Unloaded};
-pub use symbols::{Discard, NewSymbol, SymbolRules};
+pub use symbols::{Discard, SymbolRules};
 
 use crate::{Compression, Context, DebugLink, Elf, Result, Section};
 
@@ -76,8 +81,8 @@ pub struct Edits {
     pub content: ContentRules,
     /// Convert the debug sections to this format; `Some(None)` inflates them.
     pub debug_compression: Option<Option<Compression>>,
-    /// The same for any sections. Later entries win.
-    pub compression: Vec<(Patterns, Option<Compression>)>,
+    /// The same for any sections.
+    pub compression: Assignments<Option<Compression>>,
     /// Add this debug link, in place of any that is there.
     pub debug_link: Option<DebugLink>,
 }
@@ -109,11 +114,11 @@ impl Edits {
         if let Some(compression) = self.debug_compression {
             elf.convert_debug_sections(compression);
         }
-        for (patterns, compression) in &self.compression {
-            elf.convert_sections(*compression, |section| patterns.matches_section(section));
+        if !self.compression.is_empty() {
+            elf.convert_each(|section| self.compression.of_section(section));
         }
         self.sections.rename(elf);
-        self.symbols.add(elf)?;
+        new_symbols::add(elf, &self.symbols.add)?;
         self.content.apply(elf)?;
         if let Some(link) = &self.debug_link {
             elf.set_debug_link(link);
@@ -152,9 +157,4 @@ impl Elf {
         }
         Ok(())
     }
-}
-
-/// The value of the last rule that names `section`.
-fn last_match<'a, T>(rules: &'a [(Patterns, T)], section: &Section) -> Option<&'a T> {
-    rules.iter().rfind(|(patterns, _)| patterns.matches_section(section)).map(|(_, value)| value)
 }

@@ -125,7 +125,7 @@ fn rewrite(
         }
     }
     for (id, bytes) in shorter {
-        elf.section_mut(id).expect("it was just listed").content = bytes.into();
+        elf[id].content = bytes.into();
     }
     Ok(())
 }

@@ -1,10 +1,9 @@
 //! Sets of section and symbol names.
 
-use std::collections::HashSet;
-
-use globset::{Candidate, GlobBuilder, GlobSet, GlobSetBuilder};
+use foldhash::HashSet;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
+use super::globs::{Globs, has_wildcards};
 use crate::{Error, Printable, Result, Section};
 
 /// How a pattern is read.
@@ -30,7 +29,7 @@ pub struct Patterns {
 #[derive(Clone, Debug, Default)]
 struct Matcher {
     names: HashSet<Vec<u8>>,
-    globs: Option<GlobSet>,
+    globs: Option<Globs>,
     regexes: Option<RegexSet>,
 }
 
@@ -77,38 +76,27 @@ impl Patterns {
     pub(super) fn spells_out(&self, name: &[u8]) -> bool {
         self.included.names.contains(name)
     }
+
+    /// All that is in the set, unless it takes a wildcard or an exclusion to say.
+    pub(super) fn names(&self) -> Option<&HashSet<Vec<u8>>> {
+        let Matcher { names, globs, regexes } = &self.included;
+        (globs.is_none() && regexes.is_none() && self.excluded.is_empty()).then_some(names)
+    }
 }
 
 impl Matcher {
     fn new(patterns: Vec<Vec<u8>>, syntax: Syntax) -> Result<Self> {
         let is_plain = |pattern: &Vec<u8>| match syntax {
             Syntax::Literal => true,
-            Syntax::Glob => !pattern.iter().any(|byte| b"*?[\\".contains(byte)),
+            Syntax::Glob => !has_wildcards(pattern),
             Syntax::Regex => false,
         };
         let (names, others): (Vec<_>, Vec<_>) = patterns.into_iter().partition(is_plain);
         let mut matcher = Self { names: names.into_iter().collect(), ..Self::default() };
-        let text = |pattern| {
-            String::from_utf8(pattern).map_err(|bad| {
-                Error::unsupported(format!(
-                    "the pattern {} is not UTF-8",
-                    Printable(bad.as_bytes())
-                ))
-            })
-        };
-        let others: Vec<_> = others.into_iter().map(text).collect::<Result<_>>()?;
         match syntax {
             _ if others.is_empty() => {}
-            Syntax::Regex => {
-                let anchored = others.iter().map(|pattern| format!("^(?:{pattern})$"));
-                matcher.regexes = Some(
-                    RegexSetBuilder::new(anchored)
-                        .unicode(false)
-                        .build()
-                        .map_err(Error::unsupported)?,
-                );
-            }
-            _ => matcher.globs = Some(glob_set(&others).map_err(Error::unsupported)?),
+            Syntax::Regex => matcher.regexes = Some(regex_set(&others)?),
+            _ => matcher.globs = Some(Globs::new(others)?),
         }
         Ok(matcher)
     }
@@ -119,22 +107,24 @@ impl Matcher {
 
     fn matches(&self, name: &[u8]) -> bool {
         self.names.contains(name)
-            || self
-                .globs
-                .as_ref()
-                .is_some_and(|globs| globs.is_match_candidate(&Candidate::from_bytes(name)))
+            || self.globs.as_ref().is_some_and(|globs| globs.matches(name))
             || self.regexes.as_ref().is_some_and(|regexes| regexes.is_match(name))
     }
 }
 
-fn glob_set(patterns: &[String]) -> Result<GlobSet, globset::Error> {
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        // Braces mean nothing to fnmatch.
-        let pattern = pattern.replace('{', "\\{").replace('}', "\\}");
-        set.add(
-            GlobBuilder::new(&pattern).backslash_escape(true).allow_unclosed_class(true).build()?,
-        );
-    }
-    set.build()
+fn regex_set(patterns: &[Vec<u8>]) -> Result<RegexSet> {
+    let anchored = patterns.iter().map(|pattern| match str::from_utf8(pattern) {
+        Ok(text) => Ok(format!("^(?:{text})$")),
+        Err(_) => {
+            Err(Error::unsupported(format!("the pattern {} is not UTF-8", Printable(pattern))))
+        }
+    });
+    // The limit is there for a short pattern that repeats a lot, not for a long list.
+    let limit = (10 << 20) + 256 * patterns.iter().map(Vec::len).sum::<usize>();
+    RegexSetBuilder::new(anchored.collect::<Result<Vec<_>>>()?)
+        .unicode(false)
+        .size_limit(limit)
+        .dfa_size_limit(limit)
+        .build()
+        .map_err(Error::unsupported)
 }

@@ -1,10 +1,10 @@
 //! New sections, and new names and attributes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use object::elf::{self, SectionFlags, SectionType};
 
-use super::{Patterns, last_match};
+use super::Assignments;
 use crate::{Content, Context, Data, Elf, Error, Imaged, Printable, Result, Section, SectionId};
 
 /// The properties that `--set-section-flags` gives a section. Those not set here are taken away.
@@ -19,7 +19,7 @@ pub struct FlagSet {
     pub imaged: Imaged,
 }
 
-/// Rules that add sections or change their headers. In each list, later entries win.
+/// Rules that add sections or change their headers.
 #[derive(Clone, Debug, Default)]
 pub struct SectionRules {
     /// Add these.
@@ -35,11 +35,11 @@ pub struct SectionRules {
     /// The same for allocated sections, in place of `prefix`.
     pub allocated_prefix: Vec<u8>,
     /// Set the flags.
-    pub flags: Vec<(Patterns, FlagSet)>,
+    pub flags: Assignments<FlagSet>,
     /// Set the type.
-    pub kind: Vec<(Patterns, SectionType)>,
+    pub kind: Assignments<SectionType>,
     /// Set the alignment.
-    pub align: Vec<(Patterns, u64)>,
+    pub align: Assignments<u64>,
 }
 
 impl SectionRules {
@@ -49,8 +49,9 @@ impl SectionRules {
             elf::SHT_NOTE if self.verify_notes => super::notes::verify(encoding, section),
             _ => Ok(()),
         };
-        for (name, data) in &self.add {
-            if elf.section_by_name(name).is_some() {
+        let mut added = HashSet::new();
+        for ((name, data), existing) in self.add.iter().zip(named_in(elf, &self.add)) {
+            if existing.is_some() || !added.insert(name) {
                 return Err(Error::refused(
                     "it exists already; --update-section replaces its content",
                 )
@@ -63,9 +64,8 @@ impl SectionRules {
             verify(&section).in_section(name)?;
             elf.add_section(section);
         }
-        for (name, data) in &self.update {
-            let found =
-                elf.section_by_name(name).map(|(id, _)| id).filter(|&id| !is_table(elf, id));
+        for ((name, data), found) in self.update.iter().zip(named_in(elf, &self.update)) {
+            let found = found.filter(|&id| !is_table(elf, id));
             let section =
                 found.and_then(|id| elf.section_mut(id)).filter(|section| section.has_bytes());
             let section = section.ok_or_else(|| {
@@ -87,22 +87,19 @@ impl SectionRules {
         let is_placed =
             |(_, section): &(_, &Section)| section.is_allocated() && section.content.size() > 0;
         let running = elf.sections().filter(is_placed).map(|(id, section)| (id, section.address));
-        for addresses in [elf.loaded_sections()?, running.collect()] {
-            for (id, grown) in self.update.iter().filter_map(|(name, _)| elf.section_by_name(name))
-            {
-                let Some(&(_, start)) = addresses.iter().find(|&&(other, _)| other == id) else {
-                    continue;
-                };
+        let updated: HashSet<_> = named_in(elf, &self.update).into_iter().flatten().collect();
+        for mut addresses in [elf.loaded_sections()?, running.collect()] {
+            addresses.sort_by_key(|&(_, address)| address);
+            for &(id, start) in addresses.iter().filter(|(id, _)| updated.contains(id)) {
                 let old_size = elf.file_range(id).map_or(0, |range| range.end - range.start);
                 let added =
-                    start.saturating_add(old_size)..start.saturating_add(grown.content.size());
-                let next = addresses
-                    .iter()
-                    .find(|&&(other, address)| other != id && added.contains(&address));
-                if let Some(next) = next.and_then(|&(next, _)| elf.section(next)) {
+                    start.saturating_add(old_size)..start.saturating_add(elf[id].content.size());
+                let after = addresses.partition_point(|&(_, address)| address < added.start);
+                let next = addresses[after..].iter().find(|&&(other, _)| other != id);
+                if let Some(&(next, _)) = next.filter(|(_, address)| added.contains(address)) {
                     let why =
-                        format!("it is loaded, and would grow into {}", Printable(&next.name));
-                    return Err(Error::refused(why).in_section(&grown.name));
+                        format!("it is loaded, and would grow into {}", Printable(&elf[next].name));
+                    return Err(Error::refused(why).in_section(&elf[id].name));
                 }
             }
         }
@@ -115,24 +112,24 @@ impl SectionRules {
         }
         let machine = elf.header.machine;
         for id in ordinary_sections(elf) {
-            let section = elf.section(id).expect("it was just listed");
+            let section = &elf[id];
             let rules = (
-                last_match(&self.flags, section),
-                last_match(&self.kind, section),
-                last_match(&self.align, section),
+                self.flags.of_section(section),
+                self.kind.of_section(section),
+                self.align.of_section(section),
             );
             let (flags, kind, align) = rules;
             if matches!(rules, (None, None, None)) {
                 continue;
             }
-            let section = elf.section_mut(id).expect("it was just listed");
+            let section = &mut elf[id];
             if let Some(flags) = flags {
                 flags.apply(section, machine).in_section(&section.name)?;
             }
-            if let Some(&kind) = kind {
+            if let Some(kind) = kind {
                 set_kind(section, kind);
             }
-            section.align = align.copied().unwrap_or(section.align);
+            section.align = align.unwrap_or(section.align);
         }
         Ok(())
     }
@@ -143,7 +140,7 @@ impl SectionRules {
         }
         let mut new_names = HashMap::new();
         for id in ordinary_sections(elf) {
-            let section = elf.section(id).expect("it was just listed");
+            let section = &elf[id];
             let has_own_prefix = section.is_allocated() && !self.allocated_prefix.is_empty();
             let prefix = if has_own_prefix { &self.allocated_prefix } else { &self.prefix };
             let name =
@@ -159,7 +156,7 @@ impl SectionRules {
         };
         let of_relocations: Vec<_> = elf.sections().filter_map(follow).collect();
         for (id, name) in new_names.into_iter().chain(of_relocations) {
-            let section = elf.section_mut(id).expect("it was just listed");
+            let section = &mut elf[id];
             // Only its name says that a `.zdebug` section is compressed.
             if section.content.format() == Some(crate::Format::ZlibGnu) {
                 section.convert(None);
@@ -195,6 +192,10 @@ impl FlagSet {
         }
         Ok(())
     }
+}
+
+fn named_in(elf: &Elf, contents: &[(Vec<u8>, Data)]) -> Vec<Option<SectionId>> {
+    elf.sections_by_name(contents.iter().map(|(name, _)| &name[..]))
 }
 
 fn set_kind(section: &mut Section, kind: SectionType) {

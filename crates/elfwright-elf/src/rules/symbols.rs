@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use object::elf::{self, SymbolBind, SymbolType, SymbolVisibility};
+use object::elf::{self, SymbolType, SymbolVisibility};
 
-use super::{Mode, Patterns, Selection, Strip};
+use super::{Assignments, Mode, NewSymbol, Patterns, Selection, Strip};
 use crate::{Definition, Elf, Error, Printable, Result, Section, Symbol, SymbolTable};
 
 /// Which local symbols to discard.
@@ -18,25 +18,6 @@ pub enum Discard {
     Labels,
     /// All, and the debug sections.
     AllLocals,
-}
-
-/// A symbol to add.
-#[derive(Clone, Debug)]
-pub struct NewSymbol {
-    /// Its name.
-    pub name: Vec<u8>,
-    /// The section that `value` is an offset in. Without one, the symbol is absolute.
-    pub section: Option<Vec<u8>>,
-    /// Its value.
-    pub value: u64,
-    /// Its binding.
-    pub binding: SymbolBind,
-    /// Its type.
-    pub kind: SymbolType,
-    /// Its visibility.
-    pub visibility: SymbolVisibility,
-    /// The symbol that it is to stand in front of.
-    pub before: Option<Vec<u8>>,
 }
 
 /// Rules for the symbols of `.symtab`.
@@ -66,8 +47,8 @@ pub struct SymbolRules {
     pub weaken: Patterns,
     /// Make all global symbols weak.
     pub weaken_all: bool,
-    /// Set the visibility of these. Later entries win.
-    pub visibility: Vec<(Patterns, SymbolVisibility)>,
+    /// Set the visibility of these.
+    pub visibility: Assignments<SymbolVisibility>,
     /// Give common symbols this type: `STT_COMMON` or `STT_OBJECT`.
     pub common_type: Option<SymbolType>,
     /// From old name to new.
@@ -266,43 +247,10 @@ impl SymbolRules {
     }
 
     fn with_visibility(&self, name: &[u8], mut symbol: Symbol) -> Symbol {
-        if let Some((_, visibility)) = self.visibility.iter().rfind(|(set, _)| set.matches(name)) {
-            symbol.other = symbol.other.with_visibility(*visibility);
+        if let Some(visibility) = self.visibility.of_symbol(name) {
+            symbol.other = symbol.other.with_visibility(visibility);
         }
         symbol
-    }
-
-    pub(super) fn add(&self, elf: &mut Elf) -> Result<()> {
-        for new in &self.add {
-            let missing = |what, name| {
-                Error::refused(format!(
-                    "cannot add symbol {}: there is no {what} {}",
-                    Printable(&new.name),
-                    Printable(name)
-                ))
-            };
-            let (definition, base) = match &new.section {
-                None => (Definition::Special(elf::SHN_ABS), 0),
-                Some(name) => {
-                    let (id, section) =
-                        elf.section_by_name(name).ok_or_else(|| missing("section", name))?;
-                    (
-                        Definition::Section(id),
-                        if elf.is_relocatable() { 0 } else { section.address },
-                    )
-                }
-            };
-            let mut symbol = Symbol::new(definition, new.value.wrapping_add(base));
-            (symbol.binding, symbol.kind) = (new.binding, new.kind);
-            symbol.other = symbol.other.with_visibility(new.visibility);
-            let table = elf.symbols_mut()?;
-            let id = table.add(&new.name, symbol)?;
-            if let Some(name) = &new.before {
-                let next = table.iter().find(|(_, other)| table.name(other) == name);
-                table.move_before(id, next.ok_or_else(|| missing("symbol", name))?.0);
-            }
-        }
-        Ok(())
     }
 }
 

@@ -30,7 +30,7 @@ impl Elf {
         let header = self.header;
         let mut emptied = HashSet::new();
         for id in self.symbol_users() {
-            let section = self.section_mut(id).expect("it was just listed");
+            let section = &mut self[id];
             let is_left = match section.info {
                 Info::Value(signature) if section.kind == elf::SHT_GROUP => {
                     table.at(signature as usize).is_some()

@@ -8,8 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use elfwright_elf::rules::{Edits, Mode};
 use elfwright_elf::{
     BinarySymbols, ByteOrder, Class, Commit, Durability, Elf, Encoding, FileKind, Input, Plan,
-    Platform, Printable, RawFormat, Target, abi,
+    Platform, Printable, RawFormat, SectionId, Target, abi,
 };
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::request::Request;
 use super::rewrite::Rewrite;
@@ -32,8 +33,7 @@ pub(super) fn run(mut request: Request) -> Result<ExitCode> {
         };
     }
     let file = Rewrite::open(&request, input, output)?;
-    let reads_elf = matches!(request.input_format, None | Some(FileFormat::Elf(_)));
-    if reads_elf && file.is_archive()? {
+    if request.reads_elf() && file.is_archive()? {
         let has_side_outputs = !request.dumps.is_empty() || request.dwo_file.is_some();
         ensure!(
             !has_side_outputs,
@@ -51,8 +51,15 @@ fn copy(request: &Request, file: &Rewrite, output: &Path) -> Result<()> {
     let mut elf = read(request, &file.input)?;
     warn_of_unused_moves(request, &elf)?;
     let mut commit = Commit::new(Durability::Cached);
-    for (name, path) in &request.dumps {
-        commit = commit.then(file.stage_new(dump(request, &elf, name)?, side_target(file, path)?)?);
+    let dumped = elf.sections_by_name(request.dumps.iter().map(|(name, _)| &name[..]));
+    if !dumped.is_empty() {
+        // Each output is an open file until the commit.
+        let limit = getrlimit(Resource::Nofile);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    }
+    for ((name, path), id) in request.dumps.iter().zip(dumped) {
+        let plan = dump(request, &elf, name, id)?;
+        commit = commit.then(file.stage_new(plan, side_target(file, path)?)?);
     }
     if let Some(path) = &request.dwo_file {
         let mut dwo = elf.clone();
@@ -123,9 +130,8 @@ fn side_target(file: &Rewrite, path: &Path) -> Result<Target> {
 }
 
 /// A section as it is stored, unless the request is to inflate.
-fn dump(request: &Request, elf: &Elf, name: &[u8]) -> Result<Plan> {
-    let found = elf.section_by_name(name).filter(|(_, section)| section.has_bytes());
-    let (id, section) = found.with_context(|| {
+fn dump(request: &Request, elf: &Elf, name: &[u8], id: Option<SectionId>) -> Result<Plan> {
+    let id = id.filter(|&id| elf[id].has_bytes()).with_context(|| {
         format!(
             "{}: there is no section {} with content to dump",
             Printable::path(elf.path()),
@@ -135,13 +141,16 @@ fn dump(request: &Request, elf: &Elf, name: &[u8]) -> Result<Plan> {
     let mut plan = Plan::new(elf.path());
     match elf.file_range(id).filter(|_| request.edits.debug_compression != Some(None)) {
         Some(range) => plan.append(elf.original().window(range.start, range.end - range.start)),
-        None => plan.append(section.content.clone()),
+        None => plan.append(elf[id].content.clone()),
     }
     Ok(plan)
 }
 
 fn warn_of_unused_moves(request: &Request, elf: &Elf) -> Result<()> {
-    for pattern in request.moved_sections.iter().filter(|_| !request.quiet_about_moves) {
+    let patterns =
+        request.moved_sections.iter().map(Vec::as_slice).filter(|_| !request.quiet_about_moves);
+    let spelled_out = elf.sections_by_name(patterns.clone());
+    for (pattern, _) in patterns.zip(spelled_out).filter(|(_, found)| found.is_none()) {
         let set = glob(pattern)?;
         let is_added = request.edits.sections.add.iter().any(|(name, _)| set.matches(name));
         if !is_added && !elf.sections().any(|(_, section)| set.matches_section(section)) {

@@ -1,13 +1,13 @@
 //! What a command line asks for, before it is checked as a whole.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use elfwright_elf::abi::SymbolVisibility;
 use elfwright_elf::rules::{Edits, Interleave, Mode, Patterns, Syntax};
-use elfwright_elf::{Padding, Printable, Stamps};
+use elfwright_elf::{Elf, Padding, Printable, Stamps};
 
 use super::targets::FileFormat;
 use super::values;
@@ -106,12 +106,12 @@ impl Request {
             *patterns = Patterns::new(names, syntax)?;
         }
         for (names, visibility) in self.visibility.drain(..) {
-            symbols.visibility.push((Patterns::new(names, self.syntax)?, visibility));
+            symbols.visibility.extend([(Patterns::new(names, self.syntax)?, visibility)]);
         }
         for &index in &self.without_visibility {
             symbols.add[index].visibility = self.new_symbol_visibility;
         }
-        let mut new_names = std::collections::HashSet::new();
+        let mut new_names = HashSet::new();
         for name in symbols.rename.values() {
             ensure!(
                 new_names.insert(name),
@@ -122,6 +122,22 @@ impl Request {
         self.edits.mode = self.mode.unwrap_or(default);
         self.edits.content.interleave = self.validated_interleave()?;
         Ok(())
+    }
+
+    pub(super) fn reads_elf(&self) -> bool {
+        matches!(self.input_format, None | Some(FileFormat::Elf(_)))
+    }
+
+    pub(super) fn writes_elf(&self) -> bool {
+        matches!(self.output_format, None | Some(FileFormat::Elf(_)))
+    }
+
+    pub(super) fn apply(&self, mode: Mode, elf: &mut Elf) -> elfwright_elf::Result<()> {
+        self.edits.apply_in_mode(mode, elf)?;
+        match self.output_format {
+            Some(FileFormat::Elf(platform)) => elf.retarget(platform),
+            _ => Ok(()),
+        }
     }
 
     fn validated_interleave(&self) -> Result<Option<Interleave>> {

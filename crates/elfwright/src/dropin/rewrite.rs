@@ -13,7 +13,6 @@ use elfwright_elf::{
 use rayon::prelude::*;
 
 use super::request::Request;
-use super::targets::FileFormat;
 use crate::terminal;
 
 pub(super) struct Rewrite<'a> {
@@ -64,11 +63,7 @@ impl<'a> Rewrite<'a> {
 
     fn edit_archive(&self) -> Result<()> {
         let (request, path) = (self.request, Printable::path(self.input.path()));
-        let is_elf = |format: Option<FileFormat>| matches!(format, None | Some(FileFormat::Elf(_)));
-        ensure!(
-            is_elf(request.output_format),
-            "{path}: an archive cannot be written as a memory image"
-        );
+        ensure!(request.writes_elf(), "{path}: an archive cannot be written as a memory image");
         ensure!(request.edits.debug_link.is_none(), "{path}: an archive cannot have a debug link");
         // An archive is there to be linked, which takes its global symbols and relocations.
         let mode = match request.edits.mode {
@@ -77,6 +72,9 @@ impl<'a> Rewrite<'a> {
         };
         let mut archive = Archive::read(&self.input)?;
         archive.edit(|member| request.apply(mode, member))?;
+        if self.is_in_place() && !archive.is_changed(request.stamps) {
+            return Ok(());
+        }
         self.write(archive.into_plan(request.stamps)?, Commit::new(Durability::Cached))
     }
 
@@ -125,14 +123,6 @@ impl<'a> Rewrite<'a> {
 }
 
 impl Request {
-    pub(super) fn apply(&self, mode: Mode, elf: &mut Elf) -> elfwright_elf::Result<()> {
-        self.edits.apply_in_mode(mode, elf)?;
-        match self.output_format {
-            Some(FileFormat::Elf(platform)) => elf.retarget(platform),
-            _ => Ok(()),
-        }
-    }
-
     /// Does `work` for each distinct input, in parallel, and reports the failures in order.
     pub(super) fn for_each_file(
         &self,

@@ -185,9 +185,10 @@ pub(super) fn new_symbol(value: &[u8]) -> Result<(NewSymbol, bool)> {
     Ok((symbol, has_visibility))
 }
 
-/// The content of a file; a regular one is not read until it is needed.
+/// The content of a file. A large one stays open, and is not read until it is needed.
 pub(super) fn file_data(path: &Path) -> Result<Data> {
-    if path.is_file() {
+    const LARGE: u64 = 128 << 10;
+    if path.metadata().is_ok_and(|file| file.is_file() && file.len() >= LARGE) {
         return Ok(Input::open(path)?.data());
     }
     Ok(std::fs::read(path).with_context(|| Printable::path(path).to_string())?.into())

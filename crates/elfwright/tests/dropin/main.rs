@@ -10,6 +10,7 @@ mod eu_strip;
 mod harm;
 mod images;
 mod in_place;
+mod long_lists;
 mod pipelines;
 mod sections;
 mod summary;

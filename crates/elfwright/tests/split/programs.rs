@@ -185,3 +185,14 @@ fn a_file_over_4_gib() {
     s.sh("llvm-nm-22 plain.debug").has("hidden_helper");
     s.sh("tail -c 100000 plain.debug | grep -c 'the end.'");
 }
+
+/// Rust's libraries export their metadata from such a section.
+#[test]
+fn a_dynamic_symbol_follows_a_section_that_is_not_loaded() {
+    let s = built_by(
+        r#"printf '.section .debug_str\n.zero 9\n.section .meta\n.globl meta\nmeta: .zero 4\n' > lib.s
+           clang-22 -c lib.s; ld.lld-22 -shared lib.o -o prog"#,
+    );
+    s.sh("elfwright split prog; llvm-readobj-22 --dyn-syms prog").has("Section: .meta");
+    s.sh("elfwright merge prog prog.debug -o merged; cmp merged orig");
+}

@@ -16,7 +16,7 @@ pub(super) const FLAGS: &[Flag] = &[
     option(OBJCOPY, &["--change-section-address", "--adjust-section-vma"], "GLOB{=,+,-}N", "Change both addresses of sections",
         |r, v| {
             let change = moved(r, v)?;
-            r.edits.addresses.run.push(change.clone());
+            push(&mut r.edits.addresses.run, change.clone())?;
             push(&mut r.edits.addresses.load, change)
         }),
     option(OBJCOPY, &["--change-section-vma"], "GLOB{=,+,-}N", "Change the address that they run at",

@@ -104,7 +104,7 @@ fn set<T>(field: &mut T, value: impl Into<T>) -> Result<()> {
     Ok(())
 }
 
-fn push<T>(list: &mut Vec<T>, value: T) -> Result<()> {
-    list.push(value);
+fn push<T>(list: &mut impl Extend<T>, value: T) -> Result<()> {
+    list.extend([value]);
     Ok(())
 }

@@ -88,7 +88,7 @@ fn rename(request: &mut Request, value: &[u8]) -> Result<()> {
     let (old, mut new) = pair(value, b'=', "OLD=NEW[,FLAGS]")?;
     let sections = &mut request.edits.sections;
     if let Some((name, flags)) = split_once(new, b',') {
-        sections.flags.push((Patterns::new([old], Syntax::Literal)?, section_flags(flags)?));
+        push(&mut sections.flags, (Patterns::new([old], Syntax::Literal)?, section_flags(flags)?))?;
         new = name;
     }
     let earlier = sections.rename.insert(old.to_owned(), new.to_owned());
