@@ -1,5 +1,7 @@
 //! What must survive an edit, as the `object` crate's own reader sees it.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
 use object::read::archive::ArchiveFile;
 use object::{
@@ -20,6 +22,17 @@ fn parts(file: &[u8]) -> Result<Vec<(&[u8], &[u8])>> {
     Ok(members
         .map(|member| member.and_then(|it| Ok((it.name(), it.data(file)?))))
         .collect::<Result<_, _>>()?)
+}
+
+/// Each symbol in an archive's index, with the name of its member.
+fn index(file: &[u8]) -> Result<BTreeSet<(&[u8], &[u8])>> {
+    let Ok(archive) = ArchiveFile::parse(file) else { return Ok(BTreeSet::new()) };
+    let mut entries = BTreeSet::new();
+    for symbol in archive.symbols()?.into_iter().flatten() {
+        let symbol = symbol?;
+        entries.insert((symbol.name(), archive.member(symbol.offset())?.name()));
+    }
+    Ok(entries)
 }
 
 pub(super) fn has_compressed_sections(file: &[u8]) -> bool {
@@ -45,6 +58,7 @@ pub(super) fn compare(old: &[u8], new: &[u8], scope: Scope) -> Result<()> {
     if old == new {
         return Ok(());
     }
+    ensure!(index(old)? == index(new)?, "the archive's index differs");
     let (old, new) = (parts(old)?, parts(new)?);
     ensure!(old.len() == new.len(), "the number of members differs");
     for ((name, old), (new_name, new)) in old.into_iter().zip(new) {

@@ -89,14 +89,7 @@ impl<'a> Subject<'a> {
 /// readelf's warnings, without the numbers and the file name, which an edit changes.
 fn complaints(folder: &Path, name: &str) -> Result<BTreeSet<String>> {
     let output = Command::new("readelf")
-        .args([
-            "--wide",
-            "--headers",
-            "--section-groups",
-            "--symbols",
-            "--notes",
-            "--archive-index",
-        ])
+        .args(["--wide", "--headers", "--section-groups", "--symbols", "--notes"])
         .args(["--debug-dump=no-follow-links", name])
         .current_dir(folder)
         .env("LC_ALL", "C")
@@ -111,5 +104,5 @@ fn complaints(folder: &Path, name: &str) -> Result<BTreeSet<String>> {
         words.collect::<Vec<_>>().join(" ")
     };
     let text = String::from_utf8_lossy(&output.stderr);
-    Ok(text.lines().filter(|line| !line.contains("is not an archive")).map(general).collect())
+    Ok(text.lines().map(general).collect())
 }
