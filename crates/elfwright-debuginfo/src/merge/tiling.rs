@@ -82,7 +82,7 @@ impl<'a> Tiling<'a> {
     /// Copies the free parts of `range` into the record.
     pub(super) fn store(&mut self, range: Range<u64>) -> Result<()> {
         for part in self.take(range) {
-            let data = self.elf.original().window(part.start, part.end - part.start);
+            let data = self.elf.original().range(part.clone());
             let mut offset = part.start;
             for chunk in data.chunks(1 << 20) {
                 let bytes = chunk.read()?;

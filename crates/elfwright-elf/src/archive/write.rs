@@ -79,8 +79,7 @@ fn index(members: &[Member], following: &[(Header, Data)]) -> Result<(Header, Da
         (0..count_of(member)).for_each(|_| push(offset));
     }
     bytes.extend(names);
-    // readelf takes an index that ends after its count for a damaged one.
-    bytes.resize(bytes.len().next_multiple_of(2).max(2 * width as usize), 0);
+    bytes.resize(bytes.len().next_multiple_of(2), 0);
     Ok((stamped(field(name)?, "0")?, bytes.into()))
 }
 

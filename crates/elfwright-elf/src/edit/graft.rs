@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use object::elf;
 
 use crate::tables::group::Group;
-use crate::tables::symbol_users;
+use crate::tables::symbol_users::{self, NewIndices};
 use crate::{
     Context, Definition, Elf, Error, Info, Printable, Result, Section, SectionId, Symbol,
     SymbolTable,
@@ -120,12 +120,9 @@ impl Elf {
                 Some(found.map_or_else(|| merged.add(own.name(symbol), *symbol), Ok)?.0);
         }
 
-        let header = self.header;
+        let (header, new_ids) = (self.header, NewIndices::new(self, new_ids));
         for id in users {
-            let section = &mut self[id];
-            let missing = |_| Error::refused("it names a symbol that has been removed");
-            symbol_users::renumber(&header, section, &new_ids, missing)
-                .in_section(&section.name)?;
+            symbol_users::renumber(&header, &mut self[id], &new_ids).in_section(&self[id].name)?;
         }
         self.symbols = Some(merged);
         Ok(())

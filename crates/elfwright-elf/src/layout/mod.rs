@@ -16,7 +16,7 @@ use object::elf;
 use crate::codec::Framing;
 use crate::model::{State, Storage};
 use crate::plan::{Piece, Position};
-use crate::{Content, Context, Elf, ErrorKind, Format, Plan, Result, Section};
+use crate::{Content, Context, Data, Elf, ErrorKind, Format, Plan, Result, Section};
 use headers::{Entry, Headers};
 use image::Image;
 use names::Names;
@@ -119,7 +119,8 @@ fn push_loose(elf: &Elf, section: &Section, plan: &mut Plan) -> headers::Place {
         }
         (Storage::AsItIs | Storage::Inflated, content) => (plain_align, content.clone(), None),
     };
-    let name = content.format().map(|_| section.name.clone());
+    let may_fail = content.format().is_some() || content.stored().is_some_and(Data::is_patched);
+    let name = may_fail.then(|| section.name.clone());
     let piece =
         plan.push(Piece { position: Position::Aligned(align), content, compress, section: name });
     headers::Place::Written { piece, format: compress.map(|(compression, _)| compression.format()) }

@@ -26,9 +26,7 @@ impl Names {
     pub(super) fn build(elf: &mut Elf, rewrote_symbols: bool) -> Result<Self> {
         let mut names = vec![Name::default(); elf.sections.len()];
         let Some(table_id) = elf.names else { return Ok(Self(names)) };
-        let old_table = elf
-            .file_range(table_id)
-            .map(|range| elf.original().window(range.start, range.end - range.start));
+        let old_table = elf.file_range(table_id).map(|range| elf.original().range(range));
         let mut bytes =
             old_table.as_ref().map(Data::read).transpose()?.unwrap_or_default().into_owned();
         if bytes.first() != Some(&0) || bytes.last() != Some(&0) {

@@ -3,10 +3,9 @@
 use object::elf::{self, SymbolSection};
 
 use crate::tables::group::Group;
+use crate::tables::symbol_users::NewIndices;
 use crate::tables::{EncodedSymbols, symbol_users};
-use crate::{
-    Class, Context, Elf, Error, Info, Printable, Result, Section, SectionId, SymbolId, SymbolTable,
-};
+use crate::{Class, Context, Elf, Error, Info, Result, Section, SectionId, SymbolId, SymbolTable};
 
 pub(super) struct Numbering {
     /// By section id.
@@ -120,14 +119,10 @@ impl Numbering {
             new_indices[id.index()] = Some(index);
         }
         if !(0..).zip(&new_indices).all(|(old, &new)| new == Some(old)) {
-            let header = elf.header;
+            let (header, new_indices) = (elf.header, NewIndices::new(elf, new_indices));
             for user in elf.symbol_users() {
-                let mut section = elf.sections[user.index()].take().expect("it was just listed");
-                symbol_users::renumber(&header, &mut section, &new_indices, |symbol| {
-                    still_needed(elf, symbol)
-                })
-                .in_section(&section.name)?;
-                elf.sections[user.index()] = Some(section);
+                symbol_users::renumber(&header, &mut elf[user], &new_indices)
+                    .in_section(&elf[user].name)?;
             }
         }
 
@@ -166,17 +161,6 @@ fn fit_extended_indices(elf: &mut Elf, table: SectionId) -> Option<SectionId> {
             ..Section::new(".symtab_shndx", Vec::new())
         })
     })
-}
-
-/// The error for a symbol that is gone, named from the table as it was read.
-fn still_needed(elf: &Elf, id: SymbolId) -> Error {
-    let name = Elf::parse(elf.original().clone()).ok().and_then(|original| {
-        let table = original.symbols().ok()?;
-        let (_, symbol) = table.iter().find(|&(other, _)| other == id)?;
-        Some(Printable(original.display_name(&table, symbol)).to_string())
-    });
-    let name = name.unwrap_or_else(|| id.0.to_string());
-    Error::refused(format!("it needs symbol {name}, which would be removed"))
 }
 
 fn ids_of_kind(elf: &Elf, kind: elf::SectionType) -> Vec<SectionId> {

@@ -36,7 +36,7 @@ pub(super) fn image(elf: &Elf) -> Image {
         if !block.input.contains(&program_headers.start) {
             block.shift = block.input.start - image.next_congruent(block.input.start, block.align);
         }
-        let bytes = origin.data.window(block.input.start, block.input.end - block.input.start);
+        let bytes = origin.data.range(block.input.clone());
         image.write(block.input.start - block.shift, bytes.into());
     }
 

@@ -4,23 +4,25 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
+use super::sink::CHUNK;
 use super::{Piece, Placed, Sink};
 use crate::{Compressed, Content, Data, Result};
 
-/// Smaller pieces are gathered into one write.
+/// A larger piece is left to the sink, which may share its blocks or use two threads.
+const GATHER_BELOW: u64 = 1 << 20;
+/// From this size on, a gap stays a hole, and bytes in memory are written from where they are.
 const DIRECT_FROM: u64 = 64 << 10;
-const GATHER_UP_TO: usize = 256 << 10;
 /// Below this much to inflate, starting threads costs more than it saves.
 const PARALLEL_FROM: u64 = 512 << 10;
 
 pub(super) fn fill(sink: &impl Sink, pieces: &[Piece], placed: &[Placed]) -> Result<()> {
     reserve(sink, pieces, placed);
-    let mut copier = Copier { sink, start: 0, gathered: Vec::new() };
+    let mut copier = Copier { sink, start: 0, end: 0, buffer: Vec::new() };
     let mut to_inflate = Vec::new();
     for (piece, placed) in pieces.iter().zip(placed).filter(|(_, placed)| !placed.is_compressed) {
         match &piece.content {
             Content::Absent { .. } => {}
-            Content::Plain(data) => copier.copy(data, placed)?,
+            Content::Plain(data) => piece.blame(copier.copy(data, placed))?,
             Content::Compressed(compressed) => to_inflate.push((piece, compressed, placed.offset)),
         }
     }
@@ -59,32 +61,53 @@ fn inflate(sink: &impl Sink, compressed: &Compressed, mut offset: u64) -> Result
     })
 }
 
-/// Copies pieces in order, since a later one may cover an earlier one.
+/// Copies pieces in order, since a later one may cover an earlier one. Neighbours are gathered in
+/// one buffer, and written in aligned chunks.
 struct Copier<'a, S> {
     sink: &'a S,
+    /// Where the bytes in `buffer` belong.
     start: u64,
-    gathered: Vec<u8>,
+    end: u64,
+    buffer: Vec<u8>,
 }
 
 impl<S: Sink> Copier<'_, S> {
     fn copy(&mut self, data: &Data, placed: &Placed) -> Result<()> {
-        if data.len() >= DIRECT_FROM {
+        let limit = if data.in_memory().is_some() { DIRECT_FROM } else { GATHER_BELOW };
+        if S::IS_MEMORY || data.len() >= limit {
             self.flush()?;
             return self.sink.copy_at(placed.offset, data);
         }
-        let follows = self.start + self.gathered.len() as u64 + placed.padding == placed.offset;
-        if !follows || placed.padding >= DIRECT_FROM || self.gathered.len() >= GATHER_UP_TO {
+        if self.end + placed.padding != placed.offset || placed.padding >= DIRECT_FROM {
             self.flush()?;
-            self.start = placed.offset;
+            (self.start, self.end) = (placed.offset, placed.offset);
         }
-        let at = (placed.offset - self.start) as usize;
-        self.gathered.resize(at + data.len() as usize, 0);
-        data.copy_to(&mut self.gathered[at..])
+        self.gather(&Data::repeat(0, placed.offset - self.end))?;
+        self.gather(data)
+    }
+
+    fn gather(&mut self, data: &Data) -> Result<()> {
+        if self.buffer.is_empty() {
+            self.buffer = vec![0; CHUNK as usize];
+        }
+        let mut done = 0;
+        while done < data.len() {
+            let len = (data.len() - done).min(CHUNK - self.end % CHUNK);
+            let free = &mut self.buffer[(self.end - self.start) as usize..];
+            data.skip(done).copy_to(&mut free[..len as usize])?;
+            (done, self.end) = (done + len, self.end + len);
+            if self.end.is_multiple_of(CHUNK) {
+                self.flush()?;
+            }
+        }
+        Ok(())
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.sink.write_at(self.start, &self.gathered)?;
-        self.gathered.clear();
-        Ok(())
+        let start = std::mem::replace(&mut self.start, self.end);
+        match &self.buffer[..(self.end - start) as usize] {
+            [] => Ok(()),
+            gathered => self.sink.write_at(start, gathered),
+        }
     }
 }

@@ -13,6 +13,9 @@ use crate::{Data, Error, Result};
 
 /// An empty target that takes writes at any offset, from any thread. What is not written is zero.
 pub(crate) trait Sink: Sync {
+    /// Whether small writes cost no more than one large one.
+    const IS_MEMORY: bool = false;
+
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()>;
 
     fn set_len(&self, len: u64) -> Result<()>;
@@ -25,7 +28,7 @@ pub(crate) trait Sink: Sync {
 
 /// It fits the L2 cache. Writes that are aligned to it fill whole large folios of the page cache,
 /// which makes this copy faster than the kernel's own.
-const CHUNK: u64 = 256 << 10;
+pub(super) const CHUNK: u64 = 256 << 10;
 /// From this size on, one thread reads while another writes. More would only queue for the inode.
 const TWO_THREADS_FROM: u64 = 6 << 20;
 /// File systems share whole blocks only.
@@ -35,7 +38,7 @@ impl NamedFile {
     fn copy_through_memory(&self, offset: u64, data: &Data) -> Result<()> {
         let next = AtomicU64::new(offset / CHUNK);
         let copy = || {
-            let mut buffer = Vec::new();
+            let mut buffer = vec![0; if data.in_memory().is_some() { 0 } else { CHUNK as usize }];
             loop {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let start = offset.max(index * CHUNK);
@@ -45,7 +48,7 @@ impl NamedFile {
                 }
             }
         };
-        if data.len() < TWO_THREADS_FROM || data.location().is_none() {
+        if data.len() < TWO_THREADS_FROM || data.in_memory().is_some() {
             return copy();
         }
         let (first, second) = rayon::join(copy, copy);
@@ -141,6 +144,8 @@ impl MemorySink {
 }
 
 impl Sink for MemorySink {
+    const IS_MEMORY: bool = true;
+
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         self.with_range(offset, bytes.len() as u64, |range| {
             range.copy_from_slice(bytes);

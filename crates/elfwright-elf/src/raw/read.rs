@@ -2,7 +2,7 @@
 
 use object::elf::{self, SymbolVisibility};
 
-use crate::{Context, Data, Definition, Elf, Error, Input, Platform, Result, Section, Symbol};
+use crate::{Data, Definition, Elf, Error, Platform, Result, Section, Symbol};
 
 /// The symbols that mark the bytes of a binary input.
 #[derive(Clone, Debug)]
@@ -36,8 +36,7 @@ impl Elf {
     }
 
     /// An object with the content of an Intel HEX or S-record file, in sections `.sec1` and up.
-    pub fn from_hex_records(input: &Input, platform: Platform) -> Result<Self> {
-        let data = input.data();
+    pub fn from_hex_records(data: &Data, platform: Platform) -> Result<Self> {
         let text = data.read()?;
         let mut image = Image::default();
         for (number, line) in (1..)
@@ -53,9 +52,7 @@ impl Elf {
                 }
                 _ => Err("it is neither an Intel HEX record nor an S-record"),
             };
-            outcome
-                .map_err(|why| Error::malformed(format!("line {number}: {why}")))
-                .in_file(input.path())?;
+            outcome.map_err(|why| Error::malformed(format!("line {number}: {why}")))?;
         }
         let mut elf = Self::empty_object(platform);
         elf.header.entry = image.entry;

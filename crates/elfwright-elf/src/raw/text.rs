@@ -141,6 +141,9 @@ fn s_records(
 }
 
 fn verilog(blocks: &[Block], width: usize, order: ByteOrder, sink: Sink) -> Result<()> {
+    if !LINE_BYTES.is_multiple_of(width) {
+        return Err(Error::unsupported(format!("a Verilog word cannot have {width} bytes")));
+    }
     for_each_stretch(blocks, |address, bytes| {
         if !address.is_multiple_of(width as u64) {
             return Err(Error::refused(format!(

@@ -1,12 +1,17 @@
 //! REL, RELA and CREL, as one list of entries.
 
+use std::sync::Arc;
+
 use object::elf;
 use object::read::elf::{CrelIterator, FileHeader};
 use object::write::elf::Rel;
 
 use super::crel;
+use super::symbol_users::NewIndices;
 use crate::model::{for_class, records};
-use crate::{ByteOrder, Class, Encoding, Error, Header, Result, Section};
+use crate::{
+    ByteOrder, Class, Content, Context, Data, Elf, Encoding, Error, Header, Result, Section,
+};
 
 pub(crate) struct Relocations {
     is_compact: bool,
@@ -14,11 +19,10 @@ pub(crate) struct Relocations {
     pub(crate) entries: Vec<Rel>,
 }
 
-impl crate::Elf {
+impl Elf {
     /// The entries of a REL, RELA or CREL section. Those of REL have an addend of zero.
     pub fn relocations(&self, section: &Section) -> Result<Vec<Rel>> {
-        let table = Relocations::read(self.header(), section);
-        crate::Context::in_section(table.map(|table| table.entries), &section.name)
+        Ok(Relocations::read(self.header(), section).in_section(&section.name)?.entries)
     }
 }
 
@@ -87,22 +91,29 @@ pub(super) fn for_each_symbol(
 pub(super) fn with_symbols(
     header: &Header,
     section: &Section,
-    new_index: impl Fn(u32) -> Result<u32>,
-) -> Result<Vec<u8>> {
+    new: &Arc<NewIndices>,
+) -> Result<Data> {
     let Some(field) = SymbolField::of(header, section) else {
         let mut relocations = Relocations::read(header, section)?;
         for entry in &mut relocations.entries {
-            entry.r_sym = new_index(entry.r_sym)?;
+            entry.r_sym = new.require(entry.r_sym)?;
         }
-        return Ok(relocations.encode(header));
+        return Ok(relocations.encode(header).into());
     };
-    let mut bytes = section.read()?.into_owned();
-    for entry in bytes.chunks_exact_mut(field.entry_size) {
-        let old = field.read(entry);
-        let new = new_index(old >> field.shift)? << field.shift | old & ((1 << field.shift) - 1);
-        entry[field.offset..][..4].copy_from_slice(&field.encoding.u32_bytes(new));
-    }
-    Ok(bytes)
+    let table = match &section.content {
+        Content::Plain(table) => table,
+        _ => &section.read()?.into_owned().into(),
+    };
+    let new = new.clone();
+    table.patched(field.entry_size, move |entries| {
+        for entry in entries.chunks_exact_mut(field.entry_size) {
+            let old = field.read(entry);
+            let word =
+                new.require(old >> field.shift)? << field.shift | old & ((1 << field.shift) - 1);
+            entry[field.offset..][..4].copy_from_slice(&field.encoding.u32_bytes(word));
+        }
+        Ok(())
+    })
 }
 
 /// Where an entry of REL or RELA has its symbol index. Most edits touch nothing else.

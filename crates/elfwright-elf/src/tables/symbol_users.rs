@@ -1,11 +1,14 @@
 //! The sections that hold symbol indices: relocations, groups and `.llvm_addrsig`.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use object::elf::{self, SectionType};
 
 use super::relocations::{self, Relocations};
-use crate::{Context, Elf, Error, Header, Info, Result, Section, SectionId, SymbolId, SymbolTable};
+use crate::{
+    Context, Data, Elf, Error, Header, Info, Printable, Result, Section, SectionId, SymbolTable,
+};
 
 const SHT_LLVM_ADDRSIG: SectionType = SectionType(0x6fff_4c03);
 /// It links to the symbol table, but names its symbols through relocations.
@@ -75,28 +78,58 @@ fn no_such_symbol(index: u32) -> Error {
     Error::malformed(format!("it names symbol {index}, which does not exist"))
 }
 
-/// Rewrites the symbol indices in `section`. `new_index` has an entry for each old symbol;
-/// `missing` makes the error for one that is gone but still needed.
+/// The index that each symbol is to have.
+pub(crate) struct NewIndices {
+    /// By the old index; `None` for a symbol that is gone.
+    by_old: Vec<Option<u32>>,
+    /// The file as it was read, which still has the names of those.
+    original: Data,
+}
+
+impl NewIndices {
+    pub(crate) fn new(elf: &Elf, by_old: Vec<Option<u32>>) -> Arc<Self> {
+        Arc::new(Self { by_old, original: elf.original().clone() })
+    }
+
+    fn look_up(&self, old: u32) -> Result<Option<u32>> {
+        self.by_old.get(old as usize).copied().ok_or_else(|| no_such_symbol(old))
+    }
+
+    #[inline]
+    pub(super) fn require(&self, old: u32) -> Result<u32> {
+        self.look_up(old)?.ok_or_else(|| self.still_needed(old))
+    }
+
+    #[cold]
+    fn still_needed(&self, old: u32) -> Error {
+        let name = Elf::parse(self.original.clone()).ok().and_then(|original| {
+            let table = original.symbols().ok()?;
+            Some(Printable(original.display_name(&table, table.at(old as usize)?)).to_string())
+        });
+        let name = name.unwrap_or_else(|| old.to_string());
+        Error::refused(format!("it needs symbol {name}, which would be removed"))
+    }
+}
+
+/// Rewrites the symbol indices in `section`.
 pub(crate) fn renumber(
     header: &Header,
     section: &mut Section,
-    new_index: &[Option<u32>],
-    missing: impl Fn(SymbolId) -> Error,
+    new: &Arc<NewIndices>,
 ) -> Result<()> {
-    let look_up =
-        |index: u32| new_index.get(index as usize).copied().ok_or_else(|| no_such_symbol(index));
-    let require = |index: u32| look_up(index)?.ok_or_else(|| missing(SymbolId(index)));
     match (section.kind, section.info) {
-        (elf::SHT_GROUP, Info::Value(signature)) => section.info = Info::Value(require(signature)?),
+        (elf::SHT_GROUP, Info::Value(signature)) => {
+            section.info = Info::Value(new.require(signature)?)
+        }
         _ if section.is_relocations() => {
-            section.content = relocations::with_symbols(header, section, require)?.into()
+            section.content = relocations::with_symbols(header, section, new)?.into()
         }
         (SHT_LLVM_ADDRSIG, _) => {
             let old = section.read()?;
             let (mut rest, mut bytes) = (&old[..], Vec::new());
             while !rest.is_empty() {
                 let index = leb128::read::unsigned(&mut rest).map_err(Error::malformed)?;
-                if let Some(index) = look_up(index.try_into().unwrap_or(u32::MAX))? {
+                if let Some(index) = new.look_up(index.try_into().unwrap_or(u32::MAX))? {
                     leb128::write::unsigned(&mut bytes, index.into())
                         .expect("writing to memory cannot fail");
                 }

@@ -13,6 +13,7 @@ mod response_files;
 mod rewrite;
 mod strip;
 mod targets;
+mod tool;
 mod values;
 
 use std::ffi::OsString;
@@ -20,6 +21,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
+pub(crate) use tool::Tool;
 
 use crate::terminal;
 
@@ -29,14 +31,6 @@ pub(crate) enum DropIn {
     Editor(Tool),
     Addr2line,
     LlvmSymbolizer,
-}
-
-/// The tools that share the flag tables.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Tool {
-    Objcopy,
-    Strip,
-    EuStrip,
 }
 
 impl DropIn {
@@ -90,14 +84,6 @@ impl DropIn {
 }
 
 impl Tool {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Objcopy => "objcopy",
-            Self::Strip => "strip",
-            Self::EuStrip => "eu-strip",
-        }
-    }
-
     pub(crate) fn run(self, arguments: &[OsString]) -> anyhow::Result<ExitCode> {
         let request = match arguments::parse(self, arguments)? {
             arguments::Parsed::Answer(text) => {

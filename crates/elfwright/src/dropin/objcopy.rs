@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use elfwright_elf::rules::{Edits, Mode};
 use elfwright_elf::{
-    BinarySymbols, ByteOrder, Class, Commit, Durability, Elf, Encoding, FileKind, Input, Plan,
-    Platform, Printable, RawFormat, SectionId, Target, abi,
+    BinarySymbols, ByteOrder, Class, Commit, Context as _, Durability, Elf, Encoding, FileKind,
+    Input, Plan, Platform, Printable, RawFormat, SectionId, Target, abi,
 };
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -97,7 +97,8 @@ fn read(request: &Request, input: &Input) -> Result<Elf> {
             Elf::from_binary(input.data(), platform_for_image(request)?, &symbols)?
         }
         Some(FileFormat::IntelHex | FileFormat::SRecords) => {
-            Elf::from_hex_records(input, platform_for_image(request)?)?
+            Elf::from_hex_records(&input.data(), platform_for_image(request)?)
+                .in_file(input.path())?
         }
         Some(FileFormat::Verilog) => bail!("verilog is an output format only"),
     })
@@ -140,7 +141,7 @@ fn dump(request: &Request, elf: &Elf, name: &[u8], id: Option<SectionId>) -> Res
     })?;
     let mut plan = Plan::new(elf.path());
     match elf.file_range(id).filter(|_| request.edits.debug_compression != Some(None)) {
-        Some(range) => plan.append(elf.original().window(range.start, range.end - range.start)),
+        Some(range) => plan.append(elf.original().range(range)),
         None => plan.append(elf[id].content.clone()),
     }
     Ok(plan)

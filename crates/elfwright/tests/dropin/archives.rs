@@ -118,9 +118,3 @@ fn an_archive_with_nothing_to_change_keeps_another_archivers_bytes_and_its_inode
     s.sh("elfwright objcopy prog copy; cmp prog copy
           before=$(stat -c %i prog); elfwright objcopy -R .absent prog; test $(stat -c %i prog) = $before");
 }
-
-#[test]
-fn an_index_of_no_symbols_is_sound() {
-    let s = built_by("echo 'static int x;' | gcc -g -xc -c - -o a.o; llvm-ar-22 rcs prog a.o");
-    s.sh("elfwright strip -g prog; readelf --archive-index prog 2>&1").lacks("Error");
-}

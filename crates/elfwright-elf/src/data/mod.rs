@@ -1,3 +1,5 @@
+mod patched;
+
 use std::borrow::Cow;
 use std::fs::File;
 use std::ops::Range;
@@ -5,6 +7,8 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fmt, io};
+
+use patched::Patched;
 
 use crate::{Context, Error, ErrorKind, Result};
 
@@ -23,6 +27,7 @@ enum Store {
     Memory(Arc<Vec<u8>>),
     File(Arc<NamedFile>),
     Repeated(u8),
+    Patched(Arc<Patched>),
 }
 
 /// An open file, and what to call it in an error.
@@ -69,6 +74,11 @@ impl Data {
             start: self.start + offset,
             len: len.min(self.len - offset),
         }
+    }
+
+    /// As much of `range` as is there.
+    pub fn range(&self, range: Range<u64>) -> Self {
+        self.window(range.start, range.end.saturating_sub(range.start))
     }
 
     /// At most the first `len` bytes.
@@ -141,6 +151,7 @@ impl Data {
                 buffer.fill(*byte);
                 Ok(())
             }
+            Store::Patched(patched) => patched.copy_to(self.start, buffer),
             Store::File(named) => named
                 .file
                 .read_exact_at(buffer, self.start)
@@ -152,18 +163,18 @@ impl Data {
         }
     }
 
-    fn in_memory(&self) -> Option<&[u8]> {
+    pub(crate) fn in_memory(&self) -> Option<&[u8]> {
         match &self.store {
             Store::Memory(bytes) => Some(&bytes[self.start as usize..][..self.len as usize]),
-            Store::File(_) | Store::Repeated(_) => None,
+            _ => None,
         }
     }
 
     /// The file that holds the bytes, and their offset in it.
     pub(crate) fn location(&self) -> Option<(&NamedFile, u64)> {
         match &self.store {
-            Store::Memory(_) | Store::Repeated(_) => None,
             Store::File(named) => Some((named, self.start)),
+            _ => None,
         }
     }
 }
