@@ -48,6 +48,16 @@ pub enum Refusal {
     Conflict { id: BuildId, slot: Slot, first: String },
     #[error("it is stored, but needs a file that is not; publish that too ({0})")]
     NoDwzFile(String),
+    #[error(
+        "it is stored without {count} of its sources, such as {}, which differs from the MD5 sum in its DWARF; publish it again with the sources that it was built from",
+        Printable::path(first)
+    )]
+    OtherSources { count: usize, first: PathBuf },
+    #[error(
+        "it is stored without {count} of its sources, such as {}, which was modified after it was built; if only the dates have changed, pass --ignore-source-dates",
+        Printable::path(first)
+    )]
+    NewerSources { count: usize, first: PathBuf },
     #[error("its lines would be incomplete: {0}")]
     Incomplete(Reason),
     #[error("{0}")]
@@ -75,8 +85,8 @@ pub enum StoreFault {
     Gone,
     #[error("{key} is damaged: {why}")]
     Damaged { key: String, why: String },
-    #[error("the path of a store to publish to must be UTF-8")]
-    NotUtf8,
+    #[error("{key}: {cause}")]
+    File { key: String, cause: io::Error },
     #[error("{0}")]
     Io(#[from] io::Error),
     #[error("{}", with_causes(.0))]

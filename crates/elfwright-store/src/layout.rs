@@ -134,6 +134,16 @@ pub(crate) struct Record {
     pub(crate) fingerprints: Vec<Digest>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_reproducer: bool,
+    /// Whether the published file has split units, and so can give no higher rank.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_from_split_dwarf: bool,
+}
+
+impl Record {
+    /// Whether `input` is the very file that was published.
+    pub(crate) fn is_from(&self, input: Option<&Input>) -> bool {
+        self.origin.is_some() && self.origin == input.map(Stamp::of)
+    }
 }
 
 /// Tells that a file is the one that was published, without reading it.

@@ -130,9 +130,13 @@ impl<'a> Unit<'a> {
         Frame { file: self.path(file).cloned(), line, column, discriminator, ..Frame::default() }
     }
 
-    /// The paths of all its files.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &Arc<str>> {
-        (0..self.paths.len() as u32).filter_map(|index| self.path(index))
+    /// The paths of all its files, each with its MD5 sum if the table gives one.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (Vec<u8>, Option<[u8; 16]>)> {
+        let md5 = |index| {
+            let header = self.raw.line_program.as_ref()?.header();
+            Some(*header.file(index)?.md5()).filter(|sum| *sum != [0; 16])
+        };
+        (0..self.paths.len() as u64).filter_map(move |it| Some((self.join_path(it)?, md5(it))))
     }
 
     /// A path that has been asked for before.
@@ -141,11 +145,12 @@ impl<'a> Unit<'a> {
     }
 
     pub(super) fn path(&self, index: u32) -> Option<&Arc<str>> {
-        self.paths.get(index as usize)?.get_or_init(|| self.join_path(index.into())).as_ref()
+        let text = || Some(String::from_utf8_lossy(&self.join_path(index.into())?).into());
+        self.paths.get(index as usize)?.get_or_init(text).as_ref()
     }
 
     /// Joins the parts as LLVM does, and like it does not resolve `.` or `..`.
-    fn join_path(&self, index: u64) -> Option<Arc<str>> {
+    fn join_path(&self, index: u64) -> Option<Vec<u8>> {
         let header = self.raw.line_program.as_ref()?.header();
         let is_version_5 = header.version() >= 5;
         let file = header.file(index).filter(|_| index > 0 || is_version_5)?;
@@ -164,6 +169,6 @@ impl<'a> Unit<'a> {
             }
             path.extend_from_slice(&part);
         }
-        Some(String::from_utf8_lossy(&path).into())
+        Some(path)
     }
 }

@@ -4,9 +4,9 @@ mod answer;
 mod go;
 mod symbols;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 pub use answer::{Answer, Frame, Reason, Variable};
 use elfwright_elf::{Elf, Section, abi};
@@ -300,17 +300,19 @@ impl Symbolizer {
         });
     }
 
-    /// Every source file that the line tables name, as the frames spell it. Damaged units are left out.
-    pub fn source_files(&self) -> BTreeSet<Arc<str>> {
+    /// Every source file that the line tables name, with the MD5 sums that they give for it. Damaged
+    /// units are left out.
+    pub fn source_files(&self) -> BTreeMap<Vec<u8>, BTreeSet<[u8; 16]>> {
         let list = self.with_dwarf(|dwarf| {
-            let units = dwarf
-                .unit_offsets()
-                .0
-                .into_par_iter()
-                .filter_map(|offset| dwarf.read_unit(offset).ok());
-            units.flat_map_iter(|unit| unit.paths().cloned().collect::<Vec<_>>()).collect()
+            let offsets = dwarf.unit_offsets().0.into_par_iter();
+            let units = offsets.filter_map(|offset| dwarf.read_unit(offset).ok());
+            units.flat_map_iter(|unit| unit.files().collect::<Vec<_>>()).collect::<BTreeSet<_>>()
         });
-        list.unwrap_or_default()
+        let mut files = BTreeMap::<_, BTreeSet<_>>::new();
+        for (path, md5) in list.unwrap_or_default() {
+            files.entry(path).or_default().extend(md5);
+        }
+        files
     }
 }
 

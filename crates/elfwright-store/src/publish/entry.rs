@@ -7,7 +7,7 @@ use elfwright_elf::{Data, Input, Plan};
 use super::Added;
 use crate::layout::{Digest, Record, Stamp, header_text};
 use crate::runtime::block_on;
-use crate::store::Writer;
+use crate::store::{Readers, Writer};
 use crate::{BuildId, Refusal, Result, Slot};
 
 /// A file that is to fill a slot.
@@ -17,6 +17,8 @@ pub(super) struct Entry<'a> {
     pub(super) path: &'a Path,
     pub(super) input: Option<&'a Input>,
     pub(super) has_reproducer: bool,
+    /// What fills the slot now.
+    pub(super) first: Option<Record>,
 }
 
 /// What is to be stored, before the work of writing it.
@@ -24,11 +26,12 @@ pub(super) struct Recipe {
     pub(super) plan: Plan,
     /// If it differs from the input's.
     pub(super) fingerprint: Option<Digest>,
+    pub(super) is_from_split_dwarf: bool,
 }
 
 impl From<Plan> for Recipe {
     fn from(plan: Plan) -> Self {
-        Self { plan, fingerprint: None }
+        Self { plan, fingerprint: None, is_from_split_dwarf: false }
     }
 }
 
@@ -40,11 +43,11 @@ impl Entry<'_> {
         fingerprint: impl FnOnce() -> Result<Digest>,
         recipe: impl FnOnce() -> Result<Recipe>,
     ) -> Result<Added> {
-        let (store, origin) = (writer.store, self.input.map(Stamp::of));
-        let first = block_on(store.record(self.id, &self.slot))?;
-        let is_whole = first.as_ref().map_or(Ok(false), |it| block_on(store.holds(&it.blob)))?;
-        let usable = first.as_ref().filter(|first| is_whole && self.asks_no_more_than(first));
-        if usable.is_some_and(|first| origin.is_some() && first.origin == origin) {
+        let first = self.first.as_ref();
+        let is_whole = first.map_or(Ok(false), |it| block_on(writer.store.holds(&it.blob)))?;
+        let usable = first.filter(|first| is_whole && self.asks_no_more_than(first));
+        if let Some(same) = usable.filter(|first| first.is_from(self.input)) {
+            writer.admit(&same.blob, self.readers());
             return Ok(Added::NOTHING);
         }
         let fingerprint = fingerprint()?;
@@ -55,18 +58,24 @@ impl Entry<'_> {
         let recipe = recipe()?;
         let fingerprints: Vec<_> = [fingerprint].into_iter().chain(recipe.fingerprint).collect();
         if let Some(first) = first {
-            self.require_same(&first, &fingerprints)?;
+            self.require_same(first, &fingerprints)?;
             return if is_whole {
                 Ok(Added::NOTHING)
             } else {
-                self.mend(writer, &first, recipe.plan)
+                self.mend(writer, first, recipe.plan)
             };
         }
         let content = self.write(recipe.plan)?;
         let blob = Writer::name_of(&content)?;
-        writer.put(&blob, &content)?;
-        let (name, has_reproducer) = (self.name(), self.has_reproducer);
-        let record = Record { blob, name, origin, fingerprints, has_reproducer };
+        writer.put(&blob, &content, self.readers())?;
+        let record = Record {
+            blob,
+            name: self.name(),
+            origin: self.input.map(Stamp::of),
+            fingerprints,
+            has_reproducer: self.has_reproducer,
+            is_from_split_dwarf: recipe.is_from_split_dwarf,
+        };
         match writer.claim(self.id, &self.slot, &record)? {
             None => Ok(Added::file(blob.size)),
             Some(first) => self.require_same(&first, &record.fingerprints).map(|()| Added::NOTHING),
@@ -81,7 +90,7 @@ impl Entry<'_> {
                        remove the record";
             return Err(writer.store.damaged(self.slot.key(self.id), why));
         }
-        writer.put(&first.blob, &content).map(|()| Added::file(first.blob.size))
+        writer.put(&first.blob, &content, self.readers()).map(|()| Added::file(first.blob.size))
     }
 
     /// A private copy, so that the bytes that are hashed are those that are stored.
@@ -89,6 +98,10 @@ impl Entry<'_> {
         let content = plan.into_data()?;
         self.input.map_or(Ok(()), Input::check_unchanged)?;
         Ok(content)
+    }
+
+    fn readers(&self) -> Readers {
+        self.input.map_or(Readers::ALL, Readers::of)
     }
 
     fn asks_no_more_than(&self, first: &Record) -> bool {

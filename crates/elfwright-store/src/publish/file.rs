@@ -2,19 +2,18 @@
 
 use std::path::Path;
 
-use elfwright_debuginfo::batch::largest_first;
 use elfwright_debuginfo::{
-    ExtractOptions, Keep, Located, Locator, Outcome, Reason, Skip, Symbolizer,
-    drop_link_reproducer, extract_located, is_link_reproducer, supplementary_id,
+    ExtractOptions, Keep, Located, Locator, Outcome, Reason, Skip, drop_link_reproducer,
+    extract_located, is_link_reproducer, supplementary_id,
 };
-use elfwright_elf::{Elf, Plan, Strip};
+use elfwright_elf::{Elf, Strip};
 
 use super::content::{debug_fingerprint, executable_fingerprint, is_dwz_file, rank_of};
 use super::entry::{Entry, Recipe};
+use super::ranks::Ranks;
 use super::survey::required_id;
 use super::{Added, Published, Publisher};
-use crate::runtime::block_on;
-use crate::store::Writer;
+use crate::layout::Record;
 use crate::{BuildId, Refusal, Result, Slot};
 
 impl Publisher<'_> {
@@ -22,10 +21,9 @@ impl Publisher<'_> {
         let (program, best) = (located.program(), located.best());
         let id = required_id(program, path)?;
         let rank = rank_of(best).map(|rank| rank.min(self.options.extract.keep));
+        let mut ranks = Ranks::of(&self.writer, &id);
         // No client can ask for a .dwo file, so what it holds must be folded in.
-        let is_split = rank == Some(Keep::All)
-            && self.served_rank(&id)? != rank
-            && Symbolizer::new(located.clone()).has_split_units();
+        let is_split = rank == Some(Keep::All) && ranks.must_fold(&located)?;
         let rank = if is_split { Some(Keep::Lines) } else { rank };
         let mut published = Published::nothing(id.clone(), rank);
         let mut missing_dwz_file = None;
@@ -40,13 +38,15 @@ impl Publisher<'_> {
                 let needed = supplementary_id(best).filter(|_| rank == Keep::All);
                 match (needed.and_then(|id| BuildId::new(&id)), located.supplementary()) {
                     (Some(id), Some(shared)) => published.dwz_file = self.dwz_file(&id, shared)?,
-                    (Some(id), None) if self.served_rank(&id)?.is_none() => {
+                    (Some(id), None)
+                        if self.writer.record(&id, &Slot::Debug(Keep::All))?.is_none() =>
+                    {
                         missing_dwz_file = Some(located.why_no_supplementary());
                     }
                     _ => {}
                 }
                 published.debug_file =
-                    self.debug_file(&id, rank, &located, &mut published.losses)?;
+                    self.debug_file(ranks, rank, is_split, &located, &mut published.losses)?;
             }
             None => {}
         }
@@ -69,18 +69,15 @@ impl Publisher<'_> {
         })
     }
 
-    fn served_rank(&self, id: &BuildId) -> Result<Option<Keep>> {
-        Ok(block_on(self.writer.store.find_debug_file(id))?.map(|(rank, _)| rank))
-    }
-
     fn debug_file(
         &self,
-        id: &BuildId,
+        mut ranks: Ranks,
         rank: Keep,
+        is_from_split_dwarf: bool,
         located: &Located,
         losses: &mut Vec<Reason>,
     ) -> Result<Added> {
-        if rank < Keep::All && self.served_rank(id)? > Some(rank) {
+        if ranks.has_higher_than(rank)? {
             return Ok(Added::NOTHING);
         }
         let elf = located.best();
@@ -96,9 +93,10 @@ impl Publisher<'_> {
                 return Err(Refusal::Incomplete(part.clone()).at(elf.path()));
             }
             let fingerprint = is_slimmed.then(|| debug_fingerprint(&debug, rank)).transpose()?;
-            Ok(Recipe { fingerprint, plan: debug.into_plan()? })
+            Ok(Recipe { fingerprint, plan: debug.into_plan()?, is_from_split_dwarf })
         };
-        let entry = self.entry(id, Slot::Debug(rank), elf.path(), elf);
+        let first = ranks.at(rank)?.cloned();
+        let entry = self.entry(ranks.id, Slot::Debug(rank), first, elf.path(), elf);
         entry.publish(&self.writer, || debug_fingerprint(elf, rank), recipe)
     }
 
@@ -109,7 +107,8 @@ impl Publisher<'_> {
             return Ok(Added::NOTHING);
         }
         let located = Locator::default().locate(elf.clone());
-        let added = self.debug_file(id, Keep::All, &located, &mut Vec::new())?;
+        let ranks = Ranks::of(&self.writer, id);
+        let added = self.debug_file(ranks, Keep::All, false, &located, &mut Vec::new())?;
         stored.insert(id.clone());
         Ok(added)
     }
@@ -132,50 +131,21 @@ impl Publisher<'_> {
             }
             Ok(elf.into_plan()?.into())
         };
-        let entry = self.entry(id, Slot::Executable, path, elf);
+        let first = self.writer.record(id, &Slot::Executable)?;
+        let entry = self.entry(id, Slot::Executable, first, path, elf);
         entry.publish(&self.writer, || executable_fingerprint(elf), recipe)
     }
 
-    fn entry<'a>(&self, id: &'a BuildId, slot: Slot, path: &'a Path, elf: &'a Elf) -> Entry<'a> {
+    fn entry<'a>(
+        &self,
+        id: &'a BuildId,
+        slot: Slot,
+        first: Option<Record>,
+        path: &'a Path,
+        elf: &'a Elf,
+    ) -> Entry<'a> {
         let has_reproducer = self.options.extract.keep_reproducer
             && elf.sections().any(|(_, section)| is_link_reproducer(section));
-        Entry { id, slot, path, input: elf.input(), has_reproducer }
-    }
-
-    /// One source that fails does not keep out the others.
-    fn sources(&self, located: Located, published: &mut Published) -> Result<()> {
-        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-        let built = modified(located.best().path());
-        let publish = |named: &str| {
-            let Some(input) = self.options.sources.open(named.as_ref())? else { return Ok(None) };
-            let recipe = || {
-                let mut plan = Plan::new(input.path());
-                plan.append(input.data());
-                Ok(plan.into())
-            };
-            let entry = Entry {
-                id: &published.id,
-                slot: Slot::source(named.as_bytes()),
-                path: input.path(),
-                input: Some(&input),
-                has_reproducer: false,
-            };
-            let fingerprint = || Ok(Writer::name_of(&input.data())?.blake3);
-            let is_newer = built.is_some() && modified(input.path()) > built;
-            entry.publish(&self.writer, fingerprint, recipe).map(|added| Some((added, is_newer)))
-        };
-        let named = Symbolizer::new(located).source_files();
-        let outcomes = largest_first(named.iter().map(|name| &**name).collect(), |_| 0, publish);
-        for outcome in outcomes.into_iter().collect::<Result<Vec<_>>>()? {
-            match outcome {
-                Some((added, is_newer)) => {
-                    published.sources += added;
-                    published.newer_sources += if is_newer { added.files } else { 0 };
-                }
-                None => published.sources_left_out += 1,
-            }
-        }
-        published.lacks_all_sources = published.sources_left_out == named.len();
-        Ok(())
+        Entry { id, slot, path, input: elf.input(), has_reproducer, first }
     }
 }

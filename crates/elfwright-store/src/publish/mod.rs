@@ -3,7 +3,9 @@
 mod content;
 mod entry;
 mod file;
+mod ranks;
 mod report;
+mod source_folders;
 mod sources;
 mod survey;
 
@@ -18,7 +20,7 @@ use elfwright_debuginfo::{
 };
 use elfwright_elf::Elf;
 pub use report::{Added, Published};
-pub use sources::SourceFolders;
+pub use source_folders::SourceFolders;
 use survey::{Member, survey};
 
 use crate::store::Writer;
@@ -33,6 +35,8 @@ pub struct PublishOptions {
     pub executables: bool,
     /// Where sources may be taken from.
     pub sources: SourceFolders,
+    /// Whether to store a source that is newer than its program, and that no MD5 sum vouches for.
+    pub ignore_source_dates: bool,
     /// Where else to look for the debug file of a stripped input, and for dwz files.
     pub debug_dirs: Vec<PathBuf>,
 }

@@ -21,8 +21,6 @@ pub struct Published {
     pub executable: Added,
     /// Its sources.
     pub sources: Added,
-    /// How many of those were modified after it was, and so may not be what was compiled.
-    pub newer_sources: usize,
     /// How many sources it names that are missing, or outside the folders that are allowed.
     pub sources_left_out: usize,
     /// Whether that is all of them, as when the build used other paths.
@@ -49,7 +47,6 @@ impl Published {
             dwz_file: Added::NOTHING,
             executable: Added::NOTHING,
             sources: Added::NOTHING,
-            newer_sources: 0,
             sources_left_out: 0,
             lacks_all_sources: false,
             losses: Vec::new(),

@@ -1,53 +1,111 @@
-//! Which source files may be published. DWARF can name any path, so it is never trusted alone.
+//! The sources of one input. What is stored stays, so one that may have been edited since the build
+//! is kept out.
 
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::time::SystemTime;
 
-use elfwright_elf::Input;
+use elfwright_debuginfo::batch::largest_first;
+use elfwright_debuginfo::{Located, Symbolizer};
+use elfwright_elf::{Input, Plan};
+use md5::{Digest, Md5};
 
-use crate::Result;
-use crate::error::cannot;
+use super::entry::Entry;
+use super::{Added, Published, Publisher};
+use crate::store::Writer;
+use crate::{BuildId, Refusal, Result, Slot};
 
-/// The folders that sources are taken from. With none, no source is published.
-#[derive(Clone, Debug, Default)]
-pub struct SourceFolders {
-    roots: Vec<PathBuf>,
-    moves: Vec<(PathBuf, PathBuf)>,
+type Sums = BTreeSet<[u8; 16]>;
+
+enum Fate {
+    Stored(Added),
+    /// It is missing, or outside the folders that are allowed.
+    LeftOut,
+    Differs(PathBuf),
+    IsNewer(PathBuf),
 }
 
-impl SourceFolders {
-    /// Allows the files under `folder`, but not those that a symlink or `..` leads out to.
-    pub fn allow(&mut self, folder: &Path) -> Result<()> {
-        let resolve = || folder.read_dir().and_then(|_| folder.canonicalize());
-        self.roots.push(resolve().map_err(cannot("open the source folder", folder))?);
-        Ok(())
-    }
-
-    /// Looks in `now` for what the DWARF says is under `then`. It allows nothing by itself.
-    pub fn remap(&mut self, then: PathBuf, now: PathBuf) {
-        self.moves.push((then, now));
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.roots.is_empty()
-    }
-
-    /// The file that the DWARF calls `named`, if it exists and is allowed.
-    pub(super) fn open(&self, named: &Path) -> Result<Option<Input>> {
-        // Clients can only ask for absolute paths.
-        if !named.is_absolute() {
-            return Ok(None);
-        }
-        let moved =
-            |(then, now): &(PathBuf, PathBuf)| Some(now.join(named.strip_prefix(then).ok()?));
-        let path = self.moves.iter().find_map(moved).unwrap_or_else(|| named.to_owned());
-        let is_allowed = |path: &Path| self.roots.iter().any(|root| path.starts_with(root));
-        match path.canonicalize() {
-            Ok(real) if is_allowed(&real) && real.is_file() => Ok(Some(Input::open(real)?)),
-            Err(cause) if cause.kind() == ErrorKind::PermissionDenied && is_allowed(&path) => {
-                Err(cannot("open", &path)(cause))
+impl Publisher<'_> {
+    /// One source that fails does not keep out the others.
+    pub(super) fn sources(&self, located: Located, published: &mut Published) -> Result<()> {
+        let program = located.program().path().to_owned();
+        let built = located.best().input().and_then(modified);
+        let named = Symbolizer::new(located).source_files();
+        let publish = |(path, sums): (&Vec<u8>, _)| self.source(&published.id, path, sums, built);
+        let (mut differing, mut newer) = (BTreeSet::new(), BTreeSet::new());
+        for fate in largest_first(named.iter().collect(), |_| 0, publish) {
+            match fate? {
+                Fate::Stored(added) => published.sources += added,
+                Fate::LeftOut => published.sources_left_out += 1,
+                Fate::Differs(path) => _ = differing.insert(path),
+                Fate::IsNewer(path) => _ = newer.insert(path),
             }
-            _ => Ok(None),
+        }
+        published.lacks_all_sources = published.sources_left_out == named.len();
+        let count = differing.union(&newer).count();
+        match (differing.pop_first(), newer.pop_first()) {
+            (Some(first), _) => Err(Refusal::OtherSources { count, first }.at(program)),
+            (None, Some(first)) => Err(Refusal::NewerSources { count, first }.at(program)),
+            (None, None) => Ok(()),
         }
     }
+
+    fn source(
+        &self,
+        id: &BuildId,
+        named: &[u8],
+        sums: &Sums,
+        built: Option<SystemTime>,
+    ) -> Result<Fate> {
+        let Some(input) = self.options.sources.open(OsStr::from_bytes(named).as_ref())? else {
+            return Ok(Fate::LeftOut);
+        };
+        let slot = Slot::source(named);
+        let first = self.writer.record(id, &slot)?;
+        if !first.as_ref().is_some_and(|first| first.is_from(Some(&input)))
+            && let Some(doubt) = self.doubt(&input, sums, built)?
+        {
+            // It is usual to edit a source once its build has been published.
+            return Ok(if first.is_some() { Fate::Stored(Added::NOTHING) } else { doubt });
+        }
+        let recipe = || {
+            let mut plan = Plan::new(input.path());
+            plan.append(input.data());
+            Ok(plan.into())
+        };
+        let fingerprint = || Ok(Writer::name_of(&input.data())?.blake3);
+        let entry = Entry {
+            id,
+            slot,
+            path: input.path(),
+            input: Some(&input),
+            has_reproducer: false,
+            first,
+        };
+        entry.publish(&self.writer, fingerprint, recipe).map(Fate::Stored)
+    }
+
+    /// Sums settle it where the compiler wrote them, as clang does in DWARF 5. Else dates must do.
+    fn doubt(
+        &self,
+        source: &Input,
+        sums: &Sums,
+        built: Option<SystemTime>,
+    ) -> Result<Option<Fate>> {
+        let path = source.path().to_owned();
+        if sums.is_empty() {
+            let is_newer = built.is_some() && modified(source) > built;
+            return Ok(
+                (is_newer && !self.options.ignore_source_dates).then_some(Fate::IsNewer(path))
+            );
+        }
+        let sum: [u8; 16] = Md5::digest(source.data().read()?).into();
+        Ok((!sums.contains(&sum)).then_some(Fate::Differs(path)))
+    }
+}
+
+fn modified(input: &Input) -> Option<SystemTime> {
+    input.metadata().modified().ok()
 }

@@ -67,13 +67,14 @@ pub struct Server {
 
 impl Server {
     /// Checks that the store is there, takes the address, and takes over SIGINT and SIGTERM.
-    pub fn bind(store: Store, mut options: ServeOptions) -> Result<Self> {
+    pub fn bind(mut store: Store, mut options: ServeOptions) -> Result<Self> {
         let mut builder = Builder::new_multi_thread();
         if let Some(threads) = options.threads {
             builder.worker_threads(threads.get());
         }
         let runtime = runtime::start(&mut builder)?;
         runtime.block_on(store.check())?;
+        store.stop_blocking(options.timeout);
         let address = options.listen;
         let start = async {
             let listener = listen(&options)?;

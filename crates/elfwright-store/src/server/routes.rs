@@ -13,6 +13,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use elfwright_debuginfo::Keep;
+use tokio::sync::Semaphore;
 
 use super::download::Download;
 use super::metrics::Metrics;
@@ -25,6 +26,7 @@ type OnFailure = Box<dyn Fn(&Error) + Send + Sync>;
 pub(super) struct Shared {
     pub(super) store: Store,
     pub(super) metrics: Metrics,
+    pub(super) section_searches: Arc<Semaphore>,
     address: SocketAddr,
     timeout: Duration,
     on_failure: OnFailure,
@@ -46,6 +48,7 @@ pub(super) fn router(store: Store, options: &ServeOptions, on_failure: OnFailure
         .with_state(Arc::new(Shared {
             store,
             metrics: Metrics::default(),
+            section_searches: Arc::new(Semaphore::new(section::MAX_SEARCHES)),
             address,
             timeout,
             on_failure,

@@ -13,6 +13,9 @@ use super::routes::Shared;
 use crate::layout::Blob;
 use crate::{Error, Result, Store};
 
+/// Each holds one of the runtime's 512 blocking threads, and its reads may need another.
+pub(super) const MAX_SEARCHES: usize = 128;
+
 /// The section `name` of `file`, as it is stored, if both exist and it has bytes there.
 pub(super) async fn of(
     shared: &Arc<Shared>,
@@ -21,7 +24,11 @@ pub(super) async fn of(
 ) -> Result<Option<Download>> {
     let Some(mut file) = file else { return Ok(None) };
     let (shared, blob, name) = (shared.clone(), file.record.blob, name.to_owned());
-    let search = tokio::task::spawn_blocking(move || locate(&shared.store, blob, &name));
+    let place = shared.section_searches.clone().acquire_owned().await.expect("it is never closed");
+    let search = tokio::task::spawn_blocking(move || {
+        let _held = place;
+        locate(&shared.store, blob, &name)
+    });
     Ok(search.await.expect("the search is not cancelled")?.map(|part| {
         file.part = part;
         file

@@ -1,22 +1,26 @@
 //! Looking things up in a store.
 
+mod folder;
 mod location;
-mod read;
+mod objects;
 mod s3;
+mod upload;
 mod write;
 
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use elfwright_debuginfo::Keep;
 use elfwright_elf::Printable;
+use folder::Folder;
 use futures_util::StreamExt;
 pub use location::{BadLocation, Location};
-pub(crate) use read::Chunks;
-use read::Objects;
+pub(crate) use objects::Chunks;
+use objects::Objects;
 pub use s3::Credentials;
-pub(crate) use write::Writer;
+pub(crate) use write::{Readers, Writer};
 
 use crate::layout::{Blob, MARKER, Record, VERSION};
 use crate::{BuildId, Error, Result, Slot, StoreFault};
@@ -34,7 +38,7 @@ impl Store {
     /// Checks the settings. The store itself is not asked anything yet.
     pub fn new(location: Location, credentials: Credentials) -> Result<Self> {
         let objects = match &location {
-            Location::Folder(root) => Objects::Folder(root.clone()),
+            Location::Folder(root) => Objects::Folder(Folder::new(root.clone())),
             Location::Bucket { name, prefix } => Objects::Bucket(
                 s3::connect(name, prefix, credentials)
                     .map_err(|fault| Error::Store { store: location.to_string(), fault })?,
@@ -46,6 +50,13 @@ impl Store {
     /// Where it is.
     pub fn location(&self) -> &Location {
         &self.location
+    }
+
+    /// From now on no read holds up its thread, and one that takes longer than `limit` fails.
+    pub(crate) fn stop_blocking(&mut self, limit: Duration) {
+        if let Objects::Folder(folder) = &mut self.objects {
+            folder.stop_blocking(limit);
+        }
     }
 
     pub(crate) fn failed(&self, fault: impl Into<StoreFault>) -> Error {
@@ -130,7 +141,7 @@ impl Store {
     /// Where `blob` can be opened as a file, if the store is a folder.
     pub(crate) fn path_of(&self, blob: &Blob) -> Option<PathBuf> {
         match &self.objects {
-            Objects::Folder(root) => Some(root.join(blob.key())),
+            Objects::Folder(folder) => Some(folder.root.join(blob.key())),
             Objects::Bucket(_) => None,
         }
     }

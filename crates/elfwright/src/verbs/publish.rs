@@ -52,6 +52,10 @@ pub(crate) struct Args {
     #[arg(value_parser = OsStringValueParser::new().try_map(two_paths))]
     source_map: Vec<(PathBuf, PathBuf)>,
 
+    /// Store sources that are newer than their program, as after a fresh checkout
+    #[arg(long, requires = "sources")]
+    ignore_source_dates: bool,
+
     #[command(flatten)]
     folders: DebugDirs,
 
@@ -89,6 +93,7 @@ impl Args {
             extract: self.debug.validated(),
             executables: self.executables,
             sources,
+            ignore_source_dates: self.ignore_source_dates,
             debug_dirs: self.folders.debug_dirs,
         };
         let store = self.store.open()?;
@@ -110,10 +115,6 @@ fn describe(path: &str, published: Published) -> PublishedFile {
         terminal::warning(format_args!(
             "{path}: none of its sources is under --sources; if it was built elsewhere, use --source-map; relative paths cannot be served, so give -ffile-prefix-map an absolute prefix"
         ));
-    }
-    if published.newer_sources > 0 {
-        let sources = count(published.newer_sources, "source");
-        terminal::warning(format_args!("{path}: stored {sources} modified after it was built"));
     }
     PublishedFile {
         build_id: published.id.to_string(),

@@ -7,7 +7,7 @@ use testkit::Text;
 
 use crate::mock::{begin_download, failing_relay, rest_of};
 use crate::seaweed;
-use crate::world::{Running, World};
+use crate::world::{Running, World, wait_until};
 
 on_folder_and_s3!(
     a_killed_publisher_leaves_a_whole_file_or_none,
@@ -76,6 +76,18 @@ fn a_folder_that_goes_away_is_a_server_error_until_it_is_back() {
     w.sh("cat server.log").has("the store has gone away");
     w.sh("rmdir store; mv away store; publish big.debug --compress none
           get big debuginfo | cmp - big.debug");
+}
+
+/// Opening a FIFO blocks as a mount that hangs does.
+#[test]
+fn a_read_that_hangs_holds_up_neither_other_queries_nor_a_shutdown() {
+    let mut w = World::folder();
+    w.sh("publish prog; id=$(id_of prog); mkfifo store/builds/${id:0:2}/$id.executable");
+    let mut server = w.serve("-j 1 --timeout 2");
+    let statuses = w.sh("status prog executable -m 60; status prog debuginfo -m 60");
+    assert_eq!(statuses, "503200");
+    w.sh(format!("kill -TERM {}", server.process.0.id()));
+    wait_until("it exits", || server.process.0.try_wait().unwrap().is_some());
 }
 
 #[test]

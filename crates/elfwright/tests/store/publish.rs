@@ -177,17 +177,43 @@ fn split_dwarf_is_folded_in() {
     let w = World::folder();
     w.sh("gcc -g -gsplit-dwarf -Wl,--build-id prog.c -o app; publish app --json")
         .has(r#""rank": "lines""#);
+    let again = "strace -f -o calls -e trace=openat elfwright publish app --store store > out";
+    assert_eq!(w.sh(format!("{again}; grep -c builds/ calls")), "2\n");
     w.sh("rm *.dwo; strip app -o bare; elfwright symbolize bare --store $STORE $(address_of app main)")
         .has("main at ")
         .lacks("why:");
 }
 
 #[test]
-fn a_source_that_is_newer_than_its_program_is_pointed_out() {
-    let w = World::folder();
-    w.sh("touch -d '1 hour ago' prog; publish prog --sources . 2>&1")
-        .has("1 source modified after");
+fn a_source_that_is_newer_than_its_program_is_kept_out() {
+    let mut w = World::folder();
+    let _server = w.serve("");
+    w.fails("touch -d '1 hour ago' prog; publish prog --sources .")
+        .has("prog.c, which was modified");
+    assert_eq!(w.sh("status prog debuginfo; status prog source$PWD/prog.c"), "200404");
+    w.sh("publish prog --sources . --ignore-source-dates; cp prog.c built.c");
+    w.sh("echo >> prog.c; publish prog --sources .; get prog source$PWD/prog.c | cmp - built.c");
     w.exits(2, "publish prog --sources . --source-map .=$PWD").stderr.has("must be absolute");
+}
+
+#[test]
+fn an_md5_sum_in_the_dwarf_decides_whatever_the_dates() {
+    let mut w = World::folder();
+    let _server = w.serve("");
+    w.sh("clang-22 -gdwarf-5 -Wl,--build-id prog.c -o prog; cp prog.c built.c
+          echo >> prog.c; touch -d '1 hour ago' prog.c");
+    w.fails("publish prog --sources . --ignore-source-dates").has("prog.c, which differs");
+    w.sh("cp built.c prog.c; touch -d '1 hour' prog.c; publish prog --sources .
+          get prog source$PWD/prog.c | cmp - built.c");
+}
+
+#[test]
+fn paths_of_sources_and_stores_need_not_be_utf8() {
+    let mut w = World::folder();
+    w.set("STORE", r"$PWD/$(printf '\377')");
+    w.sh(r"cp prog.c $'caf\xe9.c'; gcc -g caf*.c -o prog; publish prog --sources .");
+    let _server = w.serve("");
+    w.sh("get prog source$PWD/caf%E9.c | cmp - prog.c");
 }
 
 #[test]

@@ -95,3 +95,26 @@ fn sources_are_found_after_a_prefix_map() {
     let _server = w.serve("");
     w.sh("get prog source/build/app/prog.c | cmp - prog.c");
 }
+
+#[test]
+fn a_blob_is_no_more_readable_than_its_input() {
+    let w = World::folder();
+    let modes = |script: &str| {
+        w.sh(format!(
+            "umask 022; {script} > out
+             for slot in all executable 'sources/*'; do
+                 stat -c %a store/blobs/*/$(cut -d'\"' -f6 store/builds/*/$(id_of prog).$slot)
+             done | xargs"
+        ))
+    };
+    let publish = "publish prog --executables --sources .";
+    assert_eq!(modes(&format!("chmod 700 prog; chmod 640 prog.c; {publish}")), "600 600 640\n");
+    // It counts as the same executable, but shows less than the stored one does.
+    assert_eq!(
+        modes("strip prog -o bare; chmod 755 bare; publish bare --executables"),
+        "600 600 640\n"
+    );
+    assert_eq!(modes(&format!("chmod 755 prog; umask 027; {publish}")), "640 640 640\n");
+    let sharer = "chmod 644 prog.c; gcc -g -O2 prog.c -o other; publish other --sources .";
+    assert_eq!(modes(sharer), "640 640 644\n");
+}
