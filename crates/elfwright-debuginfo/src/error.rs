@@ -74,3 +74,10 @@ impl Problem {
         Error::Refused { path: path.to_owned(), problem: self }
     }
 }
+
+/// For a message that names the file already.
+pub(crate) fn without_path(error: &elfwright_elf::Error) -> String {
+    let message = error.to_string();
+    let prefix = error.path().map(|path| format!("{}: ", Printable::path(path)));
+    message.strip_prefix(&prefix.unwrap_or_default()).unwrap_or(&message).to_owned()
+}

@@ -1,5 +1,6 @@
 //! The `elfwright` command.
 
+mod descriptors;
 mod dropin;
 mod lookup;
 mod math;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use elfwright_elf::{Elf, Input, Printable};
 
 use super::{Attempt, DebugSource, Locator, Root, Verdict, Wanted};
+use crate::error::without_path;
 
 pub(super) const SYSTEM_DIR: &str = "/usr/lib/debug";
 
@@ -105,10 +106,7 @@ impl From<elfwright_elf::Error> for Verdict {
         if error.is_io(NotFound) || error.is_io(NotADirectory) {
             return Self::Missing;
         }
-        let message = error.to_string();
-        let prefix =
-            error.path().map(|path| format!("{}: ", Printable::path(path))).unwrap_or_default();
-        Self::Unusable(message.strip_prefix(&prefix).unwrap_or(&message).to_owned())
+        Self::Unusable(without_path(&error))
     }
 }
 

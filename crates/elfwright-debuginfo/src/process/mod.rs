@@ -14,6 +14,7 @@ pub use extract::Gathered;
 use maps::Mapping;
 use rustix::fs::{Mode, OFlags};
 
+use crate::error::without_path;
 use crate::locate::Root;
 use crate::{Answer, Located, Locator, Reason, Result, Symbolizer};
 
@@ -106,8 +107,8 @@ impl Process {
 
     /// Finds a module's debug info, within the process's root.
     pub fn locate(&self, module: &Module) -> Result<Located, Reason> {
-        let elf =
-            module.elf.as_ref().map_err(|error| Reason::Unreadable(error.to_string().into()))?;
+        let unreadable = |error| Reason::Unreadable(without_path(error).into());
+        let elf = module.elf.as_ref().map_err(unreadable)?;
         Ok(self.locator.locate_in(self.root.clone(), elf.clone()))
     }
 
@@ -116,7 +117,13 @@ impl Process {
             return Ok(symbolizer);
         }
         // The search may use the pool, so it must not hold the lock.
-        let symbolizer = Symbolizer::new(self.locate(module)?);
+        let in_file = |reason| match reason {
+            Reason::Unreadable(why) => {
+                Reason::Unreadable(format!("{}: {why}", Printable::path(&module.path)).into())
+            }
+            other => other,
+        };
+        let symbolizer = Symbolizer::new(self.locate(module).map_err(in_file)?);
         Ok(module.symbolizer.get_or_init(|| symbolizer))
     }
 

@@ -63,6 +63,9 @@ pub(crate) struct Foreign {
 
 impl Verb {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+        if !matches!(self, Self::Link(_) | Self::Bpf(_)) {
+            crate::descriptors::allow_many();
+        }
         match self {
             Self::Split(args) => args.run(),
             Self::Extract(args) => args.run(),

@@ -4,7 +4,6 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use elfwright_store::{ServeOptions, Server};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::store_options::StoreOptions;
 use crate::terminal;
@@ -47,9 +46,6 @@ impl Args {
             max_connections: self.max_connections,
             threads: self.jobs,
         };
-        // A download takes two descriptors, and the usual soft limit is 1,024.
-        let descriptors = getrlimit(Resource::Nofile);
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors });
 
         let store = self.store.open()?;
         let location = store.location().clone();

@@ -131,3 +131,13 @@ fn each_line_is_answered_before_the_next_is_sent_and_none_ends_the_process() {
     );
     s.sh(dialogue).has("??\n??:0:0\n".repeat(5) + "??\nmain\n");
 }
+
+#[test]
+fn more_files_than_the_soft_limit_on_descriptors_are_read() {
+    let s = with_program();
+    let requests = format!("seq 40 | sed 's/$/.copy {}/'", s.address("main"));
+    s.sh("for n in $(seq 40); do cp prog $n.copy; done");
+    let named =
+        s.sh(format!("ulimit -Sn 20; {requests} | elfwright llvm-symbolizer | grep -cx main"));
+    assert_eq!(named, "40\n");
+}

@@ -119,6 +119,7 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
         "llvm-symbolizer",
         super::response_files::expand(arguments)?.into_iter().map(with_two_dashes).collect(),
     );
+    crate::descriptors::allow_many();
     let locator = args.search.locator()?;
     let default =
         args.obj.as_deref().map(Module::Path).or(args.build_id.as_deref().map(Module::BuildId));
