@@ -75,7 +75,7 @@ impl Storage {
             main: Sections::for_names(elf)?,
             supplementary: located
                 .supplementary()
-                .map(|elf| Sections::for_names(elf))
+                .map(Sections::for_names)
                 .transpose()?,
             split: FrozenVec::new(),
             locations: OnceLock::new(),
