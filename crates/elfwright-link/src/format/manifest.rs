@@ -76,11 +76,13 @@ impl Manifest {
         let manifest: Self = serde_json::from_slice(json).map_err(damaged)?;
         let symlinks = manifest.symlinks.iter().flat_map(|link| [&link.path, &link.target]);
         let files = manifest.files.iter().map(|file| &file.path);
-        let relative =
-            files.chain(symlinks).chain([&manifest.directory]).find(|path| path.is_relative());
-        match relative {
+        let paths = files.chain(symlinks).chain(&manifest.folders).chain([&manifest.directory]);
+        let is_odd = |path: &&Text| path.is_relative() || path.iter().any(|part| part == "..");
+        let odd = paths.into_iter().find(is_odd);
+        match odd {
             Some(path) => {
-                Err(Error::damaged(source, format_args!("{} is not absolute", path.display())))
+                let why = format!("{} is not a plain absolute path", path.display());
+                Err(Error::damaged(source, why))
             }
             None => Ok(manifest),
         }

@@ -240,8 +240,7 @@ impl Search<'_> {
             self.inputs.raw.insert(found);
             return Ok(None);
         }
-        // What a file names is relative to the folder that it was found in.
-        let key = (path.to_owned(), self.mode);
+        let key = self.key(path);
         if let Some(&machine) = self.visited.get(&key) {
             return Ok(machine);
         }
@@ -265,13 +264,21 @@ impl Search<'_> {
         Ok(machine)
     }
 
+    /// What a file names is relative to the folder that it was found in, however that is spelled.
+    fn key(&mut self, path: &Path) -> (PathBuf, Mode) {
+        let folder = path.parent().filter(|folder| folder.is_absolute());
+        let folder = folder.and_then(|folder| self.inputs.tree.find(folder, &Node::Folder));
+        let plain = folder.zip(path.file_name()).map(|(folder, name)| folder.join(name));
+        (plain.unwrap_or_else(|| path.to_owned()), self.mode)
+    }
+
     /// Runs `follow` one level down, unless `path` is already being followed.
     fn nested(
         &mut self,
         path: &Path,
         follow: impl FnOnce(&mut Self) -> Result<Option<Machine>>,
     ) -> Result<Option<Machine>> {
-        let key = (path.to_owned(), self.mode);
+        let key = self.key(path);
         if let Some(&machine) = self.visited.get(&key) {
             return Ok(machine);
         }

@@ -155,3 +155,25 @@ fn a_replay_does_not_replace_its_source() {
     project.fails("elfwright link replay app -o ./app").has("is the source");
     project.sh("cmp app kept");
 }
+
+#[test]
+fn a_script_that_names_itself_in_many_ways_is_read_once() {
+    let project = Project::new();
+    project.write("case/response.txt", "script\n");
+    project.write("case/script", "INPUT(a/script b/script)\n");
+    project
+        .fails(
+            "ln -s . case/a; ln -s . case/b
+        timeout 60 elfwright link replay case --linker true -o out",
+        )
+        .has("wrote no output");
+}
+
+#[test]
+fn a_manifest_with_a_path_that_goes_up_is_refused() {
+    strangers_case(|manifest, _| {
+        manifest["symlinks"] = json!([{ "path": "/../a", "target": "/b" }])
+    })
+    .fails("elfwright link list suite")
+    .has("/../a is not a plain absolute path");
+}
