@@ -52,8 +52,10 @@ fn search(data: &Data, base: u64, found: &mut Vec<Found>) -> Result<()> {
                 Error::malformed(format_args!("the BPF object at {:#x}", base + start), cause)
             };
             let unbounded = Elf::parse(data.skip(start)).map_err(damaged)?;
-            let ends = unbounded.sections().filter_map(|(id, _)| unbounded.file_range(id));
-            let size = ends.map(|range| range.end).fold(table_end, u64::max);
+            // An empty section may have any offset.
+            let ranges = unbounded.sections().filter_map(|(id, _)| unbounded.file_range(id));
+            let size =
+                ranges.filter(|it| !it.is_empty()).map(|it| it.end).fold(table_end, u64::max);
             let elf = Elf::parse(data.window(start, size)).map_err(damaged)?;
             found.push(Found { elf, offset: Some(base + start) });
             searched_to = start + size;

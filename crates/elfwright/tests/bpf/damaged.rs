@@ -8,7 +8,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::TestRunner;
 use testkit::seeded;
 
-use crate::{CLANGS, PLAIN, compile, write_source};
+use crate::{CLANGS, PLAIN, compile, reports, write_source};
 
 /// A little of everything that is analysed or rewritten.
 const CODE: &str = r#"
@@ -138,4 +138,17 @@ fn damaged_ir() {
         });
         outcome.unwrap();
     }
+}
+
+#[test]
+fn an_empty_section_with_a_wild_offset_hides_no_later_object() {
+    let sandbox = testkit::sandbox!();
+    compile(&sandbox, "a", "SOCKET { return 0; }", "-g0");
+    let mut object = sandbox.read("a.o");
+    let table = u64::from_le_bytes(object[40..48].try_into().unwrap()) as usize;
+    sandbox.sh("llvm-readelf-22 -SW a.o | grep -E '2] .text +PROGBITS +0+ 0+40 0+ '");
+    object[table + 2 * 64 + 24..][..8].fill(0xff);
+    sandbox.write("both", [b"padding.", &*object, &object].concat());
+    sandbox.sh("objcopy -I binary -O elf64-x86-64 both host.o");
+    assert_eq!(reports(&sandbox, "host.o").len(), 2);
 }
