@@ -35,7 +35,8 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let Ok(elf) = read(with_checksums(text).into()) else { return };
     Elf::parse(elf.clone().into_plan().unwrap().into_data().unwrap()).unwrap();
 
-    let s_records = RawFormat::SRecords { name: Vec::new(), record_len: 16, force_s3: false };
+    // As with GNU, shorter records would cut the entry point to the width of their addresses.
+    let s_records = RawFormat::SRecords { name: Vec::new(), record_len: 16, force_s3: true };
     for format in [RawFormat::IntelHex, s_records] {
         if let Ok(plan) = elf.clone().into_raw_plan(&format, Padding::default()) {
             assert_eq!(image(&read(plan.into_data().unwrap()).unwrap()), image(&elf), "{format:?}");

@@ -2,7 +2,7 @@
 # Command lines with each kind of value, on an object and on a program.
 set -euo pipefail
 as -o object <<<'.globl f; f: call g; g: .L1: ret; .data; d: .quad f; .bss; .zero 8; .section .debug_str; .zero 64'
-ld -e f -n object -o program
+ld -e f -n --no-warn-rwx-segments object -o program
 number=0
 while IFS='|' read -r line list; do
   for file in object program; do

@@ -59,11 +59,21 @@ impl Record {
         }
         let is_shared_table =
             |table| elf.sections().any(|(_, section)| section.link == Some(table));
+        let symbols = elf.symbol_table_section();
+        let symbol_names = symbols.and_then(|id| elf[id].link);
         for (id, section) in elf.sections() {
             let (Some(stored), Some(range)) = (section.content.stored(), elf.file_range(id)) else {
                 continue;
             };
+            let is_for_linker = [symbols, symbol_names, elf.section_names()].contains(&Some(id))
+                || (symbols.is_some() && section.link == symbols);
             let is_rewritten = match section.kind {
+                // The debug file has only a placeholder for these, and stripping changes them.
+                _ if section.is_allocated()
+                    && (stripped.section(id).is_none() || is_for_linker) =>
+                {
+                    true
+                }
                 abi::SHT_STRTAB => elf.section_names() == Some(id) && !is_shared_table(id),
                 abi::SHT_DYNSYM => stripped.renumbers_dynamic_symbols(section)?,
                 _ => false,
@@ -87,7 +97,7 @@ impl Record {
             let range = segment.p_offset..segment.p_offset.saturating_add(segment.p_filesz);
             tiling.claim_parts(range, |offset, len| Extent::Segment { index, offset, len });
         }
-        for (ordinal, (id, _)) in allocated(elf).enumerate() {
+        for (ordinal, (id, _)) in allocated(stripped).enumerate() {
             if let Some(range) = elf.file_range(id) {
                 tiling.claim_whole(range, Extent::Allocated { ordinal });
             }
@@ -108,7 +118,9 @@ impl Record {
 
     /// The record in `debug`, unless it has none or that is damaged.
     pub(crate) fn read(debug: &Elf) -> Result<Option<Self>> {
-        let Some((_, section)) = debug.section_by_name(SECTION) else { return Ok(None) };
+        // An earlier one came with the original, from another tool's merge.
+        let last = debug.sections().rfind(|(_, section)| section.name == SECTION);
+        let Some((_, section)) = last else { return Ok(None) };
         if section.content.size() > 2 * MAX_STORED {
             return Ok(None);
         }

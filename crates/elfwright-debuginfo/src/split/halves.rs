@@ -58,7 +58,7 @@ pub(super) fn stage(
     let (mut debug, losses) = debug_half(&elf, None, &options.debug, Section::is_go_table)?;
     let reused = reusable(&target, &elf, &debug, original, options)?;
     if options.debug.keep == Keep::All {
-        debug.set_section(Record::of(&elf, &stripped, original)?.to_section());
+        debug.add_section(Record::of(&elf, &stripped, original)?.to_section());
         options.debug.compress.apply(&mut debug, |section| section.name == record::SECTION);
     }
     let write_debug = || -> Result<_> {

@@ -3,7 +3,7 @@
 use object::archive::{Header, MAGIC, TERMINATOR};
 
 use super::{Archive, Member, Stamps};
-use crate::{Data, Error, Plan, Result};
+use crate::{Data, Error, Plan, Printable, Result};
 
 pub(super) const HEADER_SIZE: u64 = size_of::<Header>() as u64;
 const MEMBER_MODE: &str = "644";
@@ -40,6 +40,12 @@ pub(super) fn has_stamps(member: &Member, stamps: Stamps) -> bool {
 }
 
 fn member_header(member: &Member, stamps: Stamps, long_names: &mut Vec<u8>) -> Result<Header> {
+    let is_reserved = matches!(&member.name[..], b"" | b"/" | b"//" | b"/SYM64/")
+        || member.name.starts_with(b"__.SYMDEF");
+    if is_reserved || memchr::memchr2(b'\n', 0, &member.name).is_some() {
+        let name = Printable(&member.name);
+        return Err(Error::malformed(format!("a member cannot have the name '{name}'")));
+    }
     let name = if member.has_short_name {
         // Go's archives have no slash after a name, and its linker allows none.
         member.header.name

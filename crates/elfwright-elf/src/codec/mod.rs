@@ -124,7 +124,7 @@ impl Compressed {
     }
 
     /// Inflates in bounded memory, and fails unless the stream holds exactly the promised size.
-    pub fn for_each_chunk(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    pub(crate) fn for_each_chunk(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         const CHUNK: u64 = 512 << 10;
         let mut decoder = Decoder::new(self)?;
         let mut buffer = Vec::new();

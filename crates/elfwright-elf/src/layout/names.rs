@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use object::elf::SHT_STRTAB;
+
 use crate::model::Storage;
 use crate::tables::strings::{self, string_at};
 use crate::{Context, Data, Elf, Error, Format, Result, Section, SectionId};
@@ -26,6 +28,8 @@ impl Names {
     pub(super) fn build(elf: &mut Elf, rewrote_symbols: bool) -> Result<Self> {
         let mut names = vec![Name::default(); elf.sections.len()];
         let Some(table_id) = elf.names else { return Ok(Self(names)) };
+        // Whatever a rule has made of it, readers need a plain string table.
+        (elf[table_id].kind, elf[table_id].storage) = (SHT_STRTAB, Storage::AsItIs);
         let old_table = elf.file_range(table_id).map(|range| elf.original().range(range));
         let mut bytes =
             old_table.as_ref().map(Data::read).transpose()?.unwrap_or_default().into_owned();

@@ -8,7 +8,7 @@ use object::write::elf::SectionHeader;
 
 use super::image::Image;
 use crate::model::{Storage, file_range};
-use crate::{Elf, Error, Result, Section, SectionId, Segment};
+use crate::{Context, Elf, Error, Printable, Result, Section, SectionId, Segment};
 
 const MAX_ALIGN: u64 = 1 << 30;
 
@@ -214,8 +214,21 @@ impl<'a> Run<'a> {
         (Segment { p_vaddr, p_paddr, p_filesz, p_memsz, ..self.segment.clone() }, start)
     }
 
+    /// Offsets follow addresses, so sections that share an address would overwrite each other.
+    fn check_overlap(&self) -> Result<()> {
+        let stored = self.members.iter().filter(|member| member.now.has_bytes());
+        for (first, second) in stored.clone().zip(stored.skip(1)) {
+            if self.position(second).abs_diff(self.position(first)) < first.now.content.size() {
+                let why = format!("it overlaps {} in their segment", Printable(&first.now.name));
+                return Err(Error::refused(why).in_section(&second.now.name));
+            }
+        }
+        Ok(())
+    }
+
     /// Writes the run at the end of the image, or at its start if it holds the headers.
     fn place(&self, elf: &Elf, image: &mut Image, headers_end: u64) -> Result<Segment> {
+        self.check_overlap()?;
         let (mut segment, start) = self.header();
         if segment.p_align > MAX_ALIGN {
             return Err(Error::unsupported(format!(
@@ -266,10 +279,12 @@ impl<'a> Run<'a> {
             member.now.storage == Storage::AsItIs && member.now.content.format().is_none()
         };
         match self.members.first().map(|first| (first, image.place_of(first.id))) {
-            Some((first, Some(offset))) => Ok(Segment {
-                p_offset: offset.saturating_sub(self.position(first) - start),
-                ..segment
-            }),
+            Some((first, Some(offset))) => {
+                let p_offset = offset.saturating_sub(self.position(first) - start);
+                // Its sections need not all be in one loadable segment, or in any.
+                let p_filesz = segment.p_filesz.min(image.end.saturating_sub(p_offset));
+                Ok(Segment { p_offset, p_filesz, ..segment })
+            }
             _ if (segment.p_filesz > 0 || !self.members.is_empty())
                 && self.members.iter().all(is_plain) =>
             {

@@ -111,7 +111,7 @@ impl Elf {
     }
 
     /// An object with no sections.
-    pub fn empty_object(Platform { encoding, machine, os_abi, flags }: Platform) -> Self {
+    pub(crate) fn empty_object(Platform { encoding, machine, os_abi, flags }: Platform) -> Self {
         let header = Header {
             encoding,
             kind: elf::ET_REL,

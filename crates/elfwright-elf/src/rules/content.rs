@@ -77,7 +77,8 @@ impl Interleave {
             let section = &mut elf[id];
             // The lanes follow addresses, not offsets in the section.
             let phase = (address % period as u64) as usize;
-            let start = (self.first + period - phase) % period;
+            let start =
+                self.first.checked_sub(phase).unwrap_or_else(|| period - phase + self.first);
             let old = section.read()?;
             let lanes = old.get(start..).unwrap_or_default().chunks(period);
             let bytes: Vec<u8> =

@@ -44,7 +44,8 @@ impl Selection {
         };
         let keeps_lto = elf.sections().any(is_lto_kept);
         let is_debug = |section: &Section| {
-            section.is_debug_info() || (!keeps_lto && section.name.starts_with(b".gnu.debuglto_"))
+            let is_early = section.name.starts_with(b".gnu.debuglto_") && !section.is_allocated();
+            section.is_debug_info() || (is_early && !keeps_lto)
         };
 
         let mut doomed = vec![false; elf.sections.len()];

@@ -118,3 +118,10 @@ fn an_archive_with_nothing_to_change_keeps_another_archivers_bytes_and_its_inode
     s.sh("elfwright objcopy prog copy; cmp prog copy
           before=$(stat -c %i prog); elfwright objcopy -R .absent prog; test $(stat -c %i prog) = $before");
 }
+
+#[test]
+fn a_member_is_not_written_under_a_name_that_the_format_reserves() {
+    let s = library("gcc", "ar rcs");
+    s.sh("cp a.o second.o; ar rs prog second.o; sed -i 's|second.o/|/        |' prog");
+    s.fails("elfwright strip -g prog").has("prog: a member cannot have the name '/'");
+}

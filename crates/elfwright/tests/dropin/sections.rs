@@ -137,3 +137,10 @@ fn memory_does_not_grow_with_a_section_that_is_copied() {
     s.sh("truncate -s 300M big; ulimit -v 200000; elfwright objcopy --add-section .big=big prog; elfwright strip prog");
     assert_eq!(s.sh("./prog"), "42\n");
 }
+
+#[test]
+fn the_section_names_are_never_compressed() {
+    let s = built_by("seq 100 | sed 's/^/.section .a_long_name/' | as -o prog");
+    s.sh("elfwright objcopy --compress-sections='*=zlib' prog");
+    s.sections("prog").has(".a_long_name77");
+}

@@ -116,3 +116,30 @@ proptest! {
         prop_assert!(s.read("bad") == file);
     }
 }
+
+#[test]
+fn sections_that_share_an_address_are_not_laid_over_each_other() {
+    let s = built_by("gcc prog.c -o prog");
+    let mut file = s.read("prog");
+    let [text, fini] = [".text", ".fini"].map(|name| section_header_offset(&file, name) + 16);
+    file.copy_within(text..text + 8, fini);
+    s.write("bad", file);
+    s.fails("elfwright objcopy -R .data bad out").has("section .text: it overlaps .fini");
+}
+
+#[test]
+fn a_segment_that_is_laid_out_anew_stays_within_the_file() {
+    let s = built_by("gcc prog.c -o prog");
+    let mut file = s.read("prog");
+    let far = 1u64 << 40;
+    let address = section_header_offset(&file, ".note.ABI-tag") + 16;
+    file[address..][..8].copy_from_slice(&far.to_le_bytes());
+    let segments = usize::from(file[56]);
+    for header in
+        file[64..].chunks_exact_mut(56).take(segments).filter(|it| it[..4] == [4, 0, 0, 0])
+    {
+        header[40..48].copy_from_slice(&(2 * far).to_le_bytes());
+    }
+    s.write("bad", file);
+    s.sh("elfwright objcopy -R .data bad out; elfwright inspect out");
+}

@@ -87,3 +87,20 @@ fn halves_of_different_builds_are_refused() {
         s.sh("test ! -e merged");
     }
 }
+
+#[test]
+fn a_file_that_has_an_old_record_merges_back_exactly() {
+    let s = with_program();
+    s.sh("elfwright split prog; eu-unstrip prog prog.debug -o joined; elfwright split joined -o second
+          elfwright merge second second.debug -o merged; cmp merged joined");
+    s.sections("joined").has(".elfwright.merge");
+}
+
+#[test]
+fn an_allocated_section_that_goes_with_the_dwarf_comes_back() {
+    let s = built_by(
+        r#"printf '.section .debug_x\nx: .byte 1\n.section .ordered,"ao",@progbits,x\n.byte 2\n.section .last,"a"\n.byte 3\n' |
+           clang-22 -xassembler -c - -o prog"#,
+    );
+    s.sh("elfwright split prog; elfwright merge prog prog.debug -o merged; cmp merged orig");
+}

@@ -135,7 +135,7 @@ impl SymbolTable {
     }
 
     /// Has `id` written just before `next`, as far as their bindings allow.
-    pub fn move_before(&mut self, id: SymbolId, next: SymbolId) {
+    pub(crate) fn move_before(&mut self, id: SymbolId, next: SymbolId) {
         self.moved.insert(id, next);
     }
 

@@ -48,7 +48,7 @@ impl Elf {
     }
 
     /// A symbol's name or, for a section symbol without one, its section's.
-    pub fn display_name<'a>(&'a self, table: &'a SymbolTable, symbol: &Symbol) -> &'a [u8] {
+    pub(crate) fn display_name<'a>(&'a self, table: &'a SymbolTable, symbol: &Symbol) -> &'a [u8] {
         match (table.name(symbol), symbol.kind, symbol.definition) {
             ([], elf::STT_SECTION, Definition::Section(id)) => {
                 self.section(id).map_or(&[], |section| &section.name)
