@@ -140,6 +140,9 @@ fn standalone(
     let (mut debug, mut losses) = debug_half(base, located, options, |section| {
         section.is_go_table() || section.is_plt_table()
     })?;
+    if inferred.is_some() {
+        debug.remove_sections(|_, section| section.is_relocations())?;
+    }
     if !has_dwarf(&debug) {
         let source = located.cloned().unwrap_or_else(|| Located::alone(elf.clone()));
         losses.extend(GoTable::carry_over(&source, &mut debug).err());

@@ -20,6 +20,7 @@ const MAX_DEPTH: u32 = 512;
 /// use elfwright_demangle::demangle;
 /// assert_eq!(demangle("_ZN5space3addEii.cold"), "space::add(int, int) [clone .cold]");
 /// assert_eq!(demangle("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
+/// assert_eq!(demangle("_GLOBAL__I__Z1fv"), "global constructors keyed to f()");
 /// assert_eq!(demangle("f"), "f");
 /// ```
 pub fn demangle(name: &str) -> Cow<'_, str> {
@@ -28,6 +29,16 @@ pub fn demangle(name: &str) -> Cow<'_, str> {
     if is_rust && let Ok(demangled) = rustc_demangle::try_demangle(name) {
         return format!("{demangled:#}").into();
     }
+    // What gcc called a file's initializers before 4.7.
+    for (prefix, what) in [("_GLOBAL__I_", "constructors"), ("_GLOBAL__D_", "destructors")] {
+        if let Some(key) = name.strip_prefix(prefix) {
+            return format!("global {what} keyed to {}", cpp(key)).into();
+        }
+    }
+    cpp(name)
+}
+
+fn cpp(name: &str) -> Cow<'_, str> {
     parse::symbol(name)
         .and_then(|(tree, root)| print::symbol(&tree, root, name.len()))
         .map_or(name.into(), Cow::Owned)

@@ -27,6 +27,7 @@ pub(crate) use lines::Position;
 pub(crate) use names::Names;
 use sections::Sections;
 pub(crate) use sections::{endian, is_read};
+pub(crate) use split::SplitFile;
 pub(crate) use unit::Unit;
 
 use crate::locate::Located;
@@ -73,10 +74,7 @@ impl Storage {
         };
         Ok(Self {
             main: Sections::for_names(elf)?,
-            supplementary: located
-                .supplementary()
-                .map(Sections::for_names)
-                .transpose()?,
+            supplementary: located.supplementary().map(Sections::for_names).transpose()?,
             split: FrozenVec::new(),
             locations: OnceLock::new(),
             has_code_at_zero: elf.sections().any(|(_, section)| is_code_at_zero(section)),
@@ -94,7 +92,8 @@ pub(crate) struct Dwarf<'a> {
     storage: &'a Storage,
     main: File<'a>,
     supplementary: Option<File<'a>>,
-    package: OnceLock<Option<Outcome<gimli::DwarfPackage<Slice<'a>>>>>,
+    /// One for each of [`Located::packages`].
+    packages: Box<[OnceLock<Outcome<gimli::DwarfPackage<Slice<'a>>>>]>,
     index: Index,
     globals: OnceLock<variables::Globals>,
 }
@@ -105,7 +104,7 @@ impl<'a> Dwarf<'a> {
             storage,
             main: File::new(&storage.main, storage.supplementary.as_ref()),
             supplementary: storage.supplementary.as_ref().map(|sections| File::new(sections, None)),
-            package: OnceLock::new(),
+            packages: storage.located.packages().iter().map(|_| OnceLock::new()).collect(),
             index: Index::default(),
             globals: OnceLock::new(),
         }

@@ -5,26 +5,35 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use elfwright_elf::Elf;
+use elfwright_elf::{Elf, Printable};
 use gimli::{DwarfPackage, DwoId};
 
 use super::{Dwarf, Outcome, Sections, Slice, Unit};
 use crate::Reason;
-use crate::locate::{Verdict, summarize};
+use crate::locate::{Attempt, Verdict, Wanted, summarize};
+
+/// The file that holds a split unit.
+pub(crate) enum SplitFile {
+    /// An index in [`Located::packages`](crate::Located::packages).
+    Package(usize),
+    Dwo(DwoId, Elf),
+}
 
 impl<'a> Dwarf<'a> {
-    /// The unit, and the `.dwo` file that it is in unless the package has it.
     pub(crate) fn split_unit(
         &self,
         skeleton: &Unit<'a>,
         id: DwoId,
-    ) -> Outcome<(Unit<'a>, Option<Elf>)> {
-        if let Some(package) = self.package.get_or_init(|| self.open_package())
-            && let Some(tables) =
-                package.as_ref().map_err(Reason::clone)?.find_cu(id, &skeleton.tables)?
-            && let Some(unit) = unit_with_id(tables, skeleton, id)?
-        {
-            return Ok((unit, None));
+    ) -> Outcome<(Unit<'a>, SplitFile)> {
+        let mut tried = Vec::new();
+        for (index, file) in self.storage.located.packages().iter().enumerate() {
+            let verdict = match self.in_package(index, skeleton, id) {
+                Ok(Some(unit)) => return Ok((unit, SplitFile::Package(index))),
+                Ok(None) => Verdict::OtherBuild("it has no unit with this ID".into()),
+                Err(reason) => Verdict::Unusable(reason.to_string()),
+            };
+            let place = Printable::path(file.path()).to_string();
+            tried.push(Attempt { wanted: Wanted::SplitDwarf, place, verdict });
         }
 
         let name =
@@ -41,13 +50,14 @@ impl<'a> Dwarf<'a> {
         let found =
             self.storage.located.find_dwo(path(skeleton.raw.comp_dir), path(name), id.0, |elf| {
                 match open(elf) {
-                    Ok(Some(unit)) => Ok((unit, Some(elf.clone()))),
+                    Ok(Some(unit)) => Ok((unit, SplitFile::Dwo(id, elf.clone()))),
                     Ok(None) => Err(Verdict::OtherBuild("its unit has another ID".into())),
                     Err(reason) => Err(Verdict::Unusable(reason.to_string())),
                 }
             });
         found.map_err(|attempts| {
-            Reason::MissingPart(format!("no .dwo or .dwp file: {}", summarize(&attempts)).into())
+            let places = summarize(tried.iter().chain(&attempts));
+            Reason::MissingPart(format!("no .dwo or .dwp file: {places}").into())
         })
     }
 
@@ -55,12 +65,18 @@ impl<'a> Dwarf<'a> {
         Ok(self.storage.split.push_get(Box::new(Sections::split(elf)?)))
     }
 
-    fn open_package(&self) -> Option<Outcome<DwarfPackage<Slice<'a>>>> {
-        let open = |elf| {
-            let sections = self.keep(elf)?;
+    fn in_package(
+        &self,
+        index: usize,
+        skeleton: &Unit<'a>,
+        id: DwoId,
+    ) -> Outcome<Option<Unit<'a>>> {
+        let package = self.packages[index].get_or_init(|| {
+            let sections = self.keep(&self.storage.located.packages()[index])?;
             DwarfPackage::load(|id| sections.whole(id), Slice::new(&[], sections.endian))
-        };
-        self.storage.located.package().map(open)
+        });
+        let tables = package.as_ref().map_err(Reason::clone)?.find_cu(id, &skeleton.tables)?;
+        tables.map_or(Ok(None), |tables| unit_with_id(tables, skeleton, id))
     }
 }
 

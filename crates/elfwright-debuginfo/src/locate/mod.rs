@@ -43,7 +43,7 @@ pub struct Located {
     /// The program, if it has no section headers, with the sections that its segments imply.
     inferred: Option<Elf>,
     supplementary: Option<Elf>,
-    package: Option<Elf>,
+    packages: Vec<Elf>,
     attempts: Vec<Attempt>,
 }
 
@@ -80,7 +80,7 @@ impl Locator {
     ) -> Located {
         let holder = debug.as_ref().unwrap_or(&program);
         let supplementary = self.find_supplementary(holder, &mut attempts);
-        let package = side_files::find_package(&program, holder, &mut attempts);
+        let packages = self.find_packages(&program, holder, &mut attempts);
         let inferred = program.elf.with_inferred_sections().ok().flatten();
         Located {
             locator: self.clone(),
@@ -88,7 +88,7 @@ impl Locator {
             debug,
             inferred,
             supplementary,
-            package,
+            packages,
             attempts,
         }
     }
@@ -137,9 +137,9 @@ impl Located {
         self.supplementary.as_ref()
     }
 
-    /// The `.dwp` file.
-    pub fn package(&self) -> Option<&Elf> {
-        self.package.as_ref()
+    /// The `.dwp` files, which may be of other builds.
+    pub(crate) fn packages(&self) -> &[Elf] {
+        &self.packages
     }
 
     /// Each place that was tried, and then the tables that name what DWARF does not.

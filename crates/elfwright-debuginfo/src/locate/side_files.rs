@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use elfwright_elf::Elf;
 
-use super::search::{self, Found, Place, SYSTEM_DIR, check_build_id};
+use super::search::{self, Found, Place, SYSTEM_DIR, build_id_path, check_build_id};
 use super::{Attempt, Located, Locator, Root, Verdict, Wanted};
 
 /// A reference to a shared file, from `.gnu_debugaltlink` or DWARF 5's `.debug_sup`.
@@ -64,24 +64,44 @@ impl Locator {
     }
 }
 
-/// Each unit in a package is verified by its own ID when it is needed.
-pub(super) fn find_package(
-    program: &Found,
-    holder: &Found,
-    attempts: &mut Vec<Attempt>,
-) -> Option<Elf> {
-    // A skeleton unit always has this section, so without it there is nothing to look for.
-    holder.elf.sections().find(|(_, section)| *section.plain_name() == *b".debug_addr")?;
-    let beside = |found: &'_ Found| found.root.real_path(found.elf.path());
-    let places = [
-        Place::File(&program.root, beside(program).with_added_extension("dwp")),
-        Place::File(&holder.root, beside(holder).with_added_extension("dwp")),
-    ];
-    // Most files with that section are not split, so a missing package is not worth a mention.
-    let mut tried = Vec::new();
-    let package = search::first(Wanted::SplitDwarf, places, &mut tried, |found| Ok(found.elf));
-    attempts.extend(tried.into_iter().filter(|attempt| attempt.verdict != Verdict::Missing));
-    package
+impl Locator {
+    /// All of them: only its ID tells which package has a unit, and that is read when it is needed.
+    pub(super) fn find_packages(
+        &self,
+        program: &Found,
+        holder: &Found,
+        attempts: &mut Vec<Attempt>,
+    ) -> Vec<Elf> {
+        // A skeleton unit always has this section, so without it there is nothing to look for.
+        if !holder.elf.sections().any(|(_, section)| *section.plain_name() == *b".debug_addr") {
+            return Vec::new();
+        }
+        let mut files = self.debug_file_paths(holder);
+        files.insert(0, (&program.root, program.root.real_path(program.elf.path())));
+        files.dedup_by(|(_, second), (_, first)| first == second);
+        let open = |(root, path): (&Root, PathBuf)| {
+            let (place, mut tried) =
+                (Place::File(root, path.with_added_extension("dwp")), Vec::new());
+            let package =
+                search::first(Wanted::SplitDwarf, [place], &mut tried, |found| Ok(found.elf));
+            // Most files with that section are not split, so a missing package is not worth a mention.
+            attempts
+                .extend(tried.into_iter().filter(|attempt| attempt.verdict != Verdict::Missing));
+            package
+        };
+        files.into_iter().filter_map(open).collect()
+    }
+
+    /// The file with the skeletons, and where `extract --pid` may have put a copy of it.
+    fn debug_file_paths<'a>(&self, holder: &'a Found) -> Vec<(&'a Root, PathBuf)> {
+        let id = holder.elf.build_id().ok().flatten().unwrap_or_default();
+        let copies = (self.debug_dirs.iter())
+            .filter_map(|folder| Some((&Root::Ours, build_id_path(folder, &id)?)));
+        [(&holder.root, holder.root.real_path(holder.elf.path()))]
+            .into_iter()
+            .chain(copies)
+            .collect()
+    }
 }
 
 /// Where `extract --pid` puts a debug file's `.dwo` files, whose own names may clash.
@@ -90,9 +110,10 @@ pub(crate) fn gathered_dwo_path(debug_file: &Path, id: u64) -> PathBuf {
 }
 
 impl Located {
-    /// Takes split units from this `.dwp` file, whatever lies beside the program.
-    pub fn with_package(self, package: Elf) -> Self {
-        Self { package: Some(package), ..self }
+    /// Takes split units from this `.dwp` file, before any that the search has found.
+    pub fn with_package(mut self, package: Elf) -> Self {
+        self.packages.insert(0, package);
+        self
     }
 
     /// What `accept` makes of the `.dwo` file `name`, which was compiled in `folder`.
@@ -113,11 +134,14 @@ impl Located {
             .iter()
             .map(|folder| Place::File(&Root::Ours, folder.join(file_name)));
         let holder = self.debug.as_ref().unwrap_or(&self.program);
-        let gathered = gathered_dwo_path(&holder.root.real_path(holder.elf.path()), id);
+        // Lazily, as it reads the build ID.
+        let gathered = std::iter::once_with(|| self.locator.debug_file_paths(holder))
+            .flatten()
+            .map(|(root, path)| Place::File(root, gathered_dwo_path(&path, id)));
         let mut attempts = Vec::new();
         search::first(
             Wanted::SplitDwarf,
-            near.into_iter().chain(in_debug_dirs).chain([Place::File(&holder.root, gathered)]),
+            near.into_iter().chain(in_debug_dirs).chain(gathered),
             &mut attempts,
             |found| accept(&found.elf),
         )

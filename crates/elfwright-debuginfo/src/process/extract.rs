@@ -1,13 +1,15 @@
 //! Debug files for all that a process has mapped.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Durability, Elf, Target};
 use rayon::prelude::*;
 
 use super::{Module, Process};
+use crate::dwarf::SplitFile;
 use crate::extract::{extract_located, save};
-use crate::locate::gathered_dwo_path;
+use crate::locate::{gathered_dwo_path, has_dwarf};
 use crate::{
     Error, ExtractOptions, Keep, Located, Outcome, Problem, Reason, Report, Result, Skip,
     Symbolizer, build_id_path, supplementary_id,
@@ -69,34 +71,55 @@ impl Process {
                 folder.join(WITHOUT_ID).join(name)
             }
         };
+        let mut is_whole = true;
         if options.keep == Keep::All {
-            if let Some(shared) = located.supplementary()
-                && let Some(id) = supplementary_id(located.best())
-                && let Some(path) = build_id_path(folder, &id)
-            {
-                write(shared, crate::extract(shared, options)?, &path)?;
-            }
-            losses.extend(copy_split_dwarf(&located, &debug_file)?);
+            let mut missing = copy_split_dwarf(&located, &debug_file)?;
+            missing.extend(copy_shared_dwarf(&located, folder, options)?);
+            is_whole = missing.is_empty();
+            losses.extend(missing);
         }
-        let size = write(located.best(), debug, &debug_file)?;
+        // An earlier run may have folded in, with `--keep lines`, the parts that are missing now.
+        let earlier = Elf::open(&debug_file).ok().filter(|old| !is_whole && has_dwarf(old));
+        let size = match earlier {
+            Some(old) => old.original().len(),
+            None => write(located.best(), debug, &debug_file)?,
+        };
         Ok(Outcome::Done(Gathered { debug_file, size, losses }))
     }
+}
+
+/// Files the dwz file by its ID. Returns why it is missing, if it is.
+fn copy_shared_dwarf(
+    located: &Located,
+    folder: &Path,
+    options: &ExtractOptions,
+) -> Result<Option<Reason>> {
+    let Some(id) = supplementary_id(located.best()) else { return Ok(None) };
+    let Some((shared, path)) = located.supplementary().zip(build_id_path(folder, &id)) else {
+        return Ok(Some(Reason::MissingPart(located.why_no_supplementary().into())));
+    };
+    write(shared, crate::extract(shared, options)?, &path).map(|_| None)
 }
 
 /// Puts the `.dwp` and `.dwo` files where the search from `debug_file` finds them. Returns why
 /// any are missing.
 fn copy_split_dwarf(located: &Located, debug_file: &Path) -> Result<Vec<Reason>> {
-    let copy = |file: &Elf, path: &Path| write(file, file.clone(), path);
-    if let Some(package) = located.package() {
-        copy(package, &debug_file.with_added_extension("dwp"))?;
-    }
-    let (mut losses, mut copied) = (Vec::new(), Vec::new());
-    Symbolizer::new(located.clone()).for_each_dwo(|found| match found {
-        Ok((id, file)) => copied.push(copy(&file, &gathered_dwo_path(debug_file, id))),
-        Err(reason) => losses.push(reason),
+    let copy = |file: &Elf, path: &Path| write(file, file.clone(), path).map(drop);
+    let (mut missing, mut copied, mut packages) = (Vec::new(), Vec::new(), BTreeSet::new());
+    Symbolizer::new(located.clone()).for_each_split_unit(|found| match found {
+        Ok(SplitFile::Dwo(id, file)) => {
+            copied.push(copy(&file, &gathered_dwo_path(debug_file, id.0)))
+        }
+        Ok(SplitFile::Package(index)) => _ = packages.insert(index),
+        Err(reason) => missing.push(reason),
     });
-    copied.into_iter().try_for_each(|outcome| outcome.map(drop))?;
-    Ok(losses)
+    // The package of a later build still has the units that did not change.
+    let path = debug_file.with_added_extension("dwp");
+    if let Some(&index) = packages.first().filter(|_| missing.is_empty() || !path.exists()) {
+        copied.push(copy(&located.packages()[index], &path));
+    }
+    copied.into_iter().collect::<Result<()>>()?;
+    Ok(missing)
 }
 
 /// Returns the size. A file of the same build that holds more stays.

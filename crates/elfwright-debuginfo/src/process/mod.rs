@@ -144,7 +144,10 @@ impl Process {
                 Printable::path(&mapping.name).to_string()
             }
         };
-        let module = module.ok_or_else(|| Reason::NoFile(label().into()))?;
+        let module = module.ok_or_else(|| match mapping.inode.1 {
+            0 => Reason::NoFile(label().into()),
+            _ => Reason::NotCode,
+        })?;
         let in_file = self
             .symbolizer(&self.modules[module])?
             .address_in_mapping(mapping.offset, address - mapping.addresses.start);

@@ -2,9 +2,10 @@
 
 mod answer;
 mod go;
+mod inventory;
+mod mapping;
 mod symbols;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -243,76 +244,6 @@ impl Symbolizer {
     /// The addresses of a section.
     pub fn section_address(&self, name: &[u8]) -> Option<std::ops::Range<u64>> {
         self.layout.section_by_name(name).map(|(_, section)| addresses(section))
-    }
-
-    /// The address of the byte at `offset` into a mapping that starts at `mapping_offset` in the file.
-    ///
-    /// A debug file has lost the offsets of its segments. Without the program, they are taken to
-    /// be packed as linkers pack them, which is known only up to the first writable one.
-    pub fn address_in_mapping(&self, mapping_offset: u64, offset: u64) -> Option<u64> {
-        let program = self.located.program();
-        let in_file = mapping_offset.checked_add(offset)?;
-        let (is_debug_file, mut end) = (program.is_debug_file(), 0u64);
-        for load in program.segments().iter().filter(|segment| segment.p_type == abi::PT_LOAD) {
-            let (start, size) = match is_debug_file {
-                true if load.p_flags.contains(abi::PF_W) && !load.p_flags.contains(abi::PF_X) => {
-                    break;
-                }
-                true => {
-                    let padding = load.p_vaddr.wrapping_sub(end) % load.p_align.max(1);
-                    (end.checked_add(padding)?, load.p_memsz)
-                }
-                false => (load.p_offset, load.p_filesz),
-            };
-            end = start.checked_add(size)?;
-            if (start..end).contains(&in_file) {
-                return load.p_vaddr.checked_add(in_file - start);
-            }
-        }
-        None
-    }
-
-    /// Each skeleton unit needs this section, so most files are spared a scan for them.
-    fn has_address_table(&self) -> bool {
-        self.located.section(|section| section.name.ends_with(b"debug_addr")).is_some()
-    }
-
-    /// Whether some units have their functions in `.dwo` or `.dwp` files.
-    pub fn has_split_units(&self) -> bool {
-        let scan = |dwarf: &Dwarf| {
-            let mut units = dwarf.unit_offsets().0.into_iter().map(|unit| dwarf.read_unit(unit));
-            units.any(|unit| unit.is_ok_and(|unit| unit.reader().dwo_id.is_some()))
-        };
-        self.has_address_table() && self.with_dwarf(scan).unwrap_or(false)
-    }
-
-    /// Calls `visit` with each `.dwo` file and its unit's ID, or with why it is missing.
-    pub(crate) fn for_each_dwo(&self, mut visit: impl FnMut(Outcome<(u64, Elf)>)) {
-        if !self.has_address_table() {
-            return;
-        }
-        let _ = self.with_dwarf(|dwarf| {
-            let units = dwarf.unit_offsets().0.into_iter().flat_map(|unit| dwarf.read_unit(unit));
-            for (id, unit) in units.filter_map(|unit| Some((unit.reader().dwo_id?, unit))) {
-                let file = dwarf.split_unit(&unit, id).map(|(_, file)| Some((id.0, file?)));
-                file.transpose().into_iter().for_each(&mut visit);
-            }
-        });
-    }
-
-    /// Every source file that the line tables name, with the MD5 sums that they give for it. Damaged
-    /// units are left out.
-    pub fn source_files(&self) -> BTreeMap<Vec<u8>, BTreeSet<[u8; 16]>> {
-        let list = self.with_dwarf(|dwarf| {
-            let offsets = dwarf.unit_offsets().0.into_par_iter();
-            let units = offsets.filter_map(|offset| dwarf.read_unit(offset).ok());
-            units.flat_map_iter(|unit| unit.files().collect::<Vec<_>>()).collect::<BTreeSet<_>>()
-        });
-        let mut files = BTreeMap::<_, BTreeSet<_>>::new();
-        for (path, md5) in list.unwrap_or_default() {
-            files.entry(path).or_default().extend(md5);
-        }
-        files
     }
 }
 

@@ -91,7 +91,8 @@ impl Elf {
             add(elf::SHT_DYNSYM, Section { link, entry_size, info: Info::Value(1), ..symbols });
         }
         if let Some(relocations) = relocations {
-            add(elf::SHT_RELA, Section::new(".rela.dyn", relocations));
+            let entry_size = 3 * encoding.word_size();
+            add(elf::SHT_RELA, Section { entry_size, ..Section::new(".rela.dyn", relocations) });
         }
         Ok(())
     }

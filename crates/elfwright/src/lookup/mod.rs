@@ -28,7 +28,7 @@ static DEMANGLED: LazyLock<RwLock<foldhash::HashMap<Arc<str>, Arc<str>>>> =
 
 pub(crate) fn demangled(name: &Arc<str>) -> Arc<str> {
     const UNPOISONED: &str = "nothing panics while it is held";
-    if !name.starts_with("_Z") && !name.starts_with("_R") {
+    if !["_Z", "_R", "_GLOBAL_"].iter().any(|prefix| name.starts_with(prefix)) {
         return name.clone();
     }
     if let Some(known) = DEMANGLED.read().expect(UNPOISONED).get(name) {

@@ -32,7 +32,7 @@ pub(crate) struct Args {
     pid: Option<u32>,
 
     /// Write those as DIR/.build-id/ab/rest.debug
-    #[arg(long, value_name = "DIR", requires = "pid")]
+    #[arg(long, value_name = "DIR", requires = "pid", conflicts_with = "file")]
     debug_dir: Option<PathBuf>,
 
     #[command(flatten)]

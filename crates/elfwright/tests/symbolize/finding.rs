@@ -116,6 +116,7 @@ fn a_file_without_section_headers_is_named_by_its_dynamic_symbols() {
         ));
         s.sh("llvm-objcopy-22 --strip-sections prog; elfwright extract prog -o names.debug");
         s.sh("llvm-readelf-22 --dyn-syms -n names.debug").has("exported").has("Build ID");
+        s.sh("nm -D names.debug").has("exported");
         let addresses = ["exported", "zeroed"].map(|name| s.address(name)).join(" ");
         for file in ["prog", "names.debug"] {
             s.sh(format!("elfwright symbolize {file} {addresses}"))

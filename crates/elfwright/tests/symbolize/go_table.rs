@@ -1,6 +1,6 @@
 //! Go programs without DWARF, which their own table names.
 
-use testkit::{Sandbox, Text};
+use testkit::Sandbox;
 
 use crate::fixtures::{Addresses, NEWEST_GO, go};
 
@@ -18,13 +18,13 @@ fn positions(s: &Sandbox, command: &str) -> Vec<String> {
 fn check(tool: &str, flags: &str) {
     let s = go(tool, flags);
     s.spread_addresses();
-    s.sh("strip prog; elfwright extract prog -o tables.debug");
-    s.sh("llvm-objcopy-22 --strip-sections prog headless");
+    s.sh("elfwright strip prog; elfwright extract prog -o tables.debug");
+    s.sh("llvm-objcopy-22 --strip-sections prog headless; elfwright extract headless -o headless.debug");
 
     let expected = positions(&s, "llvm-symbolizer-22 -f=short -e orig");
     let is_inlined = |frames: &&String| frames.lines().count() > 3;
     assert!(expected.iter().filter(is_inlined).count() > 100);
-    for file in ["prog", "headless"] {
+    for file in ["prog", "tables.debug", "headless", "headless.debug"] {
         let actual = positions(&s, &format!("elfwright llvm-symbolizer -f=short -e {file}"));
         // The table has no line for padding or for C, and the DWARF says less of wrappers.
         let is_comparable = |frames: &str| !frames.contains("??:0") && !frames.contains("<autogen");
@@ -33,8 +33,6 @@ fn check(tool: &str, flags: &str) {
         let differences = compared.filter(|(expected, actual)| expected != actual);
         assert_eq!(differences.take(5).collect::<Vec<_>>(), [], "{file}");
     }
-    let lines = |file| format!("elfwright addr2line -e {file}");
-    s.assert_same_answers(&lines("prog"), &lines("tables.debug")).has("proc.go:");
 }
 
 #[test]
@@ -46,6 +44,8 @@ fn a_stripped_program_has_the_frames_of_its_dwarf() {
 fn so_has_a_pie_whose_table_the_c_linker_has_merged_into_other_data() {
     check("go", BY_GNU_LD);
     check("go", BY_LLD);
+    // Here the pointers hold stale values until they are relocated.
+    check("env GOARCH=arm64 CC=aarch64-linux-gnu-gcc go", BY_GNU_LD);
 }
 
 #[test]

@@ -141,10 +141,29 @@ fn extracting_takes_split_dwarf_along() {
         s.sh(format!("elfwright symbolize {debug_file} {}", s.address("main")))
             .has("main at /")
             .lacks("why");
+        s.sh(format!("elfwright symbolize --debug-dir ids prog {}", s.address("main")))
+            .lacks("why");
     }
     let s = waiter("gcc -gsplit-dwarf");
     while_running(&s, "./prog", "rm *.dwo; elfwright extract --pid $pid --debug-dir ids 2>&1")
         .has("waiter.dwo in the process's root: not there");
+}
+
+#[test]
+fn extracting_again_after_parts_have_gone_loses_nothing() {
+    let rebuild = "echo 'int main() {}' > b.c; clang-22 -g -gsplit-dwarf -c b.c; llvm-dwp-22 b.dwo -o prog.dwp";
+    for (before, keep, damage) in
+        [("llvm-dwp-22 -e prog -o prog.dwp; rm *.dwo", "all", rebuild), ("", "lines", "rm *.dwo")]
+    {
+        let s = waiter("clang-22 -gsplit-dwarf");
+        s.sh(before);
+        let extract = "elfwright extract --pid $pid --debug-dir ids";
+        let script = format!("{extract} --keep {keep}; {damage}; {extract} 2>&1");
+        while_running(&s, "./prog", &script).has("no .dwo or .dwp file");
+        let ask =
+            format!("strip prog; elfwright symbolize --debug-dir ids prog {}", s.address("main"));
+        s.sh(ask).has("main at /").lacks("why");
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use elfwright_elf::{Content, Section, View, abi};
 
 use super::image::Image;
+use super::supplement::SUPPLEMENT;
 use super::table::{Table, VERSIONS};
 use super::{GoTable, SECTION};
 use crate::dwarf::{Outcome, damaged};
@@ -33,15 +34,21 @@ impl GoTable {
             None => Ok(search(&image)?),
         };
         Some(found.and_then(|(mut table, module)| {
-            if table.lacks_text_start() {
+            if let Some((_, section)) = located.section(|section| section.name == SUPPLEMENT) {
+                return Self::with_supplement(table, section);
+            }
+            if table.counts_from_text() {
+                // Go 1.26 leaves the table's own field zero, and in a PIE it is the loader's to fill.
                 let text = (module.and_then(|module| image.field(module, TEXT)))
+                    .or(Some(table.text).filter(|&text| text != 0))
                     .or_else(runtime_text)
                     .or_else(|| whole_text(located, &table));
                 table.text = text.ok_or_else(|| damaged("the start of Go's code is not known"))?;
             }
             let mut bases = FUNCTION_DATA.filter_map(|index| image.field(module?, index));
-            let function_data = bases.find(|&base| table.has_trees_at(&image, base));
-            Ok(Self { table, image, function_data })
+            let base = bases.find(|&base| image.at(base).is_some_and(|at| table.has_trees_at(at)));
+            let trees = base.and_then(|base| image.data_at(base)).map(Content::Plain);
+            Ok(Self { table, trees: trees.as_ref().map(View::new).transpose()? })
         }))
     }
 }

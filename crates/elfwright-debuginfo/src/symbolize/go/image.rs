@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use elfwright_elf::{Section, View, abi};
+use elfwright_elf::{Data, Section, View, abi};
 use gimli::{Reader, RunTimeEndian};
 
 use crate::dwarf::{Slice, endian};
@@ -49,20 +49,30 @@ impl Image {
         self.parts.iter().filter(|part| part.section.is_allocated())
     }
 
+    fn part_at(&self, address: u64) -> Option<(&Part, u64)> {
+        let mut offsets =
+            self.loaded().map(|part| (part, address.wrapping_sub(part.section.address)));
+        offsets.find(|(part, offset)| *offset < part.section.content.size())
+    }
+
     /// The bytes from `address` to the end of its section.
     pub(super) fn at(&self, address: u64) -> Option<Slice<'_>> {
-        let offset = |part: &Part| address.wrapping_sub(part.section.address);
-        let part = self.loaded().find(|part| offset(part) < part.section.content.size())?;
-        Some(Slice::new(part.bytes().get(offset(part) as usize..)?, self.endian))
+        let (part, offset) = self.part_at(address)?;
+        Some(Slice::new(part.bytes().get(offset as usize..)?, self.endian))
+    }
+
+    /// The same, to keep.
+    pub(super) fn data_at(&self, address: u64) -> Option<Data> {
+        let (part, offset) = self.part_at(address)?;
+        Some(part.section.content.stored()?.skip(offset))
     }
 
     /// The word `index` words after `base`, unless it is zero.
     pub(super) fn field(&self, base: u64, index: u64) -> Option<u64> {
         let address = base.checked_add(index * u64::from(self.word_size))?;
-        match self.at(address)?.read_address(self.word_size).ok()? {
-            0 => self.relocations().find(|&(at, _)| at == address).map(|(_, addend)| addend),
-            word => Some(word),
-        }
+        let relocated = self.relocations().find(|&(at, _)| at == address).map(|(_, word)| word);
+        let stored = || self.at(address)?.read_address(self.word_size).ok();
+        relocated.or_else(stored).filter(|&word| word != 0)
     }
 
     /// The addresses of the writable words that hold `target`.
@@ -75,7 +85,7 @@ impl Image {
         self.relocations().chain(stored).filter(move |&(_, word)| word == target).map(|(at, _)| at)
     }
 
-    /// Each place and its addend. lld leaves the place itself zero in a PIE.
+    /// Each place and its addend. In a PIE the place itself may hold zero, or a stale value.
     fn relocations(&self) -> impl Iterator<Item = (u64, u64)> {
         let tables = self.parts.iter().filter(|part| part.section.kind == abi::SHT_RELA);
         tables.flat_map(|table| {

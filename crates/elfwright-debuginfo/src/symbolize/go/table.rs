@@ -5,7 +5,6 @@ use std::sync::Arc;
 use elfwright_elf::View;
 use gimli::{Endianity, Reader, RunTimeEndian};
 
-use super::image::Image;
 use crate::Frame;
 use crate::dwarf::{Outcome, Slice, damaged};
 
@@ -22,7 +21,7 @@ const SAMPLES: usize = 8;
 
 pub(super) struct Table {
     bytes: View,
-    endian: RunTimeEndian,
+    pub(super) endian: RunTimeEndian,
     version: u32,
     /// The size of the smallest instruction.
     quantum: u64,
@@ -98,23 +97,12 @@ impl Table {
         Ok(Self { bytes, endian, version, quantum, word_size, text, count, parts })
     }
 
-    /// The table, with the start of the text filled in so that it stands alone.
-    pub(super) fn to_bytes(&self) -> Outcome<Vec<u8>> {
-        let mut bytes = self.bytes.all()?.to_vec();
-        if self.version != GO_1_16 {
-            let size = usize::from(self.word_size);
-            let word = &mut bytes[8 + 2 * size..][..size];
-            word.copy_from_slice(&self.text.to_le_bytes()[..size]);
-            if self.endian.is_big_endian() {
-                word.reverse();
-            }
-        }
-        Ok(bytes)
+    pub(super) fn bytes(&self) -> Outcome<&[u8]> {
+        Ok(self.bytes.all()?)
     }
 
-    /// Go 1.26 leaves it out, and in a PIE it may be left to the loader.
-    pub(super) fn lacks_text_start(&self) -> bool {
-        self.text == 0 && self.version != GO_1_16
+    pub(super) fn counts_from_text(&self) -> bool {
+        self.version != GO_1_16
     }
 
     pub(super) fn text_size(&self) -> Outcome<u64> {
@@ -219,19 +207,18 @@ impl Table {
     /// The innermost call that is inlined `offset` bytes into `function`.
     pub(super) fn call_at(
         &self,
-        (image, base): (&Image, u64),
+        trees: Slice,
         function: &Function,
         offset: u64,
     ) -> Outcome<Option<Call>> {
         let index = self.value_at(function.call_indices, offset)?;
-        index.map(|index| self.call((image, base), function, index)).transpose()
+        index.map(|index| self.call(trees, function, index)).transpose()
     }
 
-    fn call(&self, (image, base): (&Image, u64), function: &Function, index: u32) -> Outcome<Call> {
-        let size = if self.version == GO_1_20 { 16 } else { 20 };
-        let mut entry = (function.tree)
-            .and_then(|tree| image.at(base.wrapping_add(u64::from(tree) + u64::from(index) * size)))
-            .ok_or_else(|| damaged("an inlined call is outside Go's data"))?;
+    fn call(&self, trees: Slice, function: &Function, index: u32) -> Outcome<Call> {
+        let tree = function.tree.ok_or_else(|| damaged("a Go function lacks its inlined calls"))?;
+        let mut entry = trees;
+        entry.skip(self.call_offset(tree, index))?;
         Ok(if self.version == GO_1_20 {
             let [_kind, name, site, start_line] = numbers(&mut entry)?;
             Call { name, start_line, site }
@@ -241,10 +228,32 @@ impl Table {
         })
     }
 
-    /// Whether the trees count from `base`. Each starts with a call that the function itself makes.
-    pub(super) fn has_trees_at(&self, image: &Image, base: u64) -> bool {
+    fn call_offset(&self, tree: u32, index: u32) -> usize {
+        let size = if self.version == GO_1_20 { 16 } else { 20 };
+        (tree as usize).saturating_add((index as usize).saturating_mul(size))
+    }
+
+    fn with_trees(&self) -> impl Iterator<Item = Function> {
+        let functions = (0..self.count).map_while(|index| self.function(index).ok());
+        functions.filter(|function| function.tree.is_some())
+    }
+
+    /// Where the last of the trees ends. A call comes after those that it is inlined in.
+    pub(super) fn end_of_trees(&self) -> usize {
+        let end = |function: Function| {
+            let indices = self.values(function.call_indices).ok()?.map_while(Result::ok);
+            let last = indices.filter_map(|(index, _)| index).max()?;
+            Some(self.call_offset(function.tree?, last + 1))
+        };
+        let last = self.with_trees().filter_map(|function| function.tree).max();
+        let sharing_it = self.with_trees().filter(|function| function.tree == last);
+        sharing_it.take(SAMPLES).filter_map(end).max().unwrap_or(0)
+    }
+
+    /// Whether the trees count from the start of `trees`. Each starts with a call that the function itself makes.
+    pub(super) fn has_trees_at(&self, trees: Slice) -> bool {
         let is_right = |function: &Function| -> Outcome<bool> {
-            let Call { name, site, .. } = self.call((image, base), function, 0)?;
+            let Call { name, site, .. } = self.call(trees, function, 0)?;
             let starts_a_name = name > 0
                 && (name as usize) < self.parts.units.saturating_sub(self.parts.names)
                 && self.at(self.parts.names, name as usize - 1)?.read_u8()? == 0;
@@ -252,29 +261,33 @@ impl Table {
                 && self.value_at(function.lines, site.into())?.is_some()
                 && self.value_at(function.call_indices, site.into())?.is_none())
         };
-        let functions = (0..self.count).map_while(|index| self.function(index).ok());
-        let mut samples = functions.filter(|function| function.tree.is_some()).take(SAMPLES);
-        samples.all(|function| is_right(&function).unwrap_or(false))
+        self.with_trees().take(SAMPLES).all(|function| is_right(&function).unwrap_or(false))
     }
 
-    /// Runs a list of (change in value, length of code) up to `target` bytes into the function.
+    /// The value `target` bytes into the function.
     fn value_at(&self, list: u32, target: u64) -> Outcome<Option<u32>> {
-        if list == 0 {
-            return Ok(None);
-        }
+        let mut runs = self.values(list)?;
+        let found = runs.find(|run| run.as_ref().map_or(true, |&(_, end)| target < end));
+        Ok(found.transpose()?.and_then(|(value, _)| value))
+    }
+
+    /// Decodes a list of (change in value, length of code) into each value and where it ends.
+    fn values(
+        &self,
+        list: u32,
+    ) -> Outcome<impl Iterator<Item = gimli::Result<(Option<u32>, u64)>>> {
         let mut steps = self.at(self.parts.values, list as usize)?;
         let (mut value, mut reached) = (-1i32, 0u64);
-        loop {
+        let mut step = move || {
             let zigzag = steps.read_uleb128()? as u32;
             if zigzag == 0 && reached > 0 {
                 return Ok(None);
             }
             value = value.wrapping_add((zigzag >> 1) as i32 ^ -((zigzag & 1) as i32));
             reached = reached.saturating_add(steps.read_uleb128()?.saturating_mul(self.quantum));
-            if target < reached {
-                return Ok(value.try_into().ok());
-            }
-        }
+            Ok(Some((value.try_into().ok(), reached)))
+        };
+        Ok(std::iter::from_fn(move || (list != 0).then(&mut step)?.transpose()))
     }
 }
 

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser, ValueEnum};
-use elfwright_debuginfo::{Locator, Symbolizer};
+use elfwright_debuginfo::{Located, Locator, Symbolizer};
 use elfwright_elf::Elf;
 use query::{Module, Query};
 use reply::Reply;
@@ -203,9 +203,7 @@ impl Args {
                 .and_then(|id| locator.locate_build_id(&id).ok())
                 .ok_or_else(|| anyhow!("no debug file has the build ID {}", id.escape_debug()))?,
         };
-        Ok(Symbolizer::new(match &self.dwp {
-            Some(package) => located.with_package(Elf::open(package)?),
-            None => located,
-        }))
+        let package = self.dwp.iter().flat_map(|path| Elf::open(path).map_err(terminal::warning));
+        Ok(Symbolizer::new(package.fold(located, Located::with_package)))
     }
 }

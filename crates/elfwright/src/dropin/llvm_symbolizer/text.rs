@@ -33,7 +33,12 @@ impl Args {
                     [Variable { file: file @ Some(_), line: line @ 1.., .. }] => {
                         writeln!(page, "{}:{line}", or_unknown(file))
                     }
-                    _ => writeln!(page, "??:?"),
+                    _ => match places[0].symbol.and_then(|symbol| symbol.file) {
+                        Some(file) => {
+                            writeln!(page, "{}:0", one_line(&String::from_utf8_lossy(file)))
+                        }
+                        None => writeln!(page, "??:?"),
+                    },
                 }
             }
             (Command::Frame, []) => writeln!(page, "??"),
