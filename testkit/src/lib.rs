@@ -67,7 +67,9 @@ impl Sandbox {
         let inherited = env::var_os("PATH").unwrap();
         let path = [self.binary.parent().unwrap().to_owned()]
             .into_iter()
-            .chain(env::split_paths(&inherited));
+            .chain(env::split_paths(&inherited))
+            // Debian leaves it off the PATH of all but root.
+            .chain(["/usr/sbin".into()]);
         let mut command = Command::new("bash");
         command
             .args(["-euo", "pipefail", "-c", script])

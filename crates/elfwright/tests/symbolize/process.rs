@@ -80,7 +80,7 @@ fn container() -> Sandbox {
     s
 }
 
-const IN_NAMESPACE: &str = "unshare --map-root-user --mount sh -c 'mount --bind root root; cd root; pivot_root . .; exec ./prog'";
+const IN_NAMESPACE: &str = "unshare --map-root-user --mount sh -ec 'mount --bind root root; cd root; pivot_root . .; exec ./prog'";
 const IN_CHROOT: &str = "unshare --map-root-user chroot root /prog";
 
 #[test]
