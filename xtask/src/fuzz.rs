@@ -40,6 +40,7 @@ impl Args {
             // Sanitizers need a nightly compiler, and the parsers are safe Rust.
             let outcome = Command::new(&cargo_fuzz)
                 .args(["run", "--sanitizer=none", "--codegen-units=16", "--target-dir=target/fuzz"])
+                .env("CARGO_PROFILE_RELEASE_LTO", "off")
                 .arg(target)
                 .arg(corpus)
                 .arg("--")
