@@ -6,6 +6,7 @@ rustPlatform.buildRustPackage {
   # A change to the docs must not rebuild Chromium.
   src = lib.sourceByRegex ../. [
     "Cargo\\.(toml|lock)"
+    "LICENSE-.*"
     "(crates|fuzz|testkit|xtask)(/.*)?"
   ];
   cargoLock.lockFile = ../Cargo.lock;

@@ -67,8 +67,8 @@ pub use error::{Context, Error, ErrorKind, Result};
 pub use input::Input;
 pub use kind::FileKind;
 pub use model::{
-    ByteOrder, Class, Content, DebugLink, Elf, Encoding, Header, Imaged, Info, Section, SectionId,
-    Segment,
+    ByteOrder, Class, Content, DebugLink, Dynamic, Elf, Encoding, Header, Imaged, Info, Section,
+    SectionId, Segment,
 };
 pub use output::{Commit, Durability, Output, Target};
 pub use plan::Plan;

@@ -30,13 +30,13 @@ mod linker;
 mod paths;
 mod record;
 mod replay;
-mod save;
 mod scratch;
 mod signals;
 mod source;
+mod target;
 mod tools;
 
-pub use command::response::split as response_file_words;
+pub use command::response::expand_with as expand_response_files;
 pub use error::{Error, Result};
 pub use format::manifest::shell_status;
 pub use linker::{Identity, Linker};

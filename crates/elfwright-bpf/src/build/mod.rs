@@ -10,7 +10,7 @@ use std::{fs, io};
 
 use attempt::Attempt;
 use clang::Clang;
-use elfwright_elf::{Commit, Context, Data, Durability, Input, Output, Target};
+use elfwright_elf::{Context, Data, Input, Output, Target};
 use outcome::Outcome;
 
 use crate::rewrite::{Architecture, Change, Plan, Rewriter};
@@ -58,7 +58,7 @@ impl Build {
             source.map_err(Error::from).and_then(|source| self.compile(clang, &source, &mut built));
         tidy(&mut built.diagnostics);
         match object {
-            Ok(Some(object)) => write(object, target)?,
+            Ok(Some(object)) => Output::stage_data(object, target, 0o666)?.commit()?,
             failure => {
                 remove_stale(&target)?;
                 failure?;
@@ -146,14 +146,6 @@ fn explain(rewriter: &Rewriter, plain: Attempt, mut plan: Plan) -> Outcome {
     outcome.diagnostics =
         rewrite.changes.iter().map(Change::as_error).chain(rewrite.diagnostics).collect();
     outcome
-}
-
-fn write(object: Data, target: Target) -> Result<()> {
-    let mut plan = elfwright_elf::Plan::new(target.path());
-    plan.append(object);
-    Ok(Commit::new(Durability::Cached)
-        .then(Output::stage_with_mode(plan, target, 0o666)?)
-        .finish()?)
 }
 
 /// As clang does, so that `make` does not take an old object for the result.

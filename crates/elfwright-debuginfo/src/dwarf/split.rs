@@ -16,7 +16,7 @@ use crate::locate::{Attempt, Verdict, Wanted, summarize};
 pub(crate) enum SplitFile {
     /// An index in [`Located::packages`](crate::Located::packages).
     Package(usize),
-    Dwo(DwoId, Elf),
+    Dwo(DwoId, Box<Elf>),
 }
 
 impl<'a> Dwarf<'a> {
@@ -50,7 +50,7 @@ impl<'a> Dwarf<'a> {
         let found =
             self.storage.located.find_dwo(path(skeleton.raw.comp_dir), path(name), id.0, |elf| {
                 match open(elf) {
-                    Ok(Some(unit)) => Ok((unit, SplitFile::Dwo(id, elf.clone()))),
+                    Ok(Some(unit)) => Ok((unit, SplitFile::Dwo(id, elf.clone().into()))),
                     Ok(None) => Err(Verdict::OtherBuild("its unit has another ID".into())),
                     Err(reason) => Err(Verdict::Unusable(reason.to_string())),
                 }

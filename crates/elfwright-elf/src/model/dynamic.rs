@@ -7,17 +7,23 @@ use crate::{Context, Elf, Result};
 /// Real ones have a few dozen entries.
 const READ_UP_TO: u64 = 1 << 20;
 
-/// The tag and the value of each entry.
-pub(super) struct Dynamic(Vec<(u64, u64)>);
+/// The entries of the dynamic segment.
+pub struct Dynamic(Vec<(u64, u64)>);
 
 impl Dynamic {
+    /// The value of each entry with this tag.
+    pub fn values(&self, wanted: DynamicTag) -> impl Iterator<Item = u64> {
+        self.0.iter().filter(move |&&(tag, _)| tag == wanted.0 as u64).map(|&(_, value)| value)
+    }
+
     pub(super) fn value(&self, wanted: DynamicTag) -> Option<u64> {
-        self.0.iter().find(|&&(tag, _)| tag == wanted.0 as u64).map(|&(_, value)| value)
+        self.values(wanted).next()
     }
 }
 
 impl Elf {
-    pub(super) fn dynamic(&self) -> Result<Option<Dynamic>> {
+    /// The dynamic segment, as it was read.
+    pub fn dynamic(&self) -> Result<Option<Dynamic>> {
         let segment = self.segments().iter().find(|segment| segment.p_type == elf::PT_DYNAMIC);
         let Some(segment) = segment else { return Ok(None) };
         let bytes = self.original().window(segment.p_offset, segment.p_filesz.min(READ_UP_TO));

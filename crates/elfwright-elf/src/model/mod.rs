@@ -20,6 +20,7 @@ use object::elf::{self, FileFlags, FileType, Machine, OsAbi};
 use object::write::elf::{Encoder, FileHeaderLayout, SectionHeader};
 
 pub use debug_link::DebugLink;
+pub use dynamic::Dynamic;
 pub use encoding::{ByteOrder, Class, Encoding};
 pub(crate) use encoding::{for_class, records};
 pub(crate) use section::Storage;

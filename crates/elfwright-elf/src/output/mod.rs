@@ -72,6 +72,18 @@ impl Output {
         Ok(Self { staged, len, target, temp, other_names: Vec::new(), through: None, times: None })
     }
 
+    /// The same for a new file that holds just `data`.
+    pub fn stage_data(data: impl Into<Data>, target: Target, mode: u32) -> Result<Self> {
+        let mut plan = Plan::new(target.path());
+        plan.append(data.into());
+        Self::stage_with_mode(plan, target, mode)
+    }
+
+    /// Makes it appear by itself, without waiting for the disk.
+    pub fn commit(self) -> Result<()> {
+        Commit::new(Durability::Cached).then(self).finish()
+    }
+
     /// The bytes that were written.
     pub fn data(&self) -> Data {
         Data::in_file(self.staged.clone(), self.len)

@@ -1,8 +1,12 @@
 //! Response files, with GNU quoting.
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+
+use elfwright_elf::Printable;
 
 use crate::error::IoContext;
 use crate::paths::{bytes_of, path_of};
@@ -11,34 +15,45 @@ use crate::{Error, Result};
 /// As in libiberty, this ends a file that names itself.
 const MAX_FILES: usize = 2000;
 
-/// Replaces each `@FILE` with the words in it. One that does not exist stays, as in a linker.
-pub(crate) fn expand(words: &[OsString]) -> Result<Vec<OsString>> {
+/// Replaces each `@FILE` with the words in what `read` gives for it. One that does not exist stays,
+/// as in GNU's tools.
+pub fn expand_with<E: From<Error>>(
+    words: &[OsString],
+    read: impl Fn(&Path) -> Result<Vec<u8>, E>,
+) -> Result<Vec<OsString>, E> {
     let mut pending: Vec<_> = words.iter().rev().cloned().collect();
     let (mut expanded, mut files) = (Vec::with_capacity(words.len()), 0);
     while let Some(word) = pending.pop() {
-        let named = bytes_of(&word).strip_prefix(b"@").map(path_of);
-        let Some(path) = named.filter(|path| path.exists()) else {
-            expanded.push(word);
-            continue;
-        };
-        files += 1;
-        // Reading a pipe would leave nothing for the linker.
-        let problem = match () {
-            () if !path.is_file() => "is not a regular file",
-            () if files > MAX_FILES => "includes itself",
-            () => {
-                pending.extend(split(&fs::read(path).cannot("read", path)?).into_iter().rev());
-                continue;
+        match bytes_of(&word).strip_prefix(b"@").map(path_of).filter(|path| path.exists()) {
+            Some(path) if files == MAX_FILES => {
+                let problem = format_args!("is one of more than {MAX_FILES}; does it name itself?");
+                return Err(refuse(path, problem).into());
             }
-        };
-        return Err(Error::Unsupported(format!("the response file {} {problem}", path.display())));
+            Some(path) => {
+                files += 1;
+                pending.extend(split(&read(path)?).into_iter().rev());
+            }
+            None => expanded.push(word),
+        }
     }
     Ok(expanded)
 }
 
+/// The same for a linker's arguments. Reading a pipe would leave nothing for the linker.
+pub(crate) fn expand(words: &[OsString]) -> Result<Vec<OsString>> {
+    expand_with(words, |path| match path.is_file() {
+        true => fs::read(path).cannot("read", path),
+        false => Err(refuse(path, "is not a regular file")),
+    })
+}
+
+fn refuse(path: &Path, problem: impl Display) -> Error {
+    Error::Unsupported(format!("the response file {} {problem}", Printable::path(path)))
+}
+
 /// The words of a response file. Unlike in a shell, a backslash escapes within single quotes too,
 /// and `#` is not special.
-pub fn split(text: &[u8]) -> Vec<OsString> {
+pub(crate) fn split(text: &[u8]) -> Vec<OsString> {
     let mut words = Vec::new();
     let (mut word, mut quote) = (None::<Vec<u8>>, None);
     let mut bytes = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).iter().copied();

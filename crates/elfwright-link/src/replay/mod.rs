@@ -23,9 +23,9 @@ use crate::format::environment;
 use crate::format::manifest::{Manifest, shell_status};
 use crate::inputs::{Inputs, Lto, Machine};
 use crate::linker::Family;
-use crate::save::{save, target_apart_from};
 use crate::scratch::TempFolder;
 use crate::signals::{self, Victim};
+use crate::target::target_apart_from;
 use crate::{Error, Link, Linker, Result, SizeLimit};
 
 /// A longer command line goes into a response file.
@@ -190,7 +190,9 @@ impl Replay<'_> {
         }
         let linked = self.open_output()?;
         let verdict = self.judge(&linked)?;
-        save(linked.data(), target, linked.metadata().mode() & 0o777).map(|()| verdict)
+        elfwright_elf::Output::stage_data(linked.data(), target, linked.metadata().mode() & 0o777)?
+            .commit()?;
+        Ok(verdict)
     }
 
     pub(crate) fn open_output(&self) -> Result<Input> {

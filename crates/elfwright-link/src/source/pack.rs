@@ -11,8 +11,8 @@ use crate::format::frames::{self, Stream};
 use crate::format::layout::{Layout, Part, read_parts};
 use crate::format::manifest::Manifest;
 use crate::format::{MANIFEST, RESPONSE, VERSION};
-use crate::save::{save, target_apart_from};
 use crate::scratch::spool;
+use crate::target::target_apart_from;
 use crate::{Error, Result};
 
 impl Link {
@@ -39,7 +39,8 @@ impl Link {
         let packed =
             spool(&scratch, |file| frames::write_zstd(tar, level, file).cannot("write", output))?;
         let size = packed.len();
-        save(packed, target, 0o666).map(|()| size)
+        elfwright_elf::Output::stage_data(packed, target, 0o666)?.commit()?;
+        Ok(size)
     }
 }
 

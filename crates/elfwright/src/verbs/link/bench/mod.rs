@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use elfwright_elf::{Commit, Durability, Output, Plan, Target};
+use elfwright_elf::{Commit, Durability, Output, Target};
 use elfwright_link::bench::{Bench, Contender, Options};
 use elfwright_link::{Case, Link, clean_up_on_signals};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -165,9 +165,7 @@ impl Args {
 }
 
 fn stage(path: &Path, bytes: Vec<u8>) -> elfwright_elf::Result<Output> {
-    let mut plan = Plan::new(path);
-    plan.append(bytes);
-    Output::stage_with_mode(plan, Target::resolve(path)?, 0o666)
+    Output::stage_data(bytes, Target::resolve(path)?, 0o666)
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
