@@ -156,5 +156,8 @@ fn listen(options: &ServeOptions) -> io::Result<TcpListener> {
     let milliseconds = options.timeout.as_millis().min(i32::MAX as u128) as u32;
     rustix::net::sockopt::set_tcp_user_timeout(&socket, milliseconds)?;
     socket.bind(options.listen)?;
-    socket.listen(BACKLOG)
+    let listener = socket.listen(BACKLOG)?;
+    // The answer acknowledges the request, which saves a packet. Listening would reset this.
+    rustix::net::sockopt::set_tcp_quickack(&listener, false)?;
+    Ok(listener)
 }
