@@ -1,7 +1,5 @@
 //! Walks over call graphs and control-flow graphs. None recurses, as the input sets the depth.
 
-use std::cmp::Reverse;
-
 use foldhash::HashSet;
 
 /// The nodes that `roots` reach, each after its successors but for those on a cycle.
@@ -65,22 +63,47 @@ pub(crate) fn dominators(
 ) -> Vec<Option<usize>> {
     let ranks = ranks(predecessors.len(), reverse_postorder);
     let mut dominators = vec![None; predecessors.len()];
-    let (mut done, mut has_changed) = (Vec::new(), true);
+    let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
+        // For which node each was last climbed, so that a run of early returns is climbed once.
+        let mut climbed_for = vec![usize::MAX; predecessors.len()];
         for &node in reverse_postorder.iter().skip(1) {
             let is_done = |&it: &usize| ranks[it] == 0 || dominators[it].is_some();
-            done.extend(predecessors[node].iter().copied().filter(is_done));
-            // Deepest first, so that a run of early returns is climbed once and not once for each.
-            done.sort_unstable_by_key(|&it| Reverse(ranks[it]));
-            let common = done.drain(..).reduce(|mut a, mut b| {
-                while a != b {
-                    let later = if ranks[a] > ranks[b] { &mut a } else { &mut b };
+            let done = predecessors[node].iter().copied().filter(is_done);
+            let common = done.reduce(|mut common, mut next| {
+                while common != next && climbed_for[next] != node {
+                    let later = if ranks[common] > ranks[next] { &mut common } else { &mut next };
+                    climbed_for[*later] = node;
                     *later = dominators[*later].expect("only the entry has none, and it is first");
                 }
-                a
+                common
             });
             has_changed |= std::mem::replace(&mut dominators[node], common) != common;
         }
     }
     dominators
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dominator_is_the_nearest_node_that_cuts_off_the_entry() {
+        const COUNT: usize = 5;
+        // A sample of the graphs in which each node has two successors.
+        for number in (0..COUNT.pow(2 * COUNT as u32)).step_by(1009) {
+            let edge = move |index: usize| number / COUNT.pow(index as u32) % COUNT;
+            let successors = |node: usize| [edge(2 * node), edge(2 * node + 1)].into_iter();
+            let order: Vec<_> = postorder([0], successors).into_iter().rev().collect();
+            let found = dominators(&order, &predecessors(COUNT, successors));
+            for &node in &order[1..] {
+                let cuts = |&cut: &usize| {
+                    let without = |it| successors(it).filter(move |_| it != cut);
+                    !reached(COUNT, [0], without)[node]
+                };
+                assert_eq!(found[node], order.iter().copied().rfind(cuts), "graph {number}");
+            }
+        }
+    }
 }
