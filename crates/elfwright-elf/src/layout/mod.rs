@@ -16,7 +16,7 @@ use object::elf;
 use crate::codec::Framing;
 use crate::model::{State, Storage};
 use crate::plan::{Piece, Position};
-use crate::{Content, Context, Data, Elf, ErrorKind, Format, Plan, Result, Section};
+use crate::{Content, Context, Data, Elf, Error, ErrorKind, Format, Plan, Result, Section};
 use headers::{Entry, Headers};
 use image::Image;
 use names::Names;
@@ -42,6 +42,10 @@ impl Elf {
 fn lay_out(mut elf: Elf, plan: &mut Plan) -> Result<()> {
     if elf.is_signed() {
         return Err(ErrorKind::Signed.into());
+    }
+    let [file_header, program_headers] = elf.header_ranges();
+    if !program_headers.is_empty() && program_headers.start < file_header.end {
+        return Err(Error::refused("its program headers overlap its file header"));
     }
     let numbering = Numbering::apply(&mut elf)?;
     let names = Names::build(&mut elf, numbering.rewrote_symbols)?;

@@ -191,8 +191,8 @@ impl<'a> Run<'a> {
 
     /// Its new header but for the offset, and how far into the old segment it starts.
     fn header(&self) -> (Segment, u64) {
-        let start =
-            self.members.first().filter(|_| !self.has_head).map_or(0, |first| self.position(first));
+        let lowest = self.members.iter().map(|member| self.position(member)).min();
+        let start = lowest.filter(|_| !self.has_head).unwrap_or(0);
         let end = |member: &Member| self.position(member).saturating_add(member.now.content.size());
         let (file_tail, memory_tail) =
             if self.has_tail { (self.segment.p_filesz, self.segment.p_memsz) } else { (0, 0) };
@@ -274,6 +274,9 @@ impl<'a> Run<'a> {
 
     /// The header of a segment that is not loadable itself.
     fn follow(&self, elf: &Elf, image: &mut Image, headers_end: u64) -> Result<Segment> {
+        if self.segment.p_type == elf::PT_NULL {
+            return Ok(self.segment.clone());
+        }
         let (segment, start) = self.header();
         let is_plain = |member: &Member| {
             member.now.storage == Storage::AsItIs && member.now.content.format().is_none()

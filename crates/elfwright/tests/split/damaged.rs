@@ -143,3 +143,25 @@ fn a_segment_that_is_laid_out_anew_stays_within_the_file() {
     s.write("bad", file);
     s.sh("elfwright objcopy -R .data bad out; elfwright inspect out");
 }
+
+#[test]
+fn program_headers_are_not_written_over_the_file_header() {
+    let s = built_by("gcc prog.c -o prog");
+    let mut file = s.read("prog");
+    // One header, at an offset where its type is `PT_NULL`.
+    (file[32], file[56]) = (8, 1);
+    s.write("bad", file);
+    s.fails("elfwright strip bad").has("bad: its program headers overlap its file header");
+}
+
+#[test]
+fn a_segment_may_cover_loaded_sections_and_others() {
+    let s = built_by("gcc prog.c -o prog");
+    let mut file = s.read("prog");
+    let size = (file.len() as u64).to_le_bytes();
+    let stack = file[64..].chunks_exact_mut(56).find(|it| it[..4] == *b"Q\xe5td").unwrap();
+    stack[32..48].copy_from_slice(&[size, size].concat());
+    s.write("bad", file);
+    let run = capped(&s, "objcopy -R .comment -R .data bad out");
+    assert!(matches!(run.code, Some(0 | 1)), "{run:?}");
+}
