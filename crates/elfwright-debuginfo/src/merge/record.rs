@@ -4,7 +4,7 @@
 //! recompressing the debug file and stripping further. The headers and any bytes that belong to no
 //! section are stored in it.
 
-use elfwright_elf::{Checksum, Content, Elf, Plan, Section, SectionId, abi};
+use elfwright_elf::{Checksum, Content, DebugLink, Elf, Plan, Section, SectionId, abi};
 use serde::{Deserialize, Serialize};
 
 use super::tiling::{MAX_STORED, Tiling};
@@ -59,6 +59,8 @@ impl Record {
         }
         let is_shared_table =
             |table| elf.sections().any(|(_, section)| section.link == Some(table));
+        let old_link = stripped.section_by_name(DebugLink::SECTION).map(|(id, _)| id);
+        let stays = |id| stripped.section(id).is_some() && Some(id) != old_link;
         let symbols = elf.symbol_table_section();
         let symbol_names = symbols.and_then(|id| elf[id].link);
         for (id, section) in elf.sections() {
@@ -69,11 +71,7 @@ impl Record {
                 || (symbols.is_some() && section.link == symbols);
             let is_rewritten = match section.kind {
                 // The debug file has only a placeholder for these, and stripping changes them.
-                _ if section.is_allocated()
-                    && (stripped.section(id).is_none() || is_for_linker) =>
-                {
-                    true
-                }
+                _ if section.is_allocated() && (!stays(id) || is_for_linker) => true,
                 abi::SHT_STRTAB => elf.section_names() == Some(id) && !is_shared_table(id),
                 abi::SHT_DYNSYM => stripped.renumbers_dynamic_symbols(section)?,
                 _ => false,
@@ -91,13 +89,15 @@ impl Record {
                 tiling.claim_whole(range.end - len..range.end, extent);
             }
         }
+        // Segments that lose a section are laid out anew.
+        let segments = if allocated(elf).all(|(id, _)| stays(id)) { elf.segments() } else { &[] };
         for (index, segment) in
-            elf.segments().iter().enumerate().filter(|(_, segment)| segment.p_type != abi::PT_NULL)
+            segments.iter().enumerate().filter(|(_, it)| it.p_type != abi::PT_NULL)
         {
             let range = segment.p_offset..segment.p_offset.saturating_add(segment.p_filesz);
             tiling.claim_parts(range, |offset, len| Extent::Segment { index, offset, len });
         }
-        for (ordinal, (id, _)) in allocated(stripped).enumerate() {
+        for (ordinal, (id, _)) in allocated(elf).filter(|&(id, _)| stays(id)).enumerate() {
             if let Some(range) = elf.file_range(id) {
                 tiling.claim_whole(range, Extent::Allocated { ordinal });
             }

@@ -43,7 +43,7 @@ pub(super) fn is_needed(elf: &Elf) -> bool {
             }
     };
     let has_moved = elf.header.encoding != origin.header.encoding
-        || origin.sections.iter().enumerate().any(is_disturbed);
+        || origin.sections.iter().enumerate().skip(1).any(is_disturbed);
     has_moved && !origin.segments.is_empty()
 }
 

@@ -79,11 +79,14 @@ impl Numbering {
 
     /// The new content of `table`, if it has to change.
     fn renumbered_dynamic_symbols(&self, elf: &Elf, table: &Section) -> Result<Option<Vec<u8>>> {
+        let moved = |id: SectionId| {
+            self.index_of(id).filter(|&new| new != id.0 && id.index() < elf.origin.sections.len())
+        };
         // Stripping mostly moves just the tables at the end, which define nothing. But a section
         // need not be allocated to do so: Rust's `.rustc` is not.
         let may_matter = |(id, section): (SectionId, &Section)| {
             let is_table = matches!(section.kind, elf::SHT_SYMTAB | elf::SHT_STRTAB);
-            self.index_of(id) != Some(id.0) && !is_table
+            moved(id).is_some() && !is_table
         };
         if !elf.sections().any(may_matter) {
             return Ok(None);
@@ -97,7 +100,7 @@ impl Numbering {
                 object::pod::from_bytes_mut::<object::U16<_, SymbolSection>>(&mut symbol[field..])
                     .expect("the field lies within the entry");
             let Some(old) = index.get(order).index().map(u32::from) else { continue };
-            if let Some(new) = self.index_of(SectionId(old)).filter(|&new| new != old) {
+            if let Some(new) = moved(SectionId(old)) {
                 index.set(order, SymbolSection::new(new));
                 changed = true;
             }

@@ -24,6 +24,7 @@ impl Origin {
         let mut members: Vec<_> = (0..)
             .map(SectionId)
             .zip(&self.sections)
+            .skip(1)
             .filter(|(_, header)| holds(segment, header))
             .collect();
         members.sort_by_key(|(_, header)| (header.sh_addr, header.sh_size));

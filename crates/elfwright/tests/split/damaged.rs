@@ -165,3 +165,13 @@ fn a_segment_may_cover_loaded_sections_and_others() {
     let run = capped(&s, "objcopy -R .comment -R .data bad out");
     assert!(matches!(run.code, Some(0 | 1)), "{run:?}");
 }
+
+#[test]
+fn the_null_section_is_not_taken_for_one_that_was_removed() {
+    let s = built_by("gcc -g prog.c -o prog");
+    let mut file = s.read("prog");
+    let null = u64_at(&file, 40) as usize;
+    (file[null + 8], file[null + 32]) = (2, 1);
+    s.write("bad", file);
+    s.sh("elfwright strip bad; elfwright strip prog; cmp bad prog");
+}

@@ -104,3 +104,9 @@ fn an_allocated_section_that_goes_with_the_dwarf_comes_back() {
     );
     s.sh("elfwright split prog; elfwright merge prog prog.debug -o merged; cmp merged orig");
 }
+
+#[test]
+fn a_program_that_loses_a_loaded_section_merges_back_exactly() {
+    let s = built_by("gcc -g prog.c -o prog; objcopy --rename-section .interp=.gnu_debuglink prog");
+    s.sh("elfwright split prog; elfwright merge prog prog.debug -o merged; cmp merged orig");
+}
