@@ -241,12 +241,13 @@ impl Section {
     }
 
     fn respelled(&self, from: &[u8], to: &[u8]) -> Cow<'_, [u8]> {
-        const PREFIXES: [&[u8]; 4] = [b"", b".rel", b".rela", b".crel"];
-        let respell = |prefix: &&[u8]| {
-            let rest = self.name.strip_prefix(*prefix)?.strip_prefix(from)?;
-            Some(Cow::Owned([prefix, to, rest].concat()))
-        };
-        PREFIXES.iter().find_map(respell).unwrap_or(Cow::Borrowed(&self.name))
+        let (prefix, rest) = self.name.split_at(match self.name[..] {
+            [b'.', b'r', b'e', b'l', b'a', ..] | [b'.', b'c', b'r', b'e', b'l', ..] => 5,
+            [b'.', b'r', b'e', b'l', ..] => 4,
+            _ => 0,
+        });
+        let respell = |rest| Cow::Owned([prefix, to, rest].concat());
+        rest.strip_prefix(from).map_or(Cow::Borrowed(&self.name), respell)
     }
 
     /// Has the section written with `compression`, or inflated. It is written plain if compressing
