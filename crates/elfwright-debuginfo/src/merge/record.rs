@@ -87,6 +87,8 @@ impl Record {
                     Extent::DebugContent { index, len }
                 };
                 tiling.claim_whole(range.end - len..range.end, extent);
+                // Stripping clears it, so no segment may stand for what is left of it.
+                tiling.store(range)?;
             }
         }
         // Segments that lose a section are laid out anew.

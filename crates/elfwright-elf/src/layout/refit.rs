@@ -237,6 +237,11 @@ impl<'a> Run<'a> {
             )));
         }
         let with_headers = self.is_load() && self.has_head && self.holds_headers();
+        if with_headers && image.end.min(segment.p_filesz) > headers_end {
+            return Err(Error::refused(
+                "the segment with the headers is not the first to be loaded",
+            ));
+        }
         segment.p_offset =
             if with_headers { 0 } else { image.next_congruent(segment.p_vaddr, segment.p_align) };
         let mut done = start;

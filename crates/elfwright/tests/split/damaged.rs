@@ -175,3 +175,13 @@ fn the_null_section_is_not_taken_for_one_that_was_removed() {
     s.write("bad", file);
     s.sh("elfwright strip bad; elfwright strip prog; cmp bad prog");
 }
+
+#[test]
+fn a_later_segment_with_the_headers_is_not_laid_over_the_first() {
+    let s = built_by("gcc prog.c -o prog");
+    let mut file = s.read("prog");
+    let mut loads = file[64..].chunks_exact_mut(56).filter(|it| it[..4] == [1, 0, 0, 0]);
+    loads.next().unwrap().swap_with_slice(loads.next().unwrap());
+    s.write("bad", file);
+    s.fails("elfwright objcopy -R .data bad out").has("is not the first to be loaded");
+}
