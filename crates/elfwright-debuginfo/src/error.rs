@@ -50,6 +50,8 @@ pub enum Problem {
     TargetTaken { target: PathBuf, rival: Option<PathBuf> },
     #[error("{0} bytes lie outside its sections and segments; the limit is 256 MiB")]
     TooMuchUnaccounted(u64),
+    #[error("left unsplit: its headers contradict each other, so `merge` could not give it back")]
+    NotRestorable,
     #[error("it is a debug file; the stripped file comes first")]
     HalvesSwapped,
     #[error("it does not belong to {}: {why}", Printable::path(stripped))]

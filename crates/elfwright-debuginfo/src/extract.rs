@@ -143,10 +143,7 @@ fn standalone(
     if inferred.is_some() {
         debug.remove_sections(|_, section| section.is_relocations())?;
     }
-    if !has_dwarf(&debug) {
-        let source = located.cloned().unwrap_or_else(|| Located::alone(elf.clone()));
-        losses.extend(GoTable::carry_over(&source, &mut debug).err());
-    }
+    losses.extend(keep_go_table(elf, located, &mut debug));
     if !options.keep_reproducer {
         drop_link_reproducer(&mut debug)?;
     }
@@ -159,6 +156,19 @@ fn standalone(
         return Err(Problem::NothingToExtract.at(elf.path()));
     }
     Ok((debug, losses))
+}
+
+/// Without DWARF, Go's table must name the frames by itself. Returns why it cannot, if so.
+pub(crate) fn keep_go_table(
+    elf: &Elf,
+    located: Option<&Located>,
+    debug: &mut Elf,
+) -> Option<Reason> {
+    if has_dwarf(debug) {
+        return None;
+    }
+    let source = located.cloned().unwrap_or_else(|| Located::alone(elf.clone()));
+    GoTable::carry_over(&source, debug).err()
 }
 
 pub(crate) fn debug_half(
@@ -190,7 +200,7 @@ pub(crate) fn debug_half(
 }
 
 /// [`extract`] from one path to another. Returns the size written, and what
-/// [`extract_located`] reports.
+/// [`extract_located`] reports. For a file without DWARF, its debug file is taken if that is found.
 ///
 /// Unlike [`Elf::save`], it replaces only a debug file, and one from the same build only with a
 /// file that holds all that the old one does.
@@ -207,8 +217,16 @@ pub fn extract_to(
     if target.is(&input) && (options.keep != Keep::All || loses_reproducer) {
         return Err(Problem::LossyInPlace.at(path));
     }
-    let (debug, losses) = standalone(&elf, None, options)?;
-    Ok((save(&elf, debug, target)?, losses))
+    let is_target = |elf: &Elf| elf.input().is_some_and(|input| target.is(input));
+    let wants_other_file = options.keep != Keep::Symbols && !has_dwarf(&elf);
+    let located = wants_other_file.then(|| Locator::default().locate(elf.clone()));
+    let located = located.filter(|located| !is_target(located.best()));
+    let source = located.as_ref().map_or(&elf, Located::best);
+    let (debug, mut losses) = standalone(source, located.as_ref(), options)?;
+    if let Some(located) = located.as_ref().filter(|located| !located.has_dwarf()) {
+        losses.push(Reason::NoDebugInfo(located.why_no_dwarf().into()));
+    }
+    Ok((save(source, debug, target)?, losses))
 }
 
 /// Writes `debug`, which was made from `source`, and returns its size.

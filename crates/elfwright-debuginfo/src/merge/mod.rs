@@ -5,11 +5,11 @@ mod tiling;
 
 use std::path::Path;
 
-use elfwright_elf::{Commit, DebugLink, Durability, Elf, Input, Output, Target};
+use elfwright_elf::{Commit, Data, DebugLink, Durability, Elf, ErrorKind, Input, Output, Target};
 use record::Record;
 
 use crate::split::mini;
-use crate::{Problem, Result};
+use crate::{Error, Problem, Result};
 
 /// How close a merged file is to the one that was split.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -70,6 +70,25 @@ fn check_pair(stripped: &Elf, debug: &Elf) -> Result<()> {
         },
     };
     Err(Problem::NotAPair { stripped: stripped.path().to_owned(), why }.at(debug.path()))
+}
+
+/// Fails unless [`merge`] would give back `original` from these halves, which are not yet in place.
+pub(crate) fn check_halves(original: &Elf, stripped: Data, debug: Data) -> Result<()> {
+    let gives_original = || -> Result<bool> {
+        let (stripped, debug) = (Elf::parse(stripped)?, Elf::parse(debug)?);
+        check_pair(&stripped, &debug)?;
+        let Some(record) = Record::read(&debug)? else { return Ok(false) };
+        record.gives(original.original(), &stripped, &debug)
+    };
+    match gives_original() {
+        Ok(true) => Ok(()),
+        Err(Error::Elf(error))
+            if matches!(error.kind(), ErrorKind::Io { .. } | ErrorKind::Changed) =>
+        {
+            Err(error.into())
+        }
+        Ok(false) | Err(_) => Err(Problem::NotRestorable.at(original.path())),
+    }
 }
 
 /// The original, if the halves still hold it.

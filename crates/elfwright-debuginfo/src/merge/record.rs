@@ -4,7 +4,7 @@
 //! recompressing the debug file and stripping further. The headers and any bytes that belong to no
 //! section are stored in it.
 
-use elfwright_elf::{Checksum, Content, DebugLink, Elf, Plan, Section, SectionId, abi};
+use elfwright_elf::{Checksum, Content, Data, DebugLink, Elf, Plan, Section, SectionId, abi};
 use serde::{Deserialize, Serialize};
 
 use super::tiling::{MAX_STORED, Tiling};
@@ -12,6 +12,8 @@ use crate::{Problem, Result};
 
 pub(crate) const SECTION: &[u8] = b".elfwright.merge";
 const VERSION: u8 = 1;
+/// Two buffers of this size stay in the cache.
+const COMPARED: u64 = 128 << 10;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Record {
@@ -141,11 +143,54 @@ impl Record {
 
     /// A plan for the original, unless the halves plainly no longer hold it.
     pub(crate) fn into_plan(self, stripped: &Elf, debug: &Elf) -> Option<Plan> {
+        let mut plan = Plan::new(debug.path());
+        self.into_contents(stripped, debug)?
+            .into_iter()
+            .for_each(|(content, _)| plan.append(content));
+        Some(plan)
+    }
+
+    /// Whether the halves give `original`. DWARF and its relocations, which are most of the bytes
+    /// and which a split does not edit, are judged by their sizes.
+    pub(crate) fn gives(self, original: &Data, stripped: &Elf, debug: &Elf) -> Result<bool> {
+        let Some(contents) = self.into_contents(stripped, debug) else { return Ok(false) };
+        let (mut offset, mut buffers) = (0, [Vec::new(), Vec::new()]);
+        for (content, is_bulk) in contents {
+            let wanted = original.window(offset, content.size());
+            offset += content.size();
+            let held = match content {
+                _ if is_bulk => continue,
+                Content::Plain(data) => data,
+                Content::Absent { size } => Data::repeat(0, size),
+                Content::Compressed(_) => content.read()?.into_owned().into(),
+            };
+            let [ours, theirs] = &mut buffers;
+            for (held, wanted) in held.chunks(COMPARED).zip(wanted.chunks(COMPARED)) {
+                if held.read_with(ours)? != wanted.read_with(theirs)? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(offset == original.len())
+    }
+
+    /// The content of each extent, and whether it is DWARF or its relocations.
+    fn into_contents(self, stripped: &Elf, debug: &Elf) -> Option<Vec<(Content, bool)>> {
         let allocated: Vec<_> = allocated(stripped).map(|(_, section)| section).collect();
         let file = stripped.original();
-        let mut plan = Plan::new(debug.path());
-        let mut remaining = self.len;
+        let (mut contents, mut remaining) = (Vec::new(), self.len);
         for extent in self.extents {
+            let is_bulk = match extent {
+                Extent::DebugContent { index, .. } | Extent::DebugStream { index } => {
+                    let section = debug.section_at(index)?;
+                    section
+                        .relocated()
+                        .and_then(|id| debug.section(id))
+                        .unwrap_or(section)
+                        .is_dwarf()
+                }
+                _ => false,
+            };
             let content = match extent {
                 Extent::Bytes(bytes) => bytes.into(),
                 Extent::Zeros(size) => Content::Absent { size },
@@ -163,9 +208,9 @@ impl Record {
                 }
             };
             remaining = remaining.checked_sub(content.size())?;
-            plan.append(content);
+            contents.push((content, is_bulk));
         }
-        (remaining == 0).then_some(plan)
+        (remaining == 0).then_some(contents)
     }
 }
 

@@ -7,9 +7,10 @@ use elfwright_elf::{Checksum, DebugLink, Elf, Section, Strip, Target};
 use super::{DebugPlace, Split, SplitOptions, mini, place};
 use crate::batch::{Found, Rewrite, Staged};
 use crate::existing::{Existing, first_missing};
-use crate::extract::{debug_half, moves_to_debug_file};
+use crate::extract::{debug_half, keep_go_table, moves_to_debug_file};
+use crate::merge::check_halves;
 use crate::merge::record::{self, Record};
-use crate::{Keep, Outcome, Problem, Report, Result, Skip};
+use crate::{Compress, Keep, Outcome, Problem, Report, Result, Skip};
 
 /// Below this size, starting threads costs more than it saves.
 const PARALLEL_FROM: u64 = 1 << 20;
@@ -55,7 +56,8 @@ pub(super) fn stage(
         return Err(Problem::TargetTaken { target: debug_file, rival }.at(&found.path));
     }
 
-    let (mut debug, losses) = debug_half(&elf, None, &options.debug, Section::is_go_table)?;
+    let (mut debug, mut losses) = debug_half(&elf, None, &options.debug, Section::is_go_table)?;
+    losses.extend(keep_go_table(&elf, None, &mut debug));
     let reused = reusable(&target, &elf, &debug, original, options)?;
     if options.debug.keep == Keep::All {
         debug.add_section(Record::of(&elf, &stripped, original)?.to_section());
@@ -72,9 +74,11 @@ pub(super) fn stage(
         if matches!(options.debug_place, DebugPlace::Dir(_)) {
             file.durability().create_folder(target.folder())?;
         }
-        let output = debug.into_output(target.expecting(file.durability()))?;
-        let Checksum { len, crc } = output.data().checksum()?;
-        Ok((file.commit().then(output), crc, Some(len)))
+        let mut output = debug.into_output(target.expecting(file.durability()))?;
+        // `publish` tells by this date whether a source has been edited since the build.
+        elf.input().map_or(Ok(()), |input| output.copy_dates(input))?;
+        let data = output.data();
+        Ok((file.commit().then(output), data.checksum()?.crc, Some(data)))
     };
     let write_stripped = || {
         if options.mini_debuginfo
@@ -91,14 +95,19 @@ pub(super) fn stage(
     } else {
         rayon::join(write_stripped, write_debug)
     };
-    let (output, (commit, crc, debug_size)) = (output?, debug_half?);
+    let (output, (commit, crc, written)) = (output?, debug_half?);
     output.set_debug_link_crc(crc)?;
+    let converts = options.debug.compress != Compress::IfPlain
+        && elf.sections().any(|(_, section)| section.content.format().is_some());
+    if let Some(debug) = written.clone().filter(|_| options.debug.keep == Keep::All && !converts) {
+        check_halves(&elf, output.data(), debug)?;
+    }
     let output = file.with_identity(output)?;
     let split = Split {
         original,
         stripped_size: output.data().len(),
         debug_file,
-        debug_size,
+        debug_size: written.map(|debug| debug.len()),
         names_left_behind: file.names_left_behind(),
         dropped_signature: elf.is_signed(),
         losses,

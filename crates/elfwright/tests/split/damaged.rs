@@ -185,3 +185,20 @@ fn a_later_segment_with_the_headers_is_not_laid_over_the_first() {
     s.write("bad", file);
     s.fails("elfwright objcopy -R .data bad out").has("is not the first to be loaded");
 }
+
+#[test]
+fn a_split_that_could_not_be_undone_is_refused() {
+    let s = built_by("clang-22 -g -shared -nostdlib -fPIC -fuse-ld=lld free.c -o prog");
+    let file = s.read("prog");
+    let (table, names) = (u64_at(&file, 40) as usize, usize::from(file[62]));
+    let mut refusals = String::new();
+    for header in (table..file.len()).step_by(64) {
+        // The names count as loaded, and each section in turn as having no bytes.
+        let mut bad = file.clone();
+        (bad[table + 64 * names + 8], bad[header + 4]) = (2, 8);
+        s.write("bad", bad);
+        refusals += &s.sh("rm -f *.debug; cp bad out
+             if elfwright split out 2>&1; then elfwright merge out out.debug -o out; fi; cmp bad out");
+    }
+    refusals.has("`merge` could not give it back");
+}

@@ -169,3 +169,11 @@ fn cpp_and_rust_names_are_demangled() {
             .has(": prog::main at ");
     }
 }
+
+#[test]
+fn extracting_from_a_stripped_file_follows_its_link_or_says_why_not() {
+    let s = with_program();
+    s.sh("elfwright split prog; elfwright extract prog --keep lines -o lines; rm prog.debug");
+    s.sh(format!("addr2line -e lines {}", s.address("main"))).has("prog.c:4");
+    s.sh("elfwright extract prog -o names 2>&1").has("warning: prog: no DWARF was found");
+}

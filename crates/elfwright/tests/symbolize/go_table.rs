@@ -21,10 +21,12 @@ fn check(tool: &str, flags: &str) {
     s.sh("elfwright strip prog; elfwright extract prog -o tables.debug");
     s.sh("llvm-objcopy-22 --strip-sections prog headless; elfwright extract headless -o headless.debug");
 
+    s.sh("elfwright split orig --keep symbols -o /dev/null --debug-file split.debug");
+
     let expected = positions(&s, "llvm-symbolizer-22 -f=short -e orig");
     let is_inlined = |frames: &&String| frames.lines().count() > 3;
     assert!(expected.iter().filter(is_inlined).count() > 100);
-    for file in ["prog", "tables.debug", "headless", "headless.debug"] {
+    for file in ["prog", "tables.debug", "split.debug", "headless", "headless.debug"] {
         let actual = positions(&s, &format!("elfwright llvm-symbolizer -f=short -e {file}"));
         // The table has no line for padding or for C, and the DWARF says less of wrappers.
         let is_comparable = |frames: &str| !frames.contains("??:0") && !frames.contains("<autogen");
