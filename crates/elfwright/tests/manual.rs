@@ -23,7 +23,7 @@ fn each_command_has_an_example_and_a_man_page() {
         examples.has(&command);
         let page = s.exits(0, format!("man --warnings -M man {}", command.replace(' ', "-")));
         assert_eq!(page.stderr, "", "{command}");
-        page.stdout.has("SYNOPSIS").has("Example");
+        page.stdout.has("SYNOPSIS").has("EXAMPLES");
     }
     s.sh("man -M man elfwright-objcopy").has("--add-gnu-debuglink").lacks("--jobs");
     s.sh("man -M man elfwright-link-bench").has("--jobs");

@@ -8,7 +8,7 @@ use crate::terminal;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  elfwright completions bash > ~/.local/share/bash-completion/completions/elfwright")]
+  source <(elfwright completions bash)")]
 pub(crate) struct Args {
     /// The shell
     shell: Shell,

@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
+use clap_mangen::roff::{Roff, roman};
 
 use super::shown;
 
@@ -27,8 +28,20 @@ impl Args {
 }
 
 fn write_pages(command: &clap::Command, folder: &Path) -> std::io::Result<()> {
-    let page = clap_mangen::Man::new(command.clone());
-    page.source(concat!("elfwright ", env!("CARGO_PKG_VERSION"))).generate_to(folder)?;
+    let page = clap_mangen::Man::new(command.clone().after_help(None))
+        .source(concat!("elfwright ", env!("CARGO_PKG_VERSION")));
+    let mut text = Vec::new();
+    page.render(&mut text)?;
+    // The generator would fill the examples like prose.
+    let mut examples = Roff::new();
+    examples.control("SH", ["EXAMPLES"]).control("nf", []);
+    for line in command.get_after_help().map(ToString::to_string).unwrap_or_default().lines() {
+        if !line.starts_with("Example") {
+            examples.text([roman(line)]);
+        }
+    }
+    examples.control("fi", []).to_writer(&mut text)?;
+    std::fs::write(folder.join(page.get_filename()), text)?;
     let mut verbs = command.get_subcommands().filter(|verb| !verb.is_hide_set());
     verbs.try_for_each(|verb| write_pages(verb, folder))
 }
