@@ -9,6 +9,8 @@ use crate::data::NamedFile;
 use crate::error::IoContext;
 use crate::{Context, Data, Error, ErrorKind, Result};
 
+pub(crate) const ACCESS_LIST: &str = "system.posix_acl_access";
+
 /// A regular file that is open for reading, and its state when it was opened.
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -50,6 +52,11 @@ impl Input {
     /// Its metadata when it was opened.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
+    }
+
+    /// Whether a POSIX access list, and not its mode alone, says who may read it.
+    pub fn has_access_list(&self) -> bool {
+        xattr::FileExt::get_xattr(self.file(), ACCESS_LIST).is_ok_and(|list| list.is_some())
     }
 
     /// All its bytes.

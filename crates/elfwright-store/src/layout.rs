@@ -158,6 +158,15 @@ impl Stamp {
         let metadata = input.metadata();
         Self { size: metadata.len(), modified: (metadata.mtime(), metadata.mtime_nsec()) }
     }
+
+    /// `None` if HTTP cannot express it.
+    pub(crate) fn http_date(&self) -> Option<String> {
+        const YEAR_9999: u64 = 253_370_764_800;
+        let seconds = u64::try_from(self.modified.0).ok().filter(|&seconds| seconds < YEAR_9999)?;
+        Some(httpdate::fmt_http_date(
+            std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds),
+        ))
+    }
 }
 
 /// A name as printable ASCII, which is safe in a header and on a terminal.

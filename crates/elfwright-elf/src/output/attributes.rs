@@ -6,9 +6,9 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
 use xattr::FileExt;
 
+use crate::input::ACCESS_LIST as ACL;
 use crate::{Error, Input, Result};
 
-const ACL: &str = "system.posix_acl_access";
 /// These sign or hash the old bytes.
 const INTEGRITY: [&str; 2] = ["security.ima", "security.evm"];
 

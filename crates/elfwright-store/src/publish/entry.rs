@@ -51,7 +51,13 @@ impl Entry<'_> {
             return Ok(Added::NOTHING);
         }
         let fingerprint = fingerprint()?;
-        if usable.is_some_and(|first| first.fingerprints.contains(&fingerprint)) {
+        if let Some(same) = usable.filter(|first| first.fingerprints.contains(&fingerprint)) {
+            // A fingerprint leaves some bytes out, so only the same bytes open a blob to more readers.
+            if writer.shuts_out(&same.blob, self.readers())
+                && Writer::name_of(&self.write(recipe()?.plan)?)? == same.blob
+            {
+                writer.admit(&same.blob, self.readers());
+            }
             return Ok(Added::NOTHING);
         }
 
@@ -101,7 +107,7 @@ impl Entry<'_> {
     }
 
     fn readers(&self) -> Readers {
-        self.input.map_or(Readers::ALL, Readers::of)
+        self.input.map_or(Readers::All, Readers::of)
     }
 
     fn asks_no_more_than(&self, first: &Record) -> bool {

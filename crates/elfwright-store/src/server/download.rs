@@ -13,7 +13,7 @@ use object_store::GetRange;
 
 use super::routes::{Shared, refusal};
 use crate::Result;
-use crate::layout::Record;
+use crate::layout::{Record, Stamp};
 
 const SIZE: HeaderName = HeaderName::from_static("x-debuginfod-size");
 const FILE: HeaderName = HeaderName::from_static("x-debuginfod-file");
@@ -68,6 +68,10 @@ impl Download {
                 return self.finish(shared, response, Body::empty());
             }
         };
+        // Clients date their copy by it, and gdb warns of a source that is newer than its program.
+        if let Some(date) = self.record.origin.as_ref().and_then(Stamp::http_date) {
+            response = response.header(header::LAST_MODIFIED, date);
+        }
         let response = response
             .header(header::CONTENT_LENGTH, range.end - range.start)
             .header(header::CONTENT_TYPE, HeaderValue::from_static("application/octet-stream"))

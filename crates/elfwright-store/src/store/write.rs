@@ -13,18 +13,30 @@ pub(super) const COPY_CHUNK: u64 = 256 << 10;
 
 /// Who besides its owner may read a blob in a folder, if the umask agrees.
 #[derive(Clone, Copy)]
-pub(crate) struct Readers(u32);
+pub(crate) enum Readers {
+    None,
+    Group(u32),
+    All,
+}
 
 impl Readers {
-    pub(crate) const ALL: Self = Self(0o044);
-
     pub(crate) fn of(input: &Input) -> Self {
-        Self(input.metadata().mode() & Self::ALL.0)
+        let (mode, group) = (input.metadata().mode(), input.metadata().gid());
+        match (mode & 0o040 != 0, mode & 0o004 != 0) {
+            (true, true) => Self::All,
+            // With an access list, the group's bits are a mask and grant nothing themselves.
+            (true, false) if !input.has_access_list() => Self::Group(group),
+            _ => Self::None,
+        }
     }
 
-    /// Those who may read may also write, so that the umask alone decides that.
-    pub(super) fn mode(self) -> u32 {
-        0o600 | self.0 | self.0 >> 1
+    /// For a file of `group`. Those who may read may also write, so that the umask alone decides that.
+    pub(super) fn mode(self, group: u32) -> u32 {
+        match self {
+            Self::All => 0o666,
+            Self::Group(allowed) if allowed == group => 0o660,
+            Self::Group(_) | Self::None => 0o600,
+        }
     }
 }
 
@@ -88,6 +100,11 @@ impl<'a> Writer<'a> {
         if let Objects::Folder(folder) = &self.store.objects {
             let _ = folder.admit(&blob.key(), readers);
         }
+    }
+
+    /// Whether [`admit`](Self::admit) might let in more.
+    pub(crate) fn shuts_out(&self, blob: &Blob, readers: Readers) -> bool {
+        matches!(&self.store.objects, Objects::Folder(folder) if folder.shuts_out(&blob.key(), readers))
     }
 
     pub(crate) fn name_of(content: &Data) -> Result<Blob> {

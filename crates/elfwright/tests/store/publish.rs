@@ -191,7 +191,10 @@ fn a_source_that_is_newer_than_its_program_is_kept_out() {
     w.fails("touch -d '1 hour ago' prog; publish prog --sources .")
         .has("prog.c, which was modified");
     assert_eq!(w.sh("status prog debuginfo; status prog source$PWD/prog.c"), "200404");
+    w.fails("elfwright split prog; publish prog --sources .").has("prog.c, which was modified");
+    w.sh("touch -d @1700000000 prog.c; touch -d @1600000000 prog.debug");
     w.sh("publish prog --sources . --ignore-source-dates; cp prog.c built.c");
+    w.sh("get prog source$PWD/prog.c -I").has("Tue, 14 Nov 2023 22:13:20 GMT");
     w.sh("echo >> prog.c; publish prog --sources .; get prog source$PWD/prog.c | cmp - built.c");
     w.exits(2, "publish prog --sources . --source-map .=$PWD").stderr.has("must be absolute");
 }

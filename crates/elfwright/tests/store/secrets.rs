@@ -118,3 +118,16 @@ fn a_blob_is_no_more_readable_than_its_input() {
     let sharer = "chmod 644 prog.c; gcc -g -O2 prog.c -o other; publish other --sources .";
     assert_eq!(modes(sharer), "640 640 644\n");
 }
+
+#[test]
+fn a_group_that_cannot_read_the_input_cannot_read_its_blob() {
+    let w = World::folder();
+    let mode =
+        |script: &str| w.sh(format!("umask 022; {script} > out; stat -c %a store/blobs/*/*"));
+    // Only root may choose any group, and fakeroot keeps the pretence for all that it runs.
+    let other_group = "fakeroot sh -c 'chgrp 12345 prog; elfwright publish prog --store store'";
+    assert_eq!(mode(&format!("chmod 750 prog; {other_group}")), "600\n");
+    assert_eq!(mode("setfacl -m g::-,u:12345:r prog; publish prog"), "600\n");
+    assert_eq!(mode("install -m750 prog ours; publish ours"), "640\n");
+    assert_eq!(mode("install -m755 prog public; publish public"), "644\n");
+}

@@ -3,7 +3,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use elfwright_elf::{Data, Durability};
@@ -18,7 +18,7 @@ impl Folder {
     /// Returns whether it is new.
     pub(in crate::store) fn create(&self, key: &str, content: &Data) -> Result<bool> {
         let path = self.root.join(key);
-        let is_new = match stage(&path, content, Readers::ALL)?.persist_noclobber(&path) {
+        let is_new = match stage(&path, content, Readers::All)?.persist_noclobber(&path) {
             Err(failed) if failed.error.kind() == io::ErrorKind::AlreadyExists => false,
             other => other.map(|_| true).map_err(|it| cannot("create", &path)(it.error))?,
         };
@@ -35,14 +35,19 @@ impl Folder {
     /// Lets `readers` at a file that was stored for fewer. That fails if it is another user's, who
     /// has then chosen its mode.
     pub(in crate::store) fn admit(&self, key: &str, readers: Readers) -> io::Result<()> {
-        let path = self.root.join(key);
-        let mode = path.metadata()?.permissions().mode();
-        if readers.mode() & !mode & 0o044 == 0 {
+        if !self.shuts_out(key, readers) {
             return Ok(());
         }
+        let path = self.root.join(key);
+        let file = path.metadata()?;
         // A new file shows what the umask leaves.
-        let allowed = empty_file_beside(&path, readers)?.as_file().metadata()?.permissions().mode();
-        fs::set_permissions(path, Permissions::from_mode(mode | allowed))
+        let allowed = with_mode(&path, readers.mode(file.gid()))?.as_file().metadata()?.mode();
+        fs::set_permissions(path, Permissions::from_mode(file.mode() | allowed))
+    }
+
+    pub(in crate::store) fn shuts_out(&self, key: &str, readers: Readers) -> bool {
+        let file = self.root.join(key).metadata();
+        file.is_ok_and(|file| readers.mode(file.gid()) & !file.mode() & 0o044 != 0)
     }
 }
 
@@ -50,9 +55,18 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().expect("a key is below the root")
 }
 
+/// An empty file beside `path`.
+fn with_mode(path: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder_of(path))
+}
+
 fn empty_file_beside(path: &Path, readers: Readers) -> io::Result<NamedTempFile> {
-    let mode = Permissions::from_mode(readers.mode());
-    tempfile::Builder::new().permissions(mode).tempfile_in(folder_of(path))
+    // Only a new file shows which group the folder gives it.
+    let group = match readers {
+        Readers::Group(_) => with_mode(path, 0o600)?.as_file().metadata()?.gid(),
+        Readers::All | Readers::None => 0,
+    };
+    with_mode(path, readers.mode(group))
 }
 
 fn stage(path: &Path, content: &Data, readers: Readers) -> Result<NamedTempFile> {
