@@ -6,6 +6,7 @@ g++ -std=c++2b -w -c "$source" -o gcc.o
 clang++-22 -std=c++2b -w -c "$source" -o clang.o
 count=0
 for name in $(nm -j gcc.o clang.o | grep ^_Z | sort -u) _ZN1a1b17h0123456789abcdefE _RINvC1a1bRShE; do
-  printf %s "$name" >$((count++))
+  count=$((count + 1))
+  printf %s "$name" >"$count"
 done
 rm gcc.o clang.o
