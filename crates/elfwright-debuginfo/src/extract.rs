@@ -223,9 +223,7 @@ pub fn extract_to(
     let located = located.filter(|located| !is_target(located.best()));
     let source = located.as_ref().map_or(&elf, Located::best);
     let (debug, mut losses) = standalone(source, located.as_ref(), options)?;
-    if let Some(located) = located.as_ref().filter(|located| !located.has_dwarf()) {
-        losses.push(Reason::NoDebugInfo(located.why_no_dwarf().into()));
-    }
+    losses.extend(located.as_ref().and_then(Located::why_no_dwarf));
     Ok((save(source, debug, target)?, losses))
 }
 

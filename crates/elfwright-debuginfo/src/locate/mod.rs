@@ -20,6 +20,7 @@ pub(crate) use side_files::gathered_dwo_path;
 pub use side_files::supplementary_id;
 pub use source::DebugSource;
 
+use crate::Reason;
 use crate::split::mini;
 use crate::symbolize::GoTable;
 
@@ -170,8 +171,10 @@ impl Located {
         self.sections().find(|(_, section)| pick(section))
     }
 
-    pub(crate) fn why_no_dwarf(&self) -> String {
-        summarize(self.attempts.iter().filter(|attempt| attempt.wanted == Wanted::Dwarf))
+    /// `None` if there is some.
+    pub(crate) fn why_no_dwarf(&self) -> Option<Reason> {
+        let tried = self.attempts.iter().filter(|attempt| attempt.wanted == Wanted::Dwarf);
+        (!self.has_dwarf()).then(|| Reason::NoDebugInfo(summarize(tried).into()))
     }
 
     /// Each place where the dwz file was looked for, in one line.

@@ -56,9 +56,7 @@ impl Process {
             }
             other => other?,
         };
-        if !located.has_dwarf() {
-            losses.push(Reason::NoDebugInfo(located.why_no_dwarf().into()));
-        }
+        losses.extend(located.why_no_dwarf());
         let debug_file = match located
             .program()
             .build_id()?
@@ -71,15 +69,16 @@ impl Process {
                 folder.join(WITHOUT_ID).join(name)
             }
         };
-        let mut is_whole = true;
+        let mut earlier = None;
         if options.keep == Keep::All {
             let mut missing = copy_split_dwarf(&located, &debug_file)?;
             missing.extend(copy_shared_dwarf(&located, folder, options)?);
-            is_whole = missing.is_empty();
+            if !missing.is_empty() {
+                // An earlier run may have folded in, with `--keep lines`, the parts that are missing now.
+                earlier = Elf::open(&debug_file).ok().filter(has_dwarf);
+            }
             losses.extend(missing);
         }
-        // An earlier run may have folded in, with `--keep lines`, the parts that are missing now.
-        let earlier = Elf::open(&debug_file).ok().filter(|old| !is_whole && has_dwarf(old));
         let size = match earlier {
             Some(old) => old.original().len(),
             None => write(located.best(), debug, &debug_file)?,

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use elfwright_elf::{
-    Commit, Context, Durability, Elf, Error, Input, Output, Plan, Printable, Target, abi,
+    Commit, Context, Durability, Elf, Error, Input, Output, Printable, Target, abi,
 };
 use prost::Message;
 use proto::{Function, Line, Mapping, Profile};
@@ -46,10 +46,8 @@ pub fn symbolize_profile(path: &Path, output: &Path, locator: &Locator) -> Resul
         .write_all(&profile.encode_to_vec())
         .and_then(|()| gzip.finish())
         .expect("writing to memory cannot fail");
-    let mut plan = Plan::new(path);
-    plan.append(bytes);
     let durability = Durability::when_replacing_input(target.is(&input));
-    let output = Output::stage(plan, target)?;
+    let output = Output::stage_data(bytes, target, 0o600)?;
     output.copy_read_access(&input)?;
     Commit::new(durability).reading(&input).then(output).finish()?;
     Ok(summary)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::Symbolizer;
-use crate::dwarf::{Dwarf, Outcome, SplitFile};
+use crate::dwarf::{Dwarf, Outcome, SplitFile, Unit};
 
 impl Symbolizer {
     /// Each skeleton unit needs this section, so most files are spared a scan for them.
@@ -15,11 +15,8 @@ impl Symbolizer {
 
     /// Whether some units have their functions in `.dwo` or `.dwp` files.
     pub fn has_split_units(&self) -> bool {
-        let scan = |dwarf: &Dwarf| {
-            let mut units = dwarf.unit_offsets().0.into_iter().map(|unit| dwarf.read_unit(unit));
-            units.any(|unit| unit.is_ok_and(|unit| unit.reader().dwo_id.is_some()))
-        };
-        self.has_address_table() && self.with_dwarf(scan).unwrap_or(false)
+        self.has_address_table()
+            && self.with_dwarf(|dwarf| skeletons(dwarf).next().is_some()).unwrap_or(false)
     }
 
     /// Calls `visit` for each split unit with the file that holds it, or with why there is none.
@@ -28,8 +25,7 @@ impl Symbolizer {
             return;
         }
         let _ = self.with_dwarf(|dwarf| {
-            let units = dwarf.unit_offsets().0.into_iter().flat_map(|unit| dwarf.read_unit(unit));
-            for (id, unit) in units.filter_map(|unit| Some((unit.reader().dwo_id?, unit))) {
+            for (id, unit) in skeletons(dwarf) {
                 visit(dwarf.split_unit(&unit, id).map(|(_, file)| file));
             }
         });
@@ -49,4 +45,10 @@ impl Symbolizer {
         }
         files
     }
+}
+
+/// The units whose entries are in another file. Damaged ones are left out.
+fn skeletons<'a>(dwarf: &Dwarf<'a>) -> impl Iterator<Item = (gimli::DwoId, Unit<'a>)> {
+    let units = dwarf.unit_offsets().0.into_iter().flat_map(|unit| dwarf.read_unit(unit));
+    units.filter_map(|unit| Some((unit.reader().dwo_id?, unit)))
 }

@@ -65,11 +65,11 @@ impl Symbolizer {
     pub fn new(located: Located) -> Self {
         let mut layout = located.with_sections()[0].clone();
         let linked = layout.link_debug_sections(dwarf::is_read);
-        let dwarf = match linked {
-            _ if !located.has_dwarf() => Err(Reason::NoDebugInfo(located.why_no_dwarf().into())),
-            Ok(()) => Storage::new(&layout, located.clone())
+        let dwarf = match (located.why_no_dwarf(), linked) {
+            (Some(reason), _) => Err(reason),
+            (None, Ok(())) => Storage::new(&layout, located.clone())
                 .map(|storage| OwnedDwarf::new(storage, |storage| Dwarf::new(storage))),
-            Err(error) => Err(error.into()),
+            (None, Err(error)) => Err(error.into()),
         };
         let allocated = layout.sections().filter(|(_, section)| section.is_allocated());
         let extent = allocated

@@ -172,7 +172,6 @@ mod tests {
     use std::io::Read;
 
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::codec::Framing;
@@ -191,9 +190,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(testkit::seeded(24))]
 
         #[test]
         fn joined_shards_are_one_zlib_stream_or_stay_plain(

@@ -72,7 +72,6 @@ fn fnmatch(pattern: &CStr, name: &CStr) -> bool {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -81,9 +80,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(testkit::seeded(2000))]
 
         #[test]
         fn the_fragments_hide_no_match(

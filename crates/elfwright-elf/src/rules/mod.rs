@@ -137,7 +137,7 @@ impl Elf {
     }
 
     /// Whether it holds GCC's intermediate code, whose symbols are not in the symbol table.
-    pub(crate) fn has_gcc_lto(&self) -> bool {
+    pub fn has_gcc_lto(&self) -> bool {
         self.sections().any(|(_, section)| section.name.starts_with(b".gnu.lto_"))
     }
 

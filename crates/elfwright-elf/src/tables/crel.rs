@@ -43,14 +43,11 @@ mod tests {
     use object::elf::RelocationType;
     use object::read::elf::CrelIterator;
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(testkit::seeded(256))]
 
         #[test]
         fn the_object_crate_reads_what_is_written(

@@ -98,9 +98,7 @@ impl Lto {
                 return Some(Self::Llvm);
             }
             let elf = Elf::parse(object).ok().filter(Elf::is_relocatable)?;
-            let is_gcc =
-                elf.sections().any(|(_, section)| section.name.starts_with(Self::GCC_SECTIONS));
-            is_gcc.then_some(Self::Gcc)
+            elf.has_gcc_lto().then_some(Self::Gcc)
         })
     }
 }

@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use elfwright_elf::{Commit, Durability, Output, Target};
+use elfwright_elf::{Output, Target};
 use elfwright_link::bench::{Bench, Contender, Options};
 use elfwright_link::{Case, Link, clean_up_on_signals};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -106,7 +106,7 @@ impl Args {
         let report = Report::new(&contenders, &options, self.threshold / 100.0, cases);
         results.print(&report)?;
         for (path, render) in files {
-            Commit::new(Durability::Cached).then(stage(path, render(&report)?)?).finish()?;
+            stage(path, render(&report)?)?.commit()?;
         }
         Ok(terminal::exit_code(any_failed))
     }
