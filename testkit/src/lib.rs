@@ -3,6 +3,8 @@
 //! A test builds its inputs from source, runs `elfwright` as a user would, and asks another tool
 //! about the result. A tool that is missing fails the test, as any command that fails does.
 
+pub mod guest;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};

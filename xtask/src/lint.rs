@@ -8,7 +8,8 @@ use crate::setup::conda;
 pub(crate) fn run() -> Result<()> {
     let linters = conda::LINTERS.install()?;
     shell(
-        r#"PATH=$0/bin:$PATH; shellcheck .ci/run fuzz/seeds/*.sh; actionlint .github/workflows/*"#,
+        r#"PATH=$0/bin:$PATH; shellcheck .ci/run fuzz/seeds/*.sh; actionlint .github/workflows/*
+        shellcheck --shell=dash crates/elfwright/tests/disk/{.,*}/*.sh"#,
     )
     .arg(linters)
     .run()

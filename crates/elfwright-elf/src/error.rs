@@ -44,6 +44,9 @@ pub enum ErrorKind {
     /// Another process changed the input.
     #[error("the file changed while it was being read")]
     Changed,
+    /// A signal was caught; see [`signals`](crate::signals).
+    #[error("interrupted")]
+    Interrupted,
     /// The edit would leave a signature on bytes that it does not sign.
     #[error("the kernel module is signed, and a change would void the signature")]
     Signed,

@@ -1,13 +1,14 @@
 use std::fs::{self, File, Metadata};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::OFlags;
 
 use crate::data::NamedFile;
 use crate::error::IoContext;
-use crate::{Context, Data, Error, ErrorKind, Result};
+use crate::lock::{self, Deputy};
+use crate::{Context, Data, Error, ErrorKind, Printable, Result};
 
 pub(crate) const ACCESS_LIST: &str = "system.posix_acl_access";
 
@@ -18,16 +19,51 @@ pub struct Input {
     metadata: Metadata,
     /// Whether the path leads to it, as opposed to only describing it.
     has_path: bool,
+    /// On NFS, what is locked in place of a read-only file.
+    _deputy: Option<Arc<Deputy>>,
 }
 
 impl Input {
     /// Opens `path`, following symlinks.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        // Without NONBLOCK, opening a FIFO would wait for a writer.
-        let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
-        let file = File::from(rustix::fs::open(path, flags, Mode::empty()).cannot("open", path)?);
+        let file = lock::open(path, OFlags::RDONLY).cannot("open", path)?;
         Ok(Self { has_path: true, ..Self::from_file(file, path)? })
+    }
+
+    /// Opens `path` to replace it. This waits until no other run has the file open in this way, and
+    /// keeps others waiting until the result and all that was read from it are dropped. If the run
+    /// that it waited for has replaced the file, the result is the new one.
+    ///
+    /// Take several locks in a fixed order, and never two on one inode.
+    pub fn open_locked(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let (file, deputy) = lock::open_locked(path).cannot("open", path)?;
+        let input = Self::from_file(file, path)?;
+        if input.metadata.nlink() > 1 {
+            input.check_not_half_written()?;
+        }
+        Ok(Self { has_path: true, _deputy: deputy.map(Arc::new), ..input })
+    }
+
+    /// Where the new content is kept while it is being copied into this file.
+    pub(crate) fn spare_path(&self) -> PathBuf {
+        let path = fs::canonicalize(self.path()).unwrap_or_else(|_| self.path().to_owned());
+        path.with_added_extension("elfwright-new")
+    }
+
+    /// Working on a file that is half old and half new would hide the damage for good.
+    pub(crate) fn check_not_half_written(&self) -> Result<()> {
+        let spare = self.spare_path();
+        if !spare.exists() {
+            return Ok(());
+        }
+        let why = format!(
+            "an earlier run was cut short while writing to it; its complete result is {}: \
+             copy that over this file unless it has been rebuilt, then delete it",
+            Printable::path(&spare)
+        );
+        Err(Error::refused(why).in_file(self.path()))
     }
 
     /// Takes a file that is open already. `path` is only what messages call it.
@@ -41,6 +77,7 @@ impl Input {
             named: Arc::new(NamedFile { file, path: path.to_owned() }),
             metadata,
             has_path: false,
+            _deputy: None,
         })
     }
 
@@ -67,11 +104,6 @@ impl Input {
     /// Whether `other` describes this same inode.
     pub fn is(&self, other: &Metadata) -> bool {
         (self.metadata.dev(), self.metadata.ino()) == (other.dev(), other.ino())
-    }
-
-    /// The same open file, as it is now.
-    pub(crate) fn refreshed(self) -> Result<Self> {
-        Ok(Self { metadata: self.file().metadata().cannot("stat", self.path())?, ..self })
     }
 
     pub(crate) fn file(&self) -> &File {

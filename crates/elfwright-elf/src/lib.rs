@@ -46,13 +46,17 @@ mod error;
 mod input;
 mod kind;
 mod layout;
+mod lock;
 mod model;
 mod output;
 mod plan;
 mod printable;
 mod raw;
 pub mod rules;
+pub mod signals;
+mod staged;
 mod tables;
+mod temp_name;
 mod view;
 
 /// The ELF constants and their types, from the `object` crate.
@@ -70,10 +74,12 @@ pub use model::{
     ByteOrder, Class, Content, DebugLink, Dynamic, Elf, Encoding, Header, Imaged, Info, Section,
     SectionId, Segment,
 };
-pub use output::{Commit, Durability, Output, Target};
-pub use plan::Plan;
+pub use output::{Commit, Output, Target};
+pub use plan::{Plan, confirm_written};
 pub use printable::Printable;
 pub use raw::{BinarySymbols, Padding, RawFormat};
 pub use rules::Strip;
+pub use staged::{Durability, StagedFile};
 pub use tables::{Definition, Symbol, SymbolId, SymbolTable};
+pub use temp_name::TEMP_PREFIX;
 pub use view::View;

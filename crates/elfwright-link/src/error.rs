@@ -34,9 +34,6 @@ pub enum Error {
     /// A linker or a compiler is missing or misbehaves.
     #[error("{}", Printable(.0.as_bytes()))]
     Tool(String),
-    /// A signal was caught; see [`clean_up_on_signals`](crate::clean_up_on_signals).
-    #[error("interrupted")]
-    Interrupted,
 }
 
 impl Error {

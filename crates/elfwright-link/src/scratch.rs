@@ -4,23 +4,17 @@ use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use elfwright_elf::{Data, Input};
-use tempfile::{Builder, NamedTempFile, TempDir};
+use elfwright_elf::signals::Reprieve;
+use elfwright_elf::{Data, Durability, Input, StagedFile, TEMP_PREFIX, confirm_written};
+use tempfile::{Builder, TempDir};
 
 use crate::Result;
 use crate::error::IoContext;
-use crate::signals::Reprieve;
 
-const PREFIX: &str = ".elfwright-";
-
-/// With the permissions of any new file.
-pub(crate) fn temp_file(folder: &Path) -> Result<NamedTempFile> {
-    let permissions = PermissionsExt::from_mode(0o666);
-    Builder::new()
-        .prefix(PREFIX)
-        .permissions(permissions)
-        .tempfile_in(folder)
-        .cannot("write", folder)
+/// Creates a small file, unless there is one by that name.
+pub(crate) fn create_file(path: &Path, content: impl Into<Vec<u8>>) -> Result<()> {
+    StagedFile::holding(path, content.into())?.commit_if_new(Durability::Cached)?;
+    Ok(())
 }
 
 /// Removed when it is dropped, which a caught signal waits for.
@@ -35,7 +29,7 @@ impl TempFolder {
     pub(crate) fn new(parent: &Path, mode: u32) -> Result<Self> {
         let _reprieve = Reprieve::new()?;
         let permissions = PermissionsExt::from_mode(mode);
-        let folder = Builder::new().prefix(PREFIX).permissions(permissions).tempdir_in(parent);
+        let folder = Builder::new().prefix(TEMP_PREFIX).permissions(permissions).tempdir_in(parent);
         Ok(Self { folder: folder.cannot("write", parent)?, _reprieve })
     }
 
@@ -48,5 +42,6 @@ impl TempFolder {
 pub(crate) fn spool(folder: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<Data> {
     let mut file = tempfile::tempfile_in(folder).cannot("write", folder)?;
     fill(&mut file)?;
+    confirm_written(&file).cannot("write", folder)?;
     Ok(Input::from_file(file, folder)?.data())
 }

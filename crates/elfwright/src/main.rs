@@ -34,7 +34,8 @@ struct Cli {
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     if let Some((tool, arguments)) = dropin::DropIn::called_by(&arguments) {
-        return tool.run(arguments).unwrap_or_else(terminal::fail);
+        elfwright_elf::signals::clean_up_on_signals();
+        return terminal::conclude(tool.run(arguments));
     }
     if let Some(status) = verbs::link::run_as_shim(&arguments) {
         return status;
@@ -47,5 +48,5 @@ fn main() -> ExitCode {
         }
         cli.verb.run()
     };
-    run().unwrap_or_else(terminal::fail)
+    terminal::conclude(run())
 }

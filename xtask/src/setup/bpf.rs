@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use super::{debian, provide};
+use super::{debian, guest, provide};
 use crate::process::{Checked, shell};
 
-const PACKAGES: &[&str] =
-    &["bpftool", "clang-14", "clang-22", "cpio", "libbpf-dev", "lz4", "qemu-system-x86"];
+const PACKAGES: &[&str] = &["bpftool", "clang-14", "clang-22", "libbpf-dev", "lz4"];
 
 /// The boot header gives the place of the compressed kernel, which ends with its inflated size.
 const WRITE_HEADER: &str = r#"mkdir "$0" && cd "$0"
@@ -18,11 +17,10 @@ const WRITE_HEADER: &str = r#"mkdir "$0" && cd "$0"
     /usr/sbin/bpftool btf dump file vmlinux format c > vmlinux.h
     rm vmlinux"#;
 
-/// Fills `$TOOLS/linux-6.1`, `linux-6.12`, `bpf-include` and `bpf-programs`.
+/// Installs the guests, and fills `$TOOLS/bpf-include` and `bpf-programs`.
 pub(crate) fn install() -> Result<()> {
     debian::install(PACKAGES)?;
-    let oldest = debian::unpack("linux-6.1", &["^linux-image-cloud-amd64"])?;
-    debian::unpack("linux-6.12", &["^linux-image-6.12-cloud-amd64"])?;
+    let oldest = guest::install()?;
     debian::unpack("bpf-programs", &["libbpf-tools", "libxdp1"])?;
     provide("bpf-include", WRITE_HEADER, |folder| {
         shell(WRITE_HEADER).arg(folder).arg(oldest).run()

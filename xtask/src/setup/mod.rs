@@ -4,6 +4,7 @@ pub(crate) mod bpf;
 pub(crate) mod conda;
 pub(crate) mod crates;
 pub(crate) mod debian;
+pub(crate) mod guest;
 
 use std::fs;
 use std::path::{Path, PathBuf};

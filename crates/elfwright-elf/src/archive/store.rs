@@ -36,6 +36,7 @@ impl Store {
             none => none.insert(spool()?).clone(),
         };
         file.write_at(offset, &bytes)?;
+        file.finish()?;
         Ok(Data::in_file(file, offset + len).skip(offset))
     }
 }

@@ -10,7 +10,6 @@ mod read;
 mod section;
 mod trailer;
 
-use std::io::Write;
 use std::ops::{Index, IndexMut, Range};
 use std::path::Path;
 use std::sync::Arc;
@@ -27,9 +26,7 @@ pub(crate) use section::Storage;
 pub use section::{Content, Imaged, Info, Section, SectionId};
 pub(crate) use trailer::Trailer;
 
-use crate::{
-    Commit, Context, Data, Durability, Error, Input, Output, Platform, Result, SymbolTable, Target,
-};
+use crate::{Context, Data, Error, Input, Platform, Result, SymbolTable};
 
 /// A program header.
 pub type Segment = object::write::elf::ProgramHeader;
@@ -286,33 +283,6 @@ impl Elf {
 
     pub(crate) fn mark_edited(&mut self) {
         self.state = self.state.max(State::Edited);
-    }
-
-    /// Writes to any sink, and returns the number of bytes.
-    pub fn write_to(self, writer: impl Write) -> Result<u64> {
-        self.into_plan()?.write_to(writer)
-    }
-
-    /// Writes to `path` atomically, with the attributes of the file that was read: all of them for
-    /// a program, and only who may read it for a debug file.
-    pub fn save(self, path: impl AsRef<Path>) -> Result<()> {
-        let target = Target::resolve(path)?;
-        let input = self.origin.input.clone();
-        let replaces_input = input.as_ref().is_some_and(|input| target.is(input));
-        let commit = Commit::new(Durability::when_replacing_input(replaces_input));
-        let commit = input.iter().fold(commit, Commit::reading);
-        commit.then(self.into_output(target)?).finish()
-    }
-
-    /// Writes to a temporary file that has the attributes which [`save`](Self::save) gives.
-    pub fn into_output(self, target: Target) -> Result<Output> {
-        let Some(input) = self.origin.input.clone() else {
-            return Output::stage_with_mode(self.into_plan()?, target, 0o666);
-        };
-        let is_derived = self.state == State::Hollowed && !target.is(&input);
-        let output = Output::stage(self.into_plan()?, target)?;
-        if is_derived { output.copy_read_access(&input) } else { output.copy_attributes(&input) }?;
-        Ok(output)
     }
 }
 

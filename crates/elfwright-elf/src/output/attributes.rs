@@ -17,7 +17,7 @@ const SETGID: u32 = 0o2000;
 
 /// What an output is to its source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum Kinship {
     /// It takes the source's place, and must have all its attributes.
     Replacement,
     /// It stands elsewhere, and has those that the user may give it.
@@ -27,14 +27,14 @@ pub(super) enum Role {
 }
 
 /// Call this last: a write or a change of owner clears setuid and capabilities.
-pub(super) fn inherit(file: &File, source: &Input, role: Role) -> Result<()> {
+pub(super) fn inherit(file: &File, source: &Input, role: Kinship) -> Result<()> {
     let insist = |action, result: io::Result<()>| match result {
-        Err(cause) if role == Role::Replacement => Err(Error::io(action, cause)),
+        Err(cause) if role == Kinship::Replacement => Err(Error::io(action, cause)),
         other => Ok(other.is_ok()),
     };
     let wanted = source.metadata();
     let current = file.metadata().map_err(|cause| Error::io("stat", cause))?;
-    let mut mode = wanted.mode() & if role == Role::Derived { 0o666 } else { 0o7777 };
+    let mut mode = wanted.mode() & if role == Kinship::Derived { 0o666 } else { 0o7777 };
 
     let same_group = current.gid() == wanted.gid()
         || insist("keep the group", fchown(file, None, Some(wanted.gid())))?;
@@ -51,8 +51,10 @@ pub(super) fn inherit(file: &File, source: &Input, role: Role) -> Result<()> {
         names => names.map_err(|cause| Error::io("list extended attributes", cause))?.collect(),
     };
     names.retain(|name| match role {
-        Role::Derived => name == ACL,
-        Role::Replacement | Role::Copy => !INTEGRITY.iter().any(|signature| name == signature),
+        Kinship::Derived => name == ACL,
+        Kinship::Replacement | Kinship::Copy => {
+            !INTEGRITY.iter().any(|signature| name == signature)
+        }
     });
     // The ACL goes last, as it may take away the write access that the others need.
     names.sort_by_key(|name| name == ACL);
@@ -69,9 +71,18 @@ pub(super) fn inherit(file: &File, source: &Input, role: Role) -> Result<()> {
     }
     file.set_permissions(Permissions::from_mode(mode)).or_else(|cause| match role {
         // Some file systems have no modes. The file was created private, so nothing is exposed.
-        Role::Copy | Role::Derived if cause.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        Kinship::Copy | Kinship::Derived if cause.kind() == io::ErrorKind::PermissionDenied => {
+            Ok(())
+        }
         _ => Err(Error::io("keep the mode", cause)),
     })
+}
+
+/// For a file whose bytes have changed.
+pub(super) fn drop_signatures(file: &File) {
+    for signature in INTEGRITY {
+        let _ = file.remove_xattr(signature);
+    }
 }
 
 /// What the kernel takes from a file that is written to: setuid, setgid and capabilities.
@@ -92,9 +103,6 @@ impl Volatile {
     }
 
     pub(super) fn restore(self, file: &File) -> Result<()> {
-        for signature in INTEGRITY {
-            let _ = file.remove_xattr(signature);
-        }
         if self.permissions.mode() & (SETUID | SETGID) != 0 {
             file.set_permissions(self.permissions)
                 .map_err(|cause| Error::io("keep the mode", cause))?;

@@ -1,53 +1,10 @@
 //! An ordered set of outputs.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::Path;
-
-use super::target::folder_of;
+use super::Output;
 use crate::error::IoContext;
-use crate::{Input, Output, Result};
-
-/// What a commit must survive. A kill or an error never leaves a partial file under either.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Durability {
-    /// The kernel writes back when it likes. Enough while the inputs still exist.
-    Cached,
-    /// A power cut too: each output is on disk, under its name, before the next takes its own.
-    Synced,
-}
-
-impl Durability {
-    /// Syncing is worth its cost only when the output will be the one copy of the data.
-    pub fn when_replacing_input(replacing: bool) -> Self {
-        if replacing { Self::Synced } else { Self::Cached }
-    }
-
-    /// Creates `folder` and any missing parents.
-    pub fn create_folder(self, folder: &Path) -> Result<()> {
-        if folder.is_dir() {
-            return Ok(());
-        }
-        let parent = folder_of(folder);
-        if parent != folder {
-            self.create_folder(parent)?;
-        }
-        match fs::create_dir(folder) {
-            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists && folder.is_dir() => {}
-            other => other.cannot("create the folder", folder)?,
-        }
-        self.sync_folder(parent)
-    }
-
-    fn sync_folder(self, folder: &Path) -> Result<()> {
-        match self {
-            Self::Cached => Ok(()),
-            Self::Synced => {
-                File::open(folder).and_then(|open| open.sync_all()).cannot("sync", folder)
-            }
-        }
-    }
-}
+use crate::signals::Uninterrupted;
+use crate::staged::folder_of;
+use crate::{Durability, Input, Result};
 
 /// Gives finished outputs their names, in order.
 #[derive(Debug)]
@@ -85,21 +42,43 @@ impl Commit {
         self
     }
 
-    /// Commits. After an error, the outputs before the one that failed stay in place.
+    /// Commits. No output takes its name until the file system has accepted them all. After a later
+    /// error, the outputs before the one that failed stay in place.
+    ///
+    /// In a program that has called [`clean_up_on_signals`](crate::signals::clean_up_on_signals),
+    /// `SIGINT`, `SIGTERM` and `SIGHUP` take effect before the first name or after the last.
     pub fn finish(self) -> Result<()> {
-        if self.durability == Durability::Synced {
-            self.outputs.iter().try_for_each(Output::sync)?;
-        }
+        let durability = if self.parts_an_input() { Durability::Synced } else { self.durability };
+        self.outputs.iter().try_for_each(|output| output.prepare(durability))?;
         self.inputs.iter().try_for_each(Input::check_unchanged)?;
+
+        let mut guard = None;
         let mut outputs = self.outputs.into_iter().peekable();
         while let Some(output) = outputs.next() {
-            let target = output.target.clone();
-            output.publish()?;
+            if output.target.is_stream() {
+                // A pipe may stall for ever, so Ctrl-C must work meanwhile.
+                guard = None;
+                output.write_to_stream()?;
+                continue;
+            }
+            let guard = match &guard {
+                Some(guard) => guard,
+                None => guard.insert(Uninterrupted::begin()?),
+            };
+            let folder = output.target.folder().to_owned();
+            output.take_name(guard)?;
             // If the last name is lost, the old file is still there, and that is a valid state.
-            if outputs.peek().is_some() && !target.is_stream() {
-                self.durability.sync_folder(target.folder())?;
+            if outputs.peek().is_some() {
+                durability.sync_folder(&folder)?;
             }
         }
         Ok(())
+    }
+
+    /// Whether an input gives way to several outputs. Each may then be the only copy of a part.
+    fn parts_an_input(&self) -> bool {
+        let replaces_input =
+            |output: &Output| self.inputs.iter().any(|input| output.target.is(input));
+        self.outputs.len() > 1 && self.outputs.iter().any(replaces_input)
     }
 }

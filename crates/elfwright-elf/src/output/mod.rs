@@ -2,26 +2,24 @@
 
 mod attributes;
 mod commit;
+mod save;
 mod target;
-mod temp;
 mod write_through;
-mod writeback;
 
 use std::fs::{FileTimes, OpenOptions};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use attributes::Role;
-pub use commit::{Commit, Durability};
+use attributes::Kinship;
+pub use commit::Commit;
 pub use target::Target;
-use temp::Temp;
-use writeback::EarlyWriteback;
 
 use crate::data::NamedFile;
 use crate::error::IoContext;
-use crate::plan::Sink;
-use crate::{Context, Data, DebugLink, Elf, Error, Input, Plan, Result};
+use crate::plan::{Sink, confirm_written};
+use crate::signals::Uninterrupted;
+use crate::{Context, Data, DebugLink, Durability, Elf, Error, Input, Plan, Result, StagedFile};
 
 /// A finished file that has yet to take its name. Dropping it leaves no trace.
 ///
@@ -39,11 +37,12 @@ use crate::{Context, Data, DebugLink, Elf, Error, Input, Plan, Result};
 /// ```
 #[derive(Debug)]
 pub struct Output {
-    staged: Arc<NamedFile>,
+    /// The staged file, or for a stream a file in the temporary folder.
+    written: Arc<NamedFile>,
     len: u64,
     target: Target,
     /// Absent when the target is a stream.
-    temp: Option<Temp>,
+    staged: Option<StagedFile>,
     other_names: Vec<PathBuf>,
     /// The inode to copy into, in place of taking its name.
     through: Option<Input>,
@@ -58,18 +57,24 @@ impl Output {
 
     /// Like [`stage`](Self::stage), with the permissions `mode` less the umask.
     pub fn stage_with_mode(plan: Plan, target: Target, mode: u32) -> Result<Self> {
-        let (staged, temp) = if target.is_stream() {
-            (crate::plan::spool()?, None)
+        let (written, len, staged) = if target.is_stream() {
+            let spool = crate::plan::spool()?;
+            let len = plan.execute(&*spool)?;
+            (spool, len, None)
         } else {
-            let (file, temp) =
-                Temp::create(target.folder(), mode).cannot("create", target.path())?;
-            (Arc::new(NamedFile { file, path: target.path().to_owned() }), Some(temp))
+            let staged = StagedFile::create(target.path(), mode)?;
+            let len = staged.execute(plan, target.will_wait_for_disk())?;
+            (staged.named().clone(), len, Some(staged))
         };
-        let len = match target.durability {
-            Durability::Synced if temp.is_some() => plan.execute(&EarlyWriteback(&staged)),
-            _ => plan.execute(&*staged),
-        }?;
-        Ok(Self { staged, len, target, temp, other_names: Vec::new(), through: None, times: None })
+        Ok(Self {
+            written,
+            len,
+            target,
+            staged,
+            other_names: Vec::new(),
+            through: None,
+            times: None,
+        })
     }
 
     /// The same for a new file that holds just `data`.
@@ -79,14 +84,14 @@ impl Output {
         Self::stage_with_mode(plan, target, mode)
     }
 
-    /// Makes it appear by itself, without waiting for the disk.
+    /// Commits it by itself, as [`Durability::Cached`].
     pub fn commit(self) -> Result<()> {
         Commit::new(Durability::Cached).then(self).finish()
     }
 
     /// The bytes that were written.
     pub fn data(&self) -> Data {
-        Data::in_file(self.staged.clone(), self.len)
+        Data::in_file(self.written.clone(), self.len)
     }
 
     /// Fills in the CRC of a debug link that was written without it, so that a stripped file need
@@ -97,25 +102,28 @@ impl Output {
         let link = link
             .filter(|link| link.end - link.start >= 8)
             .ok_or_else(|| Error::refused("there is no debug link"))?;
-        self.staged.write_at(link.end - 4, &elf.header().encoding.u32_bytes(crc))
+        self.written.write_at(link.end - 4, &elf.header().encoding.u32_bytes(crc))
     }
 
     /// Takes the owner, mode and extended attributes of `source`. If this output is to replace
     /// `source`, it is an error to lose any; otherwise it takes those that the user may set.
     pub fn copy_attributes(&self, source: &Input) -> Result<()> {
-        self.inherit(source, if self.target.is(source) { Role::Replacement } else { Role::Copy })
+        self.inherit(
+            source,
+            if self.target.is(source) { Kinship::Replacement } else { Kinship::Copy },
+        )
     }
 
     /// Becomes readable by those who can read `source`, and by no one else. It is not executable.
     pub fn copy_read_access(&self, source: &Input) -> Result<()> {
-        self.inherit(source, Role::Derived)
+        self.inherit(source, Kinship::Derived)
     }
 
-    fn inherit(&self, source: &Input, role: Role) -> Result<()> {
+    fn inherit(&self, source: &Input, role: Kinship) -> Result<()> {
         if self.target.is_stream() {
             return Ok(());
         }
-        attributes::inherit(&self.staged.file, source, role).in_file(self.target.path())
+        attributes::inherit(&self.written.file, source, role).in_file(self.target.path())
     }
 
     /// Takes the access and modification times that `source` had when it was opened.
@@ -129,7 +137,7 @@ impl Output {
             )
         };
         let times = *self.times.insert(read().cannot("read the dates", source.path())?);
-        self.staged.file.set_times(times).cannot("set the dates", self.target.path())
+        self.written.file.set_times(times).cannot("set the dates", self.target.path())
     }
 
     /// Also replaces each of `paths` with a hard link to the new file.
@@ -137,27 +145,29 @@ impl Output {
         self.other_names.extend_from_slice(paths);
     }
 
-    fn sync(&self) -> Result<()> {
-        match self.temp {
-            Some(_) => self.staged.file.sync_all().cannot("write", self.target.path()),
-            None => Ok(()),
+    /// Does the waiting that must come before any output of a commit takes its name.
+    fn prepare(&self, durability: Durability) -> Result<()> {
+        match (&self.staged, &self.through) {
+            (Some(staged), None) => staged.prepare_to_replace(durability),
+            // It is the way back if writing through is cut short.
+            (Some(staged), Some(_)) => staged.prepare_to_replace(Durability::Synced),
+            (None, _) => Ok(()),
         }
     }
 
-    fn publish(mut self) -> Result<()> {
-        if let Some(input) = self.through.take() {
-            return self.copy_into(&input);
+    fn take_name(mut self, guard: &Uninterrupted) -> Result<()> {
+        let staged = self.staged.take().expect("it is not a stream");
+        match &self.through {
+            Some(input) => self.copy_into(input, staged),
+            None => staged.take_name(&self.other_names, guard),
         }
+    }
+
+    fn write_to_stream(self) -> Result<()> {
         let path = self.target.path();
-        let Some(temp) = self.temp else {
-            // Appending suits a descriptor that the shell opened, with `>` or with `>>`.
-            let mut stream = OpenOptions::new().append(true).open(path).cannot("open", path)?;
-            return io::copy(&mut &self.staged.file, &mut stream).map(drop).cannot("write", path);
-        };
-        temp.publish(&self.staged.file, path).cannot("replace", path)?;
-        for name in &self.other_names {
-            temp::hard_link_over(path, name).cannot("link", name)?;
-        }
-        Ok(())
+        // Appending suits a descriptor that the shell opened, with `>` or with `>>`.
+        let mut stream = OpenOptions::new().append(true).open(path).cannot("open", path)?;
+        io::copy(&mut &self.written.file, &mut stream).cannot("write", path)?;
+        confirm_written(&stream).cannot("write", path)
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use rustix::io::Errno;
 
 use crate::error::IoContext;
+use crate::staged::folder_of;
 use crate::{Durability, Input, Result};
 
 /// The kernel's own limit.
@@ -18,7 +19,7 @@ pub struct Target {
     path: PathBuf,
     existing: Option<Metadata>,
     is_stream: bool,
-    pub(super) durability: Durability,
+    durability: Durability,
 }
 
 impl Target {
@@ -65,6 +66,11 @@ impl Target {
         Self { durability, ..self }
     }
 
+    /// Whether the commit will wait for the bytes to reach the disk.
+    pub(super) fn will_wait_for_disk(&self) -> bool {
+        self.durability == Durability::Synced || self.existing().is_some_and(|old| old.len() > 0)
+    }
+
     /// The path of the file itself.
     pub fn path(&self) -> &Path {
         &self.path
@@ -97,8 +103,4 @@ impl Target {
     pub fn is(&self, input: &Input) -> bool {
         self.existing().is_some_and(|existing| input.is(existing))
     }
-}
-
-pub(super) fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

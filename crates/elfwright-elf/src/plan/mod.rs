@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 pub(crate) use place::Placed;
 pub(crate) use sink::Sink;
+pub use sink::confirm_written;
 
 use crate::codec::Framing;
 use crate::data::NamedFile;
@@ -135,6 +136,7 @@ impl Plan {
             }
             sink.set_len(placer.end())?;
             fill::fill(sink, &pieces, placer.placed())?;
+            sink.finish()?;
             Ok(placer.end())
         };
         run().in_file(&source)

@@ -1,11 +1,14 @@
 //! Where a plan's bytes go.
 
+use std::io;
 use std::ops::Range;
+use std::os::fd::{AsFd, IntoRawFd};
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustix::fs::{FallocateFlags, copy_file_range, fallocate};
+use rustix::io::Errno;
 
 use crate::data::NamedFile;
 use crate::error::IoContext;
@@ -24,6 +27,26 @@ pub(crate) trait Sink: Sync {
 
     /// A hint that all of `range` is about to be written.
     fn reserve(&self, _range: Range<u64>) {}
+
+    /// Fails if a write that seemed to succeed has failed since.
+    fn finish(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Fails if the file system could not store what was written to `file`.
+///
+/// NFS and its like accept any write, and report a full disk or quota only when a descriptor is
+/// closed, which dropping a [`File`](std::fs::File) does without listening. This closes a duplicate,
+/// so `file` stays open. On a local disk it waits for nothing.
+#[expect(unsafe_code, reason = "no safe wrapper returns the result of close")]
+pub fn confirm_written(file: impl AsFd) -> io::Result<()> {
+    let duplicate = file.as_fd().try_clone_to_owned()?.into_raw_fd();
+    // SAFETY: nothing else owns the duplicate, and it is not used again.
+    match unsafe { libc::close(duplicate) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
 }
 
 /// It fits the L2 cache. Writes that are aligned to it fill whole large folios of the page cache,
@@ -61,19 +84,21 @@ impl NamedFile {
         !rustix::fs::fstatfs(&self.file).is_ok_and(|system| NEVER.contains(&system.f_type.into()))
     }
 
-    /// Returns how much is done. The rest needs a plain copy, which meets any real error again.
-    fn copy_in_kernel(&self, offset: u64, source: &NamedFile, start: u64, len: u64) -> u64 {
+    /// Returns how much is done. The rest needs a plain copy.
+    fn copy_in_kernel(&self, offset: u64, source: &NamedFile, start: u64, len: u64) -> Result<u64> {
         let (mut from, mut to) = (start, offset);
         while from < start + len {
             let rest = (start + len - from).min(1 << 30) as usize;
-            if !matches!(
-                copy_file_range(&source.file, Some(&mut from), &self.file, Some(&mut to), rest),
-                Ok(1..)
-            ) {
-                break;
+            match copy_file_range(&source.file, Some(&mut from), &self.file, Some(&mut to), rest) {
+                Ok(1..) => {}
+                // On NFS this may be the only news of an earlier write that failed.
+                Err(cause @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG | Errno::IO)) => {
+                    return Err(cause).cannot("write", &self.path);
+                }
+                Ok(0) | Err(_) => break,
             }
         }
-        from - start
+        Ok(from - start)
     }
 }
 
@@ -99,9 +124,13 @@ impl Sink for NamedFile {
                 source,
                 start + done,
                 (data.len() - done) / BLOCK * BLOCK,
-            );
+            )?;
         }
         self.copy_through_memory(offset + done, &data.skip(done))
+    }
+
+    fn finish(&self) -> Result<()> {
+        confirm_written(&self.file).cannot("write", &self.path)
     }
 
     fn reserve(&self, range: Range<u64>) {

@@ -11,7 +11,8 @@ use crate::error::IoContext;
 use crate::format::content::Content;
 use crate::format::manifest::Fingerprint;
 use crate::inputs::Machine;
-use crate::{Case, Error, Linker, Replay, Result, signals};
+use crate::{Case, Error, Linker, Replay, Result};
+use elfwright_elf::signals;
 
 pub(super) struct Lane<'a> {
     replay: Replay<'a>,

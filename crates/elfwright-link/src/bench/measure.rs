@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use crate::signals::{Victim, supervise};
+use elfwright_elf::signals::{Victim, supervise};
 
 /// One run.
 #[derive(Clone, Copy, Debug, Default, Serialize)]

@@ -9,7 +9,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use elfwright_elf::{Context, ErrorKind, Input};
+use elfwright_elf::{Context, Durability, ErrorKind, Input, StagedFile, confirm_written};
 
 use super::content::Content;
 use super::digest::Digest;
@@ -17,7 +17,7 @@ use super::frames::{self, Stream};
 use super::layout::{Part, read_parts};
 use super::manifest::{FORMAT, Fingerprint, Manifest};
 use crate::error::IoContext;
-use crate::scratch::temp_file;
+use crate::scratch::create_file;
 use crate::{Error, Result};
 
 const MARKER: &str = "elfwright-recording";
@@ -65,11 +65,11 @@ impl Recording {
             if fs::read_dir(folder).cannot("read", folder)?.next().is_some() {
                 return Err(Error::Exists(folder.to_owned(), "is not a recording"));
             }
-            fs::write(folder.join(MARKER), format!("{FORMAT}\n")).cannot("write", folder)?;
+            create_file(&folder.join(MARKER), format!("{FORMAT}\n"))?;
         }
         let recording = Self::open(folder)?;
         // Go and many version scripts stamp an output differently when git sees a new file.
-        fs::write(folder.join(".gitignore"), "*\n").cannot("write", folder)?;
+        create_file(&folder.join(".gitignore"), "*\n")?;
         for name in [FILES, LINKS, KNOWN, SESSIONS] {
             fs::create_dir_all(folder.join(name)).cannot("write", folder)?;
         }
@@ -130,10 +130,14 @@ impl Recording {
         check: impl FnOnce() -> Result<()>,
     ) -> Result<Stored> {
         let path = self.file_path(content.fingerprint.blake3);
-        let temp = (!path.exists()).then(|| temp_file(scratch)).transpose()?;
-        temp.iter().try_for_each(|temp| frames::write_lz4(content, temp.as_file(), &path))?;
-        check()?;
-        temp.map(|temp| temp.persist(&path)).transpose().cannot("write", &path)?;
+        if path.exists() {
+            check()?;
+        } else {
+            let staged = StagedFile::create_in(scratch, &path, 0o666)?;
+            frames::write_lz4(content, staged.file(), &path)?;
+            check()?;
+            staged.commit_if_new(Durability::Cached)?;
+        }
         Ok(Stored { fingerprint: content.fingerprint, has_gcc_lto: content.has_gcc_lto })
     }
 
@@ -142,9 +146,9 @@ impl Recording {
         let id = Digest::of(&json);
         let path = self.link_path(id);
         if !path.exists() {
-            let mut temp = temp_file(scratch)?;
-            temp.write_all(&json).cannot("write", &path)?;
-            temp.persist(&path).cannot("write", &path)?;
+            let staged = StagedFile::create_in(scratch, &path, 0o666)?;
+            staged.fill(&json.into())?;
+            staged.commit_if_new(Durability::Cached)?;
         }
         append_line(&self.folder.join(INDEX), &id.to_string())
     }
@@ -198,7 +202,8 @@ impl Recording {
 /// One `write` to a file opened for appending, so lines from many processes never mix.
 pub(crate) fn append_line(path: &Path, line: &str) -> Result<()> {
     let mut file = OpenOptions::new().append(true).create(true).open(path).cannot("write", path)?;
-    file.write_all(format!("{line}\n").as_bytes()).cannot("write", path)
+    file.write_all(format!("{line}\n").as_bytes()).cannot("write", path)?;
+    confirm_written(&file).cannot("write", path)
 }
 
 fn state_of(file: &Metadata) -> String {

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 
-use elfwright_elf::{Class, Elf, abi};
+use elfwright_elf::{Class, Elf, abi, confirm_written};
 use object::{Endianness, pod};
 
 use crate::Result;
@@ -81,7 +81,10 @@ fn describe(elf: &Elf, file: &mut File, name: &str, start: u64) -> Result<()> {
         Class::Elf32 => add_header!(FileHeader32, SectionHeader32, u32),
         Class::Elf64 => add_header!(FileHeader64, SectionHeader64, u64),
     }
+    // The header must not point at the tail until the file system has taken that.
     file.write_all(&tail)
+        .and_then(|()| confirm_written(&*file))
         .and_then(|()| file.write_all_at(&file_header, 0))
+        .and_then(|()| confirm_written(&*file))
         .cannot("write", elf.path())
 }

@@ -35,7 +35,6 @@ pub(super) fn embed(session: &Running, manifest: &Manifest, output: &Path) -> Re
         section.flags = abi::SHF_EXCLUDE;
     }
     elf.set_section(section);
-    // A build can make its output again, so this does not wait for the disk.
     let staged = elf.into_output(Target::file(output)?)?;
     Commit::new(Durability::Cached).reading(&input).then(staged).finish()?;
     Ok(State::Captured)

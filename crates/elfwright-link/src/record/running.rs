@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::session::{EMBED, EVENTS, Event, FOR_COMPILERS_LINK, SESSION_VARIABLE, State};
 use crate::Result;
-use crate::error::IoContext;
 use crate::format::digest::Digest;
 use crate::format::recording::{Recording, append_line};
+use crate::scratch::create_file;
 
 pub(super) struct Running {
     pub(super) folder: PathBuf,
@@ -50,15 +50,13 @@ impl Running {
         ask: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let path = self.folder.join(Digest::of(format!("{question:?}").as_bytes()).short(32));
-        // One that is half written does not parse.
         if let Some(answer) =
             fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok())
         {
             return Ok(answer);
         }
         let answer = ask()?;
-        fs::write(&path, serde_json::to_vec(&answer).expect("it is plain data"))
-            .cannot("write", &path)?;
+        create_file(&path, serde_json::to_vec(&answer).expect("it is plain data"))?;
         Ok(answer)
     }
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::shims::{FOR_COMPILERS, Shims};
 use crate::error::IoContext;
 use crate::format::recording::Recording;
-use crate::scratch::TempFolder;
+use crate::scratch::{TempFolder, create_file};
 use crate::tools::folders_in;
 use crate::{Error, Result};
 
@@ -84,7 +84,7 @@ impl Session {
     pub fn start(options: &RecordOptions) -> Result<Self> {
         let sessions = Recording::open_or_create(&options.into)?.sessions();
         let folder = TempFolder::new(&sessions, 0o777)?;
-        let create = |name| fs::write(folder.path().join(name), "").cannot("write", folder.path());
+        let create = |name| create_file(&folder.path().join(name), "");
         create(EVENTS)?;
         if options.embed {
             create(EMBED)?;

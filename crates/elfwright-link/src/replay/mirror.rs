@@ -10,11 +10,13 @@ use std::ops::Range;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use elfwright_elf::signals;
+
+use crate::Result;
 use crate::error::IoContext;
 use crate::inputs::{Inputs, NULL_DEVICE, Node};
 use crate::paths::{bytes_of, folder_of, path_of, unrooted};
-use crate::scratch::TempFolder;
-use crate::{Result, signals};
+use crate::scratch::{TempFolder, create_file};
 
 pub(super) struct Mirror {
     temp: TempFolder,
@@ -40,7 +42,7 @@ impl Mirror {
             if folders.insert(folder_of(path)) {
                 fs::create_dir_all(mirror.rooted(folder_of(path))).cannot("create", &at)?;
             }
-            mirror.create(path, node, &at).cannot("create", &at)?;
+            mirror.create(path, node, &at)?;
         }
         for folder in [mirror.working_directory(), mirror.scratch(), mirror.empty_folder()] {
             fs::create_dir_all(&folder).cannot("create the folder", &folder)?;
@@ -48,16 +50,17 @@ impl Mirror {
         Ok(mirror)
     }
 
-    fn create(&self, path: &Path, node: &Node, at: &Path) -> std::io::Result<()> {
+    fn create(&self, path: &Path, node: &Node, at: &Path) -> Result<()> {
         let Inputs { tree, replaced, rooted_names, .. } = &self.inputs;
         match (node, replaced.get(path), rooted_names.get(path)) {
-            (Node::Symlink(target), ..) => symlink(self.rooted(target), at),
-            (Node::File, Some(bytes), _) => fs::write(at, bytes),
+            (Node::Symlink(target), ..) => symlink(self.rooted(target), at).cannot("create", at),
+            (Node::File, Some(bytes), _) => create_file(at, bytes.clone()),
             (Node::File, _, Some(names)) => {
-                fs::write(at, self.with_rooted_names(&fs::read(tree.on_disk(path))?, names))
+                let original = fs::read(tree.on_disk(path)).cannot("read", path)?;
+                create_file(at, self.with_rooted_names(&original, names))
             }
-            (Node::File, ..) => symlink(tree.on_disk(path), at),
-            (Node::Folder, ..) => fs::create_dir_all(at),
+            (Node::File, ..) => symlink(tree.on_disk(path), at).cannot("create", at),
+            (Node::Folder, ..) => fs::create_dir_all(at).cannot("create", at),
             (Node::Special, ..) => Ok(()),
         }
     }

@@ -6,13 +6,14 @@ mod plugin;
 mod verdict;
 
 use std::ffi::OsString;
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::{fs, io};
 
 use arguments::Confined;
 use elfwright_elf::Input;
+use elfwright_elf::signals::{self, Victim};
 use mirror::Mirror;
 use plugin::Plugin;
 pub use verdict::{Cause, Verdict};
@@ -23,8 +24,7 @@ use crate::format::environment;
 use crate::format::manifest::{Manifest, shell_status};
 use crate::inputs::{Inputs, Lto, Machine};
 use crate::linker::Family;
-use crate::scratch::TempFolder;
-use crate::signals::{self, Victim};
+use crate::scratch::{TempFolder, create_file};
 use crate::target::target_apart_from;
 use crate::{Error, Link, Linker, Result, SizeLimit};
 
@@ -120,7 +120,7 @@ impl<'a> Staged<'a> {
         let mut arguments: Vec<_> = words.collect();
         if arguments.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_LINE {
             let path = mirror.scratch().join(".arguments");
-            fs::write(&path, response::line(arguments)).cannot("write", &path)?;
+            create_file(&path, response::line(arguments))?;
             arguments = vec![OsString::from_iter(["@".as_ref(), path.as_os_str()])];
         }
 

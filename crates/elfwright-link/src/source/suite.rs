@@ -8,7 +8,7 @@ use rustix::io::Errno;
 
 use super::{IMPORTED_FROM, Link, SizeLimit};
 use crate::error::IoContext;
-use crate::scratch::TempFolder;
+use crate::scratch::{TempFolder, create_file};
 use crate::{Error, Result};
 
 /// A link in a suite.
@@ -57,10 +57,7 @@ fn place(link: &Link, suite: &Path, folders: &[PathBuf], limit: SizeLimit) -> Re
     let staged = TempFolder::new(suite, 0o777)?;
     link.unpack(&link.manifest()?, staged.path(), limit)?;
     if !link.is_ours {
-        let note = staged.path().join(IMPORTED_FROM);
-        let write =
-            |mut file| std::io::Write::write_all(&mut file, format!("{}\n", link.id).as_bytes());
-        fs::File::create_new(&note).and_then(write).cannot("write", &note)?;
+        create_file(&staged.path().join(IMPORTED_FROM), format!("{}\n", link.id))?;
     }
     for folder in folders {
         let renamed = match renameat_with(CWD, staged.path(), CWD, folder, RenameFlags::NOREPLACE) {

@@ -8,13 +8,15 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::{fs, io};
 
+use elfwright_elf::signals;
+
 use super::Link;
 use super::entries::{Entry, SizeLimit, check_size, walk};
 use super::write_behind::with_writers;
 use crate::error::IoContext;
 use crate::format::manifest::Manifest;
 use crate::paths::{folder_of, unrooted};
-use crate::{Error, Result, signals};
+use crate::{Error, Result};
 
 impl Link {
     /// Walks the whole tar, and makes sure that it has each file that the manifest lists.

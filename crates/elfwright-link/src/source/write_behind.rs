@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 
+use elfwright_elf::confirm_written;
+
 use crate::Result;
 use crate::error::IoContext;
 
@@ -20,6 +22,19 @@ const MAX_THREADS: usize = 4;
 struct Block {
     file: Arc<(File, PathBuf)>,
     bytes: Vec<u8>,
+    is_last: bool,
+}
+
+impl Block {
+    /// Gives back the buffer, for another block.
+    fn write(self) -> Result<Vec<u8>> {
+        let (mut file, path) = (&self.file.0, &self.file.1);
+        file.write_all(&self.bytes).cannot("write", path)?;
+        if self.is_last {
+            confirm_written(file).cannot("write", path)?;
+        }
+        Ok(self.bytes)
+    }
 }
 
 pub(super) struct Writers {
@@ -34,14 +49,10 @@ pub(super) fn with_writers(produce: impl FnOnce(&mut Writers) -> Result<()>) -> 
     std::thread::scope(|scope| {
         let (report, written) = mpsc::channel();
         let start = |_| {
-            let (sender, blocks) = mpsc::channel();
+            let (sender, blocks) = mpsc::channel::<Block>();
             let report = report.clone();
-            scope.spawn(move || {
-                blocks.into_iter().try_for_each(|Block { file, bytes }| {
-                    let outcome = (&file.0).write_all(&bytes).cannot("write", &file.1);
-                    report.send(outcome.map(|()| bytes))
-                })
-            });
+            scope
+                .spawn(move || blocks.into_iter().try_for_each(|block| report.send(block.write())));
             (0, sender)
         };
         let threads = (0..rayon::current_num_threads().min(MAX_THREADS)).map(start).collect();
@@ -77,7 +88,8 @@ impl Writers {
             bytes.resize(size.min(BLOCK) as usize, 0);
             fill(&mut bytes)?;
             size -= bytes.len() as u64;
-            thread.send(Block { file: file.clone(), bytes }).expect("the threads are running");
+            let block = Block { file: file.clone(), bytes, is_last: size == 0 };
+            thread.send(block).expect("the threads are running");
         }
         Ok(())
     }

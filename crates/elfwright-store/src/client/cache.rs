@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use elfwright_debuginfo::Keep;
-use elfwright_elf::{Elf, Input};
-use tempfile::NamedTempFile;
+use elfwright_elf::{Durability, Elf, Input, StagedFile, TEMP_PREFIX};
 
 use crate::error::cannot;
 use crate::publish::{id_of, rank_of};
@@ -15,8 +14,6 @@ use crate::{BuildId, FetchFault, Result};
 
 const KEEP_UNUSED_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 const PRUNE_EVERY: Duration = Duration::from_secs(24 * 3600);
-/// All that pruning may remove.
-const EXTENSIONS: [&str; 3] = ["debug", "part", "silent"];
 
 pub(super) struct Cache<'a>(pub(super) &'a Path);
 
@@ -27,9 +24,8 @@ pub(super) struct Cached {
 }
 
 impl Cached {
-    fn open(path: &Path, id: &BuildId) -> Result<Self> {
+    fn check(input: Input, id: &BuildId) -> Result<Self> {
         let damaged = |why: elfwright_elf::Error| FetchFault::Damaged(why.kind().to_string());
-        let input = Input::open(path)?;
         let elf = Elf::read(&input).map_err(damaged)?;
         if id_of(&elf).map_err(damaged)?.as_deref() != Some(id.as_bytes()) {
             return Err(FetchFault::WrongBuildId.into());
@@ -45,7 +41,7 @@ impl Cache<'_> {
 
     /// A file that has been damaged counts as absent, and the next download replaces it.
     pub(super) fn get(&self, id: &BuildId) -> Option<Cached> {
-        Cached::open(&self.file(id), id).ok()
+        Cached::check(Input::open(self.file(id)).ok()?, id).ok()
     }
 
     fn create(&self) -> Result<()> {
@@ -53,23 +49,21 @@ impl Cache<'_> {
         builder.recursive(true).mode(0o700).create(self.0).map_err(cannot("create", self.0))
     }
 
-    pub(super) fn start_download(&self) -> Result<NamedTempFile> {
+    pub(super) fn start_download(&self, id: &BuildId) -> Result<StagedFile> {
         self.create()?;
         self.prune();
-        NamedTempFile::with_suffix_in(".part", self.0).map_err(cannot("create a file", self.0))
+        Ok(StagedFile::create(&self.file(id), 0o600)?)
     }
 
     /// Keeps a download if it is the right file, and no poorer than the one that is there.
-    pub(super) fn keep(&self, download: NamedTempFile, id: &BuildId) -> Result<Input> {
-        let rank = Cached::open(download.path(), id)?.rank;
+    pub(super) fn keep(&self, download: StagedFile, id: &BuildId) -> Result<Input> {
+        let rank = Cached::check(download.read_back()?, id)?.rank;
         if let Some(old) = self.get(id).filter(|old| old.rank > rank) {
             return Ok(old.input);
         }
-        let path = self.file(id);
         // After a power cut, a file with holes could pass the check of its headers for good.
-        download.as_file().sync_data().map_err(cannot("write", &path))?;
-        download.persist(&path).map_err(|failed| cannot("replace", &path)(failed.error))?;
-        Ok(Input::open(path)?)
+        download.commit(Durability::Synced)?;
+        Ok(Input::open(self.file(id))?)
     }
 
     fn silence_mark(&self, origin: &str) -> PathBuf {
@@ -92,13 +86,19 @@ impl Cache<'_> {
         }
         let _ = File::create(mark);
         for path in fs::read_dir(self.0).into_iter().flatten().flatten().map(|file| file.path()) {
-            let is_ours = EXTENSIONS.iter().any(|ours| path.extension() == Some(ours.as_ref()));
             let used = path.metadata().and_then(|file| Ok(file.accessed()?.max(file.modified()?)));
-            if is_ours && !is_within(used, KEEP_UNUSED_FOR) {
+            if is_ours(&path) && !is_within(used, KEEP_UNUSED_FOR) {
                 let _ = fs::remove_file(path);
             }
         }
     }
+}
+
+/// Whether pruning may remove it. The folder may be shared with other clients.
+fn is_ours(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_unfinished = name.starts_with(TEMP_PREFIX) || name.ends_with(".part");
+    is_unfinished || name.ends_with(".debug") || name.ends_with(".silent")
 }
 
 fn is_within(time: std::io::Result<SystemTime>, period: Duration) -> bool {

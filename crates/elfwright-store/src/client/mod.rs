@@ -121,7 +121,7 @@ impl Client {
         }
 
         let cache = self.cache()?;
-        let mut file = cache.start_download()?;
+        let download = cache.start_download(id)?;
         let (mut hasher, mut received) = (blake3::Hasher::new(), 0);
         let mut progress = Instant::now();
         loop {
@@ -135,7 +135,7 @@ impl Client {
             if expected.is_some() {
                 hasher.update(&chunk);
             }
-            file.as_file_mut().write_all(&chunk).map_err(cannot("write", file.path()))?;
+            download.file().write_all(&chunk).map_err(cannot("write", download.path()))?;
             if received / PROGRESS > before / PROGRESS {
                 progress = Instant::now();
             }
@@ -143,7 +143,7 @@ impl Client {
         if expected.is_some_and(|expected| expected != hasher.finalize().into()) {
             return Err(FetchFault::Damaged("it does not match its hash".into()).into());
         }
-        cache.keep(file, id).map(Some)
+        cache.keep(download, id).map(Some)
     }
 }
 

@@ -25,13 +25,16 @@ pub(super) struct Rewrite<'a> {
 
 impl<'a> Rewrite<'a> {
     pub(super) fn open(request: &'a Request, path: &Path, output: Option<&Path>) -> Result<Self> {
-        let target = output.map_or_else(|| Target::file(path), Target::resolve)?;
+        let resolve = || output.map_or_else(|| Target::file(path), Target::resolve);
+        let mut target = resolve()?;
         let mut input = Input::open(path)?;
         let is_in_place =
             target.is(&input) && (output.is_none() || Target::file(path)?.collides_with(&target));
         // Packaging scripts strip all names at once, and each run must see a whole file.
         if is_in_place && input.metadata().nlink() > 1 {
-            input = input.locked()?;
+            input = Input::open_locked(path)?;
+            // The file may have been replaced during the wait.
+            target = resolve()?;
         }
         if request.verbose {
             terminal::print(&format!(
@@ -99,8 +102,7 @@ impl<'a> Rewrite<'a> {
 
     pub(super) fn write(&self, plan: Plan, commit: Commit) -> Result<()> {
         let mut output = if self.is_in_place() {
-            // The bytes start on their way to the disk, but like the peers we do not wait for them.
-            Output::stage(plan, self.target.clone().expecting(Durability::Synced))?
+            Output::stage(plan, self.target.clone())?
         } else {
             self.stage_new(plan, self.target.clone())?
         };

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
+use anyhow::Context;
 pub(crate) use progress::ProgressBar;
 pub(crate) use results::{ResultFormat, Results, print};
 
@@ -26,6 +27,15 @@ pub(crate) fn error(message: impl Display) {
 
 pub(crate) fn warning(message: impl Display) {
     say("warning", AnsiColor::Yellow, message);
+}
+
+/// The exit status of a verb that has ended. Its results may be going to a file on a full NFS server.
+pub(crate) fn conclude(outcome: anyhow::Result<ExitCode>) -> ExitCode {
+    let confirmed = outcome.and_then(|status| {
+        elfwright_elf::confirm_written(io::stdout()).context("cannot write the result")?;
+        Ok(status)
+    });
+    confirmed.unwrap_or_else(fail)
 }
 
 /// Reports the error that ends the run. A reader that has gone away is not one.

@@ -3,6 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap_mangen::roff::{Roff, roman};
+use elfwright_elf::{Output, Target};
 
 use super::shown;
 
@@ -21,13 +22,13 @@ impl Args {
         let mut command = super::described().disable_help_subcommand(true);
         command.build();
         std::fs::create_dir_all(&self.dir)
-            .and_then(|()| write_pages(&command, &self.dir))
             .with_context(|| format!("cannot write to {}", shown(&self.dir)))?;
+        write_pages(&command, &self.dir)?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn write_pages(command: &clap::Command, folder: &Path) -> std::io::Result<()> {
+fn write_pages(command: &clap::Command, folder: &Path) -> anyhow::Result<()> {
     let page = clap_mangen::Man::new(command.clone().after_help(None))
         .source(concat!("elfwright ", env!("CARGO_PKG_VERSION")));
     let mut text = Vec::new();
@@ -41,7 +42,7 @@ fn write_pages(command: &clap::Command, folder: &Path) -> std::io::Result<()> {
         }
     }
     examples.control("fi", []).to_writer(&mut text)?;
-    std::fs::write(folder.join(page.get_filename()), text)?;
+    Output::stage_data(text, Target::file(&folder.join(page.get_filename()))?, 0o666)?.commit()?;
     let mut verbs = command.get_subcommands().filter(|verb| !verb.is_hide_set());
     verbs.try_for_each(|verb| write_pages(verb, folder))
 }

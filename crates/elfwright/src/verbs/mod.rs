@@ -66,6 +66,10 @@ impl Verb {
         if !matches!(self, Self::Link(_) | Self::Bpf(_)) {
             crate::descriptors::allow_many();
         }
+        // The server has a handler of its own, and a signal must not wait for a recorded build.
+        if !matches!(self, Self::Serve(_) | Self::Link(link::Verb::Record(_))) {
+            elfwright_elf::signals::clean_up_on_signals();
+        }
         match self {
             Self::Split(args) => args.run(),
             Self::Extract(args) => args.run(),

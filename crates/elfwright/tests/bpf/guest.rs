@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use testkit::Sandbox;
+use testkit::guest::Machine;
 
 pub(crate) const KERNELS: [&str; 2] = ["6.1", "6.12"];
 
@@ -22,23 +23,11 @@ pub(crate) struct Guest {
 /// Gives each kernel the files in `root/objects`. `mode` is `load` or `run`.
 pub(crate) fn boot(sandbox: &Sandbox, mode: &str) -> [Guest; 2] {
     sandbox.write("loader.c", include_str!("loader.c"));
-    sandbox.sh(format!(
-        r#"gcc -O1 -Wall -Werror -static loader.c -o root/init -Wl,--wrap=bpf_prog_load -lbpf -lelf -lz
-        (cd root; find . | cpio --quiet -o -H newc) > initrd
-        for kernel in {kernels}; do
-            timeout 900 qemu-system-x86_64 -accel tcg -m 768 -nodefaults -nic none -display none \
-                -no-reboot -serial file:$kernel.console -serial file:$kernel.log -initrd initrd \
-                -kernel "$TOOLS/linux-$kernel"/boot/vmlinuz-* -append \
-                'console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check preempt=full -- {mode}' &
-        done
-        wait"#,
-        kernels = KERNELS.join(" ")
-    ));
-    KERNELS.map(|kernel| {
-        let log = sandbox.sh(format!("cat {kernel}.log {kernel}.console"));
-        assert!(log.lines().any(|line| line == "done"), "{kernel} did not finish:\n{log}");
-        Guest::parse(kernel, log)
-    })
+    sandbox.sh("gcc -O1 -Wall -Werror -static loader.c -o root/init -Wl,--wrap=bpf_prog_load -lbpf -lelf -lz");
+    let arguments = &format!("preempt=full -- {mode}");
+    let machines = KERNELS.map(|kernel| Machine { kernel, arguments, disks: &[] });
+    let [older, newer] = testkit::guest::boot(sandbox, machines);
+    [Guest::parse(KERNELS[0], older), Guest::parse(KERNELS[1], newer)]
 }
 
 impl Guest {

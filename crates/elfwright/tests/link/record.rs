@@ -170,7 +170,7 @@ fn a_kill_at_any_step_leaves_a_recording_that_works() {
     project.write("build", "strace -fo /dev/null -e inject=$1:signal=KILL:when=$2 ld -shared one.o -lc -o lib$1$2.so || true\n");
     project.sh(
         "gcc -fPIC -c one.c; record -- ld -r one.o -o first.o
-        for step in renameat:1 renameat:2 write:2 write:3 write:4 wait4:2; do
+        for step in linkat:1 linkat:2 write:2 write:3 write:4 wait4:2; do
             record -- sh build ${step/:/ } 2>> messages || true
         done; grep -q 'not captured: it was killed' messages
         record -- ld -shared one.o -lc -o last.so; replays_identically first.o last.so

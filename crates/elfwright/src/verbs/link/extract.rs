@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use elfwright_debuginfo::batch::Workers;
-use elfwright_link::{Link, clean_up_on_signals, extract, extract_as};
+use elfwright_link::{Link, extract, extract_as};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -52,7 +52,6 @@ struct Case {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        clean_up_on_signals();
         let opened =
             self.sources.iter().map(|source| Link::all_in(source).map_err(terminal::error));
         let sources: Vec<_> = opened.flatten().collect();

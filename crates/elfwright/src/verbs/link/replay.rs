@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use elfwright_elf::Printable;
-use elfwright_link::{Case, Identity, Linker, Verdict, clean_up_on_signals};
+use elfwright_link::{Case, Identity, Linker, Verdict};
 use serde::Serialize;
 
 use super::options::{Choice, Running, left_out, program_and_flags};
@@ -54,7 +54,6 @@ struct Replayed<'a> {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        clean_up_on_signals();
         let results = self.format.beside([self.output.as_path()]);
         let named = self.linker.as_deref().map(program_and_flags).transpose()?;
         let named = named.map(|(program, flags)| Linker::new(&program, flags)).transpose()?;

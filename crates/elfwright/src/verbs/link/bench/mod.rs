@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use elfwright_elf::{Output, Target};
 use elfwright_link::bench::{Bench, Contender, Options};
-use elfwright_link::{Case, Link, clean_up_on_signals};
+use elfwright_link::{Case, Link};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use report::{CaseRuns, Report};
 
@@ -126,7 +126,6 @@ impl Args {
         }
         anyhow::ensure!(!links.is_empty(), "there is no link to time");
 
-        clean_up_on_signals();
         let mut bench = Bench::new(contenders, options);
         // It is drawn between runs only, and not at all unless stderr is a terminal.
         let bar = ProgressBar::new((links.len() * bench.steps()) as u64)
