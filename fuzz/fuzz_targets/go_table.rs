@@ -1,8 +1,10 @@
 //! Go's table and the search for it, with and without section headers.
 #![no_main]
 
-use elfwright_debuginfo::{ExtractOptions, Locator, Symbolizer, extract};
+use elfwright_debuginfo::{ExtractOptions, extract};
 use elfwright_elf::Elf;
+use elfwright_locate::Locator;
+use elfwright_symbolize::Symbolizer;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(elf) = Elf::parse(bytes.to_vec().into()) else { return };

@@ -1,8 +1,10 @@
 //! DWARF and symbol tables, through the symbolizer and `--keep lines`.
 #![no_main]
 
-use elfwright_debuginfo::{ExtractOptions, Keep, Locator, Symbolizer, extract_located};
+use elfwright_debuginfo::{ExtractOptions, Keep, extract_located};
 use elfwright_elf::Elf;
+use elfwright_locate::Locator;
+use elfwright_symbolize::Symbolizer;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(elf) = Elf::parse(bytes.to_vec().into()) else { return };

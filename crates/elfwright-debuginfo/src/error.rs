@@ -58,10 +58,8 @@ pub enum Problem {
     NotAPair { stripped: PathBuf, why: String },
     #[error("its merge record has version {0}; use a newer elfwright")]
     NewerRecord(u8),
-    #[error("it is not a pprof profile: {0}")]
-    NotAProfile(String),
     #[error("{0}")]
-    Unusable(crate::Reason),
+    Unusable(elfwright_symbolize::Reason),
 }
 
 fn describe_rival(rival: &Option<PathBuf>) -> String {
@@ -75,11 +73,4 @@ impl Problem {
     pub(crate) fn at(self, path: &Path) -> Error {
         Error::Refused { path: path.to_owned(), problem: self }
     }
-}
-
-/// For a message that names the file already.
-pub(crate) fn without_path(error: &elfwright_elf::Error) -> String {
-    let message = error.to_string();
-    let prefix = error.path().map(|path| format!("{}: ", Printable::path(path)));
-    message.strip_prefix(&prefix.unwrap_or_default()).unwrap_or(&message).to_owned()
 }

@@ -4,13 +4,13 @@ use std::fmt;
 use std::path::Path;
 
 use elfwright_elf::{Commit, Compression, Durability, Elf, Format, Input, Section, Target, abi};
+use elfwright_locate::{Located, Locator, has_dwarf};
+use elfwright_shrink::{LinesOnly, keep_lines};
+use elfwright_symbolize::{Reason, carry_over_go_table};
 
 use crate::existing::Existing;
-use crate::locate::has_dwarf;
 use crate::merge::record;
-use crate::slim::{Slimmed, slim};
-use crate::symbolize::GoTable;
-use crate::{Located, Locator, Problem, Reason, Result};
+use crate::{Problem, Result};
 
 /// Marks DWARF as slimmed, so that the full DWARF of the same build is known to hold all that it does.
 const LINES_MARK: &[u8] = b".elfwright.lines";
@@ -168,7 +168,7 @@ pub(crate) fn keep_go_table(
         return None;
     }
     let source = located.cloned().unwrap_or_else(|| Located::alone(elf.clone()));
-    GoTable::carry_over(&source, debug).err()
+    carry_over_go_table(&source, debug).err()
 }
 
 pub(crate) fn debug_half(
@@ -177,11 +177,14 @@ pub(crate) fn debug_half(
     options: &ExtractOptions,
     keep_loaded: fn(&Section) -> bool,
 ) -> Result<(Elf, Vec<Reason>)> {
-    let Slimmed { base: mut debug, sections, losses } = match options.keep {
+    let (mut debug, LinesOnly { sections, losses }) = match options.keep {
         Keep::Lines if has_dwarf(elf) => {
-            slim(located.cloned().unwrap_or_else(|| Locator::default().locate(elf.clone())))
+            let located =
+                located.cloned().unwrap_or_else(|| Locator::default().locate(elf.clone()));
+            let file = located.dwarf_file();
+            (file.elf().clone(), keep_lines(&file))
         }
-        _ => Slimmed { base: elf.clone(), sections: Vec::new(), losses: Vec::new() },
+        _ => (elf.clone(), LinesOnly::default()),
     };
     debug.hollow_out(keep_loaded);
     if options.keep != Keep::All {
@@ -196,7 +199,7 @@ pub(crate) fn debug_half(
         debug.add_section(section);
     }
     options.compress.apply(&mut debug, Section::is_dwarf);
-    Ok((debug, losses))
+    Ok((debug, losses.into_iter().map(Reason::from).collect()))
 }
 
 /// [`extract`] from one path to another. Returns the size written, and what
@@ -223,7 +226,7 @@ pub fn extract_to(
     let located = located.filter(|located| !is_target(located.best()));
     let source = located.as_ref().map_or(&elf, Located::best);
     let (debug, mut losses) = standalone(source, located.as_ref(), options)?;
-    losses.extend(located.as_ref().and_then(Located::why_no_dwarf));
+    losses.extend(located.as_ref().and_then(Located::why_no_dwarf).map(Reason::NoDebugInfo));
     Ok((save(source, debug, target)?, losses))
 }
 

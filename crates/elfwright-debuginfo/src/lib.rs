@@ -1,5 +1,4 @@
-//! What goes in a debug file, how it leaves and rejoins its program, how it is found again, and how
-//! a [`Symbolizer`] turns addresses into names with it.
+//! What goes in a debug file, and how it leaves and rejoins its program.
 //!
 //! [`extract`] gives a program's debug file as a model, to write to a path or to any
 //! [`Write`](std::io::Write). The input's DWARF may be plain or compressed in any format.
@@ -38,31 +37,20 @@
 pub mod batch;
 mod convert;
 mod describe;
-mod dwarf;
 mod error;
 mod existing;
 mod extract;
-mod locate;
+mod gather;
 mod merge;
-mod process;
-mod profile;
-mod range_map;
-mod slim;
 mod split;
-mod symbolize;
 
 pub use batch::{Outcome, Progress, Report, Skip};
 pub use convert::{ConvertOptions, Converted, Partners, convert};
 pub use describe::{Description, Role, SectionSize, describe};
-pub use elfwright_demangle::demangle;
 pub use error::{Error, Problem, Result};
 pub use existing::Existing;
 pub use extract::{Compress, ExtractOptions, Keep, extract, extract_located, extract_to};
 pub use extract::{drop_link_reproducer, is_link_reproducer};
-pub use locate::{Attempt, DebugSource, Located, Locator, Verdict, Wanted, build_id_path};
-pub use locate::{has_dwarf, supplementary_id};
+pub use gather::{Gathered, extract_process};
 pub use merge::{Fidelity, merge};
-pub use process::{Gathered, Module, Process, ProcessAnswer};
-pub use profile::{ProfileSummary, symbolize_profile};
 pub use split::{DebugPlace, Split, SplitOptions, split};
-pub use symbolize::{Answer, Frame, Named, Reason, Symbolizer, Variable};

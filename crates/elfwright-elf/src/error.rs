@@ -63,6 +63,14 @@ impl Error {
         self.0.path.as_deref()
     }
 
+    /// The message for a place that names the file already.
+    pub fn without_path(&self) -> String {
+        match &self.0.section {
+            Some(section) => format!("section {}: {}", Printable(section), self.0.kind),
+            None => self.0.kind.to_string(),
+        }
+    }
+
     /// Whether the cause is a system error of this kind.
     pub fn is_io(&self, kind: io::ErrorKind) -> bool {
         matches!(self.kind(), ErrorKind::Io { cause, .. } if cause.kind() == kind)

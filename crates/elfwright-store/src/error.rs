@@ -3,8 +3,8 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use elfwright_debuginfo::Reason;
 use elfwright_elf::{Context, Printable};
+use elfwright_symbolize::Reason;
 
 use crate::{BuildId, Slot};
 

@@ -6,9 +6,9 @@ mod tiling;
 use std::path::Path;
 
 use elfwright_elf::{Commit, Data, DebugLink, Durability, Elf, ErrorKind, Input, Output, Target};
+use elfwright_symbolize::mini_debug_info;
 use record::Record;
 
-use crate::split::mini;
 use crate::{Error, Problem, Result};
 
 /// How close a merged file is to the one that was split.
@@ -101,7 +101,7 @@ fn restore(record: Record, stripped: &Elf, debug: &Elf, target: &Target) -> Resu
 
 fn join(mut stripped: Elf, mut debug: Elf) -> Result<Elf> {
     stripped.remove_sections(|_, section| {
-        section.name == DebugLink::SECTION || section.name == mini::SECTION
+        section.name == DebugLink::SECTION || section.name == mini_debug_info::SECTION
     })?;
     debug.remove_sections(|_, section| section.name == record::SECTION)?;
     stripped.graft(&debug)?;

@@ -3,8 +3,9 @@
 use std::os::unix::ffi::OsStrExt;
 
 use elfwright_elf::{Checksum, DebugLink, Elf, Section, Strip, Target};
+use elfwright_symbolize::mini_debug_info;
 
-use super::{DebugPlace, Split, SplitOptions, mini, place};
+use super::{DebugPlace, Split, SplitOptions, place};
 use crate::batch::{Found, Rewrite, Staged};
 use crate::existing::{Existing, first_missing};
 use crate::extract::{debug_half, keep_go_table, moves_to_debug_file};
@@ -85,7 +86,9 @@ pub(super) fn stage(
             && !elf.is_relocatable()
             && stripped.symbol_table_section().is_none()
         {
-            mini::section(&elf)?.into_iter().for_each(|section| stripped.set_section(section));
+            mini_debug_info::section(&elf)?
+                .into_iter()
+                .for_each(|section| stripped.set_section(section));
         }
         stripped.set_debug_link(&DebugLink { name, crc: 0 });
         file.write(stripped)

@@ -1,16 +1,16 @@
 //! Splitting programs into a stripped file and a debug file.
 
 mod halves;
-pub(crate) mod mini;
-mod place;
+pub(crate) mod place;
 
 use std::path::PathBuf;
 
 use elfwright_elf::{Checksum, Strip};
+use elfwright_symbolize::Reason;
 pub use place::DebugPlace;
 
 use crate::batch::{self, Workers};
-use crate::{ExtractOptions, Progress, Reason, Report};
+use crate::{ExtractOptions, Progress, Report};
 
 /// The choices in a split. The default works in place, and puts `FILE.debug` beside each file.
 #[derive(Clone, Debug, Default)]

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Elf, Target};
+use elfwright_locate::build_id_path;
 use rayon::prelude::*;
 
 use crate::batch::{Found, inode};
-use crate::{Problem, Result, build_id_path};
+use crate::{Problem, Result};
 
 /// Where a split puts each debug file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

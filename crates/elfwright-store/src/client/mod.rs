@@ -9,8 +9,9 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use cache::{Cache, Cached};
-use elfwright_debuginfo::{DebugSource, Keep};
+use elfwright_debuginfo::Keep;
 use elfwright_elf::{Input, Printable};
+use elfwright_locate::DebugSource;
 use futures_util::TryStreamExt;
 use origin::{Offer, Origin};
 use reqwest::Url;

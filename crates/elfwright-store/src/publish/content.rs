@@ -5,8 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use elfwright_debuginfo::{Keep, has_dwarf, supplementary_id};
+use elfwright_debuginfo::Keep;
 use elfwright_elf::{Checksum, Context, Elf, Section, abi};
+use elfwright_locate::{has_dwarf, supplementary_id};
 
 use crate::Result;
 use crate::layout::Digest;

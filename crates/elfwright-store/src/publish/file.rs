@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use elfwright_debuginfo::{
-    ExtractOptions, Keep, Located, Locator, Outcome, Reason, Skip, drop_link_reproducer,
-    extract_located, is_link_reproducer, supplementary_id,
+    ExtractOptions, Keep, Outcome, Skip, drop_link_reproducer, extract_located, is_link_reproducer,
 };
 use elfwright_elf::{Elf, Strip};
+use elfwright_locate::{Located, Locator, supplementary_id};
+use elfwright_symbolize::Reason;
 
 use super::content::{debug_fingerprint, executable_fingerprint, is_dwz_file, rank_of};
 use super::entry::{Entry, Recipe};

@@ -15,10 +15,10 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use content::{id_of, rank_of};
 use elfwright_debuginfo::batch::{Workers, find, largest_first};
-use elfwright_debuginfo::{
-    ExtractOptions, Locator, Module, Outcome, Process, Progress, Report, Skip,
-};
+use elfwright_debuginfo::{ExtractOptions, Outcome, Progress, Report, Skip};
 use elfwright_elf::Elf;
+use elfwright_locate::Locator;
+use elfwright_symbolize::{Module, Process};
 pub use report::{Added, Published};
 pub use source_folders::SourceFolders;
 use survey::{Member, survey};

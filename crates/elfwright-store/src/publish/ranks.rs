@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use elfwright_debuginfo::{Keep, Located, Symbolizer};
+use elfwright_debuginfo::Keep;
+use elfwright_locate::Located;
 
 use crate::layout::Record;
 use crate::store::Writer;
@@ -41,10 +42,6 @@ impl<'a> Ranks<'a> {
     pub(super) fn must_fold(&mut self, located: &Located) -> Result<bool> {
         let is_known = |it: &Record| it.is_from_split_dwarf && it.is_from(located.best().input());
         Ok(self.at(Keep::All)?.is_none()
-            && (self.at(Keep::Lines)?.is_some_and(is_known) || has_split_units(located)))
+            && (self.at(Keep::Lines)?.is_some_and(is_known) || located.has_split_units()))
     }
-}
-
-fn has_split_units(located: &Located) -> bool {
-    Symbolizer::new(located.clone()).has_split_units()
 }

@@ -2,7 +2,8 @@
 
 use std::ops::AddAssign;
 
-use elfwright_debuginfo::{Keep, Reason};
+use elfwright_debuginfo::Keep;
+use elfwright_symbolize::Reason;
 
 use crate::BuildId;
 

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use elfwright_debuginfo::batch::largest_first;
-use elfwright_debuginfo::{Located, Symbolizer};
 use elfwright_elf::{Input, Plan};
+use elfwright_locate::Located;
 use md5::{Digest, Md5};
 
 use super::entry::Entry;
@@ -32,7 +32,7 @@ impl Publisher<'_> {
     pub(super) fn sources(&self, located: Located, published: &mut Published) -> Result<()> {
         let program = located.program().path().to_owned();
         let built = located.best().input().and_then(modified);
-        let named = Symbolizer::new(located).source_files();
+        let named = located.source_files();
         let publish = |(path, sums): (&Vec<u8>, _)| self.source(&published.id, path, sums, built);
         let (mut differing, mut newer) = (BTreeSet::new(), BTreeSet::new());
         for fate in largest_first(named.iter().collect(), |_| 0, publish) {

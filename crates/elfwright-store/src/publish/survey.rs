@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use elfwright_debuginfo::{DebugSource, Keep, Outcome, Report, Skip};
+use elfwright_debuginfo::{Keep, Outcome, Report, Skip};
 use elfwright_elf::{Elf, FileKind, Input, abi};
+use elfwright_locate::DebugSource;
 use rayon::prelude::*;
 
 use super::content::{id_of, rank_of};

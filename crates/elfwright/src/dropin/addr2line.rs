@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use elfwright_debuginfo::{Answer, Frame, Symbolizer};
 use elfwright_elf::Printable;
+use elfwright_symbolize::{Answer, Frame, Symbolizer};
 
 use super::frame_text::{base_name, one_line, parse_as, symbol_and_offset};
 use crate::lookup::{self, Page, SearchOptions, hex_address};

@@ -6,8 +6,8 @@ mod search;
 use std::io::Write;
 use std::sync::{Arc, LazyLock, RwLock};
 
-use elfwright_debuginfo::demangle;
 use elfwright_elf::Printable;
+use elfwright_symbolize::demangle;
 pub(crate) use lines::for_each_batch;
 use rayon::prelude::*;
 pub(crate) use search::{DebugDirs, SearchOptions};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use elfwright_debuginfo::Locator;
+use elfwright_locate::Locator;
 use elfwright_store::{Client, FetchOptions, Location};
 
 use crate::terminal;

@@ -1,8 +1,9 @@
 //! The options that say what a debug file holds, and how.
 
 use clap::ValueEnum;
-use elfwright_debuginfo::{Compress, ExtractOptions, Keep, Reason};
+use elfwright_debuginfo::{Compress, ExtractOptions, Keep};
 use elfwright_elf::{Compression, Format};
+use elfwright_symbolize::Reason;
 
 use crate::terminal;
 

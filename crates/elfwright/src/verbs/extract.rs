@@ -2,7 +2,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use elfwright_debuginfo::{Gathered, Locator, Process, extract_to};
+use elfwright_debuginfo::{Gathered, extract_process, extract_to};
+use elfwright_locate::Locator;
+use elfwright_symbolize::Process;
 use indicatif::HumanBytes;
 use serde::Serialize;
 
@@ -58,7 +60,11 @@ impl Args {
                 warn_of_losses(path, &losses);
                 Extracted { debug_file: shown(&debug_file), debug_size: size }
             };
-            return summary::run(&results, |_| process.extract_all(folder, &options), describe);
+            return summary::run(
+                &results,
+                |_| extract_process(&process, folder, &options),
+                describe,
+            );
         }
         let (file, output) = self.file.zip(self.output).expect("clap requires both without --pid");
         let bar = ProgressBar::for_file(&file);

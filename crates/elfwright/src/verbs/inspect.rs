@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anstyle::AnsiColor;
-use elfwright_debuginfo::{Attempt, Description, Role, Verdict, Wanted, describe};
+use elfwright_debuginfo::{Description, Role, describe};
 use elfwright_elf::{ByteOrder, Elf, Printable};
+use elfwright_locate::{Attempt, Verdict, Wanted};
+use elfwright_symbolize::name_tables;
 use indicatif::HumanBytes;
 use serde::Serialize;
 
@@ -86,7 +88,10 @@ impl Args {
         let locator = self.search.locator()?;
         let inspect = |path: &PathBuf| -> elfwright_debuginfo::Result<_> {
             let elf = Elf::open(path)?;
-            Ok(File::new(path, describe(&elf)?, locator.locate(elf).attempts()))
+            let description = describe(&elf)?;
+            let located = locator.locate(elf);
+            let search = [located.attempts(), &name_tables(&located)].concat();
+            Ok(File::new(path, description, search))
         };
         let files: Vec<_> = self
             .files

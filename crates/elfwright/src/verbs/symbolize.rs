@@ -5,10 +5,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
-use elfwright_debuginfo::{
-    Answer, Locator, Process, ProfileSummary, Symbolizer, symbolize_profile,
-};
 use elfwright_elf::Printable;
+use elfwright_locate::Locator;
+use elfwright_symbolize::{
+    Answer, Process, ProfileError, ProfileSummary, Symbolizer, symbolize_profile,
+};
 use serde::Serialize;
 
 use super::shown;
@@ -195,7 +196,11 @@ impl Args {
     fn fill_profile(&self, profile: &Path, output: &Path, locator: &Locator) -> Result<ExitCode> {
         let results = self.format.beside([output]);
         let ProfileSummary { named_before, named, unnamed } =
-            symbolize_profile(profile, output, locator)?;
+            match symbolize_profile(profile, output, locator) {
+                // As itself, so that a closed pipe is seen for what it is.
+                Err(ProfileError::File(error)) => return Err(error.into()),
+                other => other?,
+            };
         let unnamed = unnamed.into_iter().map(|(file, reason, locations)| Unnamed {
             file,
             locations,

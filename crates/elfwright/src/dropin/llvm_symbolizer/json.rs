@@ -1,6 +1,6 @@
 //! The JSON style of output. As in LLVM's, the keys are in alphabetical order.
 
-use elfwright_debuginfo::{Frame, Variable};
+use elfwright_symbolize::{Frame, Variable};
 use serde::{Serialize, Serializer};
 
 use super::Args;

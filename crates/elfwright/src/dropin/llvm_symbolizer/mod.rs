@@ -12,8 +12,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser, ValueEnum};
-use elfwright_debuginfo::{Located, Locator, Symbolizer};
 use elfwright_elf::Elf;
+use elfwright_locate::{Located, Locator};
+use elfwright_symbolize::Symbolizer;
 use query::{Module, Query};
 use reply::Reply;
 

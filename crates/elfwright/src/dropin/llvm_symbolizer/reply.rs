@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use elfwright_debuginfo::{Frame, Named, Symbolizer, Variable};
+use elfwright_symbolize::{Frame, Named, Symbolizer, Variable};
 
 use super::query::{Command, Query};
 use super::{Args, FunctionNames, Style};

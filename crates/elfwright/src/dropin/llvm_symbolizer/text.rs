@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use elfwright_debuginfo::{Frame, Variable};
+use elfwright_symbolize::{Frame, Variable};
 
 use super::query::Command;
 use super::reply::{Place, Reply};

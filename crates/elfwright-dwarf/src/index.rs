@@ -1,0 +1,110 @@
+//! From an address to its unit.
+//!
+//! `.debug_aranges` answers without a look at `.debug_info`. But clang does not write it by default,
+//! and a file may have it for only some units, so an address that it lacks sends us to the others.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+use gimli::{DebugAranges, DebugInfoOffset, SectionId};
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::range_map::RangeMap;
+use crate::unit_list::UnitList;
+
+/// With fewer units, starting threads costs more than it saves.
+const PARALLEL_FROM: usize = 32;
+
+/// Several units may describe one inline function. As in LLVM, the first wins.
+type UnitsByAddress = RangeMap<Reverse<DebugInfoOffset>>;
+
+#[derive(Default)]
+pub(crate) struct AddressIndex {
+    listed: OnceLock<Listed>,
+    scanned: OnceLock<Scanned>,
+}
+
+/// What `.debug_aranges` says.
+struct Listed {
+    by_address: UnitsByAddress,
+    units: HashSet<DebugInfoOffset>,
+}
+
+/// What the other units say of themselves.
+struct Scanned {
+    by_address: UnitsByAddress,
+    /// The first damage, which may have hidden a unit.
+    damage: Option<Error>,
+}
+
+impl AddressIndex {
+    pub(crate) fn unit_at(
+        &self,
+        units: &UnitList,
+        address: u64,
+    ) -> Result<Option<DebugInfoOffset>> {
+        let listed = self.listed.get_or_init(|| Listed::read(units));
+        if let Some(Reverse(offset)) = listed.by_address.get(address) {
+            return Ok(Some(offset));
+        }
+        // The scan uses the pool, so it must not hold the lock: a thread could come to wait for itself.
+        let scanned = self.scanned.get().unwrap_or_else(|| {
+            let scanned = Scanned::read(units, &listed.units);
+            self.scanned.get_or_init(|| scanned)
+        });
+        match (scanned.by_address.get(address), &scanned.damage) {
+            (Some(Reverse(offset)), _) => Ok(Some(offset)),
+            (None, Some(damage)) => Err(damage.clone()),
+            (None, None) => Ok(None),
+        }
+    }
+}
+
+impl Listed {
+    /// What is damaged is left out, which leaves its units to the scan.
+    fn read(list: &UnitList) -> Self {
+        let (mut ranges, mut units) = (Vec::new(), HashSet::new());
+        let section = list.sections.whole(SectionId::DebugAranges).unwrap_or_default();
+        let mut sets = DebugAranges::from(section).headers();
+        while let Ok(Some(set)) = sets.next() {
+            let (unit, ranges_before) = (set.debug_info_offset(), ranges.len());
+            let outcome = set.entries().try_for_each(|entry| {
+                let range = entry?.range();
+                if !list.discarded.starts_at(range.begin) {
+                    ranges.push((range.begin..range.end, Reverse(unit)));
+                }
+                gimli::Result::Ok(())
+            });
+            if outcome.is_ok() {
+                units.insert(unit);
+            } else {
+                ranges.truncate(ranges_before);
+            }
+        }
+        Self { by_address: RangeMap::new(ranges), units }
+    }
+}
+
+impl Scanned {
+    fn read(list: &UnitList, listed: &HashSet<DebugInfoOffset>) -> Self {
+        list.inflate(None);
+        let (mut offsets, mut damage) = list.offsets();
+        offsets.retain(|offset| !listed.contains(offset));
+        let ranges_of = |&offset: &DebugInfoOffset| list.read_unit(offset)?.ranges();
+        let found: Vec<_> = if offsets.len() < PARALLEL_FROM {
+            offsets.iter().map(ranges_of).collect()
+        } else {
+            offsets.par_iter().map(ranges_of).collect()
+        };
+        let mut all = Vec::new();
+        for (offset, ranges) in offsets.into_iter().zip(found) {
+            match ranges {
+                Ok(ranges) => all.extend(ranges.into_iter().map(|range| (range, Reverse(offset)))),
+                Err(error) => damage = damage.or(Some(error.in_unit(offset))),
+            }
+        }
+        Self { by_address: RangeMap::new(all), damage }
+    }
+}

@@ -1,0 +1,155 @@
+//! The reader: it finds units, and leads from a skeleton to its entries.
+
+use std::sync::{Arc, OnceLock};
+
+use gimli::{DebugInfoOffset, LocationLists, UnitOffset};
+
+use crate::discarded::Discarded;
+use crate::error::{Error, Result, cached};
+use crate::file::DwarfFile;
+use crate::functions::{Function, Functions};
+use crate::index::AddressIndex;
+use crate::scopes::{ScopeTree, Scopes};
+use crate::sections::{self, Sections, Slice};
+use crate::side_files::{Skeleton, SplitFile};
+use crate::split::SplitUnits;
+use crate::unit::Unit;
+use crate::unit_list::UnitList;
+
+/// For a unit of fewer bytes, starting a thread costs more than it saves.
+const TWO_THREADS_FROM: usize = 256 << 10;
+
+/// The variables that have a fixed address, by that address: each one's unit, and its entry in it.
+pub(crate) type Globals = foldhash::HashMap<u64, (DebugInfoOffset, UnitOffset)>;
+
+/// Reads the DWARF of a [`DwarfFile`], and keeps the tables that it builds. Threads may share it.
+pub struct Dwarf<'a> {
+    file: &'a DwarfFile,
+    pub(crate) main: UnitList<'a>,
+    supplementary: Option<UnitList<'a>>,
+    split_units: SplitUnits<'a>,
+    index: AddressIndex,
+    locations: OnceLock<Result<LocationLists<Slice<'a>>>>,
+    pub(crate) globals: OnceLock<Globals>,
+}
+
+impl DwarfFile {
+    /// A reader, which has parsed nothing yet.
+    pub fn dwarf(&self) -> Result<Dwarf<'_>> {
+        let main = self.open_core()?;
+        let supplementary = match self.side_files.supplementary() {
+            Some(elf) => Some(self.keep(Sections::open(elf, sections::CORE)?)),
+            None => None,
+        };
+        let discarded = Discarded::of(self.elf());
+        Ok(Dwarf {
+            file: self,
+            main: UnitList::new(main, supplementary, discarded),
+            supplementary: supplementary.map(|sections| UnitList::new(sections, None, discarded)),
+            split_units: SplitUnits::new(self),
+            index: AddressIndex::default(),
+            locations: OnceLock::new(),
+            globals: OnceLock::new(),
+        })
+    }
+}
+
+impl<'a> Dwarf<'a> {
+    /// The file that it reads.
+    pub fn file(&self) -> &'a DwarfFile {
+        self.file
+    }
+
+    /// The offset of each unit in `.debug_info`, and why the list ends early if it does.
+    pub fn unit_offsets(&self) -> (Vec<DebugInfoOffset>, Option<Error>) {
+        self.main.offsets()
+    }
+
+    /// The offset of the unit that describes the code at `address`. If none is found and a unit is
+    /// damaged, that is an error, as it may have been the one.
+    pub fn unit_at(&self, address: u64) -> Result<Option<DebugInfoOffset>> {
+        self.index.unit_at(&self.main, address)
+    }
+
+    /// A unit, which is kept with its tables for the next call.
+    pub fn unit(&self, offset: DebugInfoOffset) -> Result<Arc<Unit<'a>>> {
+        self.main.unit(offset)
+    }
+
+    /// A unit that is not kept, so that one pass over all units takes little memory.
+    pub fn read_unit(&self, offset: DebugInfoOffset) -> Result<Unit<'a>> {
+        self.main.read_unit(offset)
+    }
+
+    /// The unit that has the entries of `unit`: itself, unless it is a skeleton.
+    pub fn full_unit<'u>(&self, unit: &'u Unit<'a>) -> Result<&'u Unit<'a>> {
+        if unit.raw.dwo_id.is_none() {
+            return Ok(unit);
+        }
+        Ok(cached(&unit.split, || Ok(Box::new(self.split_units.find(unit)?.0)))?)
+    }
+
+    /// The units whose entries are in another file. Damaged ones are left out.
+    pub fn skeletons(&self) -> impl Iterator<Item = (Skeleton<'a>, Unit<'a>)> {
+        let (offsets, _) = self.unit_offsets();
+        let units = offsets.into_iter().filter_map(|offset| self.read_unit(offset).ok());
+        units.filter_map(|unit| Some((unit.skeleton()?, unit)))
+    }
+
+    /// The file that holds the rest of one of the [`skeletons`](Self::skeletons).
+    pub fn split_file(&self, skeleton: &Unit<'a>) -> Result<SplitFile> {
+        self.split_units.find(skeleton).map(|(_, file)| file)
+    }
+
+    /// The functions of `unit` that have code.
+    pub fn functions<'u>(&self, unit: &'u Unit<'a>) -> Result<&'u Functions> {
+        cached(&unit.functions, || {
+            let full = self.full_unit(unit)?;
+            Functions::scan(full.gimli(), full.language(), full.discarded)
+        })
+    }
+
+    /// One of the functions of `unit` and its inlined calls, which are kept for the next call.
+    pub fn scopes<'f>(&self, unit: &Unit<'a>, function: &'f Function) -> Result<&'f Scopes> {
+        Ok(cached(&function.scopes, || Ok(Box::new(self.read_scopes(unit, function)?.into())))?)
+    }
+
+    /// The same as a list, which is not kept.
+    pub fn read_scopes(&self, unit: &Unit<'a>, function: &Function) -> Result<ScopeTree> {
+        ScopeTree::read(self.full_unit(unit)?.gimli(), function.entry, unit.discarded)
+    }
+
+    /// Inflates on two threads what it takes to read the units up to this one. It only saves time.
+    pub fn inflate_through(&self, unit: DebugInfoOffset) {
+        self.main.inflate(Some(unit));
+    }
+
+    /// The same for all units.
+    pub fn inflate_all(&self) {
+        self.main.inflate(None);
+    }
+
+    /// Decodes a large unit's lines on a second thread while its functions are listed. It only
+    /// saves time, for a caller that has no other work for the cores.
+    pub fn prepare(&self, unit: &Unit<'a>) {
+        if unit.lines.get().is_none() && unit.raw.header.unit_length() >= TWO_THREADS_FROM {
+            // Errors are kept in the unit, for whoever needs the tables.
+            std::thread::scope(|scope| {
+                scope.spawn(|| drop(unit.lines()));
+                drop(self.functions(unit));
+            });
+        }
+    }
+
+    /// The units of the dwz file.
+    pub(crate) fn supplementary(&self) -> Result<&UnitList<'a>> {
+        let missing = || Error::MissingPart(self.file.side_files.why_no_supplementary().into());
+        self.supplementary.as_ref().ok_or_else(missing)
+    }
+
+    /// They are large, and only variables need them.
+    pub(crate) fn location_lists(&self) -> Result<LocationLists<Slice<'a>>> {
+        let open = || Ok(self.file.open_more(sections::LOCATIONS)?.tables()?.locations);
+        cached(&self.locations, open).copied()
+    }
+}

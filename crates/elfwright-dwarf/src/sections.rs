@@ -1,0 +1,117 @@
+//! Some of the DWARF sections of one file, mapped or inflated as far as they are read.
+
+use elfwright_elf::{ByteOrder, Context, Elf, Section, View, abi};
+use gimli::{RunTimeEndian, SectionId};
+
+use crate::error::Result;
+
+/// The bytes that gimli reads.
+pub type Slice<'a> = gimli::EndianSlice<'a, gimli::RunTimeEndian>;
+
+/// What it takes to read entries and lines. Other sections are not touched until they are asked for.
+pub(crate) const CORE: &[SectionId] = &[
+    SectionId::DebugInfo,
+    SectionId::DebugAranges,
+    SectionId::DebugAbbrev,
+    SectionId::DebugLine,
+    SectionId::DebugStr,
+    SectionId::DebugLineStr,
+    SectionId::DebugStrOffsets,
+    SectionId::DebugAddr,
+    SectionId::DebugRanges,
+    SectionId::DebugRngLists,
+    SectionId::DebugCuIndex,
+];
+
+pub(crate) const LOCATIONS: &[SectionId] = &[SectionId::DebugLoc, SectionId::DebugLocLists];
+const MACROS: &[SectionId] = &[SectionId::DebugMacro, SectionId::DebugMacinfo];
+
+/// gimli's name for a byte order.
+pub fn endian(order: ByteOrder) -> RunTimeEndian {
+    if order == ByteOrder::Little { RunTimeEndian::Little } else { RunTimeEndian::Big }
+}
+
+pub(crate) fn is_one_of(section: &Section, ids: &[SectionId]) -> bool {
+    let name = section.plain_name();
+    ids.iter().any(|id| *name == *id.name().as_bytes())
+}
+
+pub(crate) struct Sections {
+    views: Vec<(SectionId, View)>,
+    pub(crate) endian: RunTimeEndian,
+}
+
+impl Sections {
+    pub(crate) fn open(elf: &Elf, ids: &[SectionId]) -> Result<Self> {
+        Self::open_by_name(elf, ids.iter().map(|&id| (id, id.name())))
+    }
+
+    /// Those of a `.dwo` or `.dwp` file. A package's index has offsets into the locations and the
+    /// macros, which gimli checks, so these cannot wait.
+    pub(crate) fn open_split(elf: &Elf) -> Result<Self> {
+        let ids = [CORE, LOCATIONS, MACROS].into_iter().flatten();
+        Self::open_by_name(elf, ids.filter_map(|&id| Some((id, id.dwo_name()?))))
+    }
+
+    fn open_by_name(
+        elf: &Elf,
+        wanted: impl Iterator<Item = (SectionId, &'static str)>,
+    ) -> Result<Self> {
+        let mut views = Vec::new();
+        for (id, name) in wanted {
+            // In an object, each type unit has a section of its own, in a group.
+            let is_it = |section: &&Section| {
+                *section.plain_name() == *name.as_bytes()
+                    && section.has_bytes()
+                    && !section.flags.contains(abi::SHF_GROUP)
+            };
+            if let Some(section) = elf.sections().map(|(_, section)| section).rfind(is_it) {
+                let view = View::new(&section.content).in_section(&section.name);
+                views.push((id, view.in_file(elf.path())?));
+            }
+        }
+        Ok(Self { views, endian: endian(elf.header().encoding.byte_order) })
+    }
+
+    fn view(&self, id: SectionId) -> Option<&View> {
+        self.views.iter().find(|(other, _)| *other == id).map(|(_, view)| view)
+    }
+
+    pub(crate) fn size(&self, id: SectionId) -> usize {
+        self.view(id).map_or(0, View::size)
+    }
+
+    /// Whether reading the section may still take inflating.
+    pub(crate) fn is_pending(&self, id: SectionId) -> bool {
+        self.view(id).is_some_and(View::is_pending)
+    }
+
+    /// Those that [`tables`](Self::tables) needs, the smallest first.
+    pub(crate) fn tables_by_size(&self) -> Vec<&View> {
+        let tables = self.views.iter().filter(|(id, _)| *id != SectionId::DebugInfo);
+        let mut views: Vec<_> = tables.map(|(_, view)| view).collect();
+        views.sort_by_key(|view| view.size());
+        views
+    }
+
+    /// At least the first `len` bytes of a section. One that the file lacks is empty.
+    pub(crate) fn prefix(&self, id: SectionId, len: usize) -> Result<Slice<'_>> {
+        let bytes = match self.view(id) {
+            Some(view) => view.prefix(len).in_section(id.name().as_bytes())?,
+            None => &[],
+        };
+        Ok(Slice::new(bytes, self.endian))
+    }
+
+    pub(crate) fn whole(&self, id: SectionId) -> Result<Slice<'_>> {
+        self.prefix(id, usize::MAX)
+    }
+
+    /// All but `.debug_info`, which is most of the bytes and is read unit by unit.
+    pub(crate) fn tables(&self) -> Result<gimli::Dwarf<Slice<'_>>> {
+        gimli::Dwarf::load(|id| match id {
+            SectionId::DebugInfo => self.prefix(id, 0),
+            _ => self.whole(id),
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! The separate debug file: by build ID, by debug link, then from the sources.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use elfwright_elf::{DebugLink, Elf, Section};
+
+use crate::attempt::{Attempt, Verdict, Wanted};
+use crate::locator::Locator;
+use crate::place::{self, Found, Place, check_build_id};
+use crate::root::Root;
+
+/// Whether `elf` has DWARF units of its own.
+pub fn has_dwarf(elf: &Elf) -> bool {
+    let is_info =
+        |section: &Section| *section.plain_name() == *b".debug_info" && section.has_bytes();
+    elf.sections().any(|(_, section)| is_info(section) && section.content.size() > 0)
+}
+
+impl Locator {
+    pub(crate) fn find_debug_file(
+        &self,
+        program: &Found,
+        attempts: &mut Vec<Attempt>,
+    ) -> Option<Found> {
+        let has_own_dwarf = has_dwarf(&program.elf);
+        attempts.push(Attempt::in_the_file_itself(has_own_dwarf));
+        if has_own_dwarf {
+            return None;
+        }
+        let id = present_or_noted(program.elf.build_id(), "a build ID", attempts);
+        let link = present_or_noted(program.elf.debug_link(), "a debug link", attempts);
+
+        let by_id = id.iter().flat_map(|id| self.by_build_id(&program.root, id));
+        let by_link = link.iter().flat_map(|link| self.by_debug_link(program, link));
+        let places = by_id.chain(by_link).chain(id.iter().flat_map(|id| self.at_sources(id)));
+        // The build ID decides if both files have one. The CRC takes a pass over the whole file.
+        let found = best_of(places, attempts, |candidate| match (&id, &link) {
+            (Some(id), Some(_)) if candidate.build_id()?.is_some() => check_build_id(candidate, id),
+            (_, Some(link)) => check_crc(candidate, link.crc),
+            (Some(id), None) => check_build_id(candidate, id),
+            (None, None) => unreachable!("only an ID or a link leads to a candidate"),
+        });
+        let has_symbols = program.elf.symbol_table_section().is_some();
+        found.filter(|found| has_dwarf(&found.elf) || !has_symbols)
+    }
+
+    /// gdb's places, and directly in each of the user's folders.
+    fn by_debug_link<'a>(&'a self, program: &'a Found, link: &DebugLink) -> Vec<Place<'a>> {
+        // The link is a bare name. One with a folder could lead anywhere.
+        let name = Path::new(OsStr::from_bytes(&link.name)).file_name().unwrap_or_default();
+        let folder = program.real_folder();
+        let mut places = vec![
+            Place::File(&program.root, folder.join(name)),
+            Place::File(&program.root, folder.join(".debug").join(name)),
+        ];
+        let below = folder.strip_prefix("/").unwrap_or(&folder);
+        places.extend(
+            self.folders(&program.root)
+                .map(|(root, debug_dir)| Place::File(root, debug_dir.join(below).join(name))),
+        );
+        places.extend(
+            self.debug_dirs.iter().map(|debug_dir| Place::File(&Root::Ours, debug_dir.join(name))),
+        );
+        places
+    }
+}
+
+/// What was read of the program. If it is absent or damaged, that goes on the record.
+fn present_or_noted<T>(
+    read: elfwright_elf::Result<Option<T>>,
+    what: &str,
+    attempts: &mut Vec<Attempt>,
+) -> Option<T> {
+    let verdict = match read {
+        Ok(Some(value)) => return Some(value),
+        Ok(None) => Verdict::Missing,
+        Err(error) => error.into(),
+    };
+    attempts.push(Attempt { wanted: Wanted::Dwarf, place: what.into(), verdict });
+    None
+}
+
+fn check_crc(candidate: &Elf, wanted: u32) -> Result<(), Verdict> {
+    let crc = candidate.original().checksum()?.crc;
+    if crc != wanted {
+        return Err(Verdict::OtherBuild(format!("has CRC {crc:08x}, not {wanted:08x}")));
+    }
+    Ok(())
+}
+
+/// The first file that passes `verify` and has DWARF or, failing that, the first with symbols.
+/// A stripped file has its own build ID, so it would pass as its own debug file but for this.
+pub(crate) fn best_of<'a>(
+    places: impl Iterator<Item = Place<'a>>,
+    attempts: &mut Vec<Attempt>,
+    verify: impl Fn(&Elf) -> Result<(), Verdict>,
+) -> Option<Found> {
+    let mut with_symbols = None;
+    let with_dwarf = place::first(Wanted::Dwarf, places, attempts, |found| {
+        verify(&found.elf)?;
+        if has_dwarf(&found.elf) {
+            return Ok(found);
+        }
+        if found.elf.symbol_table_section().is_some() || found.elf.is_debug_file() {
+            with_symbols.get_or_insert(found);
+        }
+        Err(Verdict::NoDwarf)
+    });
+    with_dwarf.or(with_symbols)
+}

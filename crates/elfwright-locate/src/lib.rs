@@ -1,0 +1,49 @@
+//! The files that hold a build's debug info: its debug file, its dwz file, its `.dwp` and `.dwo` files.
+//!
+//! A [`Located`] is a file together with those. There are two ways to get one:
+//!
+//! - [`Locator::locate`] searches as gdb does. It follows the links and paths that the file names,
+//!   verifies each candidate, and records each [`Attempt`].
+//! - [`Located::alone`] searches for nothing and never opens a file, whatever the ELF file names. Use
+//!   it for a file that you do not trust, and hand it any other parts yourself.
+//!
+//! ```
+//! use elfwright_elf::Elf;
+//! use elfwright_locate::Locator;
+//!
+//! let located = Locator::default().locate(Elf::open(std::env::current_exe()?)?);
+//! for attempt in located.attempts() {
+//!     println!("{attempt}");
+//! }
+//! let file = located.dwarf_file();
+//! let (units, _damage) = file.dwarf()?.unit_offsets();
+//! assert!(!units.is_empty());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod attempt;
+mod debug_file;
+mod dwarf;
+mod located;
+mod locator;
+mod place;
+mod root;
+mod side_files;
+mod source;
+
+// Searching.
+pub use located::Located;
+pub use locator::Locator;
+pub use root::Root;
+pub use source::DebugSource;
+
+// The record of a search.
+pub use attempt::{Attempt, Verdict, Wanted, summarize};
+
+// What a file holds, and what it refers to.
+pub use debug_file::has_dwarf;
+pub use side_files::supplementary_id;
+
+// Where to put a file so that a search finds it.
+pub use place::build_id_path;
+pub use side_files::gathered_dwo_path;

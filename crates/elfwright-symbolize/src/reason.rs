@@ -1,0 +1,71 @@
+use std::sync::Arc;
+
+/// Why an address has no frames, or has them only in part.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant is explained by its message")]
+pub enum Reason {
+    #[error("nothing is mapped at this address")]
+    NotMapped,
+    #[error("it is in memory that no ELF file backs ({0}), such as a JIT compiler's")]
+    NoFile(Arc<str>),
+    #[error("the file cannot be used: {0}")]
+    Unreadable(Arc<str>),
+    #[error("it is outside the file's sections; a run-time address needs the load bias taken off")]
+    OutsideFile,
+    #[error("no DWARF was found ({0})")]
+    NoDebugInfo(Arc<str>),
+    #[error("the DWARF does not describe it: it is padding, a stub, or was compiled without -g")]
+    NotDescribed,
+    #[error("it is data, not code")]
+    NotCode,
+    #[error("the compiler gave it no source line")]
+    NoLine,
+    #[error("{0}")]
+    MissingPart(Arc<str>),
+    #[error("the debug info is damaged: {0}")]
+    Damaged(Arc<str>),
+}
+
+impl Reason {
+    /// A stable word for the kind of reason.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::NotMapped => "not_mapped",
+            Self::NoFile(_) => "no_file",
+            Self::Unreadable(_) => "unreadable",
+            Self::OutsideFile => "outside_file",
+            Self::NoDebugInfo(_) => "no_debug_info",
+            Self::NotDescribed => "not_described",
+            Self::NotCode => "not_code",
+            Self::NoLine => "no_line",
+            Self::MissingPart(_) => "missing_part",
+            Self::Damaged(_) => "damaged",
+        }
+    }
+
+    pub(crate) fn damaged(why: impl ToString) -> Self {
+        Self::Damaged(why.to_string().into())
+    }
+}
+
+impl From<elfwright_dwarf::Error> for Reason {
+    fn from(error: elfwright_dwarf::Error) -> Self {
+        match error {
+            elfwright_dwarf::Error::Damaged(why) => Self::Damaged(why),
+            elfwright_dwarf::Error::MissingPart(why) => Self::MissingPart(why),
+        }
+    }
+}
+
+impl From<gimli::Error> for Reason {
+    fn from(error: gimli::Error) -> Self {
+        Self::damaged(error)
+    }
+}
+
+impl From<elfwright_elf::Error> for Reason {
+    fn from(error: elfwright_elf::Error) -> Self {
+        Self::damaged(error)
+    }
+}
