@@ -4,42 +4,19 @@
 //! An input is the arguments, one on a line; a NUL; the text of a file `list`; a NUL; an ELF file.
 #![no_main]
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::{env, fs};
 
 use elfwright_elf::Elf;
+use elfwright_objcopy::{Invocation, Parsed, Tool};
 
-/// The modules that read a command line. None of them writes a file.
-#[path = "../../crates/elfwright/src/dropin"]
-#[allow(dead_code, reason = "the rest of the binary is left out")]
-mod dropin {
-    mod arguments;
-    mod describe;
-    mod flags;
-    mod request;
-    mod response_files;
-    mod targets;
-    mod tool;
-    mod values;
-
-    use std::ffi::OsString;
-
-    use elfwright_elf::Elf;
-    use elfwright_elf::rules::Mode;
-    pub(crate) use tool::Tool;
-
-    pub(crate) fn edit(tool: Tool, arguments: &[OsString], mut elf: Elf) -> Option<Elf> {
-        let arguments::Parsed::Request(mut request) = arguments::parse(tool, arguments).ok()?
-        else {
-            return None;
-        };
-        request.finish(Mode::Copy).ok()?;
-        request.apply(request.edits.mode, &mut elf).ok()?;
-        Some(elf)
-    }
+/// No file is written: the request is applied to the model, and never run.
+fn edit(invocation: Invocation, arguments: &[OsString], mut elf: Elf) -> Option<Elf> {
+    let Parsed::Request(request) = invocation.parse(arguments).ok()? else { return None };
+    request.edit(&mut elf).ok()?;
+    Some(elf)
 }
-use dropin::Tool;
 
 /// A sound command may ask for far more, with wide gaps or large alignments.
 const MAX_SIZE: u64 = 4 << 20;
@@ -55,15 +32,22 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     {
         return;
     }
+    let words = line.split(|&byte| byte == b'\n').map(OsStr::from_bytes);
     let arguments: Vec<_> =
-        line.split(|&byte| byte == b'\n').map(|word| OsStr::from_bytes(word).to_owned()).collect();
+        [OsStr::new("input")].into_iter().chain(words).map(OsString::from).collect();
 
     // libFuzzer may have been given relative paths.
     let (before, folder) = (env::current_dir().unwrap(), tempfile::tempdir().unwrap());
     env::set_current_dir(&folder).unwrap();
     fs::write("list", list).unwrap();
-    let edited = [Tool::Objcopy, Tool::Strip, Tool::EuStrip]
-        .map(|tool| dropin::edit(tool, &arguments, elf.clone()));
+    let edited = [
+        Invocation::new(Tool::Objcopy),
+        Invocation::named(Tool::Objcopy, "llvm-objcopy"),
+        Invocation::new(Tool::Strip),
+        Invocation::named(Tool::Strip, "llvm-strip"),
+        Invocation::new(Tool::EuStrip),
+    ]
+    .map(|invocation| edit(invocation, &arguments, elf.clone()));
     env::set_current_dir(before).unwrap();
 
     for plan in edited.into_iter().flatten().flat_map(Elf::into_plan) {

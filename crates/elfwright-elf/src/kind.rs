@@ -1,6 +1,6 @@
-use std::fmt;
+//! Telling file formats apart.
 
-use crate::{Data, Result};
+use std::fmt;
 
 /// What a file is, by its first bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,10 +31,13 @@ pub enum FileKind {
 }
 
 impl FileKind {
-    /// Looks at the start of `data`.
-    pub fn of(data: &Data) -> Result<Self> {
+    /// How many bytes it takes to tell.
+    pub(crate) const MAGIC_SIZE: u64 = 8;
+
+    /// `start` is the first [`MAGIC_SIZE`](Self::MAGIC_SIZE) bytes of a file, or all of a shorter one.
+    pub(crate) fn by_magic(start: &[u8]) -> Self {
         let is_hex = |digits: &[u8]| digits.len() >= 6 && digits.iter().all(u8::is_ascii_hexdigit);
-        Ok(match *data.prefix(8).read()? {
+        match *start {
             [] => Self::Empty,
             [0x7f, b'E', b'L', b'F', ..] => Self::Elf,
             ref magic if magic == object::archive::MAGIC => Self::Archive,
@@ -50,7 +53,7 @@ impl FileKind {
             [b':', ref digits @ ..] if is_hex(digits) => Self::IntelHex,
             [b'S', b'0'..=b'3', ref digits @ ..] if is_hex(digits) => Self::SRecords,
             _ => Self::Unknown,
-        })
+        }
     }
 }
 

@@ -36,12 +36,29 @@
 //! assert!(Elf::parse(upload.into())?.is_debug_file());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Where to start
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read headers, sections and symbols | [`Elf::open`], [`Section`], [`SymbolTable`] |
+//! | Read a large or compressed section piece by piece | [`Data`], [`View`] |
+//! | Strip, compress or link to a debug file | [`Elf::strip`], [`Elf::convert_debug_sections`], [`Elf::set_debug_link`] |
+//! | Write one file, or several as a set | [`Elf::save`]; [`Output`], [`Commit`] |
+//! | Edit each member of a static library | [`Archive`] |
+//! | Make or read a firmware image | [`Elf::into_raw_plan`], [`Elf::from_hex_records`] |
+//!
+//! # Features
+//!
+//! `rules`, which is on by default, adds the module of that name: objcopy's options as data, with
+//! globs and regular expressions. Without it the crate needs neither `regex` nor `aho-corasick`.
 
 mod archive;
 mod checksum;
 mod codec;
 mod data;
 mod edit;
+mod encoding;
 mod error;
 mod input;
 mod kind;
@@ -50,11 +67,15 @@ mod lock;
 mod model;
 mod output;
 mod plan;
+mod platform;
 mod printable;
 mod raw;
+pub mod response_file;
+#[cfg(feature = "rules")]
 pub mod rules;
 pub mod signals;
 mod staged;
+mod strings;
 mod tables;
 mod temp_name;
 mod view;
@@ -62,24 +83,34 @@ mod view;
 /// The ELF constants and their types, from the `object` crate.
 pub use object::elf as abi;
 
-pub use archive::{Archive, Stamps};
+// Opening a file, and reading its bytes.
 pub use checksum::Checksum;
-pub use codec::{Compressed, Compression, Format};
 pub use data::Data;
-pub use edit::Platform;
-pub use error::{Context, Error, ErrorKind, Result};
 pub use input::Input;
 pub use kind::FileKind;
-pub use model::{
-    ByteOrder, Class, Content, DebugLink, Dynamic, Elf, Encoding, Header, Imaged, Info, Section,
-    SectionId, Segment,
-};
+pub use view::View;
+
+// Looking at an ELF file.
+pub use encoding::{ByteOrder, Class, Encoding};
+pub use model::{Content, Imaged, Info, Section, SectionId};
+pub use model::{DebugLink, Dynamic, Elf, Header, Segment};
+pub use model::{Definition, Symbol, SymbolId, SymbolTable};
+
+// Editing it.
+pub use codec::{Compressed, Compression, Format};
+pub use edit::Strip;
+pub use platform::Platform;
+
+// Writing it.
 pub use output::{Commit, Output, Target};
 pub use plan::{Plan, confirm_written};
-pub use printable::Printable;
-pub use raw::{BinarySymbols, Padding, RawFormat};
-pub use rules::Strip;
 pub use staged::{Durability, StagedFile};
-pub use tables::{Definition, Symbol, SymbolId, SymbolTable};
 pub use temp_name::TEMP_PREFIX;
-pub use view::View;
+
+// Archives and memory images.
+pub use archive::{Archive, Stamps};
+pub use raw::{BinarySymbols, Padding, RawFormat};
+
+// Reporting a failure.
+pub use error::{Context, Error, ErrorKind, Result};
+pub use printable::Printable;

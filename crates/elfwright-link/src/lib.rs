@@ -35,7 +35,6 @@ mod source;
 mod target;
 mod tools;
 
-pub use command::response::expand_with as expand_response_files;
 pub use error::{Error, Result};
 pub use format::manifest::shell_status;
 pub use linker::{Identity, Linker};

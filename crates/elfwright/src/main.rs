@@ -3,7 +3,6 @@
 mod descriptors;
 mod dropin;
 mod lookup;
-mod math;
 mod terminal;
 mod verbs;
 
@@ -33,9 +32,8 @@ struct Cli {
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    if let Some((tool, arguments)) = dropin::DropIn::called_by(&arguments) {
-        elfwright_elf::signals::clean_up_on_signals();
-        return terminal::conclude(tool.run(arguments));
+    if let Some(result) = dropin::DropIn::run_if_called(&arguments) {
+        return terminal::conclude(result);
     }
     if let Some(status) = verbs::link::run_as_shim(&arguments) {
         return status;

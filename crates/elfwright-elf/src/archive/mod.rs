@@ -13,7 +13,7 @@ use object::read::{ReadCache, ReadCacheOps};
 use rayon::prelude::*;
 use store::Store;
 
-use crate::{Context, Data, Definition, Elf, Error, FileKind, Input, Plan, Result};
+use crate::{Context, Data, Elf, Error, FileKind, Input, Plan, Result};
 
 /// Below this size, starting threads costs more than it saves.
 const PARALLEL_FROM: u64 = 512 << 10;
@@ -170,7 +170,7 @@ fn exported_symbols(elf: &Elf) -> Result<Vec<u8>> {
     for (_, symbol) in
         table.iter().filter(|(_, symbol)| !symbol.is_local() && !symbol.is_undefined())
     {
-        if !matches!(symbol.definition, Definition::Section(id) if elf.section(id).is_none()) {
+        if !elf.is_orphan(symbol) {
             names.extend_from_slice(table.name(symbol));
             names.push(0);
         }

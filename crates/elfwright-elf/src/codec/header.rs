@@ -7,12 +7,14 @@ use crate::{Data, Encoding, Error, Result};
 
 const GNU_MAGIC: &[u8; 4] = b"ZLIB";
 
-/// What a compression header holds besides the format and the size.
+/// What the file and the section ask of a compressed stream and its header.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Framing {
     pub(crate) encoding: Encoding,
     /// The alignment of the inflated content.
     pub(crate) align: u64,
+    /// Whether a linker may read it, so that zstd must be [one frame](super::OneFrame).
+    pub(crate) is_for_linker: bool,
 }
 
 impl Framing {

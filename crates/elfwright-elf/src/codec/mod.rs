@@ -4,6 +4,7 @@ mod decode;
 mod deflate_join;
 mod encode;
 mod header;
+mod one_frame;
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -11,6 +12,7 @@ use std::ops::RangeInclusive;
 pub(crate) use decode::Decoder;
 pub(crate) use encode::{Encoder, Shard, Stream};
 pub(crate) use header::Framing;
+pub(crate) use one_frame::OneFrame;
 
 use crate::{Data, Error, Result};
 

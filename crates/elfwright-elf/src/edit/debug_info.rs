@@ -1,9 +1,7 @@
 //! The edits that make a debug file.
 
-use object::elf;
-
 use crate::model::{State, Storage, Trailer};
-use crate::{Compression, Content, Elf, Section};
+use crate::{Compression, Elf, Section};
 
 impl Elf {
     /// Turns the file into a debug file. Every allocated section becomes a placeholder with the
@@ -17,8 +15,7 @@ impl Elf {
                 && !section.is_always_kept()
                 && !keep(section)
             {
-                section.kind = elf::SHT_NOBITS;
-                section.content = Content::Absent { size: section.content.size() };
+                section.make_placeholder();
                 changed = true;
             }
         }

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use object::elf;
 
 use crate::tables::group::Group;
-use crate::tables::symbol_users::{self, NewIndices};
+use crate::tables::new_indices::NewIndices;
+use crate::tables::symbol_users;
 use crate::{
     Context, Definition, Elf, Error, Info, Printable, Result, Section, SectionId, Symbol,
     SymbolTable,

@@ -5,5 +5,6 @@ mod graft;
 mod remove;
 mod resolve;
 mod retarget;
+mod strip;
 
-pub use retarget::Platform;
+pub use strip::Strip;

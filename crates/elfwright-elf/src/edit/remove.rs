@@ -62,9 +62,22 @@ impl Elf {
         }
         if symbol_table.is_some_and(|id| self.section(id).is_none()) {
             self.symbols = None;
+            if self.is_debug_file() {
+                self.hollow_out_users_of(symbol_table);
+            }
         }
         self.mark_edited();
         Ok(removed)
+    }
+
+    /// A static program's debug file has `.rela.plt` only to name PLT entries by `.symtab`. Without
+    /// that table the relocations are invalid, and become a placeholder like other loaded sections.
+    fn hollow_out_users_of(&mut self, symbol_table: Option<SectionId>) {
+        for section in self.sections.iter_mut().flatten() {
+            if section.is_relocations() && section.link == symbol_table {
+                section.make_placeholder();
+            }
+        }
     }
 
     /// Pairs of a section and one that means nothing without it.

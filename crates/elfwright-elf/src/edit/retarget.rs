@@ -1,23 +1,10 @@
 //! Changing a file's class or machine.
 
-use object::elf::{self, FileFlags, Machine, OsAbi};
+use object::elf::{self};
 
-use crate::tables::notes::{self, Note};
+use crate::model::notes::{self, Note};
 use crate::tables::relocations::Relocations;
-use crate::{Class, Context, Elf, Encoding, Error, Header, Result, Section};
-
-/// What a file is built for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Platform {
-    /// Class and byte order.
-    pub encoding: Encoding,
-    /// The machine. `EM_NONE` stands for whichever the file has.
-    pub machine: Machine,
-    /// The ABI. `ELFOSABI_NONE` stands for whichever the file has.
-    pub os_abi: OsAbi,
-    /// `e_flags` for a new object. An existing file keeps its own.
-    pub flags: FileFlags,
-}
+use crate::{Class, Context, Elf, Encoding, Error, Header, Platform, Result, Section};
 
 impl Elf {
     /// Relabels the file for `platform`, re-encoding its tables if the class changes. Code and data

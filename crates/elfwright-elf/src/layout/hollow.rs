@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use object::elf;
 
-use super::MAX_FILE_ALIGN;
-use super::image::Image;
+use super::image::{Image, MAX_FILE_ALIGN};
 use crate::model::{Storage, file_range, segment_range};
 use crate::{Content, Elf, Section, SectionId};
 
@@ -16,11 +15,15 @@ use crate::{Content, Elf, Section, SectionId};
 const MAX_GAP: u64 = 4096;
 /// A segment that would need more padding than this holds nothing; its sections stand alone.
 const MAX_PADDED_ALIGN: u64 = 64 << 10;
+/// Less than this after the last section of a segment is padding.
+const MAX_NOTE_ALIGN: u64 = 8;
 
 struct Kept<'a> {
     id: SectionId,
     section: &'a Section,
     was: Range<u64>,
+    /// The end of this section or, where notes overlap, of an earlier one that reaches further.
+    reached: u64,
 }
 
 pub(super) fn image(elf: &Elf) -> Image {
@@ -30,8 +33,8 @@ pub(super) fn image(elf: &Elf) -> Image {
     }
     let kept = kept_sections(elf);
     let within = |range: Range<u64>| {
-        let first = kept.partition_point(|kept| kept.was.start < range.start);
-        &kept[first..first + kept[first..].partition_point(|kept| kept.was.end <= range.end)]
+        let rest = &kept[kept.partition_point(|kept| kept.was.start < range.start)..];
+        &rest[..rest.partition_point(|kept| kept.reached <= range.end)]
     };
     let headers_end = image.end;
 
@@ -74,25 +77,35 @@ fn kept_sections(elf: &Elf) -> Vec<Kept<'_>> {
             is_plain(section) && (section.is_allocated() || section.kind != elf::SHT_STRTAB)
         })
         .filter_map(|(id, section)| {
-            Some(Kept { id, section, was: file_range(elf.origin.sections.get(id.index())?)? })
+            let was = file_range(elf.origin.sections.get(id.index())?)?;
+            Some(Kept { id, section, reached: was.end, was })
         })
         .filter(|kept| !kept.was.is_empty())
         .collect();
     kept.sort_by_key(|kept| kept.was.start);
+    for index in 1..kept.len() {
+        kept[index].reached = kept[index].reached.max(kept[index - 1].reached);
+    }
     kept
 }
 
 /// Places the sections of a segment that began at `input_start`, from `from` on; returns their end.
 fn place_run(image: &mut Image, sections: &[Kept], input_start: u64, from: u64) -> u64 {
-    let (mut input_end, mut end) = (input_start.max(if input_start == 0 { from } else { 0 }), from);
+    // The first segment starts with the headers, which are in place already.
+    let mut input_end = if input_start == 0 { from } else { input_start };
+    let (mut end, mut follows_section) = (from, false);
     for kept in sections {
         let offset = match kept.was.start.checked_sub(input_end) {
             Some(gap) if gap <= MAX_GAP => end + gap,
+            // Notes that overlap go on doing so, or their segment would no longer parse.
+            None if follows_section => end.saturating_sub(input_end - kept.was.start).max(from),
             _ => end.next_multiple_of(kept.section.align.clamp(1, MAX_FILE_ALIGN)),
         };
         image.pin(kept.id, offset);
         image.write(offset, kept.section.content.clone());
-        (input_end, end) = (kept.was.end, offset + kept.section.content.size());
+        input_end = kept.reached;
+        end = end.max(offset + kept.section.content.size());
+        follows_section = true;
     }
     end
 }
@@ -100,15 +113,16 @@ fn place_run(image: &mut Image, sections: &[Kept], input_start: u64, from: u64) 
 /// Where a segment such as `PT_NOTE` now is, if it starts and ends with sections that are kept.
 fn place_whole(image: &mut Image, sections: &[Kept], was: Range<u64>) -> Option<Range<u64>> {
     let (first, last) = (sections.first()?, sections.last()?);
-    if first.was.start != was.start || was.end - last.was.end >= 8 {
+    if first.was.start != was.start || was.end - last.reached >= MAX_NOTE_ALIGN {
         return None;
     }
     if image.place_of(first.id).is_none() {
         let start = image.end.next_multiple_of(first.section.align.clamp(1, MAX_FILE_ALIGN));
         place_run(image, sections, was.start, start);
     }
-    let (start, end) =
-        (image.place_of(first.id)?, image.place_of(last.id)? + last.section.content.size());
+    let start = image.place_of(first.id)?;
+    let overhang = last.reached - last.was.end;
+    let end = image.place_of(last.id)? + last.section.content.size() + overhang;
     (start <= end).then_some(start..end)
 }
 

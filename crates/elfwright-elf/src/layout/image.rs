@@ -2,6 +2,9 @@
 
 use crate::{Content, Elf, SectionId, Segment};
 
+/// No reader needs more alignment in the file than a page, and a damaged header can ask for any.
+pub(super) const MAX_FILE_ALIGN: u64 = 4096;
+
 pub(super) struct Image {
     /// What to write where. A later entry covers an earlier one.
     pub(super) background: Vec<(u64, Content)>,

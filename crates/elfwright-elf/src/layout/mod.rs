@@ -10,6 +10,7 @@ mod names;
 mod refit;
 mod renumber;
 mod retained;
+mod shared_notes;
 
 use object::elf;
 
@@ -18,12 +19,9 @@ use crate::model::{State, Storage};
 use crate::plan::{Piece, Position};
 use crate::{Content, Context, Data, Elf, Error, ErrorKind, Format, Plan, Result, Section};
 use headers::{Entry, Headers};
-use image::Image;
+use image::{Image, MAX_FILE_ALIGN};
 use names::Names;
 use renumber::Numbering;
-
-/// No reader needs more alignment in the file than a page, and a damaged header can ask for any.
-const MAX_FILE_ALIGN: u64 = 4096;
 
 impl Elf {
     /// Lays the file out. With no edits, the plan is a copy of the input.
@@ -47,6 +45,7 @@ fn lay_out(mut elf: Elf, plan: &mut Plan) -> Result<()> {
     if !program_headers.is_empty() && program_headers.start < file_header.end {
         return Err(Error::refused("its program headers overlap its file header"));
     }
+    shared_notes::check_edits(&elf)?;
     let numbering = Numbering::apply(&mut elf)?;
     let names = Names::build(&mut elf, numbering.rewrote_symbols)?;
     let image = image(&elf)?;
@@ -97,7 +96,7 @@ fn image(elf: &Elf) -> Result<Image> {
 
 fn push_loose(elf: &Elf, section: &Section, plan: &mut Plan) -> headers::Place {
     let encoding = elf.header.encoding;
-    let framing = Framing { encoding, align: section.align };
+    let framing = Framing { encoding, align: section.align, is_for_linker: elf.is_relocatable() };
     let align_for = |format| match format {
         Some(Format::Zlib | Format::Zstd) => encoding.word_size(),
         Some(Format::ZlibGnu) | None => 1,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use object::elf::SHT_STRTAB;
 
 use crate::model::Storage;
-use crate::tables::strings::{self, string_at};
+use crate::strings::{self, string_at};
 use crate::{Context, Data, Elf, Error, Format, Result, Section, SectionId};
 
 /// A section's name, as an offset in the table. Whether `.debug_x` is written as `.zdebug_x`

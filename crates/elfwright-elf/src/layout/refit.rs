@@ -10,6 +10,7 @@ use super::image::Image;
 use crate::model::{Storage, file_range};
 use crate::{Context, Elf, Error, Printable, Result, Section, SectionId, Segment};
 
+/// Padding to a larger alignment would make a huge file of a damaged one.
 const MAX_ALIGN: u64 = 1 << 30;
 
 #[derive(Clone, Copy)]
@@ -91,7 +92,7 @@ pub(super) fn image(elf: &Elf) -> Result<Image> {
     for (index, run) in loads {
         image.segments[index] = run.place(elf, &mut image, headers_end)?;
     }
-    pin_empty_sections(elf, &mut image, &runs);
+    pin_empty_sections(elf, &mut image);
     for (index, run) in others {
         image.segments[index] = if run.segment.p_type == elf::PT_PHDR {
             let no_room = || {
@@ -218,7 +219,11 @@ impl<'a> Run<'a> {
     fn check_overlap(&self) -> Result<()> {
         let stored = self.members.iter().filter(|member| member.now.has_bytes());
         for (first, second) in stored.clone().zip(stored.skip(1)) {
-            if self.position(second).abs_diff(self.position(first)) < first.now.content.size() {
+            let distance = self.position(second).abs_diff(self.position(first));
+            // Notes that shared bytes in the file already agree on them.
+            let shared_before = first.was.sh_offset.abs_diff(second.was.sh_offset) == distance
+                && distance < first.was.sh_size;
+            if distance < first.now.content.size() && !shared_before {
                 let why = format!("it overlaps {} in their segment", Printable(&first.now.name));
                 return Err(Error::refused(why).in_section(&second.now.name));
             }
@@ -268,7 +273,7 @@ impl<'a> Run<'a> {
             if member.now.has_bytes() {
                 image.write(offset_of(position), member.now.content.clone());
             }
-            done = position.saturating_add(member.now.content.size());
+            done = done.max(position.saturating_add(member.now.content.size()));
         }
         if self.has_tail {
             copy_padding(image, done, old.len());
@@ -304,25 +309,31 @@ impl<'a> Run<'a> {
 }
 
 /// `.tbss` and empty sections take no room, but their offsets should still follow their addresses.
-fn pin_empty_sections(elf: &Elf, image: &mut Image, runs: &[Run]) {
-    let is_empty =
-        |section: &Section| section.content.stored().is_none_or(|stored| stored.is_empty());
-    for (id, section) in
-        elf.sections().filter(|(_, section)| section.is_allocated() && is_empty(section))
-    {
-        let mut loads = image.segments.iter().zip(runs).filter(|(_, run)| run.is_load());
-        let offset = loads.find_map(|(segment, _)| {
-            let position = section
-                .address
-                .checked_sub(segment.p_vaddr)
-                .filter(|&position| position <= segment.p_memsz)?;
-            segment.p_offset.checked_add(if section.has_bytes() {
-                position.min(segment.p_filesz)
-            } else {
-                position
-            })
-        });
-        if let (None, Some(offset)) = (image.place_of(id), offset) {
+fn pin_empty_sections(elf: &Elf, image: &mut Image) {
+    let mut loads: Vec<_> =
+        image.segments.iter().filter(|segment| segment.p_type == elf::PT_LOAD).cloned().collect();
+    loads.sort_by_key(|segment| segment.p_vaddr);
+    // For each, the highest address that it or an earlier one reaches.
+    let mut reach = Vec::with_capacity(loads.len());
+    for segment in &loads {
+        let end = segment.p_vaddr.saturating_add(segment.p_memsz);
+        reach.push(end.max(reach.last().copied().unwrap_or(0)));
+    }
+    let offset_of = |section: &Section| {
+        let segment = loads.get(reach.partition_point(|&end| end < section.address))?;
+        let mut position = section.address.checked_sub(segment.p_vaddr)?;
+        if section.has_bytes() {
+            position = position.min(segment.p_filesz);
+        }
+        segment.p_offset.checked_add(position)
+    };
+    for (id, section) in elf.sections() {
+        let is_empty = section.content.stored().is_none_or(|stored| stored.is_empty());
+        if section.is_allocated()
+            && is_empty
+            && image.place_of(id).is_none()
+            && let Some(offset) = offset_of(section)
+        {
             image.pin(id, offset);
         }
     }

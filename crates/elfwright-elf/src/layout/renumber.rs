@@ -2,10 +2,11 @@
 
 use object::elf::{self, SymbolSection};
 
+use crate::model::{EncodedSymbols, raw_symbols};
 use crate::tables::group::Group;
-use crate::tables::symbol_users::NewIndices;
-use crate::tables::{EncodedSymbols, symbol_users};
-use crate::{Class, Context, Elf, Error, Info, Result, Section, SectionId, SymbolId, SymbolTable};
+use crate::tables::new_indices::NewIndices;
+use crate::tables::symbol_users;
+use crate::{Context, Elf, Error, Info, Result, Section, SectionId, SymbolId, SymbolTable};
 
 pub(super) struct Numbering {
     /// By section id.
@@ -59,7 +60,7 @@ impl Numbering {
     }
 
     fn rewrite_groups(&self, elf: &mut Elf) -> Result<()> {
-        for id in ids_of_kind(elf, elf::SHT_GROUP) {
+        for id in elf.sections_of_kind(elf::SHT_GROUP) {
             let group = Group::read(elf, &elf[id])?;
             elf[id].content = group.encode(elf.header.encoding, |id| self.index_of(id)).into();
         }
@@ -69,7 +70,7 @@ impl Numbering {
     /// Linkers take a shared library's alignments from the sections that its symbols name. The
     /// table is loaded, so only the indices in it change.
     fn rewrite_dynamic_symbols(&self, elf: &mut Elf) -> Result<()> {
-        for id in ids_of_kind(elf, elf::SHT_DYNSYM) {
+        for id in elf.sections_of_kind(elf::SHT_DYNSYM) {
             if let Some(bytes) = self.renumbered_dynamic_symbols(elf, &elf[id])? {
                 elf[id].content = bytes.into();
             }
@@ -91,20 +92,10 @@ impl Numbering {
         if !elf.sections().any(may_matter) {
             return Ok(None);
         }
-        let (size, field) =
-            if elf.header.encoding.class == Class::Elf32 { (16, 14) } else { (24, 6) };
-        let order = elf.header.encoding.byte_order;
-        let (mut bytes, mut changed) = (table.read()?.into_owned(), false);
-        for symbol in bytes.chunks_exact_mut(size) {
-            let (index, _) =
-                object::pod::from_bytes_mut::<object::U16<_, SymbolSection>>(&mut symbol[field..])
-                    .expect("the field lies within the entry");
-            let Some(old) = index.get(order).index().map(u32::from) else { continue };
-            if let Some(new) = moved(SectionId(old)) {
-                index.set(order, SymbolSection::new(new));
-                changed = true;
-            }
-        }
+        let mut bytes = table.read()?.into_owned();
+        let changed = raw_symbols::change_sections(&mut bytes, elf.header.encoding, |old, _| {
+            moved(SectionId(old.into())).map(SymbolSection::new)
+        });
         Ok(changed.then_some(bytes))
     }
 
@@ -150,7 +141,7 @@ impl Numbering {
 
 /// Makes `.symtab_shndx` exist exactly if the number of sections calls for it.
 fn fit_extended_indices(elf: &mut Elf, table: SectionId) -> Option<SectionId> {
-    for id in ids_of_kind(elf, elf::SHT_SYMTAB_SHNDX) {
+    for id in elf.sections_of_kind(elf::SHT_SYMTAB_SHNDX) {
         if elf[id].link == Some(table) {
             elf.sections[id.index()] = None;
         }
@@ -164,8 +155,4 @@ fn fit_extended_indices(elf: &mut Elf, table: SectionId) -> Option<SectionId> {
             ..Section::new(".symtab_shndx", Vec::new())
         })
     })
-}
-
-fn ids_of_kind(elf: &Elf, kind: elf::SectionType) -> Vec<SectionId> {
-    elf.sections().filter(|(_, section)| section.kind == kind).map(|(id, _)| id).collect()
 }

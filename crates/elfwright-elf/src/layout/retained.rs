@@ -4,12 +4,14 @@
 //! loose section lay between two segments, as after patchelf or with RISC-V's attributes segment.
 //! Later blocks then move down by a multiple of their alignment, and nothing moves within one.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use object::elf;
 use object::write::elf::SectionHeader;
 
 use super::image::Image;
+use super::shared_notes;
 use crate::model::{Origin, Storage, file_range, segment_range};
 use crate::{Content, Data, Elf, SectionId, Segment};
 
@@ -58,12 +60,39 @@ pub(super) fn image(elf: &Elf) -> Image {
                 }) =>
             {
                 // Go gives `.bss` an offset beyond its segment, which must not be beyond the file.
-                image.pin(id, offset.min(image.end))
+                // A debug file's placeholders match program headers that describe no bytes.
+                let is_placeholder = origin.is_debug_file && header.sh_type == elf::SHT_NOBITS;
+                image.pin(id, if is_placeholder { header.sh_offset } else { offset.min(image.end) })
             }
             _ => {}
         }
     }
+    // Clearing a removed note may have cleared part of one that stays.
+    for (id, was) in shared_notes::overlapping(elf) {
+        if let Some(offset) = image.place_of(id).filter(|_| shared_notes::is_untouched(elf, id)) {
+            image.write(offset, origin.data.range(was).into());
+        }
+    }
+    if origin.is_debug_file {
+        repoint_note_segments(elf, &mut image);
+    }
     image
+}
+
+/// eu-strip moves the notes of a debug file, but leaves the program's headers. Once the DWARF is
+/// gone, those would point at other bytes that are not notes, or past the end.
+fn repoint_note_segments(elf: &Elf, image: &mut Image) {
+    let notes = elf.sections().filter(|(_, it)| it.kind == elf::SHT_NOTE && it.is_allocated());
+    let offset_by_address: HashMap<_, _> =
+        notes.filter_map(|(id, note)| Some((note.address, image.place_of(id)?))).collect();
+    for segment in &mut image.segments {
+        if matches!(segment.p_type, elf::PT_NOTE | elf::PT_GNU_PROPERTY)
+            && let Some(&offset) = offset_by_address.get(&segment.p_vaddr)
+            && offset.saturating_add(segment.p_filesz) <= image.end
+        {
+            segment.p_offset = offset;
+        }
+    }
 }
 
 /// Deals with a section that lay within a block.
@@ -74,6 +103,10 @@ fn overlay(elf: &Elf, id: SectionId, was: Range<u64>, offset: u64, image: &mut I
         return;
     };
     match (&section.content, section.storage) {
+        (Content::Absent { .. }, _) if elf.origin.is_debug_file => {
+            image.write(offset, Data::repeat(0, size).into());
+            image.pin(id, offset);
+        }
         (Content::Plain(data), Storage::AsItIs) if data.len() == size => {
             image.pin(id, offset);
             if data.range_in(&elf.origin.data) != Some(was) {
@@ -94,6 +127,7 @@ fn real_segments(origin: &Origin) -> Vec<bool> {
     let unloaded = sorted(
         origin.sections.iter().filter(|header| !is_allocated(header)).filter_map(file_range),
     );
+    let unloaded_bytes = joined(&unloaded);
     let is_real = |segment: &Segment| {
         let range = segment_range(segment);
         if segment.p_type == elf::PT_NULL || range.end > origin.data.len() {
@@ -107,7 +141,7 @@ fn real_segments(origin: &Origin) -> Vec<bool> {
                 .is_ok()
         };
         !origin.is_debug_file
-            || (!range.is_empty() && (!any_overlaps(&unloaded, &range) || is_one_section()))
+            || (!range.is_empty() && (!any_overlaps(&unloaded_bytes, &range) || is_one_section()))
     };
     origin.segments.iter().map(is_real).collect()
 }
@@ -121,9 +155,16 @@ fn blocks(elf: &Elf, is_real: &[bool]) -> Vec<Block> {
         .map(|(segment, _)| (segment_range(segment), segment.p_align));
     let mut spans: Vec<_> =
         elf.header_ranges().into_iter().map(|range| (range, 1)).chain(segments).collect();
+    // The notes of a debug file keep their place even if its program headers have lost track of them.
+    if origin.is_debug_file {
+        let notes =
+            origin.sections.iter().filter(|it| it.sh_type == elf::SHT_NOTE && is_allocated(it));
+        let aligned = |note: &SectionHeader| Some((file_range(note)?, note.sh_addralign));
+        spans.extend(notes.filter_map(aligned).filter(|(range, _)| !range.is_empty()));
+    }
     spans.sort_by_key(|(range, _)| range.start);
 
-    let occupied = sorted(origin.sections.iter().filter_map(file_range));
+    let occupied = joined(&sorted(origin.sections.iter().filter_map(file_range)));
     let section_headers = [origin.section_header_range()];
     let is_padding = |gap| !any_overlaps(&occupied, &gap) && !any_overlaps(&section_headers, &gap);
     let mut blocks: Vec<Block> = Vec::new();
@@ -143,8 +184,20 @@ fn blocks(elf: &Elf, is_real: &[bool]) -> Vec<Block> {
 
 fn sorted(ranges: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
     let mut ranges: Vec<_> = ranges.filter(|range| !range.is_empty()).collect();
-    ranges.sort_by_key(|range| range.start);
+    ranges.sort_by_key(|range| (range.start, range.end));
     ranges
+}
+
+/// Sorted ranges, with those that overlap made one.
+fn joined(sorted: &[Range<u64>]) -> Vec<Range<u64>> {
+    let mut joined: Vec<Range<u64>> = Vec::with_capacity(sorted.len());
+    for range in sorted {
+        match joined.last_mut() {
+            Some(last) if range.start < last.end => last.end = last.end.max(range.end),
+            _ => joined.push(range.clone()),
+        }
+    }
+    joined
 }
 
 /// `ranges` are sorted and disjoint.

@@ -1,12 +1,12 @@
 //! Sections for a file that has no section headers, from what the loader is told.
 
-use object::Endian;
-use object::elf::{self, SectionFlags};
+use object::elf::{self, SectionFlags, SymbolSection};
 use object::read::elf::{FileHeader, GnuHashTable, HashTable};
 
 use super::dynamic::Dynamic;
-use super::for_class;
-use crate::{ByteOrder, Class, Content, Data, Elf, Info, Result, Section, SectionId, Segment};
+use super::raw_symbols;
+use crate::encoding::for_class;
+use crate::{ByteOrder, Content, Data, Elf, Info, Result, Section, SectionId, Segment};
 
 /// The hash table does not give its own size. This is room for ten million symbols.
 const MAX_HASH_TABLE: u64 = 128 << 20;
@@ -99,16 +99,11 @@ impl Elf {
 
     /// The symbols' section indices are those of the headers that are gone.
     fn with_our_indices(&self, symbols: &Data) -> Result<Vec<u8>> {
-        let (encoding, mut bytes) = (self.header.encoding, symbols.read()?.into_owned());
-        let (value_at, index_at) = if encoding.class == Class::Elf64 { (8, 6) } else { (4, 14) };
-        for symbol in bytes.chunks_exact_mut(self.header.encoder().sym_size() as usize) {
-            let old = encoding.byte_order.read_u16([symbol[index_at], symbol[index_at + 1]]);
-            if (1..elf::SHN_LORESERVE).contains(&old) {
-                let section = self.inferred_section_at(encoding.word_at(&symbol[value_at..]));
-                let new = section.map_or(elf::SHN_ABS.0, |id| id.0 as u16);
-                symbol[index_at..][..2].copy_from_slice(&encoding.byte_order.write_u16(new));
-            }
-        }
+        let mut bytes = symbols.read()?.into_owned();
+        raw_symbols::change_sections(&mut bytes, self.header.encoding, |_, address| {
+            let section = self.inferred_section_at(address);
+            Some(section.map_or(elf::SHN_ABS, |id| SymbolSection::new(id.0)))
+        });
         Ok(bytes)
     }
 

@@ -1,12 +1,14 @@
 //! Which segment holds a section, and so where it is loaded.
 
+use std::ops::Range;
+
 use object::elf;
 use object::write::elf::SectionHeader;
 
 use super::{Origin, file_range, segment_range};
 use crate::{Elf, Error, Imaged, Result, SectionId, Segment};
 
-/// Each section is compared with each segment.
+/// If segments overlap, each may hold every section.
 const MAX_PAIRS: usize = 1 << 30;
 
 impl Origin {
@@ -21,15 +23,47 @@ impl Origin {
 
     /// The sections that were in `segment`, by address.
     pub(crate) fn members(&self, segment: &Segment) -> Vec<(SectionId, &SectionHeader)> {
-        let mut members: Vec<_> = (0..)
-            .map(SectionId)
-            .zip(&self.sections)
-            .skip(1)
+        let order = self.section_order.get_or_init(|| SectionOrder::new(&self.sections));
+        let addresses = segment.p_vaddr..segment.p_vaddr.saturating_add(segment.p_memsz);
+        let candidates = starting_in(&order.by_address, addresses)
+            .chain(starting_in(&order.by_offset, segment_range(segment)));
+        let mut members: Vec<_> = candidates
+            .map(|id| (id, &self.sections[id.index()]))
             .filter(|(_, header)| holds(segment, header))
             .collect();
-        members.sort_by_key(|(_, header)| (header.sh_addr, header.sh_size));
+        members.sort_by_key(|&(id, header)| (header.sh_addr, header.sh_size, id));
         members
     }
+}
+
+/// Finds the sections of a segment without a look at all others. Firmware may have thousands of each.
+#[derive(Debug)]
+pub(super) struct SectionOrder {
+    /// The allocated sections.
+    by_address: Vec<(u64, SectionId)>,
+    /// The others.
+    by_offset: Vec<(u64, SectionId)>,
+}
+
+impl SectionOrder {
+    fn new(headers: &[SectionHeader]) -> Self {
+        let (mut by_address, mut by_offset) = (Vec::new(), Vec::new());
+        for (id, header) in (0..).map(SectionId).zip(headers).skip(1) {
+            if header.sh_flags.contains(elf::SHF_ALLOC) {
+                by_address.push((header.sh_addr, id));
+            } else {
+                by_offset.push((header.sh_offset, id));
+            }
+        }
+        by_address.sort_unstable();
+        by_offset.sort_unstable();
+        Self { by_address, by_offset }
+    }
+}
+
+fn starting_in(sorted: &[(u64, SectionId)], range: Range<u64>) -> impl Iterator<Item = SectionId> {
+    let first = sorted.partition_point(|&(start, _)| start < range.start);
+    sorted[first..].iter().take_while(move |&&(start, _)| start < range.end).map(|&(_, id)| id)
 }
 
 fn holds(segment: &Segment, section: &SectionHeader) -> bool {

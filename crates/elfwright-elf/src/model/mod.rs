@@ -1,18 +1,20 @@
 //! The model of an ELF file.
 
+mod build_id;
 mod debug_link;
 mod dynamic;
-mod encoding;
 mod inferred;
 mod loading;
-mod notes;
+pub(crate) mod notes;
+pub(crate) mod raw_symbols;
 mod read;
 mod section;
+mod symbols;
 mod trailer;
 
 use std::ops::{Index, IndexMut, Range};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use object::elf::{self, FileFlags, FileType, Machine, OsAbi};
@@ -20,13 +22,13 @@ use object::write::elf::{Encoder, FileHeaderLayout, SectionHeader};
 
 pub use debug_link::DebugLink;
 pub use dynamic::Dynamic;
-pub use encoding::{ByteOrder, Class, Encoding};
-pub(crate) use encoding::{for_class, records};
 pub(crate) use section::Storage;
 pub use section::{Content, Imaged, Info, Section, SectionId};
+pub(crate) use symbols::EncodedSymbols;
+pub use symbols::{Definition, Symbol, SymbolId, SymbolTable};
 pub(crate) use trailer::Trailer;
 
-use crate::{Context, Data, Error, Input, Platform, Result, SymbolTable};
+use crate::{ByteOrder, Class, Context, Data, Encoding, Error, Input, Platform, Result};
 
 /// A program header.
 pub type Segment = object::write::elf::ProgramHeader;
@@ -82,6 +84,7 @@ pub(crate) struct Origin {
     pub(crate) segments: Vec<Segment>,
     pub(crate) sections: Vec<SectionHeader>,
     pub(crate) is_debug_file: bool,
+    section_order: OnceLock<loading::SectionOrder>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -127,6 +130,7 @@ impl Elf {
             segments: Vec::new(),
             sections: Vec::new(),
             is_debug_file: false,
+            section_order: OnceLock::new(),
         };
         Self { state: State::Edited, ..Self::new(origin, Vec::new(), None, Trailer::default()) }
     }
@@ -195,6 +199,11 @@ impl Elf {
     pub fn sections(&self) -> impl DoubleEndedIterator<Item = (SectionId, &Section)> + Clone {
         let slots = self.sections.iter().enumerate();
         slots.filter_map(|(index, slot)| Some((SectionId(index as u32), slot.as_ref()?)))
+    }
+
+    /// The ids of the sections of one type, for a loop that edits them.
+    pub(crate) fn sections_of_kind(&self, kind: elf::SectionType) -> Vec<SectionId> {
+        self.sections().filter(|(_, section)| section.kind == kind).map(|(id, _)| id).collect()
     }
 
     /// The section that has or had this index in the input, unless it is removed.

@@ -1,39 +1,64 @@
-//! The build ID.
+//! The entries of a note section.
 
-use object::elf;
+use object::elf::NoteType;
+use object::read::elf::{FileHeader, NoteIterator};
 
-use crate::tables::notes::{self, Note};
-use crate::{Context, Elf, Result};
+use crate::encoding::for_class;
+use crate::{ByteOrder, Encoding, Error, Result};
 
-/// The ID is among the first notes; SystemTap's probes and core dumps have megabytes of others.
-const SEARCH_UP_TO: u64 = 1 << 20;
+#[derive(Clone, Copy)]
+pub(crate) struct Note<'a> {
+    /// With its NUL.
+    pub(crate) name: &'a [u8],
+    pub(crate) kind: NoteType,
+    pub(crate) description: &'a [u8],
+}
 
-impl Elf {
-    /// The GNU build ID, from the note sections or, where there are no sections, the segments.
-    pub fn build_id(&self) -> Result<Option<Vec<u8>>> {
-        let in_sections = (self.sections())
-            .filter(|(_, section)| section.kind == elf::SHT_NOTE)
-            .filter_map(|(_, section)| Some((section.content.stored()?.clone(), section.align)));
-        let in_segments = (self.segments().iter())
-            .filter(|segment| segment.p_type == elf::PT_NOTE && self.origin.sections.is_empty())
-            .map(|segment| {
-                (self.original().window(segment.p_offset, segment.p_filesz), segment.p_align)
-            });
-        let encoding = self.header.encoding;
-        for (notes, align) in in_sections.chain(in_segments) {
-            let notes = notes.prefix(SEARCH_UP_TO);
-            let notes = notes.read().in_file(self.path())?;
-            // Notes that do not parse are someone's private data under the wrong type.
-            let (notes, _) = notes::parse(encoding, &notes, align);
-            let is_id = |note: &Note| {
-                note.kind == elf::NT_GNU_BUILD_ID && note.has_owner(elf::ELF_NOTE_GNU)
-            };
-            if let Some(note) =
-                notes.into_iter().find(is_id).filter(|note| !note.description.is_empty())
-            {
-                return Ok(Some(note.description.to_owned()));
-            }
+/// The notes up to the first that does not parse, and the error for that one.
+pub(crate) fn parse(encoding: Encoding, bytes: &[u8], align: u64) -> (Vec<Note<'_>>, Result<()>) {
+    let mut notes = Vec::new();
+    let outcome = for_class!(
+        encoding.class,
+        parse_into(encoding.byte_order, bytes, entry_align(align), &mut notes)
+    );
+    (notes, outcome.map_err(Error::malformed))
+}
+
+fn parse_into<'a, H>(
+    order: ByteOrder,
+    bytes: &'a [u8],
+    align: u32,
+    notes: &mut Vec<Note<'a>>,
+) -> object::Result<()>
+where
+    H: FileHeader<Endian = ByteOrder, Word: From<u32>>,
+{
+    for note in NoteIterator::<H>::new(order, align.into(), bytes)? {
+        let note = note?;
+        notes.push(Note {
+            name: note.name_bytes(),
+            kind: note.n_type(order),
+            description: note.desc(),
+        });
+    }
+    Ok(())
+}
+
+fn entry_align(section_align: u64) -> u32 {
+    if section_align == 8 { 8 } else { 4 }
+}
+
+impl Note<'_> {
+    pub(crate) fn has_owner(&self, owner: &[u8]) -> bool {
+        self.name.split(|&byte| byte == 0).next() == Some(owner)
+    }
+
+    pub(crate) fn append_to(&self, bytes: &mut Vec<u8>, encoding: Encoding, align: u64) {
+        let header = [self.name.len() as u32, self.description.len() as u32, self.kind.0];
+        bytes.extend(header.into_iter().flat_map(|word| encoding.u32_bytes(word)));
+        for part in [self.name, self.description] {
+            bytes.extend(part);
+            bytes.resize(bytes.len().next_multiple_of(entry_align(align) as usize), 0);
         }
-        Ok(None)
     }
 }

@@ -1,16 +1,19 @@
 //! Reads and checks the headers. Of the content, only names and compression headers are read.
 
 use std::fmt::Display;
+use std::sync::OnceLock;
 
 use object::elf;
 use object::read::elf::FileHeader;
 use object::write::elf::{FileHeaderLayout, SectionHeader};
 
 use super::{
-    ByteOrder, Class, Content, Elf, Encoding, Header, Info, Origin, Section, SectionId, Segment,
-    Trailer, file_range, for_class, records, segment_range,
+    Content, Elf, Header, Info, Origin, Section, SectionId, Segment, Trailer, file_range,
+    segment_range,
 };
-use crate::tables::strings::string_at;
+use crate::encoding::{for_class, records};
+use crate::strings::string_at;
+use crate::{ByteOrder, Class, Encoding};
 use crate::{Compressed, Context, Data, Error, ErrorKind, FileKind, Input, Printable, Result};
 
 /// Up to this size, one read of the whole file is cheaper than a read for each table.
@@ -22,6 +25,8 @@ const DENSE_BELOW: u64 = 8 << 10;
 const TINY_BELOW: u64 = 512;
 /// The most section or program headers. Each costs a few hundred bytes of memory.
 const MAX_HEADERS: u64 = 1 << 22;
+/// The bytes that notes share may add up to this many times the file.
+const MAX_NOTE_REPEATS: u64 = 4;
 
 pub(super) fn read(mut data: Data, input: Option<Input>) -> Result<Elf> {
     if data.len() <= LOAD_WHOLE_UP_TO {
@@ -39,12 +44,28 @@ pub(super) fn read(mut data: Data, input: Option<Input>) -> Result<Elf> {
         index => Some(SectionId(index)).filter(|_| !headers.is_empty()),
     };
     let sections = read_sections(&data, encoding, &headers, names)?;
-    check_overlap(&headers, &sections)?;
+    check_overlap(&headers, &sections, data.len())?;
 
     let is_debug_file = is_debug_file(&sections);
-    let origin = Origin { data, input, header, layout, segments, sections: headers, is_debug_file };
+    let origin = Origin {
+        data,
+        input,
+        header,
+        layout,
+        segments,
+        sections: headers,
+        is_debug_file,
+        section_order: OnceLock::new(),
+    };
     let trailer = Trailer::read(&origin.data, end_of_elf(&origin)?)?;
     Ok(Elf::new(origin, sections, names, trailer))
+}
+
+impl FileKind {
+    /// Looks at the start of `data`.
+    pub fn of(data: &Data) -> Result<Self> {
+        Ok(Self::by_magic(&data.prefix(Self::MAGIC_SIZE).read()?))
+    }
 }
 
 fn identify(data: &Data) -> Result<Encoding> {
@@ -53,20 +74,23 @@ fn identify(data: &Data) -> Result<Encoding> {
         other => return Err(ErrorKind::NotElf(other).into()),
     }
     let ident = part(data, "the file header", 0, size_of::<elf::Ident>() as u64)?;
-    let ident = ident.read()?;
-    let unknown = |what, at: usize| Error::unsupported(format!("unknown ELF {what} {}", ident[at]));
-    let class = match ident[4] {
+    // After the four bytes of the magic.
+    let &[_, _, _, _, class, byte_order, version, ..] = &*ident.read()? else {
+        unreachable!("the identification has 16 bytes")
+    };
+    let unknown = |what, value| Error::unsupported(format!("unknown ELF {what} {value}"));
+    let class = match class {
         1 => Class::Elf32,
         2 => Class::Elf64,
-        _ => return Err(unknown("class", 4)),
+        other => return Err(unknown("class", other)),
     };
-    let byte_order = match ident[5] {
+    let byte_order = match byte_order {
         1 => ByteOrder::Little,
         2 => ByteOrder::Big,
-        _ => return Err(unknown("byte order", 5)),
+        other => return Err(unknown("byte order", other)),
     };
-    if ident[6] != 1 {
-        return Err(unknown("version", 6));
+    if version != 1 {
+        return Err(unknown("version", version));
     }
     Ok(Encoding { class, byte_order })
 }
@@ -242,20 +266,36 @@ fn read_section(
 }
 
 /// Overlap would multiply the output, and an edit to one section would be an edit to the other.
-fn check_overlap(headers: &[SectionHeader], sections: &[Option<Section>]) -> Result<()> {
+/// Only notes may share bytes, as they do once postject has made a Node single executable.
+fn check_overlap(
+    headers: &[SectionHeader],
+    sections: &[Option<Section>],
+    file_size: u64,
+) -> Result<()> {
     let mut ranges: Vec<_> = (headers.iter().zip(sections))
-        .filter_map(|(header, section)| Some((file_range(header)?, &section.as_ref()?.name)))
+        .filter_map(|(header, section)| Some((file_range(header)?, section.as_ref()?)))
         .filter(|(range, _)| !range.is_empty())
         .collect();
     ranges.sort_by_key(|(range, _)| range.start);
-    match ranges.array_windows().find(|[(first, _), (second, _)]| second.start < first.end) {
-        None => Ok(()),
-        Some([(_, first), (range, second)]) => {
-            let why =
-                format!("it overlaps section {} at offset {:#x}", Printable(first), range.start);
-            Err(Error::malformed(why).in_section(second))
+    // The section that reaches furthest so far, and its end.
+    let mut furthest: Option<(&Section, u64)> = None;
+    let mut budget = file_size.saturating_mul(MAX_NOTE_REPEATS);
+    for (range, section) in ranges {
+        if let Some((earlier, end)) = furthest.filter(|&(_, end)| range.start < end) {
+            if earlier.kind != elf::SHT_NOTE || section.kind != elf::SHT_NOTE {
+                let (name, offset) = (Printable(&earlier.name), range.start);
+                let why = format!("it overlaps section {name} at offset {offset:#x}");
+                return Err(Error::malformed(why).in_section(&section.name));
+            }
+            budget = budget
+                .checked_sub(range.end.min(end) - range.start)
+                .ok_or_else(|| Error::malformed("the notes overlap beyond reason"))?;
+        }
+        if furthest.is_none_or(|(_, end)| end < range.end) {
+            furthest = Some((section, range.end));
         }
     }
+    Ok(())
 }
 
 fn is_debug_file(sections: &[Option<Section>]) -> bool {

@@ -241,13 +241,22 @@ impl Section {
     }
 
     fn respelled(&self, from: &[u8], to: &[u8]) -> Cow<'_, [u8]> {
-        let (prefix, rest) = self.name.split_at(match self.name[..] {
-            [b'.', b'r', b'e', b'l', b'a', ..] | [b'.', b'c', b'r', b'e', b'l', ..] => 5,
-            [b'.', b'r', b'e', b'l', ..] => 4,
-            _ => 0,
-        });
-        let respell = |rest| Cow::Owned([prefix, to, rest].concat());
-        rest.strip_prefix(from).map_or(Cow::Borrowed(&self.name), respell)
+        let prefix: &[u8] = match self.name[..] {
+            [b'.', b'r', b'e', b'l', b'a', ..] => b".rela",
+            [b'.', b'r', b'e', b'l', ..] => b".rel",
+            [b'.', b'c', b'r', b'e', b'l', ..] => b".crel",
+            _ => b"",
+        };
+        match self.name[prefix.len()..].strip_prefix(from) {
+            Some(rest) => Cow::Owned([prefix, to, rest].concat()),
+            None => Cow::Borrowed(&self.name),
+        }
+    }
+
+    /// Drops the bytes, and keeps the address and size.
+    pub(crate) fn make_placeholder(&mut self) {
+        self.kind = elf::SHT_NOBITS;
+        self.content = Content::Absent { size: self.content.size() };
     }
 
     /// Has the section written with `compression`, or inflated. It is written plain if compressing

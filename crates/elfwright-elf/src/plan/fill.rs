@@ -17,7 +17,9 @@ const PARALLEL_FROM: u64 = 512 << 10;
 
 pub(super) fn fill(sink: &impl Sink, pieces: &[Piece], placed: &[Placed]) -> Result<()> {
     reserve(sink, pieces, placed);
-    let mut copier = Copier { sink, start: 0, end: 0, buffer: Vec::new() };
+    let file_size = placed.iter().map(|placed| placed.offset + placed.size).max().unwrap_or(0);
+    let buffer_size = file_size.min(CHUNK) as usize;
+    let mut copier = Copier { sink, start: 0, end: 0, buffer: Vec::new(), buffer_size };
     let mut to_inflate = Vec::new();
     for (piece, placed) in pieces.iter().zip(placed).filter(|(_, placed)| !placed.is_compressed) {
         match &piece.content {
@@ -69,6 +71,8 @@ struct Copier<'a, S> {
     start: u64,
     end: u64,
     buffer: Vec<u8>,
+    /// Clearing a whole chunk would be much of the work for a small file.
+    buffer_size: usize,
 }
 
 impl<S: Sink> Copier<'_, S> {
@@ -77,6 +81,12 @@ impl<S: Sink> Copier<'_, S> {
         if S::IS_MEMORY || data.len() >= limit {
             self.flush()?;
             return self.sink.copy_at(placed.offset, data);
+        }
+        // The headers of a small file cover bytes that are still in the buffer.
+        if !data.is_empty() && self.start <= placed.offset && placed.offset + data.len() <= self.end
+        {
+            let covered = &mut self.buffer[(placed.offset - self.start) as usize..];
+            return data.copy_to(&mut covered[..data.len() as usize]);
         }
         if self.end + placed.padding != placed.offset || placed.padding >= DIRECT_FROM {
             self.flush()?;
@@ -88,7 +98,7 @@ impl<S: Sink> Copier<'_, S> {
 
     fn gather(&mut self, data: &Data) -> Result<()> {
         if self.buffer.is_empty() {
-            self.buffer = vec![0; CHUNK as usize];
+            self.buffer = vec![0; self.buffer_size];
         }
         let mut done = 0;
         while done < data.len() {

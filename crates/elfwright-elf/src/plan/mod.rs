@@ -134,13 +134,24 @@ impl Plan {
                 pieces.extend(make_headers(placer.placed(), placer.end())?);
                 placer.place(&pieces)?;
             }
-            sink.set_len(placer.end())?;
+            if needs_len(&pieces, placer.placed(), placer.end()) {
+                sink.set_len(placer.end())?;
+            }
             fill::fill(sink, &pieces, placer.placed())?;
             sink.finish()?;
             Ok(placer.end())
         };
         run().in_file(&source)
     }
+}
+
+/// Setting the length first keeps a hole at the end, and lets threads write a large file without
+/// each growing it. For a small file that is written to its end, it would only cost a journal entry.
+fn needs_len(pieces: &[Piece], placed: &[Placed], end: u64) -> bool {
+    let writes_last_byte = |(piece, placed): (&Piece, &Placed)| {
+        piece.content.stored().is_some() && placed.size > 0 && placed.offset + placed.size == end
+    };
+    end > sink::CHUNK || !pieces.iter().zip(placed).any(writes_last_byte)
 }
 
 /// An unnamed file in the temporary folder.

@@ -2,8 +2,8 @@
 
 use super::ordered::ordered;
 use super::{Piece, Position, Sink};
-use crate::codec::{Decoder, Encoder, Shard, Stream};
-use crate::{Compression, Content, Data, Error, Result};
+use crate::codec::{Decoder, Encoder, OneFrame, Shard, Stream};
+use crate::{Compression, Content, Data, Error, Format, Result};
 
 /// Below this much input, starting threads costs more than it saves.
 const PARALLEL_FROM: u64 = 64 << 10;
@@ -24,7 +24,20 @@ pub(super) struct Placer<'a, S> {
     placed: Vec<Placed>,
     end: u64,
     /// The piece whose shards are arriving.
-    open: Option<(Placed, Stream)>,
+    open: Option<(Placed, Joiner)>,
+}
+
+/// What a lane makes of a job.
+enum Part {
+    Compressed(Shard),
+    /// The input as it is, for a stream that cannot be made of separate shards.
+    Plain(Data),
+}
+
+/// Makes one stream of the parts of a piece.
+enum Joiner {
+    Shards(Stream),
+    OneFrame(Box<OneFrame>),
 }
 
 /// One shard's input.
@@ -58,15 +71,25 @@ impl<'a, S: Sink> Placer<'a, S> {
     pub(super) fn place(&mut self, pieces: &[Piece]) -> Result<()> {
         let to_compress = (self.placed.len()..pieces.len())
             .filter_map(|index| Some((index, pieces[index].compress?.0)));
+        if to_compress.clone().next().is_none() {
+            return self.place_plain(pieces);
+        }
         let sizes = to_compress.clone().map(|(index, _)| pieces[index].content.size());
         let is_large = sizes.fold(0, u64::saturating_add) >= PARALLEL_FROM;
         ordered(
             if is_large { rayon::current_num_threads() } else { 1 },
             to_compress.flat_map(|(index, compression)| jobs(index, &pieces[index], compression)),
-            |lane: &mut Lane, job: Job| Ok((job.piece, job.is_last, lane.compress(&job)?)),
-            |(index, is_last, shard)| {
+            |lane: &mut Lane, job: Job| {
+                let part = if needs_one_frame(&pieces[job.piece]) {
+                    Part::Plain(job.input)
+                } else {
+                    Part::Compressed(lane.compress(&job)?)
+                };
+                Ok((job.piece, job.is_last, part))
+            },
+            |(index, is_last, part)| {
                 self.place_plain(&pieces[..index])?;
-                self.accept(&pieces[index], shard, is_last)
+                self.accept(&pieces[index], part, is_last)
             },
         )?;
         self.place_plain(pieces)
@@ -98,15 +121,14 @@ impl<'a, S: Sink> Placer<'a, S> {
         Ok(())
     }
 
-    fn accept(&mut self, piece: &Piece, shard: Shard, is_last: bool) -> Result<()> {
+    fn accept(&mut self, piece: &Piece, part: Part, is_last: bool) -> Result<()> {
         let plain_size = piece.content.size();
         let mut header = Vec::new();
-        let (mut placed, mut stream) = self.open.take().unwrap_or_else(|| {
-            let (compression, framing) = piece.compress.expect("only such pieces have shards");
-            header = framing.header(compression.format(), plain_size);
-            (self.start_of(piece), Stream::start(compression.format(), &mut header))
-        });
-        for bytes in [header, stream.push(shard)] {
+        let (mut placed, mut joiner) = match self.open.take() {
+            Some(open) => open,
+            None => (self.start_of(piece), Joiner::start(piece, &mut header)?),
+        };
+        for bytes in [header, joiner.push(part, is_last)?] {
             let offset = placed.offset + placed.size;
             placed.size += bytes.len() as u64;
             // Nothing is written past the plain size, so that the plain bytes can cover it all.
@@ -115,11 +137,43 @@ impl<'a, S: Sink> Placer<'a, S> {
             }
         }
         if !is_last {
-            self.open = Some((placed, stream));
+            self.open = Some((placed, joiner));
             return Ok(());
         }
         let is_compressed = placed.size < plain_size;
         self.record(Placed { size: placed.size.min(plain_size), is_compressed, ..placed })
+    }
+}
+
+/// A piece of one shard is one frame anyway.
+fn needs_one_frame(piece: &Piece) -> bool {
+    piece.compress.is_some_and(|(compression, framing)| {
+        framing.is_for_linker
+            && compression.format() == Format::Zstd
+            && piece.content.size() > compression.shard_size()
+    })
+}
+
+impl Joiner {
+    /// Starts the stream of `piece`, and adds what goes before its first part to `header`.
+    fn start(piece: &Piece, header: &mut Vec<u8>) -> Result<Self> {
+        let (compression, framing) = piece.compress.expect("only such pieces have parts");
+        let size = piece.content.size();
+        header.extend(framing.header(compression.format(), size));
+        Ok(if needs_one_frame(piece) {
+            Self::OneFrame(Box::new(OneFrame::new(compression, size)?))
+        } else {
+            Self::Shards(Stream::start(compression.format(), header))
+        })
+    }
+
+    /// The bytes that `part` adds to the stream.
+    fn push(&mut self, part: Part, is_last: bool) -> Result<Vec<u8>> {
+        match (self, part) {
+            (Self::Shards(stream), Part::Compressed(shard)) => Ok(stream.push(shard)),
+            (Self::OneFrame(frame), Part::Plain(input)) => frame.push(&input, is_last),
+            _ => unreachable!("the piece decides both"),
+        }
     }
 }
 
@@ -175,7 +229,7 @@ mod tests {
 
     use super::*;
     use crate::codec::Framing;
-    use crate::{ByteOrder, Class, Encoding, Format, Plan};
+    use crate::{ByteOrder, Class, Encoding, Plan};
 
     /// Runs of noise with differing entropy, so that shards end in every kind of block.
     fn mixed_bytes(runs: &[(usize, u8)]) -> Vec<u8> {
@@ -199,7 +253,7 @@ mod tests {
             let bytes = mixed_bytes(&runs);
             let encoding = Encoding { class: Class::Elf64, byte_order: ByteOrder::Little };
             let mut piece = Piece::new(Position::Aligned(1), bytes.clone());
-            piece.compress = Some((Compression::new(Format::ZlibGnu), Framing { encoding, align: 1 }));
+            piece.compress = Some((Compression::new(Format::ZlibGnu), Framing { encoding, align: 1, is_for_linker: false }));
             let mut plan = Plan::default();
             plan.push(piece);
             let written = plan.into_bytes().unwrap();

@@ -1,15 +1,20 @@
 //! Memory images: raw binary, Intel HEX, S-records and Verilog hex, byte for byte as GNU writes them.
 
+mod blocks;
+mod intel_hex;
+mod loaded;
 mod read;
-mod text;
+mod records;
+mod s_records;
+mod spill;
+mod verilog;
 
-use std::io::{BufWriter, Write};
-
+use blocks::Block;
 pub use read::BinarySymbols;
+use spill::Spill;
 
-use crate::error::IoContext;
-use crate::plan::{Piece, Position, spool};
-use crate::{Content, Context, Data, Elf, Error, Imaged, Plan, Result, SectionId};
+use crate::plan::{Piece, Position};
+use crate::{Context, Data, Elf, Error, Imaged, Plan, Result, SectionId};
 
 /// Past this, the gap between two sections is a mistake: usually RAM's address beside ROM's.
 const MAX_IMAGE: u64 = 1 << 40;
@@ -46,12 +51,6 @@ pub struct Padding {
     pub up_to: Option<u64>,
 }
 
-/// Bytes at a load address.
-struct Block {
-    address: u64,
-    content: Content,
-}
-
 impl Elf {
     /// Lays the loaded sections out as a memory image.
     pub fn into_raw_plan(self, format: &RawFormat, padding: Padding) -> Result<Plan> {
@@ -72,23 +71,19 @@ impl Elf {
             blocks.push(Block { address, content });
             blocks.extend(gap.map(|gap| Block { address: end, content: gap.into() }));
         }
-        if *format == RawFormat::Binary {
-            let lowest = blocks.first().map_or(0, |block| block.address);
-            for Block { address, content } in blocks {
-                check_size((address - lowest).saturating_add(content.size()))?;
-                plan.push(Piece::new(Position::At(address - lowest), content));
+        let (entry, mut text) = (self.header.entry, Spill::default());
+        match *format {
+            RawFormat::Binary => return lay_out_binary(blocks, plan),
+            RawFormat::IntelHex => intel_hex::write(&blocks, entry, &mut text)?,
+            RawFormat::SRecords { ref name, record_len, force_s3 } => {
+                let style = s_records::Style { name, record_len, force_s3 };
+                s_records::write(&blocks, entry, style, &mut text)?
             }
-            return Ok(());
+            RawFormat::Verilog { width } => {
+                verilog::write(&blocks, width, self.header.encoding.byte_order, &mut text)?
+            }
         }
-        let spool = spool()?;
-        let mut writer = BufWriter::with_capacity(256 << 10, &spool.file);
-        let mut len = 0;
-        text::write(format, &self.header, &blocks, &mut |line| {
-            len += line.len() as u64;
-            writer.write_all(line).cannot("write", &spool.path)
-        })?;
-        writer.flush().cannot("write", &spool.path)?;
-        plan.append(Data::in_file(spool.clone(), len));
+        plan.append(text.into_data()?);
         Ok(())
     }
 
@@ -98,11 +93,8 @@ impl Elf {
             return Ok(());
         }
         let path = self.path().to_owned();
-        for (id, _, gap) in self
-            .loaded_sections()
-            .and_then(|loaded| self.padded(&loaded, padding))
-            .in_file(&path)?
-        {
+        let loaded = self.loaded_sections().in_file(&path)?;
+        for (id, _, gap) in self.padded(&loaded, padding).in_file(&path)? {
             let Some(gap) = gap else { continue };
             let section = &mut self[id];
             section.content = [section.read()?, gap.read().in_file(&path)?].concat().into();
@@ -116,20 +108,31 @@ impl Elf {
         sections: &[(SectionId, u64)],
         padding: Padding,
     ) -> Result<Vec<(SectionId, u64, Option<Data>)>> {
-        let mut reached = 0;
-        let with_gap = |(index, &(id, address)): (usize, &(SectionId, u64))| {
+        let (mut padded, mut reached) = (Vec::new(), 0);
+        for (index, &(id, address)) in sections.iter().enumerate() {
             let end = address.saturating_add(self[id].content.size());
-            let next = sections
-                .get(index + 1)
-                .map_or(padding.up_to, |&(_, next)| padding.fill.map(|_| next));
+            let pad_to = match sections.get(index + 1) {
+                Some(&(_, next)) => padding.fill.is_some().then_some(next),
+                None => padding.up_to,
+            };
             // A section that lies within an earlier one has no gap after it.
-            let size = next.filter(|_| end >= reached).map_or(0, |next| next.saturating_sub(end));
+            let size = pad_to.filter(|_| end >= reached).map_or(0, |next| next.saturating_sub(end));
             reached = reached.max(end);
             check_size(size)?;
-            Ok((id, address, (size > 0).then(|| Data::repeat(padding.fill.unwrap_or(0), size))))
-        };
-        sections.iter().enumerate().map(with_gap).collect()
+            let gap = (size > 0).then(|| Data::repeat(padding.fill.unwrap_or(0), size));
+            padded.push((id, address, gap));
+        }
+        Ok(padded)
     }
+}
+
+fn lay_out_binary(blocks: Vec<Block>, plan: &mut Plan) -> Result<()> {
+    let lowest = blocks.first().map_or(0, |block| block.address);
+    for Block { address, content } in blocks {
+        check_size((address - lowest).saturating_add(content.size()))?;
+        plan.push(Piece::new(Position::At(address - lowest), content));
+    }
+    Ok(())
 }
 
 fn check_size(size: u64) -> Result<()> {

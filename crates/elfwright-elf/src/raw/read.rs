@@ -2,7 +2,15 @@
 
 use object::elf::{self, SymbolVisibility};
 
-use crate::{Data, Definition, Elf, Error, Platform, Result, Section, Symbol};
+use super::loaded::Loaded;
+use super::records::{Checksum, MAX_RECORD, read_record};
+use super::{intel_hex, s_records};
+use crate::{Data, Definition, Elf, Error, ErrorKind, Platform, Result, Section, Symbol};
+
+/// Text is read this much at a time.
+const BATCH: u64 = 128 << 10;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+const DOS_END_OF_FILE: &[u8] = b"\x1a";
 
 /// The symbols that mark the bytes of a binary input.
 #[derive(Clone, Debug)]
@@ -37,27 +45,15 @@ impl Elf {
 
     /// An object with the content of an Intel HEX or S-record file, in sections `.sec1` and up.
     pub fn from_hex_records(data: &Data, platform: Platform) -> Result<Self> {
-        let text = data.read()?;
-        let mut image = Image::default();
-        for (number, line) in (1..)
-            .zip(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text).split(|&byte| byte == b'\n'))
-        {
-            let outcome = match line.trim_ascii() {
-                [] => Ok(()),
-                [b':', digits @ ..] => {
-                    checked(digits, 0).and_then(|record| image.intel_hex(&record))
-                }
-                [b'S' | b's', kind, digits @ ..] => {
-                    checked(digits, 0xff).and_then(|record| image.s_record(*kind, &record))
-                }
-                _ => Err("it is neither an Intel HEX record nor an S-record"),
-            };
-            outcome.map_err(|why| Error::malformed(format!("line {number}: {why}")))?;
-        }
+        let loaded = read_records(data)?;
         let mut elf = Self::empty_object(platform);
-        elf.header.entry = image.entry;
-        for (number, (address, bytes)) in (1..).zip(image.stretches) {
-            elf.add_section(data_section(format!(".sec{number}"), address, bytes.into()));
+        elf.header.entry = loaded.entry;
+        let stretches = loaded.into_stretches()?;
+        if stretches.is_empty() {
+            return Err(Error::malformed("it has no data records"));
+        }
+        for (number, (address, bytes)) in (1..).zip(stretches) {
+            elf.add_section(data_section(format!(".sec{number}"), address, bytes));
         }
         Ok(elf)
     }
@@ -68,73 +64,55 @@ fn data_section(name: String, address: u64, data: Data) -> Section {
     Section { flags, address, load_shift: address, ..Section::new(name, data) }
 }
 
-/// The bytes of a record less its checksum, if with that they add up to `sum`.
-fn checked(digits: &[u8], sum: u8) -> Result<Vec<u8>, &'static str> {
-    let mut bytes = hex::decode(digits).map_err(|_| "it is not pairs of hex digits")?;
-    if bytes.iter().copied().fold(0, u8::wrapping_add) != sum || bytes.pop().is_none() {
-        return Err("the checksum is wrong");
+/// Reads up to the end record. Like GNU and LLVM, it does not look at what follows: DOS left a
+/// Ctrl-Z there, and other tools their symbols.
+fn read_records(text: &Data) -> Result<Loaded> {
+    let (mut loaded, mut bases) = (Loaded::default(), intel_hex::Bases::default());
+    let mut rest = text.clone();
+    if *text.prefix(BYTE_ORDER_MARK.len() as u64).read()? == *BYTE_ORDER_MARK {
+        rest = text.skip(BYTE_ORDER_MARK.len() as u64);
     }
-    Ok(bytes)
-}
-
-fn big_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |value, &byte| value << 8 | u64::from(byte))
-}
-
-#[derive(Default)]
-struct Image {
-    stretches: Vec<(u64, Vec<u8>)>,
-    /// Whether the last stretch may grow. As with GNU, a new base address ends it.
-    continues: bool,
-    entry: u64,
-    segment_base: u64,
-    linear_base: u64,
-}
-
-const WRONG_LENGTH: &str = "the record's length is wrong";
-
-impl Image {
-    fn intel_hex(&mut self, record: &[u8]) -> Result<(), &'static str> {
-        let (&[len, high, low, kind], data) = record.split_first_chunk().ok_or(WRONG_LENGTH)?;
-        self.continues &= kind == 0;
-        match (kind, data.len()) {
-            _ if usize::from(len) != data.len() => return Err(WRONG_LENGTH),
-            (0, _) => {
-                self.store(self.linear_base + self.segment_base + big_endian(&[high, low]), data)
+    let (mut buffer, mut record, mut line_number) = (Vec::new(), [0; MAX_RECORD], 1);
+    while !rest.is_empty() {
+        let batch = rest.prefix(BATCH);
+        let mut lines = batch.read_with(&mut buffer)?;
+        // A line that the batch cuts off is left for the next.
+        if rest.len() > BATCH
+            && let Some(end) = memchr::memrchr2(b'\n', b'\r', lines)
+        {
+            lines = &lines[..=end];
+        }
+        rest = rest.skip(lines.len() as u64);
+        for line in lines.split_inclusive(|&byte| byte == b'\n' || byte == b'\r') {
+            read_line(line.trim_ascii(), &mut record, &mut bases, &mut loaded).map_err(
+                |error| match error.kind() {
+                    ErrorKind::Malformed(why) => {
+                        Error::malformed(format!("line {line_number}: {why}"))
+                    }
+                    _ => error,
+                },
+            )?;
+            if loaded.is_complete {
+                return Ok(loaded);
             }
-            (1, 0) => {}
-            (2, 2) => self.segment_base = big_endian(data) << 4,
-            (3, 4) => self.entry = (big_endian(&data[..2]) << 4) + big_endian(&data[2..]),
-            (4, 2) => self.linear_base = big_endian(data) << 16,
-            (5, 4) => self.entry = big_endian(data),
-            _ => return Err("the record's type is unknown, or its length wrong"),
+            line_number += u64::from(line.ends_with(b"\n"));
         }
-        Ok(())
     }
+    Ok(loaded)
+}
 
-    fn s_record(&mut self, kind: u8, record: &[u8]) -> Result<(), &'static str> {
-        let (_, body) = record
-            .split_first()
-            .filter(|&(&len, _)| usize::from(len) == record.len())
-            .ok_or(WRONG_LENGTH)?;
-        match kind {
-            b'0' | b'5' | b'6' => {}
-            b'1'..=b'3' => {
-                let (address, data) =
-                    body.split_at_checked(usize::from(kind - b'0') + 1).ok_or(WRONG_LENGTH)?;
-                self.store(big_endian(address), data);
-            }
-            b'7'..=b'9' if body.len() <= 4 => self.entry = big_endian(body),
-            _ => return Err("the record's type is unknown, or its length wrong"),
+fn read_line(
+    line: &[u8],
+    buffer: &mut [u8; MAX_RECORD],
+    bases: &mut intel_hex::Bases,
+    loaded: &mut Loaded,
+) -> Result<()> {
+    match line.strip_suffix(DOS_END_OF_FILE).unwrap_or(line) {
+        [] => Ok(()),
+        [b':', digits @ ..] => bases.read(read_record(digits, Checksum::IntelHex, buffer)?, loaded),
+        [b'S' | b's', kind, digits @ ..] => {
+            s_records::read(*kind, read_record(digits, Checksum::SRecords, buffer)?, loaded)
         }
-        Ok(())
-    }
-
-    fn store(&mut self, address: u64, data: &[u8]) {
-        match self.stretches.last_mut().filter(|_| self.continues) {
-            Some((start, bytes)) if *start + bytes.len() as u64 == address => bytes.extend(data),
-            _ => self.stretches.push((address, data.to_owned())),
-        }
-        self.continues = true;
+        _ => Err(Error::malformed("it is neither an Intel HEX record nor an S-record")),
     }
 }

@@ -15,6 +15,16 @@ pub enum AddressChange {
     Add(u64),
 }
 
+impl AddressChange {
+    /// How far it moves the address `old`; this wraps.
+    fn distance(self, old: u64) -> u64 {
+        match self {
+            Self::Set(new) => new.wrapping_sub(old),
+            Self::Add(distance) => distance,
+        }
+    }
+}
+
 /// Rules for addresses. Code is not relocated, but symbols move with their sections.
 #[derive(Clone, Debug, Default)]
 pub struct AddressRules {
@@ -47,17 +57,9 @@ impl AddressRules {
         for id in ordinary_sections(elf) {
             let section = &elf[id];
             let default = AddressChange::Add(if section.is_allocated() { self.shift } else { 0 });
-            let distance = |rules: &Assignments<_>, old: u64| match rules
-                .of_section(section)
-                .unwrap_or(default)
-            {
-                AddressChange::Set(new) => new.wrapping_sub(old),
-                AddressChange::Add(distance) => distance,
-            };
-            let (run, load) = (
-                distance(&self.run, section.address),
-                distance(&self.load, load_addresses[id.index()]),
-            );
+            let run = self.run.of_section(section).unwrap_or(default).distance(section.address);
+            let load = self.load.of_section(section).unwrap_or(default);
+            let load = load.distance(load_addresses[id.index()]);
             if (run, load) != (0, 0) {
                 let section = &mut elf[id];
                 section.address = section.address.wrapping_add(run) & mask;
@@ -72,8 +74,8 @@ impl AddressRules {
             && moves.iter().any(|&run| run != 0)
         {
             elf.symbols_mut()?.update(|_, mut symbol: Symbol| {
-                if let (Definition::Section(id), false) =
-                    (symbol.definition, symbol.kind == elf::STT_TLS)
+                if let Definition::Section(id) = symbol.definition
+                    && symbol.kind != elf::STT_TLS
                 {
                     symbol.value = symbol.value.wrapping_add(moves[id.index()]) & mask;
                 }

@@ -6,7 +6,7 @@ use object::elf;
 
 use super::notes::{self, NoteSelector};
 use super::sections::ordinary_sections;
-use crate::{Content, Data, Elf, Error, Result, Section};
+use crate::{Content, Context, Data, Elf, Error, Result, Section};
 
 /// Picks the bytes for one of several ROMs that share a bus.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,11 @@ impl ContentRules {
         if let Some(group) = self.reverse {
             let is_data =
                 |section: &Section| section.kind == elf::SHT_PROGBITS && section.is_allocated();
-            elf.edit_sections(is_data, |section| reverse(section, group.get()))?;
+            let ids: Vec<_> =
+                elf.sections().filter(|(_, it)| is_data(it)).map(|(id, _)| id).collect();
+            for id in ids {
+                reverse(&mut elf[id], group.get()).in_section(&elf[id].name)?;
+            }
         }
         if let Some(interleave) = self.interleave {
             interleave.apply(elf)?;

@@ -4,7 +4,10 @@
 //! automaton looks only for one plain fragment of each, and `fnmatch`, which GNU's tools use too,
 //! decides on the few patterns whose fragment is in the name.
 
+use std::cell::LazyCell;
+use std::cmp::Reverse;
 use std::ffi::{CStr, CString};
+use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::HashMap;
@@ -13,9 +16,19 @@ use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub(super) struct Globs {
-    fragments: AhoCorasick,
-    /// In the order of their fragments, and then those that have none.
     patterns: Vec<CString>,
+    /// Built on first use: most sets of one pattern only ever become part of a larger set.
+    sieve: OnceLock<Sieve>,
+}
+
+/// Picks the patterns that may match a name.
+#[derive(Clone, Debug)]
+struct Sieve {
+    fragments: AhoCorasick,
+    /// For each fragment, the position of its pattern.
+    owners: Vec<usize>,
+    /// The positions of the patterns that have no fragment.
+    always: Vec<usize>,
 }
 
 pub(super) fn has_wildcards(pattern: &[u8]) -> bool {
@@ -27,32 +40,63 @@ fn is_special(byte: &u8) -> bool {
 }
 
 impl Globs {
-    pub(super) fn new(mut patterns: Vec<Vec<u8>>) -> Result<Self> {
-        patterns.sort_by_cached_key(|pattern| fragments(pattern).next().is_none());
-        let mut uses: HashMap<_, usize> = HashMap::default();
-        for fragment in patterns.iter().flat_map(|pattern| fragments(pattern)) {
-            *uses.entry(fragment).or_default() += 1;
-        }
-        let rarest = patterns.iter().filter_map(|pattern| {
-            fragments(pattern).min_by_key(|part| (uses[part], std::cmp::Reverse(part.len())))
-        });
-        let fragments =
-            AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(rarest);
-        let patterns = patterns.iter().map(|pattern| CString::new(&pattern[..]));
-        Ok(Self {
-            fragments: fragments.map_err(Error::unsupported)?,
-            patterns: patterns.collect::<Result<_, _>>().map_err(Error::unsupported)?,
-        })
+    pub(super) fn new(patterns: Vec<Vec<u8>>) -> Result<Self> {
+        let patterns: Result<Vec<_>, _> = patterns.into_iter().map(CString::new).collect();
+        Ok(Self { patterns: patterns.map_err(Error::unsupported)?, sieve: OnceLock::new() })
+    }
+
+    pub(super) fn empty() -> Self {
+        Self { patterns: Vec::new(), sieve: OnceLock::new() }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.patterns.len()
+    }
+
+    /// Puts the patterns of `other` after these.
+    pub(super) fn append(&mut self, other: &Self) {
+        self.patterns.extend_from_slice(&other.patterns);
+        self.sieve = OnceLock::new();
     }
 
     pub(super) fn matches(&self, name: &[u8]) -> bool {
-        let found =
-            self.fragments.find_overlapping_iter(name).map(|found| found.pattern().as_usize());
-        let mut candidates =
-            found.chain(self.fragments.patterns_len()..self.patterns.len()).peekable();
-        candidates.peek().is_some()
-            && CString::new(name)
-                .is_ok_and(|name| candidates.any(|index| fnmatch(&self.patterns[index], &name)))
+        self.matching(name).next().is_some()
+    }
+
+    /// The positions of the patterns that match `name`, in any order and perhaps more than once.
+    pub(super) fn matching<'a>(&'a self, name: &'a [u8]) -> impl Iterator<Item = usize> {
+        let sieve = self.sieve.get_or_init(|| Sieve::new(&self.patterns));
+        let found = sieve.fragments.find_overlapping_iter(name);
+        let candidates = found.map(|found| sieve.owners[found.pattern().as_usize()]);
+        // Most names have no candidate, and need no copy.
+        let name = LazyCell::new(move || CString::new(name));
+        candidates.chain(sieve.always.iter().copied()).filter(move |&position| {
+            name.as_ref().is_ok_and(|name| fnmatch(&self.patterns[position], name))
+        })
+    }
+}
+
+impl Sieve {
+    fn new(patterns: &[CString]) -> Self {
+        let mut uses: HashMap<_, usize> = HashMap::default();
+        for fragment in patterns.iter().flat_map(|pattern| fragments(pattern.as_bytes())) {
+            *uses.entry(fragment).or_default() += 1;
+        }
+        let (mut chosen, mut owners, mut always) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, pattern) in patterns.iter().enumerate() {
+            // The rarest fragment lets the fewest names through; of several, the longest does.
+            match fragments(pattern.as_bytes()).min_by_key(|it| (uses[it], Reverse(it.len()))) {
+                Some(fragment) => {
+                    chosen.push(fragment);
+                    owners.push(position);
+                }
+                None => always.push(position),
+            }
+        }
+        let fragments = (AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)))
+            .build(chosen)
+            .expect("only gigabytes of patterns pass its limits");
+        Self { fragments, owners, always }
     }
 }
 

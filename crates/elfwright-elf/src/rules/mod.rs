@@ -1,54 +1,33 @@
-//! Edits by rule, with the meaning that GNU objcopy gives its options.
+//! Edits by rule, with the meaning that objcopy gives its options.
 
 mod addresses;
 mod assignments;
+mod binding;
+mod compression;
 mod content;
 mod globs;
+mod mode;
 mod new_symbols;
 mod notes;
 mod pattern;
 mod sections;
 mod selection;
+mod symbol_filter;
 mod symbols;
 
 pub use addresses::{AddressChange, AddressRules};
 pub use assignments::Assignments;
 pub use content::{ContentRules, Interleave};
+pub use mode::{Dialect, Mode};
 pub use new_symbols::NewSymbol;
 pub use notes::NoteSelector;
-pub use pattern::{Patterns, Syntax};
+pub use pattern::{Patterns, Syntax, unmatched_globs};
 pub use sections::{FlagSet, SectionRules};
 pub use selection::{Selection, Unloaded};
 pub use symbols::{Discard, SymbolRules};
 
-use crate::{Compression, Context, DebugLink, Elf, Result, Section};
-
-/// How much to strip. Each level removes all that the one before does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Strip {
-    /// Debug sections, and the file and section symbols that nothing refers to.
-    Debug,
-    /// Also every symbol that linking does not need.
-    Unneeded,
-    /// The whole symbol table, and with it the relocations: an object will no longer link.
-    All,
-}
-
-/// The main thing to do to a file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Mode {
-    /// Only what the other rules say.
-    #[default]
-    Copy,
-    /// Strip it.
-    Strip(Strip),
-    /// Make it a debug file.
-    OnlyDebug,
-    /// Remove the split DWARF sections, `*.dwo`.
-    WithoutDwo,
-    /// Remove all but those.
-    OnlyDwo,
-}
+pub use crate::Strip;
+use crate::{Compression, Context, DebugLink, Elf, Result};
 
 /// A set of rules that can be applied to any number of files. Rules name sections as they are in
 /// the input, and symbols as they are once renamed.
@@ -69,6 +48,8 @@ pub enum Mode {
 pub struct Edits {
     /// The main thing to do.
     pub mode: Mode,
+    /// Whom to follow where GNU and LLVM differ.
+    pub dialect: Dialect,
     /// Which sections stay.
     pub selection: Selection,
     /// New sections, and new names and attributes.
@@ -100,23 +81,21 @@ impl Edits {
     }
 
     fn apply_each(&self, mode: Mode, elf: &mut Elf) -> Result<()> {
-        self.selection.apply(elf, mode, &self.symbols)?;
+        self.selection.apply(elf, mode, self.dialect, &self.symbols)?;
         if mode == Mode::OnlyDebug {
             elf.hollow_out(|section| {
                 section.is_go_table() || self.selection.keep.matches_section(section)
             });
         }
         self.sections.add_and_update(elf)?;
-        self.symbols.filter(elf, mode, &self.selection)?;
+        symbol_filter::apply(elf, &self.symbols, &self.selection, mode, self.dialect)?;
         self.addresses.apply(elf)?;
-        self.sections.set_attributes(elf)?;
+        self.sections.set_attributes(elf, self.dialect)?;
         self.sections.check_growth(elf)?;
         if let Some(compression) = self.debug_compression {
             elf.convert_debug_sections(compression);
         }
-        if !self.compression.is_empty() {
-            elf.convert_each(|section| self.compression.of_section(section));
-        }
+        compression::apply(elf, &self.compression)?;
         self.sections.rename(elf);
         new_symbols::add(elf, &self.symbols.add)?;
         self.content.apply(elf)?;
@@ -125,35 +104,6 @@ impl Edits {
         }
         if self.selection.omit_section_headers {
             elf.omit_section_headers()?;
-        }
-        Ok(())
-    }
-}
-
-impl Elf {
-    /// Strips as GNU strip does.
-    pub fn strip(&mut self, level: Strip) -> Result<()> {
-        Edits { mode: Mode::Strip(level), ..Edits::default() }.apply(self)
-    }
-
-    /// Whether it holds GCC's intermediate code, whose symbols are not in the symbol table.
-    pub fn has_gcc_lto(&self) -> bool {
-        self.sections().any(|(_, section)| section.name.starts_with(b".gnu.lto_"))
-    }
-
-    /// Runs `edit` on each section that `pick` chooses.
-    fn edit_sections(
-        &mut self,
-        pick: impl Fn(&Section) -> bool,
-        mut edit: impl FnMut(&mut Section) -> Result<()>,
-    ) -> Result<()> {
-        let mut any = false;
-        for section in self.sections.iter_mut().flatten().filter(|section| pick(section)) {
-            edit(section).in_section(&section.name)?;
-            any = true;
-        }
-        if any {
-            self.mark_edited();
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use object::elf::{self, NoteType};
 
-use crate::tables::notes::{Note, parse};
+use crate::model::notes::{Note, parse};
 use crate::{Context, Elf, Encoding, Result, Section};
 
 /// Notes to remove.

@@ -1,5 +1,7 @@
 //! Sets of section and symbol names.
 
+use std::borrow::Cow;
+
 use foldhash::HashSet;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
@@ -77,11 +79,34 @@ impl Patterns {
         self.included.names.contains(name)
     }
 
-    /// All that is in the set, unless it takes a wildcard or an exclusion to say.
-    pub(super) fn names(&self) -> Option<&HashSet<Vec<u8>>> {
+    /// Its plain names and its globs, unless it takes a regular expression or an exclusion to say.
+    pub(super) fn parts(&self) -> Option<(&HashSet<Vec<u8>>, Option<&Globs>)> {
         let Matcher { names, globs, regexes } = &self.included;
-        (globs.is_none() && regexes.is_none() && self.excluded.is_empty()).then_some(names)
+        (regexes.is_none() && self.excluded.is_empty()).then_some((names, globs.as_ref()))
     }
+}
+
+/// Those of `globs` that match none of `names`. It takes one look at each name.
+pub fn unmatched_globs<'a>(
+    globs: &[Vec<u8>],
+    names: impl Iterator<Item = Cow<'a, [u8]>>,
+) -> Result<Vec<&[u8]>> {
+    let names: HashSet<_> = names.collect();
+    let wild = Globs::new(globs.iter().filter(|glob| has_wildcards(glob)).cloned().collect())?;
+    let matched: HashSet<_> = names.iter().flat_map(|name| wild.matching(name)).collect();
+    let (mut unmatched, mut wild_position) = (Vec::new(), 0);
+    for glob in globs {
+        let is_matched = if has_wildcards(glob) {
+            wild_position += 1;
+            matched.contains(&(wild_position - 1))
+        } else {
+            names.contains(&glob[..])
+        };
+        if !is_matched {
+            unmatched.push(&glob[..]);
+        }
+    }
+    Ok(unmatched)
 }
 
 impl Matcher {

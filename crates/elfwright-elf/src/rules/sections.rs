@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use object::elf::{self, SectionFlags, SectionType};
 
-use super::Assignments;
-use crate::{Content, Context, Data, Elf, Error, Imaged, Printable, Result, Section, SectionId};
+use super::assignments::Assignments;
+use super::mode::Dialect;
+use crate::{Context, Data, Elf, Error, Imaged, Printable, Result, Section, SectionId};
 
 /// The properties that `--set-section-flags` gives a section. Those not set here are taken away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,25 +107,26 @@ impl SectionRules {
         Ok(())
     }
 
-    pub(super) fn set_attributes(&self, elf: &mut Elf) -> Result<()> {
+    pub(super) fn set_attributes(&self, elf: &mut Elf, dialect: Dialect) -> Result<()> {
         if self.flags.is_empty() && self.kind.is_empty() && self.align.is_empty() {
             return Ok(());
         }
         let machine = elf.header.machine;
         for id in ordinary_sections(elf) {
             let section = &elf[id];
-            let rules = (
-                self.flags.of_section(section),
-                self.kind.of_section(section),
-                self.align.of_section(section),
-            );
-            let (flags, kind, align) = rules;
-            if matches!(rules, (None, None, None)) {
+            let flags = self.flags.of_section(section);
+            let kind = self.kind.of_section(section);
+            let align = self.align.of_section(section);
+            if flags.is_none() && kind.is_none() && align.is_none() {
                 continue;
             }
             let section = &mut elf[id];
             if let Some(flags) = flags {
                 flags.apply(section, machine).in_section(&section.name)?;
+                // To LLVM, a memory image has every allocated section.
+                if dialect == Dialect::Llvm {
+                    section.imaged = Imaged::Always;
+                }
             }
             if let Some(kind) = kind {
                 set_kind(section, kind);
@@ -199,12 +201,11 @@ fn named_in(elf: &Elf, contents: &[(Vec<u8>, Data)]) -> Vec<Option<SectionId>> {
 }
 
 fn set_kind(section: &mut Section, kind: SectionType) {
-    let size = section.content.size();
     section.kind = kind;
     if kind == elf::SHT_NOBITS {
-        section.content = Content::Absent { size };
+        section.make_placeholder();
     } else if !section.has_bytes() {
-        section.content = Data::repeat(0, size).into();
+        section.content = Data::repeat(0, section.content.size()).into();
     }
 }
 

@@ -1,10 +1,10 @@
 //! Section groups.
 
-use crate::model::records;
+use crate::encoding::records;
 use crate::{Context, Elf, Encoding, Error, Result, Section, SectionId};
 
 pub(crate) struct Group {
-    flags: u32,
+    pub(crate) flags: u32,
     pub(crate) members: Vec<SectionId>,
 }
 

@@ -3,11 +3,7 @@
 pub(crate) mod arithmetic;
 mod crel;
 pub(crate) mod group;
-pub(crate) mod notes;
+pub(crate) mod new_indices;
 pub(crate) mod relocations;
-pub(crate) mod strings;
 pub(crate) mod symbol_users;
 mod symbols;
-
-pub(crate) use symbols::EncodedSymbols;
-pub use symbols::{Definition, Symbol, SymbolId, SymbolTable};

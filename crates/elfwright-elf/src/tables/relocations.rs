@@ -7,8 +7,8 @@ use object::read::elf::{CrelIterator, FileHeader};
 use object::write::elf::Rel;
 
 use super::crel;
-use super::symbol_users::NewIndices;
-use crate::model::{for_class, records};
+use super::new_indices::NewIndices;
+use crate::encoding::{for_class, records};
 use crate::{
     ByteOrder, Class, Content, Context, Data, Elf, Encoding, Error, Header, Result, Section,
 };

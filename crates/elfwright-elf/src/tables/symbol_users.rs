@@ -1,14 +1,12 @@
 //! The sections that hold symbol indices: relocations, groups and `.llvm_addrsig`.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use object::elf::{self, SectionType};
 
-use super::relocations::{self, Relocations};
-use crate::{
-    Context, Data, Elf, Error, Header, Info, Printable, Result, Section, SectionId, SymbolTable,
-};
+use super::new_indices::{NewIndices, no_such_symbol};
+use super::relocations;
+use crate::{Context, Elf, Error, Header, Info, Result, Section, SectionId};
 
 const SHT_LLVM_ADDRSIG: SectionType = SectionType(0x6fff_4c03);
 /// It links to the symbol table, but names its symbols through relocations.
@@ -26,31 +24,6 @@ impl Elf {
                 && !is_loaded(section)
         };
         self.sections().filter(|(_, section)| uses_table(section)).map(|(id, _)| id).collect()
-    }
-
-    /// Removes the relocations and groups whose symbols are no longer in `table`.
-    pub(crate) fn drop_references(&mut self, table: &SymbolTable) -> Result<()> {
-        let header = self.header;
-        let mut emptied = HashSet::new();
-        for id in self.symbol_users() {
-            let section = &mut self[id];
-            let is_left = match section.info {
-                Info::Value(signature) if section.kind == elf::SHT_GROUP => {
-                    table.at(signature as usize).is_some()
-                }
-                _ if section.is_relocations() => {
-                    let mut relocations =
-                        Relocations::read(&header, section).in_section(&section.name)?;
-                    relocations.entries.retain(|entry| table.at(entry.r_sym as usize).is_some());
-                    let is_left = !relocations.entries.is_empty();
-                    section.content = relocations.encode(&header).into();
-                    is_left
-                }
-                _ => true,
-            };
-            emptied.extend((!is_left).then_some(id));
-        }
-        self.remove_sections(|id, _| emptied.contains(&id)).map(drop)
     }
 
     /// For each of `count` symbols, whether a relocation or a group needs it.
@@ -71,43 +44,6 @@ impl Elf {
             .in_section(&section.name)?;
         }
         Ok(needed)
-    }
-}
-
-fn no_such_symbol(index: u32) -> Error {
-    Error::malformed(format!("it names symbol {index}, which does not exist"))
-}
-
-/// The index that each symbol is to have.
-pub(crate) struct NewIndices {
-    /// By the old index; `None` for a symbol that is gone.
-    by_old: Vec<Option<u32>>,
-    /// The file as it was read, which still has the names of those.
-    original: Data,
-}
-
-impl NewIndices {
-    pub(crate) fn new(elf: &Elf, by_old: Vec<Option<u32>>) -> Arc<Self> {
-        Arc::new(Self { by_old, original: elf.original().clone() })
-    }
-
-    fn look_up(&self, old: u32) -> Result<Option<u32>> {
-        self.by_old.get(old as usize).copied().ok_or_else(|| no_such_symbol(old))
-    }
-
-    #[inline]
-    pub(super) fn require(&self, old: u32) -> Result<u32> {
-        self.look_up(old)?.ok_or_else(|| self.still_needed(old))
-    }
-
-    #[cold]
-    fn still_needed(&self, old: u32) -> Error {
-        let name = Elf::parse(self.original.clone()).ok().and_then(|original| {
-            let table = original.symbols().ok()?;
-            Some(Printable(original.display_name(&table, table.at(old as usize)?)).to_string())
-        });
-        let name = name.unwrap_or_else(|| old.to_string());
-        Error::refused(format!("it needs symbol {name}, which would be removed"))
     }
 }
 

@@ -65,7 +65,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
-    let args: Args = parse_as("addr2line", super::response_files::expand(arguments)?);
+    let args: Args = parse_as("addr2line", elfwright_objcopy::expand_response_files(arguments)?);
     let symbolizer = Symbolizer::open(&args.exe, &args.search.locator()?)?;
     let section = args.section.as_ref().map(|name| {
         let found = symbolizer.section_address(name.as_bytes());

@@ -2,10 +2,7 @@
 //! clap cannot read a command line as `getopt_long` does.
 
 use clap::{Arg, ArgAction, Command, ValueHint};
-
-use super::Tool;
-use super::arguments::version;
-use super::flags::{self, Action, Flag, Takes};
+use elfwright_objcopy::{Flag, Takes, Tool, supported_flags};
 
 pub(super) fn command(tool: Tool) -> Command {
     let (files, example) = match tool {
@@ -17,7 +14,6 @@ pub(super) fn command(tool: Tool) -> Command {
         Tool::EuStrip => (Arg::new("FILE").num_args(1..), "--remove-comment -f app.debug app"),
     };
     let name = tool.name();
-    let supported = flags::of(tool).filter(|flag| !matches!(flag.action, Action::Unsupported));
     Command::new(name)
         .disable_help_flag(true)
         .arg(
@@ -26,12 +22,8 @@ pub(super) fn command(tool: Tool) -> Command {
                 .value_hint(ValueHint::FilePath)
                 .help("Or @FILE, to read arguments"),
         )
-        .args(supported.map(option))
+        .args(supported_flags(tool).map(option))
         .after_help(format!("Example:\n  elfwright {name} {example}"))
-}
-
-pub(super) fn help(tool: Tool) -> String {
-    format!("{}\n{}", version(tool), command(tool).render_help())
 }
 
 fn option(flag: &Flag) -> Arg {

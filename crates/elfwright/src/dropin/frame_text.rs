@@ -27,5 +27,6 @@ pub(super) fn base_name(path: &str, is_wanted: bool) -> &str {
 pub(super) fn symbol_and_offset(text: &str) -> Option<(&str, u64)> {
     let (name, offset) = text.split_once('+').unwrap_or((text, "0"));
     let is_name = name.starts_with(|first: char| first.is_alphabetic() || "_.$".contains(first));
-    is_name.then_some((name.trim(), super::values::number(offset.trim().as_bytes()).ok()?))
+    is_name
+        .then_some((name.trim(), elfwright_objcopy::parse_number(offset.trim().as_bytes()).ok()?))
 }

@@ -1,29 +1,18 @@
 //! The drop-in front ends. Each follows the tool that it replaces, not the native conventions.
 
 mod addr2line;
-mod arguments;
 mod describe;
-mod eu_strip;
-mod flags;
+mod editors;
 mod frame_text;
 mod llvm_symbolizer;
-mod objcopy;
-mod request;
-mod response_files;
-mod rewrite;
-mod strip;
-mod targets;
-mod tool;
-mod values;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-pub(crate) use tool::Tool;
-
-use crate::terminal;
+use elfwright_objcopy::Invocation;
+pub(crate) use elfwright_objcopy::Tool;
 
 /// A tool that elfwright stands in for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,18 +40,25 @@ impl DropIn {
         }
     }
 
-    /// The tool that a command line calls for, by the program's name or as its verb, and its arguments.
-    pub(crate) fn called_by(arguments: &[OsString]) -> Option<(Self, &[OsString])> {
-        let (program, rest) = arguments.split_first()?;
+    /// Runs the tool that a whole command line calls for, by the program's name or as its verb.
+    /// Returns `None` if it calls for none.
+    pub(crate) fn run_if_called(command_line: &[OsString]) -> Option<anyhow::Result<ExitCode>> {
+        let (program, rest) = command_line.split_first()?;
         let program = Path::new(program).file_name()?.to_string_lossy();
         // Debian puts LLVM's version after the name.
         let program =
             program.trim_end_matches(|last: char| last.is_ascii_digit()).trim_end_matches('-');
         if let Some(tool) = Self::ALL.into_iter().find(|tool| program.ends_with(tool.name())) {
-            return Some((tool, rest));
+            return Some(tool.start(program, rest));
         }
         let (verb, rest) = rest.split_first()?;
-        Some((Self::ALL.into_iter().find(|tool| verb == tool.name())?, rest))
+        let tool = Self::ALL.into_iter().find(|tool| verb == tool.name())?;
+        Some(tool.start(tool.name(), rest))
+    }
+
+    fn start(self, program: &str, arguments: &[OsString]) -> anyhow::Result<ExitCode> {
+        elfwright_elf::signals::clean_up_on_signals();
+        self.run_as(program, arguments)
     }
 
     /// Its command line, for completions and man pages.
@@ -75,26 +71,14 @@ impl DropIn {
     }
 
     pub(crate) fn run(self, arguments: &[OsString]) -> anyhow::Result<ExitCode> {
+        self.run_as(self.name(), arguments)
+    }
+
+    fn run_as(self, program: &str, arguments: &[OsString]) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Editor(tool) => tool.run(arguments),
+            Self::Editor(tool) => editors::run(Invocation::named(tool, program), arguments),
             Self::Addr2line => addr2line::run(arguments),
             Self::LlvmSymbolizer => llvm_symbolizer::run(arguments),
-        }
-    }
-}
-
-impl Tool {
-    pub(crate) fn run(self, arguments: &[OsString]) -> anyhow::Result<ExitCode> {
-        let request = match arguments::parse(self, arguments)? {
-            arguments::Parsed::Answer(text) => {
-                return terminal::print(&text).map(|()| ExitCode::SUCCESS);
-            }
-            arguments::Parsed::Request(request) => *request,
-        };
-        match self {
-            Self::Objcopy => objcopy::run(request),
-            Self::Strip => strip::run(request),
-            Self::EuStrip => eu_strip::run(request),
         }
     }
 }

@@ -45,7 +45,6 @@ fn a_flag_that_is_not_supported_is_named() {
         ("-O pei-x86-64", "'pei-x86-64' is not supported"),
         ("--set-section-flags .data=bogus", "'bogus' is not one of"),
         ("--gap-fill=256", "--gap-fill: 256 is out of range"),
-        ("--dump-section .absent=out", "there is no section .absent"),
     ] {
         s.fails(format!("elfwright objcopy -S {flags} prog")).has(error);
     }

@@ -31,7 +31,7 @@ fn a_write_through_that_is_cut_short_leaves_the_finished_copy() {
     s.fails("strace -o trace -e inject=fallocate:error=ENOSPC elfwright strip prog")
         .has("No space left");
     s.sh("cmp prog orig");
-    s.fails("strace -o trace -e inject=ftruncate:error=EIO:when=2 elfwright strip prog")
+    s.fails("strace -o trace -P $PWD/prog -e inject=ftruncate:error=EIO elfwright strip prog")
         .has("prog.elfwright-new");
     s.sh("cmp prog.elfwright-new expected");
 }

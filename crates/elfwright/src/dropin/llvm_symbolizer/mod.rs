@@ -80,7 +80,7 @@ pub(super) struct Args {
     #[arg(long)]
     verbose: bool,
     /// Take this off each address
-    #[arg(long, value_name = "OFFSET", default_value = "0", value_parser = |text: &str| super::values::number(text.as_bytes()))]
+    #[arg(long, value_name = "OFFSET", default_value = "0", value_parser = |text: &str| elfwright_objcopy::parse_number(text.as_bytes()))]
     adjust_vma: u64,
     /// Accepted; these matter for Mach-O and PE only
     #[arg(long = "default-arch", alias = "dsym-hint", value_name = "VALUE")]
@@ -118,7 +118,10 @@ enum Style {
 pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let args: Args = parse_as(
         "llvm-symbolizer",
-        super::response_files::expand(arguments)?.into_iter().map(with_two_dashes).collect(),
+        elfwright_objcopy::expand_response_files(arguments)?
+            .into_iter()
+            .map(with_two_dashes)
+            .collect(),
     );
     crate::descriptors::allow_many();
     let locator = args.search.locator()?;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::dropin::values::number;
+use elfwright_objcopy::parse_number as number;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Command {

@@ -1,0 +1,64 @@
+//! Carries a request out.
+
+mod eu_strip;
+mod objcopy;
+
+use std::collections::HashSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::invocation::Tool;
+use crate::notice::{Notice, Notify};
+use crate::request::Request;
+use crate::rewrite::Rewrite;
+
+impl Request {
+    /// Does the work, on all threads of the current [`rayon`] pool, and returns the failures. One
+    /// bad file does not stop the others.
+    #[must_use]
+    pub fn run(&self, notify: &(dyn Fn(Notice) + Sync)) -> Vec<Error> {
+        match self.invocation.tool {
+            Tool::Objcopy => Vec::from_iter(objcopy::run(self, notify).err()),
+            Tool::Strip => for_each_file(self, notify, |file| file.edit()),
+            Tool::EuStrip => for_each_file(self, notify, eu_strip::run),
+        }
+    }
+
+    /// How many files it writes at once, besides the main output.
+    pub fn side_output_count(&self) -> usize {
+        self.options.dumps.len() + usize::from(self.options.dwo_file.is_some())
+    }
+}
+
+/// Does `work` once for each file, however many of its names are given.
+fn for_each_file(
+    request: &Request,
+    notify: Notify,
+    work: impl Fn(&Rewrite) -> Result<()> + Sync,
+) -> Vec<Error> {
+    let mut seen = HashSet::new();
+    let (mut plain, mut hard_linked) = (Vec::new(), Vec::new());
+    for path in &request.options.files {
+        match path.metadata() {
+            Ok(file) if !seen.insert((file.dev(), file.ino())) => {}
+            Ok(file) if file.nlink() > 1 => hard_linked.push(path.as_path()),
+            // Opening a file that is missing reports that.
+            _ => plain.push(path.as_path()),
+        }
+    }
+    let failure = |path: &&Path| {
+        let file = Rewrite::open(request, path, request.options.output.as_deref(), notify);
+        file.and_then(|file| work(&file)).err()
+    };
+    let mut failures: Vec<_> = match plain.len() {
+        ..=1 => plain.iter().filter_map(failure).collect(),
+        _ => plain.par_iter().with_max_len(1).filter_map(failure).collect(),
+    };
+    // These are locked. A thread that holds a lock must not take on another file, as it would in
+    // the pool: two runs could deadlock.
+    failures.extend(hard_linked.iter().filter_map(failure));
+    failures
+}
