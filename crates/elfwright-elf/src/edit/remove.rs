@@ -62,30 +62,22 @@ impl Elf {
         }
         if symbol_table.is_some_and(|id| self.section(id).is_none()) {
             self.symbols = None;
-            if self.is_debug_file() {
-                self.hollow_out_users_of(symbol_table);
-            }
         }
         self.mark_edited();
         Ok(removed)
-    }
-
-    /// A static program's debug file has `.rela.plt` only to name PLT entries by `.symtab`. Without
-    /// that table the relocations are invalid, and become a placeholder like other loaded sections.
-    fn hollow_out_users_of(&mut self, symbol_table: Option<SectionId>) {
-        for section in self.sections.iter_mut().flatten() {
-            if section.is_relocations() && section.link == symbol_table {
-                section.make_placeholder();
-            }
-        }
     }
 
     /// Pairs of a section and one that means nothing without it.
     fn dependencies(&self, symbol_table: Option<SectionId>) -> Vec<(SectionId, SectionId)> {
         let mut pairs = Vec::new();
         for (id, section) in self.sections() {
-            // What the loader reads stays, whatever it claims to depend on.
+            // What the loader reads stays, whatever it claims to depend on. No loader reads a debug
+            // file, where a static program's `.rela.plt` is invalid without the symbol table.
             if section.is_allocated() && !self.is_relocatable() {
+                if self.is_debug_file() && section.is_relocations() && section.link == symbol_table
+                {
+                    pairs.extend(symbol_table.map(|table| (table, id)));
+                }
                 continue;
             }
             pairs.extend(section.relocated().map(|target| (target, id)));

@@ -103,10 +103,6 @@ fn overlay(elf: &Elf, id: SectionId, was: Range<u64>, offset: u64, image: &mut I
         return;
     };
     match (&section.content, section.storage) {
-        (Content::Absent { .. }, _) if elf.origin.is_debug_file => {
-            image.write(offset, Data::repeat(0, size).into());
-            image.pin(id, offset);
-        }
         (Content::Plain(data), Storage::AsItIs) if data.len() == size => {
             image.pin(id, offset);
             if data.range_in(&elf.origin.data) != Some(was) {

@@ -74,6 +74,13 @@ fn holds(segment: &Segment, section: &SectionHeader) -> bool {
     if !section.sh_flags.contains(elf::SHF_ALLOC) {
         return segment.p_type != elf::PT_LOAD && section.sh_size > 0 && in_file == Some(true);
     }
+    // postject gives its notes no address. In a PIE, zero is the address of the file header.
+    if section.sh_type == elf::SHT_NOTE
+        && section.sh_addr == 0
+        && section.sh_offset != segment.p_offset
+    {
+        return false;
+    }
     // `.tbss` has an address, but takes room only in each thread's block.
     let is_tls = section.sh_flags.contains(elf::SHF_TLS);
     let is_right_kind =

@@ -51,11 +51,12 @@ fn check_removals(elf: &Elf, selection: &Selection) -> Result<()> {
 }
 
 /// eu-strip keeps the relocations of code and data, and so the symbols that they name. Kernel
-/// modules need them, as do programs that are linked with `--emit-relocs`.
+/// modules need them. Programs have some if they are static, or linked with `--emit-relocs`.
 fn needs_symbols(elf: &Elf, selection: &Selection) -> bool {
+    let table = elf.symbol_table_section();
     let relocates_what_stays = |section: &Section| {
         let target = section.relocated().and_then(|target| elf.section(target));
-        !section.is_allocated() && target.is_some_and(Section::is_allocated)
+        table.is_some() && section.link == table && target.is_some_and(Section::is_allocated)
     };
     elf.is_relocatable()
         || (!selection.omit_section_headers

@@ -1,11 +1,9 @@
 //! A table of flag sets, run by elfwright and by the peers on files for several machines.
 
-use std::collections::BTreeSet;
-
 use testkit::Sandbox;
 
 use crate::common::built_by;
-use crate::summary::summary;
+use crate::summary;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Peer {
@@ -116,10 +114,7 @@ fn compare(s: &Sandbox, gnu_prefix: &str) {
             let result = |program: String| {
                 let output = if tool == "strip" { "-o out" } else { "out" };
                 s.sh(format!("rm -f out; {program} {flags} {input} {output}"));
-                summary(&s.read("out"))
-                    .into_iter()
-                    .filter(|line| !is_deliberate(command, line))
-                    .collect::<BTreeSet<_>>()
+                s.read("out")
             };
             let ours = result(format!("elfwright {tool}"));
             // LLVM refuses the programs that GNU links for MIPS.
@@ -133,10 +128,8 @@ fn compare(s: &Sandbox, gnu_prefix: &str) {
                     format!("llvm-{tool}-22")
                 };
                 let theirs = result(peer.clone());
-                let lines = theirs.difference(&ours).take(4).map(|line| format!("  - {line}\n"));
-                let lines: String = lines
-                    .chain(ours.difference(&theirs).take(4).map(|line| format!("  + {line}\n")))
-                    .collect();
+                let lines =
+                    summary::differences(&theirs, &ours, |line| is_deliberate(command, line));
                 if !lines.is_empty() {
                     differences += &format!("{peer} {flags} {input}\n{lines}");
                 }

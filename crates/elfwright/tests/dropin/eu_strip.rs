@@ -7,7 +7,8 @@ use crate::common::{Questions, TARGETS, built_by, cross_built, with_program};
 #[test]
 fn it_leaves_the_sections_that_eu_strip_leaves() {
     let s = built_by(
-        "gcc -g prog.c -o prog; objcopy --add-section .extra=prog.c prog; gcc -g -c prog.c",
+        "gcc -g prog.c -o prog; objcopy --add-section .extra=prog.c prog; gcc -g -c prog.c
+         gcc -g -Wl,--emit-relocs prog.c -o relocated; gcc -g -static prog.c -o static",
     );
     for flags in [
         "",
@@ -17,7 +18,7 @@ fn it_leaves_the_sections_that_eu_strip_leaves() {
         "-g --remove-section=.ext*",
         "--keep-section=.symtab",
     ] {
-        for input in ["prog", "prog.o"] {
+        for input in ["prog", "prog.o", "relocated", "static"] {
             let names = |tool| {
                 s.sh(format!(
                     r"set -f; rm -f out.debug; {tool} {flags} -f out.debug -o out {input}
@@ -64,4 +65,15 @@ fn wrong_calls_change_nothing() {
     s.fails("elfwright eu-strip --reloc-debug-sections prog").has("needs -f");
     s.fails("elfwright eu-strip -f prog prog").has("one name");
     s.sh("cmp prog orig");
+}
+
+#[test]
+fn a_program_keeps_the_relocations_that_its_linker_emitted() {
+    let s = built_by("gcc -g -Wl,--emit-relocs prog.c -o prog");
+    let relocations =
+        |file| s.sh(format!("readelf -rW {file} | awk '/R_X86/ {{ print $1, $3, $5 }}'"));
+    s.sh("eu-strip -f theirs.debug -o theirs prog; elfwright eu-strip -f prog.debug prog; ./prog");
+    assert_eq!(&relocations("prog"), relocations("theirs").has("printf"));
+    s.sections("prog").has(".rela.text").lacks(".debug_info");
+    s.assert_gdb_lists("prog", "hidden_helper", "return twice(n)");
 }

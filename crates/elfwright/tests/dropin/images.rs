@@ -128,3 +128,46 @@ fn gaps_can_be_filled_in_an_elf_file() {
     s.sh("flags='--gap-fill 0xff --pad-to 0x20000'; elfwright objcopy $flags prog filled
           arm-linux-gnueabihf-objcopy -O binary $flags prog a; arm-linux-gnueabihf-objcopy -O binary filled b; cmp a b");
 }
+
+#[test]
+fn reading_stops_at_the_end_record() {
+    let s = built_by("touch prog");
+    let (ihex, srec) = (":020000001122CB\n:00000001FF\n", "S10500001122C7\nS9030000FC\n");
+    for (format, text) in [
+        ("ihex", format!("{ihex}:02000000AABB99\n")),
+        ("ihex", format!("{ihex}\x1a")),
+        ("ihex", ihex.replace('\n', "\r")),
+        ("srec", format!("{srec}S1050000AABB95\n")),
+        ("srec", format!("{srec}\x1a")),
+    ] {
+        s.write("image", &text);
+        assert_same_bytes(&s, "objcopy", &format!("-I {format} -O binary"), "image");
+    }
+}
+
+#[test]
+fn an_image_without_data_is_refused() {
+    let s = built_by("touch prog");
+    for (format, text) in [("ihex", ""), ("ihex", ":00000001FF\n"), ("srec", ""), ("srec", "\n")] {
+        s.write("image", text);
+        s.fails(format!("elfwright objcopy -I {format} -O binary image out"))
+            .has("no data records");
+    }
+    s.sh("test ! -e out");
+}
+
+#[test]
+fn conda_an_image_that_is_larger_than_the_buffers_comes_back_whole() {
+    let s = built_by("seq 150000 > prog");
+    for format in ["ihex", "srec", "verilog"] {
+        assert_same_bytes(
+            &s,
+            "$TOOLS/peers/bin/*-objcopy",
+            &format!("-I binary -O {format}"),
+            "prog",
+        );
+    }
+    s.sh("for format in ihex srec; do
+            objcopy -I binary -O $format prog text; elfwright objcopy -O binary text back; cmp back prog
+          done");
+}

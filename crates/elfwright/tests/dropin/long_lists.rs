@@ -55,3 +55,21 @@ fn a_long_table_of_relocations_is_renumbered_or_names_what_it_lacks() {
           cmp <(targets prog) <(targets orig)");
     s.fails("elfwright objcopy -R .gone prog").has("section .rela.data: it needs symbol last");
 }
+
+#[test]
+fn thousands_of_address_changes_each_move_their_section() {
+    let s = built_by(
+        r"seq 3000 | sed 's/.*/.section .s&x,\x22a\x22\n.byte 1/' | as -o s.o; ld -e0 s.o -o prog",
+    );
+    for pattern in [".s&x", "*s&[x]"] {
+        let run = s.exits(
+            0,
+            format!(
+                "seq 3001 | sed 's/.*/--change-section-address={pattern}=0x&0000/' > flags
+                 elfwright objcopy @flags prog out; readelf -SW out"
+            ),
+        );
+        run.stdout.has("0000000000770000").has("0000000030000000");
+        assert_eq!(run.stderr.has("s3001").lines().count(), 1);
+    }
+}

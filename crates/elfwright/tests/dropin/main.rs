@@ -5,12 +5,17 @@ mod common;
 
 mod archives;
 mod arguments;
+mod debug_files;
 mod differential;
 mod eu_strip;
+mod hardening;
 mod harm;
 mod images;
 mod in_place;
+mod llvm;
 mod long_lists;
 mod pipelines;
 mod sections;
+mod shared_notes;
 mod summary;
+mod toolchains;

@@ -15,6 +15,18 @@ pub(crate) fn summary(file: &[u8]) -> BTreeSet<String> {
     .unwrap()
 }
 
+/// The first few lines that only one of two files has; empty if they mean the same.
+pub(crate) fn differences(theirs: &[u8], ours: &[u8], is_ignored: impl Fn(&str) -> bool) -> String {
+    let (theirs, ours) = (summary(theirs), summary(ours));
+    let mut report = String::new();
+    for (sign, lines) in [('-', theirs.difference(&ours)), ('+', ours.difference(&theirs))] {
+        for line in lines.filter(|line| !is_ignored(line)).take(4) {
+            report += &format!("  {sign} {line}\n");
+        }
+    }
+    report
+}
+
 fn lines<H: FileHeader<Endian = Endianness>>(file: &[u8]) -> object::Result<BTreeSet<String>> {
     let header = H::parse(file)?;
     let order = header.endian()?;
