@@ -4,7 +4,8 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use memmap2::{Advice, Mmap, MmapOptions, MmapRaw};
+use memmap2::{Advice, Mmap, MmapMut, MmapOptions, MmapRaw};
+use rayon::prelude::*;
 
 use crate::codec::Decoder;
 use crate::{Content, Error, Result};
@@ -23,6 +24,7 @@ pub struct View(Backing);
 enum Backing {
     Read(Vec<u8>),
     Mapped(Mmap),
+    Copied(MmapMut),
     Inflating(Inflating),
 }
 
@@ -37,15 +39,12 @@ struct Inflating {
 impl View {
     /// Reads little or nothing yet.
     pub fn new(content: &Content) -> Result<Self> {
-        let cannot_map = |cause| Error::io("map a section", cause);
         let len = usize::try_from(content.size()).map_err(Error::unsupported)?;
         let location = content.stored().and_then(|data| data.location());
         Ok(Self(match (content, location) {
             _ if content.size() < MAP_FROM => Backing::Read(content.read()?.into_owned()),
             (Content::Compressed(compressed), _) => {
-                let memory =
-                    MmapOptions::new().len(len).no_reserve_swap().map_anon().map_err(cannot_map)?;
-                let _ = memory.advise(Advice::HugePage);
+                let memory = fresh_memory(content)?;
                 let decoder = Mutex::new(Ok(Decoder::new(compressed)?));
                 Backing::Inflating(Inflating {
                     memory: memory.into(),
@@ -62,11 +61,32 @@ impl View {
         }))
     }
 
+    /// Reads or inflates all of it now, on all threads, and maps no file.
+    pub fn load(content: &Content) -> Result<Self> {
+        const HUGE_PAGE: usize = 2 << 20;
+        match content {
+            Content::Plain(data) if data.len() >= HUGE_PAGE as u64 => {
+                let mut memory = fresh_memory(content)?;
+                memory.par_chunks_mut(HUGE_PAGE).enumerate().try_for_each(|(index, chunk)| {
+                    data.skip((index * HUGE_PAGE) as u64).copy_to(chunk)
+                })?;
+                Ok(Self(Backing::Copied(memory)))
+            }
+            Content::Compressed(_) => {
+                let view = Self::new(content)?;
+                view.all()?;
+                Ok(view)
+            }
+            _ => Ok(Self(Backing::Read(content.read()?.into_owned()))),
+        }
+    }
+
     /// The size of the whole content.
     pub fn size(&self) -> usize {
         match &self.0 {
             Backing::Read(bytes) => bytes.len(),
             Backing::Mapped(bytes) => bytes.len(),
+            Backing::Copied(bytes) => bytes.len(),
             Backing::Inflating(inflating) => inflating.memory.len(),
         }
     }
@@ -81,6 +101,7 @@ impl View {
         match &self.0 {
             Backing::Read(bytes) => Ok(bytes),
             Backing::Mapped(bytes) => Ok(bytes),
+            Backing::Copied(bytes) => Ok(bytes),
             Backing::Inflating(inflating) => inflating.prefix(len.min(self.size())),
         }
     }
@@ -89,6 +110,18 @@ impl View {
     pub fn all(&self) -> Result<&[u8]> {
         self.prefix(usize::MAX)
     }
+}
+
+fn cannot_map(cause: std::io::Error) -> Error {
+    Error::io("map a section", cause)
+}
+
+/// Room for `content`, in pages that are quick to fault in.
+fn fresh_memory(content: &Content) -> Result<MmapMut> {
+    let len = usize::try_from(content.size()).map_err(Error::unsupported)?;
+    let memory = MmapOptions::new().len(len).no_reserve_swap().map_anon().map_err(cannot_map)?;
+    let _ = memory.advise(Advice::HugePage);
+    Ok(memory)
 }
 
 impl Inflating {

@@ -1,0 +1,90 @@
+//! Where a program's code is, and so which addresses mean "nowhere".
+
+use elfwright_elf::{Definition, Elf, Section, abi};
+
+use crate::obstacle::Result;
+use crate::read::{AddressRange, Encoding};
+
+pub(crate) struct CodeMap {
+    /// None if no section is executable. Then nothing can be called dead.
+    lowest_code: Option<u64>,
+    /// The loaded sections below that.
+    data: Vec<AddressRange>,
+    at_zero: SymbolsAtZero,
+}
+
+/// What the symbols say about real code at address 0, where discarded functions also seem to be.
+#[derive(Default)]
+struct SymbolsAtZero {
+    sizes: Vec<u64>,
+    next_function: Option<u64>,
+}
+
+impl CodeMap {
+    pub(crate) fn new(elf: &Elf) -> Result<Self> {
+        let sections = elf.sections().map(|(_, section)| section);
+        let loaded =
+            sections.filter(|section| section.is_allocated() && section.content.size() > 0);
+        let lowest_code = loaded.clone().filter(|it| is_code(it)).map(|code| code.address).min();
+        let data = (loaded.filter(|section| Some(section.address) < lowest_code))
+            .map(|section| AddressRange::with_length(section.address, section.content.size()))
+            .collect();
+        let at_zero = if lowest_code == Some(0) {
+            SymbolsAtZero::read(elf)?
+        } else {
+            SymbolsAtZero::default()
+        };
+        Ok(Self { lowest_code, data, at_zero })
+    }
+
+    /// Whether a linker writes `address` for code that it discarded: 0, 1, -1 or -2, or with gold
+    /// the code's offset in its section.
+    pub(crate) fn is_nowhere(&self, address: u64, encoding: Encoding) -> bool {
+        let Some(lowest_code) = self.lowest_code else { return false };
+        let is_data = || self.data.iter().any(|data| (data.start..data.end).contains(&address));
+        address >= encoding.max_address() - 1
+            || (address < lowest_code && (address <= 1 || !is_data()))
+    }
+
+    /// Whether the symbols show that this function at 0 is not the one that is really there.
+    pub(crate) fn lies_over_other_code(&self, function: AddressRange) -> bool {
+        let SymbolsAtZero { sizes, next_function } = &self.at_zero;
+        let holds_next_function = next_function.is_some_and(|next| next < function.end);
+        function.start == 0
+            && !sizes.contains(&function.end)
+            && (!sizes.is_empty() || holds_next_function)
+    }
+
+    /// Whether a variable at this address is still in the program, as far as can be told.
+    pub(crate) fn may_hold_data(&self, address: u64, encoding: Encoding) -> bool {
+        let is_loaded = self.lowest_code == Some(0) || self.data.iter().any(|data| data.start == 0);
+        if address == 0 { is_loaded } else { !self.is_nowhere(address, encoding) }
+    }
+}
+
+fn is_code(section: &Section) -> bool {
+    section.flags.contains(abi::SHF_EXECINSTR)
+}
+
+impl SymbolsAtZero {
+    fn read(elf: &Elf) -> Result<Self> {
+        let mut found = Self::default();
+        for (_, symbol) in elf.symbols()?.iter() {
+            let Definition::Section(section) = symbol.definition else { continue };
+            let is_function = symbol.kind == abi::STT_FUNC;
+            if !elf.section(section).is_some_and(is_code) {
+                continue;
+            }
+            // The lowest bit of a function's symbol may select Thumb or microMIPS.
+            match symbol.value {
+                0 | 1 if symbol.size > 0 => found.sizes.push(symbol.size),
+                2.. if is_function => {
+                    let next = found.next_function.get_or_insert(symbol.value);
+                    *next = symbol.value.min(*next);
+                }
+                _ => {}
+            }
+        }
+        Ok(found)
+    }
+}

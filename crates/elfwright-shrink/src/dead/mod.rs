@@ -1,0 +1,90 @@
+//! Finds the functions that are described but are not in the program.
+//!
+//! A linker does not edit DWARF. It gives a function that it discards an address that means
+//! "nowhere", or the address of the copy that it kept.
+
+mod code_map;
+mod repeats;
+
+use foldhash::HashSet;
+
+pub(crate) use code_map::CodeMap;
+
+use crate::obstacle::Result;
+use crate::read::{AddressRange, Dwarf, Position};
+
+/// One range of one function's code.
+#[derive(Clone, Copy)]
+pub(crate) struct FunctionRange {
+    pub(crate) function: Position,
+    pub(crate) range: AddressRange,
+    pub(crate) is_discarded: bool,
+}
+
+/// Whether to drop the second and later descriptions of one copy of a function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Repeats {
+    Drop,
+    Keep,
+}
+
+/// The dead code of one unit.
+#[derive(Default)]
+pub(crate) struct DeadCode {
+    discarded: HashSet<Position>,
+    repeated: HashSet<Position>,
+    /// The ranges of those functions, unless one that stays might share them.
+    ranges: HashSet<AddressRange>,
+}
+
+impl DeadCode {
+    /// `functions` has the ranges of each unit's functions.
+    pub(crate) fn find(
+        dwarf: &Dwarf,
+        functions: &[&[FunctionRange]],
+        repeats: Repeats,
+    ) -> Result<Vec<Self>> {
+        let repeated = match repeats {
+            Repeats::Drop => repeats::find(dwarf, functions)?,
+            Repeats::Keep => HashSet::default(),
+        };
+        Ok(functions.iter().map(|functions| Self::of_unit(functions, &repeated)).collect())
+    }
+
+    fn of_unit(functions: &[FunctionRange], repeated: &HashSet<Position>) -> Self {
+        let mut dead = Self::default();
+        let mut live_ends = Vec::new();
+        for &FunctionRange { function, range, is_discarded } in functions {
+            if is_discarded {
+                dead.discarded.insert(function);
+            } else if repeated.contains(&function) {
+                dead.repeated.insert(function);
+            } else {
+                live_ends.push(range.end);
+                continue;
+            }
+            dead.ranges.insert(range);
+        }
+        if !dead.is_empty() {
+            live_ends.sort_unstable();
+            dead.ranges.retain(|range| live_ends.binary_search(&range.end).is_err());
+        }
+        dead
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.discarded.is_empty() && self.repeated.is_empty()
+    }
+
+    pub(crate) fn has_function(&self, function: Position) -> bool {
+        self.discarded.contains(&function) || self.is_repeat(function)
+    }
+
+    pub(crate) fn is_repeat(&self, function: Position) -> bool {
+        self.repeated.contains(&function)
+    }
+
+    pub(crate) fn has_range(&self, range: AddressRange) -> bool {
+        self.ranges.contains(&range)
+    }
+}

@@ -1,0 +1,190 @@
+//! What units could share, as a graph, and which of it is the same.
+//!
+//! A *node* is a type, a namespace, a declaration, an abstract function or a variable with no
+//! address, together with the entries that are *inside* it: members, parameters, enumerators. What
+//! one unit may mention and another leave out (member functions, nested types, all that is in a
+//! namespace) is not inside its parent, but a node of its own. An *edge* is a reference.
+
+mod classes;
+mod dialect;
+mod first_guess;
+mod joins;
+mod names;
+mod nodes;
+mod placement;
+mod refine;
+mod scan;
+mod shape;
+mod users;
+
+use std::sync::atomic::AtomicU64;
+
+pub(crate) use classes::{ClassId, Classes, Definitions};
+pub(crate) use dialect::{DialectId, Dialects};
+pub(crate) use placement::{Class, Placement, SharedUnitId};
+pub(crate) use scan::{Findings, scan};
+
+use crate::read::Position;
+
+/// Numbers the nodes of all units, in the order of the input.
+pub(crate) type NodeId = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum NodeKind {
+    Namespace,
+    /// A struct, class, union or enumeration.
+    Aggregate,
+    /// Any other type, or a `using` declaration in a class.
+    Derived,
+    Function,
+    Variable,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(crate) struct Marks: u8 {
+        /// It means something in its own unit only, and merges with nothing.
+        const PRIVATE = 1;
+        const DECLARATION = 1 << 1;
+        /// An aggregate whose name says which type it is. Its summary is that name.
+        const NAMED = 1 << 2;
+        const HOLDS_TYPES = 1 << 3;
+        const USED_BY_LIVE_CODE = 1 << 4;
+        const USED_BY_DEAD_CODE = 1 << 5;
+        /// It gives its name and scope to code or data of this unit.
+        const NAMES_CODE = 1 << 6;
+        /// An inline namespace.
+        const EXPORTS_NAMES = 1 << 7;
+    }
+}
+
+const NO_PARENT: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Node {
+    pub(crate) start: Position,
+    /// After its last child.
+    pub(crate) end: Position,
+    /// An index among the nodes of its unit.
+    parent: u32,
+    first_edge: u32,
+    edge_count: u32,
+    /// Itself and those inside it.
+    pub(crate) entry_count: u32,
+    pub(crate) kind: NodeKind,
+    pub(crate) marks: Marks,
+}
+
+impl Node {
+    pub(crate) fn parent(&self) -> Option<usize> {
+        (self.parent != NO_PARENT).then_some(self.parent as usize)
+    }
+
+    pub(crate) fn has(&self, marks: Marks) -> bool {
+        self.marks.intersects(marks)
+    }
+
+    pub(crate) fn is_abstract_function(&self) -> bool {
+        self.kind == NodeKind::Function && !self.has(Marks::DECLARATION)
+    }
+
+    /// Whether it is an abstract function that only discarded code was made from.
+    pub(crate) fn is_dead(&self) -> bool {
+        self.is_abstract_function()
+            && self.has(Marks::USED_BY_DEAD_CODE)
+            && !self.has(Marks::USED_BY_LIVE_CODE | Marks::HOLDS_TYPES)
+    }
+
+    /// Whether it may have joined a definition.
+    pub(crate) fn is_named_declaration(&self) -> bool {
+        self.marks.contains(Marks::NAMED | Marks::DECLARATION)
+    }
+
+    fn is_named_definition(&self) -> bool {
+        self.has(Marks::NAMED) && !self.has(Marks::DECLARATION)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct UnitGraph {
+    /// The id of the first node.
+    pub(crate) base: NodeId,
+    /// In the order of the input, so a parent comes before its children.
+    pub(crate) nodes: Vec<Node>,
+    edges: Vec<NodeId>,
+    /// For each node, a hash of all that it says but where its references lead.
+    shapes: Vec<u128>,
+    /// For each node, what a first guess takes a reference to it for. Zero until it is worked out.
+    summaries: Vec<AtomicU64>,
+}
+
+impl UnitGraph {
+    fn edges_of(&self, node: &Node) -> &[NodeId] {
+        &self.edges[node.first_edge as usize..][..node.edge_count as usize]
+    }
+
+    pub(crate) fn parent_of(&self, node: &Node) -> Option<NodeId> {
+        node.parent().map(|parent| self.base + parent as u32)
+    }
+
+    /// All that a node's meaning depends on: its scope, and what it refers to.
+    fn targets_of(&self, node: &Node) -> impl Iterator<Item = NodeId> {
+        self.parent_of(node).into_iter().chain(self.edges_of(node).iter().copied())
+    }
+
+    fn ids(&self) -> std::ops::Range<NodeId> {
+        self.base..self.base + self.nodes.len() as u32
+    }
+
+    /// The index of the first node after this one and its children.
+    #[inline]
+    pub(crate) fn node_after(&self, index: usize) -> usize {
+        let end = self.nodes[index].end;
+        index + 1 + self.nodes[index + 1..].iter().take_while(|node| node.start < end).count()
+    }
+
+    /// The index of the node that the entry at `position` is, or is inside of.
+    pub(crate) fn node_holding(&self, position: Position) -> Option<usize> {
+        let mut index = self.nodes.partition_point(|node| node.start <= position).checked_sub(1)?;
+        while self.nodes[index].end <= position {
+            index = self.nodes[index].parent()?;
+        }
+        let node = &self.nodes[index];
+        (node.kind != NodeKind::Namespace || node.start == position).then_some(index)
+    }
+}
+
+pub(crate) struct Graph {
+    /// One for each unit of the input.
+    pub(crate) units: Vec<UnitGraph>,
+    /// The edges between units, as the target and the node that refers to it, in order.
+    foreign_edges: Vec<(NodeId, NodeId)>,
+}
+
+impl Graph {
+    /// The index of a node's unit.
+    pub(crate) fn unit_of(&self, id: NodeId) -> usize {
+        self.units.partition_point(|unit| unit.base <= id) - 1
+    }
+
+    pub(crate) fn node(&self, id: NodeId) -> (&UnitGraph, &Node) {
+        let unit = &self.units[self.unit_of(id)];
+        (unit, &unit.nodes[(id - unit.base) as usize])
+    }
+
+    /// Frees all that only deciding needs.
+    pub(crate) fn forget_edges(&mut self) {
+        for unit in &mut self.units {
+            (unit.edges, unit.summaries) = Default::default();
+        }
+    }
+}
+
+/// Folds `value` into `hash`. It is for telling a handful of candidates apart.
+#[inline]
+fn mix(hash: u64, value: u64) -> u64 {
+    const ODD_CONSTANTS: [u64; 2] = [0x9e37_79b9_7f4a_7c15, 0xd6e8_feb8_6659_fd93];
+    let product =
+        u128::from(hash.rotate_left(23) ^ value ^ ODD_CONSTANTS[0]) * u128::from(ODD_CONSTANTS[1]);
+    (product >> 64) as u64 ^ product as u64
+}

@@ -1,0 +1,332 @@
+//! Builds the nodes of one unit, as the scan meets their entries.
+#![expect(non_upper_case_globals, reason = "DWARF's own names")]
+
+use std::sync::atomic::AtomicU64;
+
+use gimli::constants::*;
+use twox_hash::{XxHash3_64, XxHash3_128};
+
+use super::shape::{Coordinates, Noticed, Speller};
+use super::{Marks, NO_PARENT, Node, NodeKind, UnitGraph, mix};
+use crate::obstacle::{Obstacle, Result};
+use crate::read::{Abbreviation, Entries, Position, Traits, Unit, is_aggregate, is_type};
+
+/// Namespaces and classes are written by recursion.
+const MAX_NESTING: usize = 256;
+
+/// The kind of node that an entry in a unit, a namespace or an aggregate is, if any.
+#[inline]
+pub(super) fn node_kind(abbreviation: &Abbreviation, is_in_aggregate: bool) -> Option<NodeKind> {
+    match abbreviation.tag {
+        _ if abbreviation.has(Traits::IS_PLACED) => None,
+        DW_TAG_member if is_in_aggregate && abbreviation.has(Traits::HAS_DECLARATION) => {
+            Some(NodeKind::Variable)
+        }
+        DW_TAG_subprogram => Some(NodeKind::Function),
+        DW_TAG_variable => Some(NodeKind::Variable),
+        DW_TAG_namespace if !is_in_aggregate => Some(NodeKind::Namespace),
+        // Anywhere else it says what this very unit sees.
+        DW_TAG_imported_declaration if is_in_aggregate => Some(NodeKind::Derived),
+        tag if is_aggregate(tag) => Some(NodeKind::Aggregate),
+        tag => is_type(tag).then_some(NodeKind::Derived),
+    }
+}
+
+/// A node whose last child has not been met yet.
+struct Open {
+    index: u32,
+    spelling_start: usize,
+    references_start: usize,
+    coordinates: Coordinates,
+    /// A hash of its name and those of its scopes, if each of them has one.
+    full_name: Option<u64>,
+    names_its_arguments: bool,
+    line_and_column: [u64; 2],
+}
+
+/// An entry that is a node or is inside one.
+#[derive(Clone, Copy)]
+struct Listed {
+    node: u32,
+    /// How many of the node's entries come before it.
+    ordinal: u32,
+}
+
+/// An edge that leads to another unit.
+pub(super) struct ForeignEdge {
+    pub(super) node: u32,
+    pub(super) edge: u32,
+    pub(super) target: Position,
+}
+
+pub(super) struct NodeBuilder<'u, 'a> {
+    unit: &'u Unit<'a>,
+    /// Whether nothing of this unit may be shared.
+    is_private: bool,
+    /// Its edges are positions until the unit ends.
+    graph: UnitGraph,
+    speller: Speller,
+    open: Vec<Open>,
+    listed: Vec<Listed>,
+    /// A bit for each byte of the unit, set where one of `listed` starts.
+    starts: Vec<u64>,
+    /// How many bits are set before each word of `starts`.
+    ranks: Vec<u32>,
+    /// Each node that has a specification or an abstract origin, with that.
+    origins: Vec<(u32, Position)>,
+}
+
+impl<'u, 'a> NodeBuilder<'u, 'a> {
+    pub(super) fn new(unit: &'u Unit<'a>, is_private: bool) -> Self {
+        Self {
+            unit,
+            is_private,
+            graph: UnitGraph::default(),
+            speller: Speller::default(),
+            open: Vec::new(),
+            listed: Vec::with_capacity(unit.bytes.len() / 8),
+            starts: vec![0; unit.bytes.len().div_ceil(64)],
+            ranks: Vec::new(),
+            origins: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    fn list(&mut self, position: Position, listed: Listed) {
+        let offset = (position - self.unit.start) as usize;
+        self.starts[offset / 64] |= 1 << (offset % 64);
+        self.listed.push(listed);
+    }
+
+    /// Reads a node's own entry.
+    #[inline]
+    pub(super) fn open(
+        &mut self,
+        entries: &mut Entries<'_, 'a>,
+        position: Position,
+        abbreviation: &Abbreviation,
+        kind: NodeKind,
+    ) -> Result<()> {
+        if self.open.len() == MAX_NESTING {
+            return Err(Obstacle::past_limit("a scope that is nested 256 deep"));
+        }
+        let index = self.graph.nodes.len() as u32;
+        let coordinates = match kind {
+            NodeKind::Function | NodeKind::Variable => Coordinates::Count,
+            _ => Coordinates::DoNotCount,
+        };
+        let (spelling_start, references_start) =
+            (self.speller.bytes.len(), self.speller.references.len());
+        let noticed = self.speller.add_entry(self.unit, entries, abbreviation, coordinates)?;
+        let full_name = self.full_name(kind, abbreviation.tag, &noticed);
+
+        let mut marks = Marks::empty();
+        marks.set(Marks::PRIVATE, self.is_private || is_private(kind, abbreviation, &noticed));
+        marks.set(Marks::DECLARATION, noticed.is_declaration);
+        marks.set(Marks::EXPORTS_NAMES, noticed.exports_names);
+        let is_more_than_declared = noticed.is_declaration && noticed.says_more_than_name;
+        let is_named = kind == NodeKind::Aggregate && full_name.is_some() && !is_more_than_declared;
+        marks.set(Marks::NAMED, is_named);
+        self.graph.nodes.push(Node {
+            start: position,
+            end: position,
+            parent: self.open.last().map_or(NO_PARENT, |parent| parent.index),
+            first_edge: 0,
+            edge_count: 0,
+            entry_count: 1,
+            kind,
+            marks,
+        });
+        self.graph.shapes.push(0);
+        self.graph.summaries.push(AtomicU64::new(0));
+        self.list(position, Listed { node: index, ordinal: 0 });
+        self.origins.extend(noticed.origin.map(|origin| (index, origin)));
+        self.open.push(Open {
+            index,
+            spelling_start,
+            references_start,
+            coordinates,
+            full_name,
+            names_its_arguments: noticed.is_declaration
+                && noticed.name.is_some_and(|name| name.ends_with(b">")),
+            line_and_column: noticed.line_and_column,
+        });
+        Ok(())
+    }
+
+    fn full_name(&self, kind: NodeKind, tag: DwTag, noticed: &Noticed) -> Option<u64> {
+        if !matches!(kind, NodeKind::Namespace | NodeKind::Aggregate) || noticed.origin.is_some() {
+            return None;
+        }
+        let scope = self.open.last().map_or(Some(0), |parent| parent.full_name)?;
+        // gcc calls each closure type `<lambda(…)>`.
+        let name = noticed.name.filter(|name| !name.starts_with(b"<"))?;
+        let tag = if tag == DW_TAG_class_type { DW_TAG_structure_type } else { tag };
+        Some(XxHash3_64::oneshot_with_seed(mix(scope, tag.0.into()), name))
+    }
+
+    /// Reads an entry that is inside the innermost open node.
+    #[inline]
+    pub(super) fn add_inside(
+        &mut self,
+        entries: &mut Entries<'_, 'a>,
+        position: Position,
+        abbreviation: &Abbreviation,
+    ) -> Result<()> {
+        let &Open { index, coordinates, .. } = self.open.last().expect("a node is open");
+        let noticed = self.speller.add_entry(self.unit, entries, abbreviation, coordinates)?;
+        let node = &mut self.graph.nodes[index as usize];
+        if noticed.is_tied_to_unit {
+            node.marks |= Marks::PRIVATE;
+        }
+        if node.kind == NodeKind::Function && is_type(abbreviation.tag) {
+            node.marks |= Marks::HOLDS_TYPES;
+        }
+        let ordinal = node.entry_count;
+        node.entry_count += 1;
+        self.list(position, Listed { node: index, ordinal });
+        if !abbreviation.has_children() {
+            self.speller.end_children();
+        }
+        Ok(())
+    }
+
+    pub(super) fn end_children_inside(&mut self) {
+        self.speller.end_children();
+    }
+
+    /// Notes that the innermost open node has code inside it.
+    pub(super) fn holds_code(&mut self) {
+        let index = self.open.last().expect("a node is open").index;
+        self.graph.nodes[index as usize].marks |= Marks::PRIVATE | Marks::HOLDS_TYPES;
+    }
+
+    #[inline]
+    pub(super) fn close(&mut self, end: Position) {
+        let open = self.open.pop().expect("a node is open");
+        let node = &mut self.graph.nodes[open.index as usize];
+        if node.kind == NodeKind::Aggregate && open.full_name.is_none() && node.entry_count == 1 {
+            // Nothing but its place tells one empty closure type from the next.
+            self.speller.add_coordinates(open.line_and_column);
+        }
+        if node.has(Marks::DECLARATION) && node.entry_count > 1 && !open.names_its_arguments {
+            // With `-gsimple-template-names`, all instances of a template have one name.
+            node.marks -= Marks::NAMED;
+        }
+        let Speller { bytes, references, .. } = &mut self.speller;
+        let shape = XxHash3_128::oneshot(&bytes[open.spelling_start..]);
+        bytes.truncate(open.spelling_start);
+        node.end = end;
+        node.first_edge = self.graph.edges.len() as u32;
+        node.edge_count = (references.len() - open.references_start) as u32;
+        self.graph.edges.extend_from_slice(&references[open.references_start..]);
+        references.truncate(open.references_start);
+
+        self.graph.shapes[open.index as usize] = shape;
+        if node.kind != NodeKind::Derived {
+            let summary = open.full_name.unwrap_or(shape as u64);
+            *self.graph.summaries[open.index as usize].get_mut() = summary.max(1);
+        }
+    }
+
+    /// Must be called once all nodes are closed, and before any is looked up.
+    pub(super) fn index_entries(&mut self) {
+        let mut count = 0;
+        self.ranks.extend(self.starts.iter().map(|word| {
+            count += word.count_ones();
+            count - word.count_ones()
+        }));
+    }
+
+    #[inline]
+    fn listed_at(&self, position: Position) -> Option<Listed> {
+        let offset = position.checked_sub(self.unit.start)? as usize;
+        let (word, bit) = (*self.starts.get(offset / 64)?, 1u64 << (offset % 64));
+        let rank = self.ranks[offset / 64] + (word & (bit - 1)).count_ones();
+        (word & bit != 0).then(|| self.listed[rank as usize])
+    }
+
+    /// Marks the node that holds `position`, and returns whether there is one.
+    pub(super) fn mark(&mut self, position: Position, marks: Marks) -> bool {
+        let Some(listed) = self.listed_at(position) else { return false };
+        self.graph.nodes[listed.node as usize].marks |= marks;
+        true
+    }
+
+    /// Makes the edges within the unit indices of nodes. The others are for the caller to fill in.
+    pub(super) fn finish(mut self) -> (UnitGraph, Vec<ForeignEdge>) {
+        self.mark_names_of_code();
+        let mut foreign = Vec::new();
+        for index in 0..self.graph.nodes.len() {
+            let Node { first_edge, edge_count, .. } = self.graph.nodes[index];
+            for edge in first_edge..first_edge + edge_count {
+                self.resolve_edge(index, edge, &mut foreign);
+            }
+            let parent = self.graph.nodes[index].parent();
+            if parent.is_some_and(|parent| self.graph.nodes[parent].has(Marks::PRIVATE)) {
+                self.graph.nodes[index].marks |= Marks::PRIVATE;
+            }
+        }
+        self.graph.nodes.shrink_to_fit();
+        self.graph.edges.shrink_to_fit();
+        self.graph.shapes.shrink_to_fit();
+        self.graph.summaries.shrink_to_fit();
+        (self.graph, foreign)
+    }
+
+    #[inline]
+    fn resolve_edge(&mut self, index: usize, edge: u32, foreign: &mut Vec<ForeignEdge>) {
+        let target = std::mem::replace(&mut self.graph.edges[edge as usize], index as u32);
+        match self.listed_at(target) {
+            Some(Listed { node, ordinal: 0 }) => self.graph.edges[edge as usize] = node,
+            // A declaration that joins a definition has other entries inside it afterwards.
+            Some(Listed { node, .. }) if self.graph.nodes[node as usize].is_named_declaration() => {
+                self.graph.nodes[index].marks |= Marks::PRIVATE;
+            }
+            Some(Listed { node, ordinal }) => {
+                self.graph.edges[edge as usize] = node;
+                let nth = edge - self.graph.nodes[index].first_edge;
+                self.graph.shapes[index] ^= u128::from(mix(mix(0, nth.into()), ordinal.into()));
+            }
+            None if self.unit.contains(target) => self.graph.nodes[index].marks |= Marks::PRIVATE,
+            None => foreign.push(ForeignEdge { node: index as u32, edge, target }),
+        }
+    }
+
+    /// Hands [`Marks::NAMES_CODE`] from each abstract function on to the end of its chain of
+    /// origins, which is the entry that stands in the function's scope.
+    fn mark_names_of_code(&mut self) {
+        for node in &mut self.graph.nodes {
+            if node.is_abstract_function() && !node.is_dead() {
+                node.marks |= Marks::NAMES_CODE;
+            }
+        }
+        for &(index, origin) in &self.origins {
+            let Some(Listed { node: origin, .. }) = self.listed_at(origin) else { continue };
+            let nodes = &mut self.graph.nodes;
+            if nodes[index as usize].kind == NodeKind::Aggregate {
+                // Its definition is not listed under its name, so that name could mislead.
+                nodes[origin as usize].marks |= Marks::PRIVATE;
+            } else if nodes[index as usize].has(Marks::NAMES_CODE) {
+                nodes[origin as usize].marks |= Marks::NAMES_CODE;
+            }
+        }
+        for &(index, origin) in &self.origins {
+            if self.unit.contains(origin) {
+                self.graph.nodes[index as usize].marks -= Marks::NAMES_CODE;
+            }
+        }
+    }
+}
+
+fn is_private(kind: NodeKind, abbreviation: &Abbreviation, noticed: &Noticed) -> bool {
+    let is_bare = noticed.name.is_none() && !abbreviation.has_children();
+    noticed.is_tied_to_unit
+        || match kind {
+            NodeKind::Namespace => noticed.name.is_none(),
+            NodeKind::Aggregate => noticed.origin.is_some(),
+            // It only says that this unit has the function, as the reminders that we write do.
+            NodeKind::Function => is_bare && abbreviation.attribute_count() == 1,
+            NodeKind::Derived | NodeKind::Variable => false,
+        }
+}

@@ -1,0 +1,179 @@
+//! Decides which classes are shared, and in which unit.
+//!
+//! A class is shared if it has several nodes, if it is a member of a shared class, or if a shared
+//! class refers to it. So no shared unit refers to a compile unit, which gdb would have to read too.
+
+use super::names::outvoted;
+use super::{ClassId, Classes, DialectId, Dialects, Findings, Graph, Marks, NodeId, NodeKind};
+use crate::obstacle::Result;
+use crate::read::{Dwarf, UnitKind};
+
+/// One of the two partial units of a dialect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct SharedUnitId {
+    pub(crate) dialect: DialectId,
+    /// Every unit of the dialect imports the main one. None imports the annex, which has the
+    /// outvoted classes that shared ones refer to.
+    pub(crate) is_annex: bool,
+}
+
+impl SharedUnitId {
+    pub(crate) fn main(dialect: DialectId) -> Self {
+        Self { dialect, is_annex: false }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Class {
+    /// The node that is written for all. None if the class has lost its nodes.
+    pub(crate) first: Option<NodeId>,
+    pub(super) instances: u32,
+    pub(super) dialect: DialectId,
+    pub(super) parent: Option<ClassId>,
+    /// Whether the parent is an aggregate.
+    pub(super) is_member: bool,
+    pub(crate) is_namespace: bool,
+    is_declaration: bool,
+    pub(crate) is_outvoted: bool,
+    is_shared: bool,
+    is_in_annex: bool,
+    /// Numbers the entries of all shared classes. Those inside it follow.
+    pub(crate) first_entry: u32,
+}
+
+impl Class {
+    /// The unit that it is shared in.
+    pub(crate) fn home(&self) -> Option<SharedUnitId> {
+        self.is_shared.then_some(SharedUnitId { dialect: self.dialect, is_annex: self.is_in_annex })
+    }
+}
+
+pub(crate) struct Placement {
+    classes: Vec<Class>,
+    /// Each shared class, after its parent, in the order of the input.
+    shared: Vec<(Option<ClassId>, ClassId)>,
+    /// Those that have anything in them, in order.
+    pub(crate) shared_units: Vec<SharedUnitId>,
+    pub(crate) shared_entry_count: u32,
+}
+
+impl Placement {
+    pub(crate) fn decide(
+        dwarf: &Dwarf,
+        graph: &Graph,
+        classes: &Classes,
+        dialects: &Dialects,
+        findings: &[Findings],
+    ) -> Result<Self> {
+        let mut table = describe(dwarf, graph, classes, dialects);
+        for class in outvoted(dwarf, graph, &table, findings)? {
+            table[class].is_outvoted = true;
+        }
+        let mut in_order: Vec<_> = (table.iter().zip(0..))
+            .filter_map(|(class, id)| Some((class.parent, class.first?, ClassId(id))))
+            .collect();
+        in_order.sort_unstable();
+        let children = in_order.into_iter().map(|(parent, _, class)| (parent, class)).collect();
+
+        let mut placement = Self {
+            classes: table,
+            shared: children,
+            shared_units: Vec::new(),
+            shared_entry_count: 0,
+        };
+        placement.share_what_is_reached(graph, classes);
+        let table = &placement.classes;
+        placement.shared.retain(|(_, class)| table[class.index()].is_shared);
+        placement.assign_homes(graph, None, false);
+        placement.shared_units.sort_unstable();
+        Ok(placement)
+    }
+
+    /// None for [`ClassId::PRIVATE`].
+    #[inline]
+    pub(crate) fn class(&self, id: ClassId) -> Option<&Class> {
+        self.classes.get(id.index())
+    }
+
+    /// The shared classes in `parent`, or at the top.
+    pub(crate) fn children(
+        &self,
+        parent: Option<ClassId>,
+    ) -> impl Iterator<Item = ClassId> + use<'_> {
+        self.shared[self.range_of_children(parent)].iter().map(|&(_, class)| class)
+    }
+
+    fn range_of_children(&self, parent: Option<ClassId>) -> std::ops::Range<usize> {
+        let start = self.shared.partition_point(|&(other, _)| other < parent);
+        start
+            ..start + self.shared[start..].iter().take_while(|&&(other, _)| other == parent).count()
+    }
+
+    fn share_what_is_reached(&mut self, graph: &Graph, classes: &Classes) {
+        let is_worth_sharing = |class: &Class| {
+            class.instances > 1 && !class.is_member && !class.is_namespace && !class.is_outvoted
+        };
+        let mut pending: Vec<_> = self.shared.iter().map(|&(_, class)| class).collect();
+        pending.retain(|class| is_worth_sharing(&self.classes[class.index()]));
+        while let Some(id) = pending.pop() {
+            let class = &mut self.classes[id.index()];
+            if std::mem::replace(&mut class.is_shared, true) {
+                continue;
+            }
+            let (unit, node) = graph.node(class.first.expect("a class that is reached has a node"));
+            pending.extend(unit.targets_of(node).map(|target| classes.of(target)));
+            if node.kind == NodeKind::Aggregate {
+                let is_wanted = |member: &ClassId| {
+                    let member = &self.classes[member.index()];
+                    !member.is_outvoted && member.instances > 0
+                };
+                pending.extend(self.children(Some(id)).filter(is_wanted));
+            }
+        }
+    }
+
+    fn assign_homes(&mut self, graph: &Graph, parent: Option<ClassId>, is_parent_in_annex: bool) {
+        for index in self.range_of_children(parent) {
+            let id = self.shared[index].1;
+            let class = &mut self.classes[id.index()];
+            class.is_in_annex =
+                if class.is_member { is_parent_in_annex } else { class.is_outvoted };
+            class.first_entry = self.shared_entry_count;
+            let (_, node) = graph.node(class.first.expect("a shared class has a node"));
+            self.shared_entry_count += node.entry_count;
+            let home = class.home().expect("it is shared");
+            if !self.shared_units.contains(&home) {
+                self.shared_units.push(home);
+            }
+            if matches!(node.kind, NodeKind::Namespace | NodeKind::Aggregate) {
+                self.assign_homes(graph, Some(id), home.is_annex);
+            }
+        }
+    }
+}
+
+fn describe(dwarf: &Dwarf, graph: &Graph, classes: &Classes, dialects: &Dialects) -> Vec<Class> {
+    let mut table = vec![Class::default(); classes.count];
+    for (index, unit) in graph.units.iter().enumerate() {
+        let Some(dialect) = dialects.of_unit[index] else { continue };
+        // What is in a partial unit stands for the copies that dwz has merged.
+        let weight = if dwarf.units[index].kind == UnitKind::Partial { 2 } else { 1 };
+        for (id, node) in unit.ids().zip(&unit.nodes) {
+            let Some(class) = table.get_mut(classes.of(id).index()) else { continue };
+            if !node.is_dead() {
+                class.instances += weight;
+            }
+            let is_declaration = node.has(Marks::DECLARATION);
+            if class.first.is_none() || (class.is_declaration && !is_declaration) {
+                let parent_kind = node.parent().map(|parent| unit.nodes[parent].kind);
+                class.first = Some(id);
+                class.dialect = dialect;
+                class.parent = unit.parent_of(node).map(|parent| classes.of(parent));
+                class.is_member = parent_kind == Some(NodeKind::Aggregate);
+                class.is_namespace = node.kind == NodeKind::Namespace;
+                class.is_declaration = is_declaration;
+            }
+        }
+    }
+    table
+}

@@ -1,0 +1,192 @@
+//! Spells out what an entry says in a way that does not depend on its unit or its forms, for hashing.
+#![expect(non_upper_case_globals, reason = "DWARF's own names")]
+
+use gimli::constants::*;
+
+use crate::obstacle::Result;
+use crate::read::{Abbreviation, Entries, Operations, Position, Unit, Value, is_plain_number};
+
+/// Whether two entries must have been declared at one place to be the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Coordinates {
+    /// As for a function, whose copies take their file and line from it.
+    Count,
+    /// As for a type, which may be declared by whichever header comes first.
+    DoNotCount,
+}
+
+/// What was noticed in an entry on the way.
+#[derive(Default)]
+pub(super) struct Noticed<'a> {
+    pub(super) name: Option<&'a [u8]>,
+    pub(super) origin: Option<Position>,
+    pub(super) line_and_column: [u64; 2],
+    pub(super) is_declaration: bool,
+    pub(super) exports_names: bool,
+    /// Whether it has a size or a signature, which a definition of its name might contradict.
+    pub(super) says_more_than_name: bool,
+    pub(super) is_tied_to_unit: bool,
+}
+
+/// Keeps values of different kinds apart.
+#[derive(Clone, Copy)]
+enum Sort {
+    Entry,
+    Number,
+    Negative,
+    Flag,
+    Text,
+    Reference,
+    Bytes,
+}
+
+/// The spellings and references of the nodes that are open, the innermost last.
+#[derive(Default)]
+pub(super) struct Speller {
+    pub(super) bytes: Vec<u8>,
+    pub(super) references: Vec<Position>,
+    /// The identity of each file of the unit, or zero if it has not been needed yet.
+    files: Vec<u64>,
+}
+
+impl Speller {
+    pub(super) fn end_children(&mut self) {
+        self.put(DW_AT_null, Sort::Flag, 0);
+    }
+
+    pub(super) fn add_coordinates(&mut self, [line, column]: [u64; 2]) {
+        self.put(DW_AT_decl_line, Sort::Number, line);
+        self.put(DW_AT_decl_column, Sort::Number, column);
+    }
+
+    #[inline(always)]
+    fn put(&mut self, name: DwAt, sort: Sort, number: u64) {
+        let mut record = [0; 11];
+        record[..2].copy_from_slice(&name.0.to_le_bytes());
+        record[2] = sort as u8;
+        record[3..].copy_from_slice(&number.to_le_bytes());
+        self.bytes.extend_from_slice(&record);
+    }
+
+    #[inline(always)]
+    fn put_bytes(&mut self, name: DwAt, sort: Sort, bytes: &[u8]) {
+        self.put(name, sort, bytes.len() as u64);
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    /// Reads the attributes of the entry that `entries` is at.
+    #[inline(always)]
+    pub(super) fn add_entry<'a>(
+        &mut self,
+        unit: &Unit<'a>,
+        entries: &mut Entries<'_, 'a>,
+        abbreviation: &Abbreviation,
+        coordinates: Coordinates,
+    ) -> Result<Noticed<'a>> {
+        let mut noticed = Noticed::default();
+        self.put(DW_AT_null, Sort::Entry, abbreviation.tag.0.into());
+        entries.for_each(
+            abbreviation,
+            #[inline(always)]
+            |attribute| {
+                let name = attribute.name;
+                match attribute.value {
+                    Value::Constant(form, number) => match name {
+                        DW_AT_decl_file | DW_AT_call_file if coordinates == Coordinates::Count => {
+                            let identity = self.file_identity(unit, number)?;
+                            self.put(name, Sort::Number, identity);
+                        }
+                        DW_AT_decl_line | DW_AT_decl_column | DW_AT_decl_file
+                            if coordinates == Coordinates::DoNotCount =>
+                        {
+                            if name != DW_AT_decl_file {
+                                noticed.line_and_column[usize::from(name == DW_AT_decl_column)] =
+                                    number;
+                            }
+                        }
+                        _ => {
+                            noticed.says_more_than_name |= name == DW_AT_byte_size;
+                            self.add_constant(name, form, number);
+                        }
+                    },
+                    Value::Reference(target) => {
+                        if matches!(name, DW_AT_specification | DW_AT_abstract_origin) {
+                            noticed.origin = Some(target);
+                        }
+                        self.put(name, Sort::Reference, 0);
+                        self.references.push(target);
+                    }
+                    Value::Text(text) => {
+                        let text = text.bytes()?;
+                        if name == DW_AT_name {
+                            noticed.name = Some(text);
+                        }
+                        self.put_bytes(name, Sort::Text, text);
+                    }
+                    Value::Flag(is_set) => {
+                        noticed.is_declaration |= name == DW_AT_declaration && is_set;
+                        noticed.exports_names |= name == DW_AT_export_symbols && is_set;
+                        self.put(name, Sort::Flag, is_set.into());
+                    }
+                    value => self.add_rare_value(unit, name, value, &mut noticed)?,
+                }
+                Ok(())
+            },
+        )?;
+        Ok(noticed)
+    }
+
+    /// A reader may take a number whose top bit is set for a negative one, so then the form counts.
+    #[inline(always)]
+    fn add_constant(&mut self, name: DwAt, form: DwForm, number: u64) {
+        let top_bit = match form {
+            DW_FORM_data1 => 7,
+            DW_FORM_data2 => 15,
+            DW_FORM_data4 => 31,
+            _ => 63,
+        };
+        if number >> top_bit != 0 && !is_plain_number(name) {
+            let form = if form == DW_FORM_implicit_const { DW_FORM_sdata } else { form };
+            self.put(name, Sort::Negative, form.0.into());
+        }
+        self.put(name, Sort::Number, number);
+    }
+
+    fn add_rare_value<'a>(
+        &mut self,
+        unit: &Unit,
+        name: DwAt,
+        value: Value<'a>,
+        noticed: &mut Noticed<'a>,
+    ) -> Result<()> {
+        match value {
+            Value::Expression(bytes) => {
+                noticed.is_tied_to_unit |=
+                    !Operations::new(bytes, unit.encoding).is_self_contained()?;
+                self.put_bytes(name, Sort::Bytes, bytes);
+            }
+            Value::Block(bytes) => self.put_bytes(name, Sort::Bytes, bytes),
+            Value::Opaque(form, bytes) => {
+                if name == DW_AT_name {
+                    noticed.name = Some(bytes);
+                }
+                noticed.says_more_than_name |= name == DW_AT_signature;
+                self.put(name, Sort::Number, form.0.into());
+                self.put_bytes(name, Sort::Bytes, bytes);
+            }
+            _ => noticed.is_tied_to_unit = true,
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn file_identity(&mut self, unit: &Unit, number: u64) -> Result<u64> {
+        if let Some(&identity @ 1..) = self.files.get(number as usize) {
+            return Ok(identity);
+        }
+        let Some(file) = unit.file(number)? else { return Ok(0) };
+        self.files.resize(unit.files()?.len(), 0);
+        self.files[number as usize] = file.identity(unit.root.folder);
+        Ok(self.files[number as usize])
+    }
+}

@@ -1,0 +1,185 @@
+//! All units of a build, with each skeleton replaced by its split unit.
+#![expect(non_upper_case_globals, reason = "DWARF's own names")]
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use gimli::constants::*;
+
+use super::abbreviations::Abbreviations;
+use super::entry::{Entry, Value};
+use super::sections::{Sections, Tables};
+use super::split;
+use super::unit::{Position, Unit, UnitKind, UnitSection};
+use crate::obstacle::{Obstacle, ObstacleKind, Result, try_each};
+
+/// A real chain is a copy of a function, its abstract function and their declaration.
+const MAX_ORIGINS: usize = 16;
+
+pub(crate) struct Dwarf<'a> {
+    /// In the order in which they are written.
+    pub(crate) units: Vec<Unit<'a>>,
+    /// The program's own.
+    pub(crate) tables: Tables<'a>,
+    /// The start and the index of each unit, in the order of their positions.
+    by_position: Vec<(Position, usize)>,
+}
+
+impl<'a> Dwarf<'a> {
+    pub(crate) fn read(program: &'a Sections, split_files: &'a [Sections]) -> Result<Self> {
+        let tables = program.tables()?;
+        let (info, types) = (program.only(".debug_info")?, program.only(".debug_types")?);
+        let mut end = advance(advance(0, info.len())?, types.len())?;
+        let mut units = Unit::all_in(tables.cursor(info), UnitSection::Info, 0, tables)?;
+        units.extend(Unit::all_in(
+            tables.cursor(types),
+            UnitSection::Types,
+            info.len() as u32,
+            tables,
+        )?);
+        let mut units = read_roots(units)?;
+
+        if units.iter().any(|unit| unit.root.split_id.is_some()) {
+            units = fold_in(units, split_files)?;
+        }
+        for unit in units.iter_mut().filter(|unit| unit.is_split) {
+            unit.start = end;
+            end = advance(end, unit.bytes.len())?;
+        }
+        let mut by_position: Vec<_> =
+            units.iter().enumerate().map(|(index, unit)| (unit.start, index)).collect();
+        by_position.sort_unstable();
+        Ok(Self { units, tables, by_position })
+    }
+
+    /// The index of the unit that holds `position`.
+    pub(crate) fn unit_at(&self, position: Position) -> Result<usize> {
+        let after = self.by_position.partition_point(|&(start, _)| start <= position);
+        let found = self.by_position[..after].last().map(|&(_, index)| index);
+        found
+            .filter(|&index| self.units[index].contains(position))
+            .ok_or_else(|| Obstacle::damaged(format_args!("no unit holds {position:#x}")))
+    }
+
+    /// Visits the entries that `entry` takes attributes from, the nearest first.
+    pub(crate) fn for_each_origin(
+        &self,
+        entry: &Entry<'a>,
+        mut visit: impl FnMut(&Unit<'a>, &Entry<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let mut next = entry.origin();
+        let mut origin = Entry::default();
+        for _ in 0..MAX_ORIGINS {
+            let Some(position) = next else { return Ok(()) };
+            let unit = &self.units[self.unit_at(position)?];
+            unit.read_entry(position, &mut origin)?;
+            visit(unit, &origin)?;
+            next = origin.origin();
+        }
+        Err(Obstacle::damaged("an entry is its own origin"))
+    }
+}
+
+fn advance(position: Position, len: usize) -> Result<Position> {
+    let end = Position::try_from(len).ok().and_then(|len| position.checked_add(len));
+    end.ok_or_else(|| Obstacle::past_limit("more than 4 GiB of units"))
+}
+
+/// Gives each unit its abbreviations, and reads its first entry.
+fn read_roots(units: Vec<Unit<'_>>) -> Result<Vec<Unit<'_>>> {
+    let key = |unit: &Unit| unit.abbreviation_bytes.as_ptr().addr();
+    let mut seen = HashSet::default();
+    let first_users: Vec<_> = units.iter().filter(|unit| seen.insert(key(unit))).collect();
+    let tables = try_each(first_users, |unit| {
+        let table = Abbreviations::parse(unit.abbreviation_bytes).map_err(|it| it.at(unit))?;
+        Ok((key(unit), Arc::new(table)))
+    })?;
+    let tables: HashMap<_, _> = tables.into_iter().collect();
+    try_each(units, |mut unit| {
+        unit.abbreviations = tables[&key(&unit)].clone();
+        read_root(&mut unit).map_err(|obstacle| obstacle.at(&unit))?;
+        Ok(unit)
+    })
+}
+
+fn read_root(unit: &mut Unit) -> Result<()> {
+    // The bases may come after the attributes that need them, so the entry is read twice.
+    let entry = unit.entry(unit.root_position())?;
+    let root = &mut unit.root;
+    for attribute in &entry.attributes {
+        let (Value::Offset(number) | Value::Constant(_, number)) = attribute.value else {
+            continue;
+        };
+        match attribute.name {
+            DW_AT_str_offsets_base => root.string_offsets_base = number,
+            DW_AT_addr_base | DW_AT_GNU_addr_base => root.address_base = number,
+            DW_AT_loclists_base => root.location_lists_base = number,
+            DW_AT_rnglists_base => root.range_lists_base = number,
+            DW_AT_GNU_ranges_base => root.split_ranges_base = number,
+            DW_AT_GNU_dwo_id => root.split_id = Some(number),
+            DW_AT_language => root.language = u16::try_from(number).ok().map(DwLang),
+            DW_AT_stmt_list => {
+                root.line_table = Some(unit.tables.cursor(unit.tables.line).at(number)?.rest);
+            }
+            _ => {}
+        }
+    }
+    let entry = unit.entry(unit.root_position())?;
+    let own_text = |name| match entry.get(name) {
+        Some(Value::Text(text)) => text.bytes(),
+        _ => Ok(&[][..]),
+    };
+    unit.root.producer = own_text(DW_AT_producer)?;
+    unit.root.folder = own_text(DW_AT_comp_dir)?;
+    if let Some(low) = entry.get(DW_AT_low_pc).filter(|_| !unit.is_split) {
+        unit.root.base_address = unit.address(low)?;
+    }
+    if entry.tag == DW_TAG_partial_unit {
+        unit.kind = UnitKind::Partial;
+    }
+    Ok(())
+}
+
+/// Puts each split unit in the place of its skeleton, and their type units at the end.
+fn fold_in<'a>(units: Vec<Unit<'a>>, split_files: &'a [Sections]) -> Result<Vec<Unit<'a>>> {
+    let files = try_each(split_files, |file| read_roots(split::units(file)?))?;
+    let mut by_id = HashMap::default();
+    for (file, units) in files.iter().enumerate() {
+        for unit in units {
+            if let Some(id) = unit.root.split_id {
+                by_id.entry(id).or_insert((file, unit));
+            }
+        }
+    }
+
+    let mut is_used = vec![false; files.len()];
+    let mut folded = Vec::with_capacity(units.len());
+    for unit in units {
+        let Some(id) = unit.root.split_id else {
+            folded.push(unit);
+            continue;
+        };
+        let Some(&(file, split_unit)) = by_id.get(&id) else {
+            let what = format_args!("no .dwo or .dwp file has the rest of {unit}");
+            return Err(Obstacle::new(ObstacleKind::MissingPart, what));
+        };
+        if split_unit.encoding != unit.encoding {
+            return Err(Obstacle::unknown("a split unit of another version").at(unit));
+        }
+        is_used[file] = true;
+        folded.push(split_unit.clone().with_skeleton(unit));
+    }
+
+    let signature = |unit: &Unit| match unit.kind {
+        UnitKind::Type { signature, .. } => Some(signature),
+        _ => None,
+    };
+    let mut signatures: HashSet<_> = folded.iter().filter_map(signature).collect();
+    let used_files = files.into_iter().zip(is_used).filter(|&(_, is_used)| is_used);
+    for unit in used_files.flat_map(|(units, _)| units) {
+        if signature(&unit).is_some_and(|signature| signatures.insert(signature)) {
+            folded.push(unit);
+        }
+    }
+    Ok(folded)
+}

@@ -1,0 +1,28 @@
+//! Reads DWARF for rewriting: every byte is accounted for, and anything unknown is an obstacle.
+//!
+//! Entries, expressions and lists are decoded here and not by gimli, because the rewriter needs
+//! their raw bytes, and must skip most of them at the speed of memory.
+
+mod abbreviations;
+mod cursor;
+mod dwarf;
+mod entry;
+mod expression;
+mod files;
+mod ranges;
+mod sections;
+mod split;
+mod unit;
+mod vocabulary;
+
+pub(crate) use abbreviations::{Abbreviation, Traits};
+pub(crate) use cursor::{Cursor, Encoding};
+pub(crate) use dwarf::Dwarf;
+pub(crate) use entry::{Attribute, Entries, Entry, Value};
+pub(crate) use expression::{Operand, Operations};
+pub(crate) use ranges::{AddressRange, RangeEntries, RangeEntryKind, ranges_of};
+pub(crate) use sections::Sections;
+pub(crate) use unit::{Position, Unit, UnitKind};
+pub(crate) use vocabulary::{
+    Language, is_aggregate, is_location, is_plain_number, is_type, places_code,
+};

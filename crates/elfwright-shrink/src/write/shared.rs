@@ -1,0 +1,191 @@
+//! Writes a partial unit of shared classes, each from its first node.
+
+use foldhash::HashSet;
+use gimli::constants::{
+    DW_AT_comp_dir, DW_AT_language, DW_AT_producer, DW_AT_stmt_list, DW_TAG_partial_unit,
+};
+
+use super::buffer::Link;
+use super::encoder::{Batch, Encoder, Source, Surroundings};
+use super::node_walk::{NodeWalk, Step};
+use super::shared_files::SharedFiles;
+use super::targets::{Destination, SharedEntries, Target, no_entry_at};
+use crate::graph::{Class, ClassId, NodeKind, SharedUnitId};
+use crate::obstacle::Result;
+use crate::plan::Plan;
+use crate::read::{Entry, Position, Unit, UnitKind};
+
+pub(super) fn write<'a>(
+    surroundings: Surroundings<'_, 'a>,
+    id: SharedUnitId,
+    batch: &mut Batch<'a>,
+) -> Result<()> {
+    let plan = surroundings.plan;
+    let model = &plan.dwarf.units[plan.dialects.first_units[id.dialect]];
+    let mut encoder = Encoder::new(surroundings, batch, model.encoding, UnitKind::Partial);
+    // Unlike dwz's, it has a language and a producer: lldb needs the first, and gdb both.
+    encoder.begin_entry(DW_TAG_partial_unit, true);
+    encoder.text(DW_AT_producer, model.root.producer);
+    encoder.number(DW_AT_language, model.root.language.expect("a dialect has one").0.into());
+    if !model.root.folder.is_empty() {
+        encoder.text(DW_AT_comp_dir, model.root.folder);
+    }
+    encoder.section_offset(DW_AT_stmt_list, Some(Link::IntoLineTable), 0);
+    encoder.end_entry();
+
+    let files = SharedFiles::new(model.root.folder);
+    let destination =
+        SharedDestination { plan, id, unit: 0, entries: SharedEntries::default(), files };
+    let mut writer = SharedWriter {
+        plan,
+        id,
+        encoder,
+        destination,
+        entry: Entry::default(),
+        offsets: Vec::new(),
+    };
+    writer.write_scope(None)?;
+    let line_table = writer.destination.files.line_table(model.encoding);
+    writer.encoder.finish(Source::Shared(id), writer.offsets, line_table);
+    Ok(())
+}
+
+struct SharedWriter<'w, 'a> {
+    plan: &'w Plan<'w, 'a>,
+    id: SharedUnitId,
+    encoder: Encoder<'w, 'a>,
+    destination: SharedDestination<'w, 'a>,
+    entry: Entry<'a>,
+    offsets: Vec<(u32, u32)>,
+}
+
+impl<'w, 'a> SharedWriter<'w, 'a> {
+    fn class(&self, id: ClassId) -> &'w Class {
+        self.plan.placement.class(id).expect("it is shared")
+    }
+
+    /// The indices of the unit and the node that a class is written from.
+    fn first_node(&self, id: ClassId) -> (usize, usize) {
+        let first = self.class(id).first.expect("a shared class has a node");
+        let unit = self.plan.graph.unit_of(first);
+        (unit, (first - self.plan.graph.units[unit].base) as usize)
+    }
+
+    /// Whether a class in a namespace is written to this unit. A namespace may be in both.
+    fn belongs_here(&self, id: ClassId) -> bool {
+        let class = self.class(id);
+        class.home() == Some(self.id)
+            || (class.is_namespace
+                && self.plan.placement.children(Some(id)).any(|child| self.belongs_here(child)))
+    }
+
+    /// Writes the children of the unit or of a namespace.
+    fn write_scope(&mut self, scope: Option<ClassId>) -> Result<()> {
+        for id in self.plan.placement.children(scope) {
+            if !self.belongs_here(id) {
+                continue;
+            }
+            let (unit, node) = self.first_node(id);
+            let result = match self.plan.graph.units[unit].nodes[node].kind {
+                NodeKind::Namespace => self.write_namespace(id, unit, node),
+                _ => self.write_class(id).map_err(|it| it.at(&self.plan.dwarf.units[unit])),
+            };
+            result?;
+        }
+        self.encoder.end_children();
+        Ok(())
+    }
+
+    fn write_namespace(&mut self, id: ClassId, unit: usize, node: usize) -> Result<()> {
+        let start = self.plan.graph.units[unit].nodes[node].start;
+        self.plan.dwarf.units[unit].read_entry(start, &mut self.entry)?;
+        self.entry.has_children = true;
+        let offset = self.write_entry(unit)?;
+        if self.class(id).home() == Some(self.id) {
+            self.offsets.push((self.class(id).first_entry, offset));
+        }
+        self.write_scope(Some(id))
+    }
+
+    fn write_entry(&mut self, unit: usize) -> Result<u32> {
+        self.destination.unit = unit;
+        self.encoder.entry(&self.plan.dwarf.units[unit], &self.entry, &mut self.destination)
+    }
+
+    /// The members that the first node has keep their order. Those of other nodes follow.
+    fn write_class(&mut self, id: ClassId) -> Result<()> {
+        let plan = self.plan;
+        let (unit, node) = self.first_node(id);
+        let graph = &plan.graph.units[unit];
+        let is_aggregate = graph.nodes[node].kind == NodeKind::Aggregate;
+        let members =
+            if is_aggregate { plan.placement.children(Some(id)).collect() } else { Vec::new() };
+        let mut written = HashSet::default();
+        let mut has_children = !members.is_empty();
+
+        self.destination.entries.clear();
+        let mut walk = NodeWalk::new(&plan.dwarf.units[unit], graph, node);
+        while let Some(step) = walk.next()? {
+            match step {
+                Step::Entry { position, abbreviation, ordinal } => {
+                    walk.entries.read(position, abbreviation, &mut self.entry)?;
+                    if ordinal == 0 {
+                        has_children |= self.entry.has_children;
+                        self.entry.has_children = has_children;
+                    }
+                    let offset = self.write_entry(unit)?;
+                    self.offsets.push((self.class(id).first_entry + ordinal, offset));
+                }
+                Step::Child(child) => {
+                    let member = plan.classes.of(graph.base + child as u32);
+                    let class = plan.placement.class(member);
+                    if class.is_some_and(|it| it.home().is_some() && !it.is_outvoted)
+                        && written.insert(member)
+                    {
+                        self.write_class(member)?;
+                    }
+                }
+                Step::EndOfChildren => self.encoder.end_children(),
+            }
+        }
+        for member in members.into_iter().filter(|member| !written.contains(member)) {
+            self.write_class(member)?;
+        }
+        if has_children {
+            self.encoder.end_children();
+        }
+        Ok(())
+    }
+}
+
+struct SharedDestination<'w, 'a> {
+    plan: &'w Plan<'w, 'a>,
+    id: SharedUnitId,
+    /// The unit that the entry which is being written comes from.
+    unit: usize,
+    entries: SharedEntries,
+    files: SharedFiles<'a>,
+}
+
+impl<'a> Destination<'a> for SharedDestination<'_, 'a> {
+    #[inline]
+    fn target(&mut self, position: Position) -> Result<Target> {
+        let plan = self.plan;
+        let is_near = plan.dwarf.units[self.unit].contains(position);
+        let unit = if is_near { self.unit } else { plan.dwarf.unit_at(position)? };
+        let node =
+            plan.graph.units[unit].node_holding(position).ok_or_else(|| no_entry_at(position))?;
+        let class = plan.class_of(unit, node).expect("what a shared class refers to is shared");
+        let number = self.entries.number(plan, (unit, node), class, position)?;
+        Ok(if class.home() == Some(self.id) {
+            Target::SharedHere(number)
+        } else {
+            Target::Shared(number)
+        })
+    }
+
+    #[inline]
+    fn file(&mut self, unit: &Unit<'a>, number: u64) -> Result<u64> {
+        self.files.number(unit, number)
+    }
+}
