@@ -2,6 +2,8 @@
 
 mod bench;
 mod chart;
+mod cycles;
+mod features;
 mod fuzz;
 mod lint;
 mod process;
@@ -22,6 +24,10 @@ enum Task {
     Chart,
     /// Lint the shell scripts and the GitHub workflow
     Lint,
+    /// Check that no modules of a crate depend on each other
+    Cycles,
+    /// Check that each library builds with no feature, and with each alone
+    Features,
     /// Fuzz the parsers, under a memory cap
     Fuzz(fuzz::Args),
     /// Take copies of real ELF files and archives through each edit and back
@@ -35,6 +41,8 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => args.run(),
         Task::Chart => chart::run(),
         Task::Lint => lint::run(),
+        Task::Cycles => cycles::check(),
+        Task::Features => features::run(),
         Task::Fuzz(args) => args.run(),
         Task::Sweep(args) => args.run(),
     }

@@ -47,7 +47,7 @@ impl FileKind {
                 Self::MachO
             }
             // Java classes share this magic, but follow it with a version of 45 or more.
-            [0xca, 0xfe, 0xba, 0xbe | 0xbf, 0, 0, 0, ..45] => Self::MachO,
+            [0xca, 0xfe, 0xba, 0xbe | 0xbf, 0, 0, 0, 0..45] => Self::MachO,
             [0, b'a', b's', b'm', ..] => Self::Wasm,
             [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Self::Bitcode,
             [b':', ref digits @ ..] if is_hex(digits) => Self::IntelHex,

@@ -3,6 +3,7 @@
 mod descriptors;
 mod dropin;
 mod lookup;
+mod store_options;
 mod terminal;
 mod verbs;
 

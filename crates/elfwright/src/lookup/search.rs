@@ -6,8 +6,8 @@ use std::sync::Arc;
 use elfwright_locate::Locator;
 use elfwright_store::{Client, FetchOptions, Location};
 
+use crate::store_options::{CredentialOptions, location};
 use crate::terminal;
-use crate::verbs::store_options::{CredentialOptions, location};
 
 #[derive(clap::Args)]
 pub(crate) struct SearchOptions {

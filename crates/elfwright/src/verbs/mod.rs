@@ -13,7 +13,6 @@ mod merge;
 mod publish;
 mod serve;
 mod split;
-pub(crate) mod store_options;
 mod summary;
 mod symbolize;
 

@@ -10,9 +10,9 @@ use indicatif::HumanBytes;
 use serde::Serialize;
 
 use super::debug_options::{SharedDebugOptions, warn_of_losses};
-use super::store_options::StoreOptions;
 use super::summary::{self, Done};
 use crate::lookup::DebugDirs;
+use crate::store_options::StoreOptions;
 use crate::terminal::{self, ResultFormat, count};
 
 /// Store debug files by build ID, for `serve` and `symbolize`

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use elfwright_store::{ServeOptions, Server};
 
-use super::store_options::StoreOptions;
+use crate::store_options::StoreOptions;
 use crate::terminal;
 
 /// Serve a store to gdb, LLVM, elfutils and profilers, as a debuginfod server

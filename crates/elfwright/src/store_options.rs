@@ -25,7 +25,7 @@ pub(crate) fn location() -> impl TypedValueParser<Value = Location> {
 }
 
 impl StoreOptions {
-    pub(super) fn open(self) -> elfwright_store::Result<Store> {
+    pub(crate) fn open(self) -> elfwright_store::Result<Store> {
         Store::new(self.store, self.credentials.validated())
     }
 }
