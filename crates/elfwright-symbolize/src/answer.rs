@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::address::FileAddress;
+use crate::demangler::Demangler;
 use crate::reason::Reason;
 
 /// The frames at an address, and why they are not complete if they are not.
@@ -11,14 +13,14 @@ pub struct Answer {
     pub frames: Vec<Frame>,
     /// Always there if there are no frames, or the innermost lacks a function, a file or a line.
     pub reason: Option<Reason>,
-    /// Whether the outermost function has a fuller name among the symbols.
-    pub(crate) lacks_scope: bool,
+    /// Whether the DWARF gave the outermost function a name without its namespace and class.
+    pub(crate) has_bare_name: bool,
 }
 
 /// One function, real or inlined, and a place in it. A number that is not known is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Frame {
-    /// The name as the linker knows it; see [`demangle`](crate::demangle).
+    /// The name as the linker knows it; see [`readable_function`](Self::readable_function).
     pub function: Option<Arc<str>>,
     /// The name as it is in the source, without its scope.
     pub short_name: Option<Arc<str>>,
@@ -35,7 +37,7 @@ pub struct Frame {
     /// The line of that.
     pub start_line: u32,
     /// Where the function's code starts, if that is in one piece or has a symbol.
-    pub start_address: Option<u64>,
+    pub start_address: Option<FileAddress>,
 }
 
 /// A variable or a parameter.
@@ -55,6 +57,21 @@ pub struct Variable {
     pub frame_offset: Option<i64>,
     /// What HWAddressSanitizer adds to the frame's tag for it.
     pub tag_offset: Option<u64>,
+}
+
+impl Answer {
+    /// Whether a symbol may name the outermost function better than it is named now.
+    pub(crate) fn needs_symbol_name(&self) -> bool {
+        self.has_bare_name || self.frames.last().is_none_or(|frame| frame.function.is_none())
+    }
+}
+
+impl Frame {
+    /// The function's name, which is demangled if there is a demangler.
+    pub fn readable_function(&self, demangler: Option<&Demangler>) -> Option<Arc<str>> {
+        let name = self.function.as_ref()?;
+        Some(demangler.map_or_else(|| name.clone(), |demangler| demangler.demangle(name)))
+    }
 }
 
 impl From<Reason> for Answer {

@@ -6,6 +6,7 @@ use elfwright_dwarf::{DeclaredVariable, Dwarf, LocalVariable, Position, Text, Un
 use gimli::DebugInfoOffset;
 use rayon::prelude::*;
 
+use crate::address::FileAddress;
 use crate::answer::{Answer, Frame, Variable};
 use crate::reason::Reason;
 
@@ -17,17 +18,20 @@ const TASK_SIZE: usize = 128;
 /// An address whose unit is known, and where its answer goes.
 struct Question<'q> {
     unit: DebugInfoOffset,
-    address: u64,
+    address: FileAddress,
     answer: &'q mut Answer,
 }
 
-pub(crate) fn unit_at(dwarf: &Dwarf, address: u64) -> Result<DebugInfoOffset, Reason> {
-    dwarf.unit_at(address)?.ok_or(Reason::NotDescribed)
+pub(crate) fn unit_at(dwarf: &Dwarf, address: FileAddress) -> Result<DebugInfoOffset, Reason> {
+    dwarf.unit_at(address.0)?.ok_or(Reason::NotDescribed)
 }
 
 /// Fills in the answer that comes with each address. The units are read in the order of the file,
 /// so that work can start while the rest of a compressed section is still being inflated.
-pub(crate) fn answer_all<'q>(dwarf: &Dwarf, asked: impl Iterator<Item = (u64, &'q mut Answer)>) {
+pub(crate) fn answer_all<'q>(
+    dwarf: &Dwarf,
+    asked: impl Iterator<Item = (FileAddress, &'q mut Answer)>,
+) {
     let mut questions = Vec::new();
     for (address, answer) in asked {
         match unit_at(dwarf, address) {
@@ -75,7 +79,7 @@ impl FirstError {
 }
 
 /// The frames at `address` in `unit`, as far as they can be told.
-fn answer<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>, address: u64) -> Answer {
+fn answer<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>, FileAddress(address): FileAddress) -> Answer {
     let mut error = FirstError::default();
     // The line table has the position in the innermost scope. Each scope has that in its parent.
     let mut position = error.ok(unit.lines()).and_then(|lines| lines.at(address));
@@ -91,10 +95,10 @@ fn answer<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>, address: u64) -> Answer {
             frame.start_file = lossy(&declared.file);
             frame.start_line = declared.line;
             // GCC gives C++ functions that are local to a file no linkage name.
-            answer.lacks_scope =
+            answer.has_bare_name =
                 declared.linkage_name.is_none() && !declared.is_external && is_cpp(dwarf, unit);
         }
-        frame.start_address = scope.start();
+        frame.start_address = scope.start().map(FileAddress);
         answer.frames.push(frame);
         position = Some(scope.call_site());
     }

@@ -3,8 +3,7 @@
 use elfwright_elf::{Section, abi};
 use elfwright_locate::{Attempt, Located, Verdict, Wanted};
 
-use crate::go::GoTable;
-use crate::mini_debug_info;
+use crate::{go, mini_debug_info};
 
 /// Whether `located` has each of the tables that name what DWARF does not. This continues
 /// [`Located::attempts`].
@@ -12,7 +11,7 @@ pub fn name_tables(located: &Located) -> [Attempt; 4] {
     let has = |pick: fn(&Section) -> bool| located.section(pick).is_some();
     let tables = [
         (".symtab", has(|section| section.kind == abi::SHT_SYMTAB)),
-        (".gopclntab", GoTable::find(located, || None).is_some()),
+        (".gopclntab", go::find(located, || None).is_some()),
         (".gnu_debugdata", has(|section| section.name == mini_debug_info::SECTION)),
         (".dynsym", has(|section| section.kind == abi::SHT_DYNSYM)),
     ];

@@ -1,10 +1,16 @@
 use std::sync::Arc;
 
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
 /// Why an address has no frames, or has them only in part.
+///
+/// It is serialized as its [`code`](Self::code) and its `message`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant is explained by its message")]
 pub enum Reason {
+    #[error("it is not a hexadecimal address")]
+    NotAnAddress,
     #[error("nothing is mapped at this address")]
     NotMapped,
     #[error("it is in memory that no ELF file backs ({0}), such as a JIT compiler's")]
@@ -31,6 +37,7 @@ impl Reason {
     /// A stable word for the kind of reason.
     pub fn code(&self) -> &'static str {
         match self {
+            Self::NotAnAddress => "not_an_address",
             Self::NotMapped => "not_mapped",
             Self::NoFile(_) => "no_file",
             Self::Unreadable(_) => "unreadable",
@@ -46,6 +53,15 @@ impl Reason {
 
     pub(crate) fn damaged(why: impl ToString) -> Self {
         Self::Damaged(why.to_string().into())
+    }
+}
+
+impl Serialize for Reason {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Reason", 2)?;
+        fields.serialize_field("code", self.code())?;
+        fields.serialize_field("message", &self.to_string())?;
+        fields.end()
     }
 }
 

@@ -8,18 +8,20 @@ use elfwright_locate::Located;
 use gimli::{Reader, RunTimeEndian};
 
 pub(super) struct Image {
+    /// The sections that are loaded, and the dynamic relocations.
     parts: Vec<Part>,
     pub(super) endian: RunTimeEndian,
     word_size: u8,
 }
 
+/// A section, which is read only if it is needed.
 pub(super) struct Part {
     pub(super) section: Section,
     view: OnceLock<Option<View>>,
 }
 
 impl Part {
-    /// Empty if they cannot be read.
+    /// They are empty if they cannot be read.
     pub(super) fn bytes(&self) -> &[u8] {
         let view = self.view.get_or_init(|| View::new(&self.section.content).ok());
         view.as_ref().and_then(|view| view.all().ok()).unwrap_or_default()
@@ -48,10 +50,12 @@ impl Image {
         self.parts.iter().filter(|part| part.section.is_allocated())
     }
 
+    /// The part that holds `address`, and how far into it that is.
     fn part_at(&self, address: u64) -> Option<(&Part, u64)> {
-        let mut offsets =
-            self.loaded().map(|part| (part, address.wrapping_sub(part.section.address)));
-        offsets.find(|(part, offset)| *offset < part.section.content.size())
+        self.loaded().find_map(|part| {
+            let offset = address.wrapping_sub(part.section.address);
+            (offset < part.section.content.size()).then_some((part, offset))
+        })
     }
 
     /// The bytes from `address` to the end of its section.
@@ -89,7 +93,10 @@ impl Image {
         let tables = self.parts.iter().filter(|part| part.section.kind == abi::SHT_RELA);
         tables.flat_map(|table| {
             let mut words = self.words(table);
-            std::iter::from_fn(move || Some((words.next()?, words.nth(1)?)))
+            std::iter::from_fn(move || {
+                let (place, _info, addend) = (words.next()?, words.next()?, words.next()?);
+                Some((place, addend))
+            })
         })
     }
 

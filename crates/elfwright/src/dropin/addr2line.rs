@@ -1,13 +1,14 @@
 //! `addr2line`.
 
 use std::ffi::OsString;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
 use elfwright_elf::Printable;
-use elfwright_symbolize::{Answer, Frame, Symbolizer};
+use elfwright_symbolize::{Answer, FileAddress, Frame, Symbolizer};
 
 use super::frame_text::{base_name, one_line, parse_as, symbol_and_offset};
 use crate::lookup::{self, Page, SearchOptions, hex_address};
@@ -67,46 +68,22 @@ pub(super) struct Args {
 pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let args: Args = parse_as("addr2line", elfwright_objcopy::expand_response_files(arguments)?);
     let symbolizer = Symbolizer::open(&args.exe, &args.search.locator()?)?;
-    let section = args.section.as_ref().map(|name| {
-        let found = symbolizer.section_address(name.as_bytes());
-        found.with_context(|| {
-            format!(
-                "{}: there is no section {}",
-                Printable::path(&args.exe),
-                Printable(name.as_bytes())
-            )
-        })
-    });
-    let section = section.transpose()?.unwrap_or(0..u64::MAX);
+    let section = args.section_addresses(&symbolizer)?;
     let digits = 2 * symbolizer.located().program().header().encoding.word_size() as usize;
 
     lookup::for_each_batch(&args.queries, |lines| {
-        // perf sends a comma to mark the end of an answer. Like any bad line, it is address zero, unknown.
-        let parsed: Vec<_> = lines
-            .iter()
-            .map(|line| {
-                let first_word = line.split(|next: char| !next.is_alphanumeric()).next()?;
-                hex_address(line)
-                    .or_else(|| by_symbol(&symbolizer, line)?.checked_sub(section.start))
-                    .or_else(|| hex_address(first_word))
-            })
-            .collect();
+        let offsets: Vec<_> =
+            lines.iter().map(|line| parse_offset(line, &symbolizer, section.start)).collect();
         let in_file = |offset: &Option<u64>| {
-            offset
-                .and_then(|offset| section.start.checked_add(offset))
-                .filter(|address| section.contains(address))
+            let address = offset.and_then(|offset| section.start.checked_add(offset));
+            address.filter(|address| section.contains(address)).unwrap_or(FileAddress::NOWHERE)
         };
-        let answers = symbolizer.symbolize_all(
-            &parsed.iter().map(|offset| in_file(offset).unwrap_or(u64::MAX)).collect::<Vec<_>>(),
-        );
-        lookup::print_all(parsed.into_iter().zip(answers).collect(), |page, (address, answer)| {
+        let answers = symbolizer.symbolize_all(&offsets.iter().map(in_file).collect::<Vec<_>>());
+        lookup::print_all(offsets.into_iter().zip(answers).collect(), |page, (offset, answer)| {
             if args.addresses {
-                write!(
-                    page,
-                    "0x{:0digits$x}{}",
-                    address.unwrap_or(0),
-                    if args.pretty_print { ": " } else { "\n" }
-                );
+                // perf marks the end of an answer with a comma, and waits for an unknown address zero.
+                let after = if args.pretty_print { ": " } else { "\n" };
+                write!(page, "0x{:0digits$x}{after}", offset.unwrap_or(0));
             }
             args.print(page, answer);
         })
@@ -116,26 +93,37 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn by_symbol(symbolizer: &Symbolizer, text: &str) -> Option<u64> {
-    let (name, offset) = symbol_and_offset(text)?;
-    symbolizer.address_of(name.as_bytes())?.checked_add(offset)
+/// How far past `start` a line points. It is a number, or a symbol, or a number and other text.
+fn parse_offset(line: &str, symbolizer: &Symbolizer, start: FileAddress) -> Option<u64> {
+    let by_symbol = || {
+        let (name, offset) = symbol_and_offset(line)?;
+        symbolizer.address_of(name.as_bytes())?.checked_add(offset)?.distance_from(start)
+    };
+    let first_word = || line.split(|next: char| !next.is_alphanumeric()).next();
+    hex_address(line).or_else(by_symbol).or_else(|| hex_address(first_word()?))
 }
 
 impl Args {
+    /// The addresses that the input counts in: those of `--section`, or else all.
+    fn section_addresses(&self, symbolizer: &Symbolizer) -> Result<Range<FileAddress>> {
+        let Some(name) = &self.section else { return Ok(FileAddress(0)..FileAddress::NOWHERE) };
+        symbolizer.section_addresses(name.as_bytes()).with_context(|| {
+            let (file, name) = (Printable::path(&self.exe), Printable(name.as_bytes()));
+            format!("{file}: there is no section {name}")
+        })
+    }
+
     fn print(&self, page: &mut Page, answer: &Answer) {
         if answer.frames.is_empty() {
-            let function = if !self.functions {
-                ""
-            } else if self.pretty_print {
-                "?? "
-            } else {
-                "??\n"
+            let function = match (self.functions, self.pretty_print) {
+                (false, _) => "",
+                (true, true) => "?? ",
+                (true, false) => "??\n",
             };
             writeln!(page, "{function}??:0");
         }
-        for (depth, frame) in
-            answer.frames.iter().take(if self.inlines { usize::MAX } else { 1 }).enumerate()
-        {
+        let most_frames = if self.inlines { usize::MAX } else { 1 };
+        for (depth, frame) in answer.frames.iter().take(most_frames).enumerate() {
             if depth > 0 && self.pretty_print {
                 write!(page, " (inlined by) ");
             }
@@ -146,18 +134,12 @@ impl Args {
     fn print_frame(&self, page: &mut Page, frame: &Frame, is_innermost: bool) {
         if self.functions {
             let demangles = self.demangle.as_ref().is_some_and(|style| style != "none");
-            let name = frame
-                .function
-                .as_ref()
-                .map(|name| if demangles { lookup::demangled(name) } else { name.clone() });
-            write!(
-                page,
-                "{}{}",
-                one_line(name.as_deref().unwrap_or("??")),
-                if self.pretty_print { " at " } else { "\n" }
-            );
+            let name = frame.readable_function(lookup::demangler(demangles));
+            let after = if self.pretty_print { " at " } else { "\n" };
+            write!(page, "{}{after}", one_line(name.as_deref().unwrap_or("??")));
         }
-        let file = one_line(base_name(frame.file.as_deref().unwrap_or("??"), self.basenames));
+        let path = frame.file.as_deref().unwrap_or("??");
+        let file = one_line(if self.basenames { base_name(path) } else { path });
         match (frame.line, frame.discriminator) {
             (0, _) => writeln!(page, "{file}:?"),
             (line, discriminator @ 1..) if is_innermost => {

@@ -13,14 +13,14 @@ pub(super) fn parse_as<Args: clap::Parser>(name: &str, arguments: Vec<OsString>)
 
 /// The protocols count lines, so a name must not break one.
 pub(super) fn one_line(text: &str) -> Cow<'_, str> {
-    match text.bytes().any(|byte| byte.is_ascii_control()) {
-        true => elfwright_elf::Printable(text.as_bytes()).to_string().into(),
-        false => text.into(),
+    if text.bytes().any(|byte| byte.is_ascii_control()) {
+        return elfwright_elf::Printable(text.as_bytes()).to_string().into();
     }
+    text.into()
 }
 
-pub(super) fn base_name(path: &str, is_wanted: bool) -> &str {
-    path.rsplit_once('/').filter(|_| is_wanted).map_or(path, |(_, name)| name)
+pub(super) fn base_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
 /// `SYMBOL[+OFFSET]`. What cannot be a name, such as perf's comma, does not get the symbols loaded.

@@ -9,6 +9,7 @@ const READ_SIZE: usize = 64 << 10;
 const BATCH_LINES: usize = 512;
 /// Of a longer line, only this much is kept.
 const MAX_LINE: usize = 64 << 10;
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Calls `answer` with `arguments` if there are any, and else with the lines of stdin, trimmed. A
 /// batch holds only what one read gave, so a file goes fast and a dialogue works too.
@@ -27,18 +28,17 @@ pub(crate) fn for_each_batch(
             other => other.context("cannot read the addresses")?,
         };
         pending.extend_from_slice(&buffer[..count]);
-        let end = if count == 0 {
-            pending.len()
-        } else {
-            pending.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1)
-        };
+        let is_last = count == 0;
+        let last_newline = pending.iter().rposition(|&byte| byte == b'\n');
+        // Half a line waits for the rest, unless no more will come.
+        let end = if is_last { pending.len() } else { last_newline.map_or(0, |at| at + 1) };
         if end > 0 {
             let text = String::from_utf8_lossy(&pending[..end]);
             let lines: Vec<_> =
-                text.lines().map(|line| line.trim_start_matches('\u{feff}').trim()).collect();
+                text.lines().map(|line| line.trim_start_matches(BYTE_ORDER_MARK).trim()).collect();
             lines.chunks(BATCH_LINES).try_for_each(&mut answer)?;
         }
-        if count == 0 {
+        if is_last {
             return Ok(());
         }
         pending.drain(..end);

@@ -4,10 +4,10 @@ mod lines;
 mod search;
 
 use std::io::Write;
-use std::sync::{Arc, LazyLock, RwLock};
+use std::sync::LazyLock;
 
 use elfwright_elf::Printable;
-use elfwright_symbolize::demangle;
+use elfwright_symbolize::Demangler;
 pub(crate) use lines::for_each_batch;
 use rayon::prelude::*;
 pub(crate) use search::{DebugDirs, SearchOptions};
@@ -21,26 +21,10 @@ pub(crate) fn hex_address(text: &str) -> Option<u64> {
     u64::from_str_radix(digits, 16).ok()
 }
 
-/// Demangling is the slow part of printing, so names are remembered, up to this many.
-const MAX_DEMANGLED: usize = 1 << 18;
-static DEMANGLED: LazyLock<RwLock<foldhash::HashMap<Arc<str>, Arc<str>>>> =
-    LazyLock::new(RwLock::default);
-
-pub(crate) fn demangled(name: &Arc<str>) -> Arc<str> {
-    const UNPOISONED: &str = "nothing panics while it is held";
-    if !["_Z", "_R", "_GLOBAL_"].iter().any(|prefix| name.starts_with(prefix)) {
-        return name.clone();
-    }
-    if let Some(known) = DEMANGLED.read().expect(UNPOISONED).get(name) {
-        return known.clone();
-    }
-    let readable: Arc<str> = demangle(name).into();
-    let mut known = DEMANGLED.write().expect(UNPOISONED);
-    if known.len() == MAX_DEMANGLED {
-        known.clear();
-    }
-    known.insert(name.clone(), readable.clone());
-    readable
+/// The one that all threads share, unless names are to stay as they are.
+pub(crate) fn demangler(is_wanted: bool) -> Option<&'static Demangler> {
+    static DEMANGLER: LazyLock<Demangler> = LazyLock::new(Demangler::default);
+    is_wanted.then(|| &*DEMANGLER)
 }
 
 /// Text that is being made for some answers.
@@ -53,9 +37,12 @@ impl Page {
     /// Adds `lead` and then a name from a file, escaped. This is several times as fast as `write!`.
     pub(crate) fn name(&mut self, lead: &str, name: &str) {
         self.text.extend_from_slice(lead.as_bytes());
-        match name.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~')) {
-            true => self.text.extend_from_slice(name.as_bytes()),
-            false => write!(self, "{}", Printable(name.as_bytes())),
+        // Unlike `all`, this never stops early, which lets the compiler test many bytes at once.
+        let is_plain = name.bytes().fold(true, |so_far, byte| so_far & matches!(byte, b' '..=b'~'));
+        if is_plain {
+            self.text.extend_from_slice(name.as_bytes());
+        } else {
+            write!(self, "{}", Printable(name.as_bytes()));
         }
     }
 
@@ -79,9 +66,11 @@ pub(crate) fn print_all<T: Send>(
         format(&mut page, &item);
         page
     };
-    let pages = match items.len() {
-        ..=CHUNK => vec![items.into_iter().fold(Page::default(), add)],
-        _ => items.into_par_iter().fold_chunks(CHUNK, Page::default, add).collect(),
+    let pages = if items.len() <= CHUNK {
+        // A few answers are not worth starting the pool for.
+        vec![items.into_iter().fold(Page::default(), add)]
+    } else {
+        items.into_par_iter().fold_chunks(CHUNK, Page::default, add).collect()
     };
     let mut stdout = std::io::stdout().lock();
     let written = pages

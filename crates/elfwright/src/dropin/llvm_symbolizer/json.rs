@@ -13,8 +13,9 @@ use crate::dropin::frame_text::symbol_and_offset;
 pub(super) struct JsonReply<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     address: Option<Hex>,
+    /// Its key is the name of its variant, and each of those sorts here.
     #[serde(flatten)]
-    before_name: Option<Body<'a>>,
+    body: Option<Body<'a>>,
     module_name: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     sym_name: Option<&'a str>,
@@ -73,7 +74,7 @@ impl Args {
     pub(super) fn json<'a>(&self, reply: &'a Reply) -> JsonReply<'a> {
         let Some(query) = &reply.query else {
             let message = format!("unable to parse arguments: {}", reply.line);
-            return JsonReply { before_name: Some(Body::Error { message }), ..Default::default() };
+            return JsonReply { body: Some(Body::Error { message }), ..Default::default() };
         };
         let address = query.address();
         let frames = || {
@@ -98,7 +99,7 @@ impl Args {
         JsonReply {
             address: address.map(|_| Hex(address)),
             symbol: body.is_none().then(frames),
-            before_name: body,
+            body,
             module_name: query.module.name(),
             sym_name: symbol_and_offset(query.operand).map(|(name, _)| name),
         }
@@ -113,7 +114,7 @@ impl Args {
             start_file_name: path(&frame.start_file),
             function_name: frame.function.as_deref().unwrap_or("").into(),
             line: frame.line,
-            start_address: Hex(frame.start_address),
+            start_address: Hex(frame.start_address.map(|address| address.0)),
             start_line: frame.start_line,
         }
     }

@@ -13,9 +13,9 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser, ValueEnum};
 use elfwright_elf::Elf;
-use elfwright_locate::{Located, Locator};
+use elfwright_locate::Locator;
 use elfwright_symbolize::Symbolizer;
-use query::{Module, Query};
+use query::Module;
 use reply::Reply;
 
 use super::frame_text::parse_as;
@@ -127,26 +127,27 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let locator = args.search.locator()?;
     let default =
         args.obj.as_deref().map(Module::Path).or(args.build_id.as_deref().map(Module::BuildId));
+    // Each is opened once, and a failure is reported once.
     let mut modules: HashMap<String, Result<Symbolizer, String>> = HashMap::new();
 
     lookup::for_each_batch(&args.queries, |lines| {
-        let queries: Vec<_> = lines.iter().map(|line| Query::parse(line, default)).collect();
+        let mut replies: Vec<_> =
+            lines.iter().map(|line| Reply::unanswered(line, default)).collect();
         let mut positions: HashMap<Module, Vec<usize>> = HashMap::new();
-        for (position, query) in queries.iter().enumerate() {
-            query
-                .iter()
-                .for_each(|query| positions.entry(query.module).or_default().push(position));
+        for (position, reply) in replies.iter().enumerate() {
+            if let Some(query) = &reply.query {
+                positions.entry(query.module).or_default().push(position);
+            }
         }
+        // All are opened first, because the replies borrow from them.
         for &module in positions.keys() {
-            let report = |error: anyhow::Error| {
-                terminal::error(&error);
-                error.to_string()
-            };
-            modules
-                .entry(module.to_string())
-                .or_insert_with(|| args.open(module, &locator).map_err(report));
+            modules.entry(module.to_string()).or_insert_with(|| {
+                let opened = args.open(module, &locator);
+                opened
+                    .inspect_err(|error| terminal::error(error))
+                    .map_err(|error| error.to_string())
+            });
         }
-        let mut replies: Vec<_> = lines.iter().zip(queries).map(Reply::unanswered).collect();
         for (module, positions) in positions {
             match &modules[&module.to_string()] {
                 Ok(symbolizer) => args.answer(symbolizer, &positions, &mut replies),
@@ -164,22 +165,20 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
 
 /// LLVM's tools take `-demangle=false` for `--demangle=false`, and pprof relies on that.
 fn with_two_dashes(argument: OsString) -> OsString {
-    let name = argument
-        .to_str()
-        .and_then(|text| text.strip_prefix('-')?.split('=').next())
-        .filter(|name| name.len() > 2 && !name.starts_with('-'));
-    let is_long = |name: &str| {
-        let command = Args::command();
-        let mut names = command.get_arguments().flat_map(|option| {
-            option.get_all_aliases().into_iter().flatten().chain(option.get_long())
-        });
-        names.any(|long| long == name)
-    };
-    if name.is_some_and(is_long) {
-        OsString::from_iter(["-".as_ref(), argument.as_os_str()])
-    } else {
-        argument
+    let after_dash = argument.to_str().and_then(|text| text.strip_prefix('-')).unwrap_or_default();
+    let name = after_dash.split_once('=').map_or(after_dash, |(name, _value)| name);
+    // The first two tests spare most arguments the cost of building the table of options.
+    if name.len() > 2 && !name.starts_with('-') && is_long_option(name) {
+        return OsString::from_iter(["-".as_ref(), argument.as_os_str()]);
     }
+    argument
+}
+
+fn is_long_option(name: &str) -> bool {
+    Args::command().get_arguments().any(|option| {
+        let aliases = option.get_all_aliases().unwrap_or_default();
+        option.get_long() == Some(name) || aliases.contains(&name)
+    })
 }
 
 impl Args {
@@ -201,13 +200,17 @@ impl Args {
     }
 
     fn open(&self, module: Module, locator: &Locator) -> Result<Symbolizer> {
-        let located = match module {
+        let mut located = match module {
             Module::Path(path) => locator.locate(Elf::open(path)?),
             Module::BuildId(id) => (hex::decode(id).ok())
                 .and_then(|id| locator.locate_build_id(&id).ok())
                 .ok_or_else(|| anyhow!("no debug file has the build ID {}", id.escape_debug()))?,
         };
-        let package = self.dwp.iter().flat_map(|path| Elf::open(path).map_err(terminal::warning));
-        Ok(Symbolizer::new(package.fold(located, Located::with_package)))
+        match self.dwp.as_ref().map(Elf::open) {
+            Some(Ok(package)) => located = located.with_package(package),
+            Some(Err(error)) => terminal::warning(error),
+            None => {}
+        }
+        Ok(Symbolizer::new(located))
     }
 }

@@ -26,44 +26,47 @@ pub(super) struct Query<'a> {
 
 impl<'a> Query<'a> {
     pub(super) fn parse(line: &'a str, default: Option<Module<'a>>) -> Option<Self> {
-        let commands =
-            [("CODE ", Command::Code), ("DATA ", Command::Data), ("FRAME ", Command::Frame)];
-        let named = commands
-            .into_iter()
-            .find_map(|(word, command)| Some((command, line.strip_prefix(word)?)));
-        let (command, rest) = named.unwrap_or((Command::Code, line));
+        let (command, rest) = match line.split_once(' ') {
+            Some(("CODE", rest)) => (Command::Code, rest),
+            Some(("DATA", rest)) => (Command::Data, rest),
+            Some(("FRAME", rest)) => (Command::Frame, rest),
+            _ => (Command::Code, line),
+        };
         if let Some(module) = default {
             return Some(Self { command, module, operand: rest.split_whitespace().next()? });
         }
-        // pprof does not quote a path that has spaces, so the last number is what ends it.
-        let mut words = rest
-            .rmatch_indices(char::is_whitespace)
-            .filter_map(|(at, _)| Some((&rest[..at], rest[at..].split_whitespace().next()?)));
-        let with_number = words.clone().find(|(_, word)| number(word.as_bytes()).is_ok());
-        let (module, operand) = with_number.or_else(|| words.next())?;
-        let module = module.trim();
-        let unquoted = |text: &'a str| {
-            ['"', '\'']
-                .into_iter()
-                .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))
-                .unwrap_or(text)
-        };
-        let path = || Module::Path(unquoted(module.strip_prefix("FILE:").unwrap_or(module)));
-        Some(Self {
-            command,
-            module: module.strip_prefix("BUILDID:").map_or_else(path, Module::BuildId),
-            operand,
-        })
+        let (module, operand) = split_before_operand(rest)?;
+        Some(Self { command, module: Module::parse(module.trim()), operand })
     }
 
     pub(super) fn address(&self) -> Option<u64> {
-        self.operand
-            .starts_with(|first: char| first.is_ascii_digit())
-            .then(|| number(self.operand.as_bytes()).ok())?
+        let is_number = self.operand.starts_with(|first: char| first.is_ascii_digit());
+        if is_number { number(self.operand.as_bytes()).ok() } else { None }
     }
 }
 
+/// The module and the operand. pprof does not quote a path that has spaces, so the operand is the last
+/// number or, if there is none, the last word.
+fn split_before_operand(text: &str) -> Option<(&str, &str)> {
+    let split_at = |(at, _)| Some((&text[..at], text[at..].split_whitespace().next()?));
+    let mut from_last = text.rmatch_indices(char::is_whitespace).filter_map(split_at);
+    let at_number = from_last.clone().find(|(_, word)| number(word.as_bytes()).is_ok());
+    at_number.or_else(|| from_last.next())
+}
+
+fn unquoted(text: &str) -> &str {
+    let between = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
+    between('"').or_else(|| between('\'')).unwrap_or(text)
+}
+
 impl<'a> Module<'a> {
+    fn parse(text: &'a str) -> Self {
+        match text.strip_prefix("BUILDID:") {
+            Some(id) => Self::BuildId(id),
+            None => Self::Path(unquoted(text.strip_prefix("FILE:").unwrap_or(text))),
+        }
+    }
+
     pub(super) fn name(self) -> &'a str {
         let (Self::Path(name) | Self::BuildId(name)) = self;
         name
@@ -72,11 +75,9 @@ impl<'a> Module<'a> {
 
 impl fmt::Display for Module<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}:{}",
-            if matches!(self, Self::Path(_)) { "FILE" } else { "BUILDID" },
-            self.name()
-        )
+        match self {
+            Self::Path(path) => write!(f, "FILE:{path}"),
+            Self::BuildId(id) => write!(f, "BUILDID:{id}"),
+        }
     }
 }

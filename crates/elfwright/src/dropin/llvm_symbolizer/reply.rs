@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use elfwright_symbolize::{Frame, Named, Symbolizer, Variable};
+use elfwright_symbolize::{FileAddress, Frame, NamedSymbol, Symbolizer, Variable};
 
-use super::query::{Command, Query};
+use super::query::{Command, Module, Query};
 use super::{Args, FunctionNames, Style};
 use crate::dropin::frame_text::{base_name, symbol_and_offset};
 use crate::lookup;
@@ -21,7 +21,7 @@ pub(super) struct Reply<'a> {
 #[derive(Default)]
 pub(super) struct Place<'a> {
     frames: Vec<Frame>,
-    pub(super) symbol: Option<Named<'a>>,
+    pub(super) symbol: Option<NamedSymbol<'a>>,
     /// For `DATA` the one at the address, and for `FRAME` those on the stack.
     pub(super) variables: Vec<Variable>,
     /// For `--relativenames`.
@@ -29,8 +29,8 @@ pub(super) struct Place<'a> {
 }
 
 impl<'a> Reply<'a> {
-    pub(super) fn unanswered((&line, query): (&&'a str, Option<Query<'a>>)) -> Self {
-        Self { line, query, error: None, places: Vec::new() }
+    pub(super) fn unanswered(line: &'a str, default_module: Option<Module<'a>>) -> Self {
+        Self { line, query: Query::parse(line, default_module), error: None, places: Vec::new() }
     }
 
     pub(super) fn command(&self) -> Command {
@@ -50,6 +50,7 @@ impl Args {
         positions: &[usize],
         replies: &mut [Reply<'a>],
     ) {
+        // Code is symbolized in one batch. Each slot says which reply and place an address is for.
         let (mut slots, mut code) = (Vec::new(), Vec::new());
         for &position in positions {
             let reply = &mut replies[position];
@@ -83,23 +84,23 @@ impl Args {
         }
     }
 
-    fn addresses_of(&self, query: &Query, symbolizer: &Symbolizer) -> Vec<u64> {
+    fn addresses_of(&self, query: &Query, symbolizer: &Symbolizer) -> Vec<FileAddress> {
         if let Some(address) = query.address() {
-            return vec![address.wrapping_sub(self.adjust_vma)];
+            return vec![FileAddress(address.wrapping_sub(self.adjust_vma))];
         }
         let Some((name, offset)) = symbol_and_offset(query.operand) else { return Vec::new() };
         // LLVM ignores an offset that leaves the symbol.
-        let within = |symbol: Named| {
-            symbol.start.wrapping_add(if offset < symbol.size { offset } else { 0 })
+        let within = |symbol: NamedSymbol| {
+            let offset = if offset < symbol.size { offset } else { 0 };
+            FileAddress(symbol.start.0.wrapping_add(offset))
         };
         symbolizer.symbols_called(name.as_bytes()).map(within).collect()
     }
 
     fn readable(&self, name: Arc<str>) -> Arc<str> {
-        if self.no_demangle || self.demangle == Some(false) {
-            name
-        } else {
-            lookup::demangled(&name)
+        match lookup::demangler(!self.no_demangle && self.demangle != Some(false)) {
+            Some(demangler) => demangler.demangle(&name),
+            None => name,
         }
     }
 
@@ -107,7 +108,7 @@ impl Args {
     pub(super) fn data(&self, reply: &Reply) -> (Option<Arc<str>>, u64, u64) {
         let symbol = reply.places.first().and_then(|place| place.symbol);
         symbol.map_or((None, 0, 0), |symbol| {
-            (Some(self.readable(text(symbol.name))), symbol.start, symbol.size)
+            (Some(self.readable(text(symbol.name))), symbol.start.0, symbol.size)
         })
     }
 
@@ -116,8 +117,11 @@ impl Args {
         let by_name = reply.address().is_none();
         let wants_one = self.no_inlines || self.inlines == Some(false) || by_name;
         let mut frames = place.frames.clone();
-        frames.resize(frames.len().max(1), Frame::default());
+        if frames.is_empty() {
+            frames.push(Frame::default());
+        }
         // Of one frame, the GNU style names the innermost function, and the others the outermost.
+        // So they cut the list before the last frame takes the name of the symbol, and it cuts after.
         if wants_one && (by_name || self.output_style != Style::Gnu) {
             frames.truncate(1);
         }
@@ -126,7 +130,9 @@ impl Args {
             outermost.start_address = Some(symbol.start);
             outermost.file = outermost.file.take().or_else(|| symbol.file.map(text));
         }
-        frames.truncate(if wants_one { 1 } else { usize::MAX });
+        if wants_one {
+            frames.truncate(1);
+        }
         for frame in &mut frames {
             frame.function = match self.functions {
                 FunctionNames::None => None,
@@ -141,7 +147,8 @@ impl Args {
         let path = path.as_deref()?;
         let folder = place.build_folder.as_deref().map(|folder| folder.trim_end_matches('/'));
         let relative = folder.and_then(|folder| path.strip_prefix(folder)?.strip_prefix('/'));
-        Some(base_name(relative.unwrap_or(path), self.basenames))
+        let path = relative.unwrap_or(path);
+        Some(if self.basenames { base_name(path) } else { path })
     }
 }
 
