@@ -38,11 +38,25 @@ impl DwarfFile {
         Ok(self.keep(Sections::open(&self.elf, sections::CORE)?))
     }
 
-    /// Sections that few callers need, and that are therefore relocated only now.
-    pub(crate) fn open_more(&self, ids: &[SectionId]) -> Result<&Sections> {
+    /// A section that few callers need, and that is therefore relocated only now.
+    pub(crate) fn open_other(&self, id: SectionId) -> Result<&Sections> {
+        self.keep_section(&self.with_relocated(id)?, id)
+    }
+
+    pub(crate) fn open_grouped(&self, id: SectionId) -> Result<&Sections> {
+        Ok(self.keep(Sections::open_grouped(&self.with_relocated(id)?, id)?))
+    }
+
+    fn with_relocated(&self, id: SectionId) -> Result<Elf> {
         let mut elf = self.elf.clone();
-        relocate(&mut elf, ids)?;
-        Ok(self.keep(Sections::open(&elf, ids)?))
+        if !sections::CORE.contains(&id) {
+            relocate(&mut elf, &[id])?;
+        }
+        Ok(elf)
+    }
+
+    pub(crate) fn keep_section(&self, elf: &Elf, id: SectionId) -> Result<&Sections> {
+        Ok(self.keep(Sections::open(elf, &[id])?))
     }
 
     pub(crate) fn keep(&self, sections: Sections) -> &Sections {

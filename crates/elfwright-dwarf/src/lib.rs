@@ -20,6 +20,10 @@
 //! [`Lines`] are decoded; a function's inlined calls are read when an address falls in it. Each table
 //! is built once, under its own lock, so any number of threads can share a [`Dwarf`].
 //!
+//! Nothing is out of reach: [`Dwarf::section`] gives any section inflated and relocated, and
+//! [`Dwarf::gimli`] and [`Dwarf::type_units`] the rest of what gimli can read. Names and paths keep their
+//! bytes, as [`Text`].
+//!
 //! Every address in this crate is as the file's section headers and symbols have it.
 
 mod declaration;
@@ -46,6 +50,7 @@ mod unit;
 mod unit_list;
 mod variables;
 mod walk;
+mod whole;
 
 /// The version of `gimli` whose types appear here.
 pub use gimli;

@@ -1,8 +1,9 @@
 //! The reader: it finds units, and leads from a skeleton to its entries.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
-use gimli::{DebugInfoOffset, LocationLists, UnitOffset};
+use gimli::{DebugInfoOffset, LocationLists, SectionId, UnitOffset};
 
 use crate::discarded::Discarded;
 use crate::error::{Error, Result, cached};
@@ -14,7 +15,7 @@ use crate::sections::{self, Sections, Slice};
 use crate::side_files::{Skeleton, SplitFile};
 use crate::split::SplitUnits;
 use crate::unit::Unit;
-use crate::unit_list::UnitList;
+use crate::unit_list::{UnitList, lock};
 
 /// For a unit of fewer bytes, starting a thread costs more than it saves.
 const TWO_THREADS_FROM: usize = 256 << 10;
@@ -29,7 +30,8 @@ pub struct Dwarf<'a> {
     supplementary: Option<UnitList<'a>>,
     split_units: SplitUnits<'a>,
     index: AddressIndex,
-    locations: OnceLock<Result<LocationLists<Slice<'a>>>>,
+    /// The sections outside the core that have been asked for.
+    other_sections: Mutex<HashMap<SectionId, Result<&'a Sections>>>,
     pub(crate) globals: OnceLock<Globals>,
 }
 
@@ -48,7 +50,7 @@ impl DwarfFile {
             supplementary: supplementary.map(|sections| UnitList::new(sections, None, discarded)),
             split_units: SplitUnits::new(self),
             index: AddressIndex::default(),
-            locations: OnceLock::new(),
+            other_sections: Mutex::default(),
             globals: OnceLock::new(),
         })
     }
@@ -58,6 +60,19 @@ impl<'a> Dwarf<'a> {
     /// The file that it reads.
     pub fn file(&self) -> &'a DwarfFile {
         self.file
+    }
+
+    /// Any section, inflated and relocated. One that the file lacks is empty. An object may have more of
+    /// the same name: see [`grouped_sections`](Self::grouped_sections).
+    pub fn section(&self, id: SectionId) -> Result<Slice<'a>> {
+        if sections::CORE.contains(&id) {
+            return self.main.sections.whole(id);
+        }
+        let opened = lock(&self.other_sections)
+            .entry(id)
+            .or_insert_with(|| self.file.open_other(id))
+            .clone();
+        opened?.whole(id)
     }
 
     /// The offset of each unit in `.debug_info`, and why the list ends early if it does.
@@ -149,7 +164,8 @@ impl<'a> Dwarf<'a> {
 
     /// They are large, and only variables need them.
     pub(crate) fn location_lists(&self) -> Result<LocationLists<Slice<'a>>> {
-        let open = || Ok(self.file.open_more(sections::LOCATIONS)?.tables()?.locations);
-        cached(&self.locations, open).copied()
+        let (old, new) =
+            (self.section(SectionId::DebugLoc)?, self.section(SectionId::DebugLocLists)?);
+        Ok(LocationLists::new(old.into(), new.into()))
     }
 }

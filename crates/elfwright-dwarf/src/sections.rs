@@ -23,7 +23,7 @@ pub(crate) const CORE: &[SectionId] = &[
     SectionId::DebugCuIndex,
 ];
 
-pub(crate) const LOCATIONS: &[SectionId] = &[SectionId::DebugLoc, SectionId::DebugLocLists];
+const LOCATIONS: &[SectionId] = &[SectionId::DebugLoc, SectionId::DebugLocLists];
 const MACROS: &[SectionId] = &[SectionId::DebugMacro, SectionId::DebugMacinfo];
 
 /// gimli's name for a byte order.
@@ -34,6 +34,19 @@ pub fn endian(order: ByteOrder) -> RunTimeEndian {
 pub(crate) fn is_one_of(section: &Section, ids: &[SectionId]) -> bool {
     let name = section.plain_name();
     ids.iter().any(|id| *name == *id.name().as_bytes())
+}
+
+fn sections_called<'e>(elf: &'e Elf, name: &str) -> impl DoubleEndedIterator<Item = &'e Section> {
+    let sections = elf.sections().map(|(_, section)| section);
+    sections.filter(move |section| *section.plain_name() == *name.as_bytes() && section.has_bytes())
+}
+
+fn is_grouped(section: &Section) -> bool {
+    section.flags.contains(abi::SHF_GROUP)
+}
+
+fn view_of(elf: &Elf, section: &Section) -> Result<View> {
+    Ok(View::new(&section.content).in_section(&section.name).in_file(elf.path())?)
 }
 
 pub(crate) struct Sections {
@@ -60,17 +73,28 @@ impl Sections {
         let mut views = Vec::new();
         for (id, name) in wanted {
             // In an object, each type unit has a section of its own, in a group.
-            let is_it = |section: &&Section| {
-                *section.plain_name() == *name.as_bytes()
-                    && section.has_bytes()
-                    && !section.flags.contains(abi::SHF_GROUP)
-            };
-            if let Some(section) = elf.sections().map(|(_, section)| section).rfind(is_it) {
-                let view = View::new(&section.content).in_section(&section.name);
-                views.push((id, view.in_file(elf.path())?));
+            if let Some(section) = sections_called(elf, name).rfind(|section| !is_grouped(section))
+            {
+                views.push((id, view_of(elf, section)?));
             }
         }
         Ok(Self { views, endian: endian(elf.header().encoding.byte_order) })
+    }
+
+    /// All that have this name and are in a group.
+    pub(crate) fn open_grouped(elf: &Elf, id: SectionId) -> Result<Self> {
+        let mut views = Vec::new();
+        for section in sections_called(elf, id.name()).filter(|section| is_grouped(section)) {
+            views.push((id, view_of(elf, section)?));
+        }
+        Ok(Self { views, endian: endian(elf.header().encoding.byte_order) })
+    }
+
+    /// The bytes of each, in order.
+    pub(crate) fn each(&self) -> impl Iterator<Item = Result<Slice<'_>>> {
+        self.views.iter().map(|(id, view)| {
+            Ok(Slice::new(view.all().in_section(id.name().as_bytes())?, self.endian))
+        })
     }
 
     fn view(&self, id: SectionId) -> Option<&View> {

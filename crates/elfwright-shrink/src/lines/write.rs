@@ -13,6 +13,9 @@ use gimli::{DwAt, Encoding, RunTimeEndian};
 
 use super::read::SlimUnit;
 
+/// Its origin, its two addresses, and the file, line and column of the call.
+const ATTRIBUTES_OF_A_CALL: usize = 6;
+
 type Bytes = EndianVec<RunTimeEndian>;
 
 pub(super) struct Writer {
@@ -22,7 +25,7 @@ pub(super) struct Writer {
 }
 
 /// One unit while it is built.
-struct Builder<'w> {
+struct UnitBuilder<'w> {
     unit: write::Unit,
     dwarf: &'w mut write::Dwarf,
     /// By index in the old file table.
@@ -48,29 +51,10 @@ impl Writer {
             format: gimli::Format::Dwarf32,
             ..old.encoding()
         };
-        let (program, files) = match old.line_program.clone() {
-            None => (LineProgram::none(), Vec::new()),
-            Some(program) => {
-                // In version 5, binutils 2.38 to 2.40 start each sequence in the wrong file.
-                let version = if fits_version_4(old, program.header()) { 4 } else { 5 };
-                let line_encoding = Encoding { version, ..encoding };
-                let converter =
-                    self.dwarf.read_line_program(old.dwarf, program, Some(line_encoding), None);
-                converter
-                    .and_then(|converter| {
-                        converter.convert(&|address| Some(Address::Constant(address)))
-                    })
-                    .map_err(Error::damaged)?
-            }
-        };
-        let base = slim
-            .scopes
-            .iter()
-            .flat_map(|scope| &scope.ranges)
-            .chain(&slim.ranges)
-            .map(|range| range.start)
-            .min();
-        let mut builder = Builder {
+        let (program, files) = self.convert_line_table(old, encoding)?;
+        let all_ranges = slim.scopes.iter().flat_map(|scope| &scope.ranges).chain(&slim.ranges);
+        let base = all_ranges.map(|range| range.start).min();
+        let mut builder = UnitBuilder {
             unit: write::Unit::new(encoding, program),
             dwarf: &mut self.dwarf,
             files,
@@ -95,6 +79,23 @@ impl Writer {
             })
     }
 
+    /// The new table, and the new ID of each file in the old one.
+    fn convert_line_table(
+        &mut self,
+        old: gimli::UnitRef<Slice>,
+        encoding: Encoding,
+    ) -> Result<(LineProgram, Vec<FileId>)> {
+        let Some(program) = old.line_program.clone() else {
+            return Ok((LineProgram::none(), Vec::new()));
+        };
+        // In version 5, binutils 2.38 to 2.40 start each sequence in the wrong file.
+        let version = if fits_version_4(old, program.header()) { 4 } else { 5 };
+        let encoding = Some(Encoding { version, ..encoding });
+        let converter = self.dwarf.read_line_program(old.dwarf, program, encoding, None);
+        let same_address = |address| Some(Address::Constant(address));
+        converter.and_then(|converter| converter.convert(&same_address)).map_err(Error::damaged)
+    }
+
     /// gimli has no writer for this section.
     fn add_aranges(
         &mut self,
@@ -102,16 +103,23 @@ impl Writer {
         address_size: u8,
         ranges: &[Range<u64>],
     ) -> write::Result<()> {
+        const VERSION: u16 = 2;
+        const SEGMENT_SIZE: u8 = 0;
+        /// The length and the unit's offset each have this many bytes, in 32-bit DWARF.
+        const WORD: u8 = 4;
         const HEADER_SIZE: usize = 12;
         let entry_size = 2 * usize::from(address_size);
         let first_entry = HEADER_SIZE.next_multiple_of(entry_size);
+        let terminator = 0..0;
+        let size = first_entry + (ranges.len() + 1) * entry_size;
+
         let out = &mut self.aranges;
-        out.write_udata((first_entry + (ranges.len() + 1) * entry_size - 4) as u64, 4)?;
-        out.write_u16(2)?;
-        out.write_udata(unit as u64, 4)?;
-        out.write(&[address_size, 0])?;
+        out.write_udata(size as u64 - u64::from(WORD), WORD)?;
+        out.write_u16(VERSION)?;
+        out.write_udata(unit as u64, WORD)?;
+        out.write(&[address_size, SEGMENT_SIZE])?;
         out.write(&vec![0; first_entry - HEADER_SIZE])?;
-        for range in ranges.iter().chain([&(0..0)]) {
+        for range in ranges.iter().chain([&terminator]) {
             out.write_udata(range.start, address_size)?;
             out.write_udata(range.end - range.start, address_size)?;
         }
@@ -147,7 +155,7 @@ fn fits_version_4<'a>(
             && names.all(|name| text(name).is_some()))
 }
 
-impl Builder<'_> {
+impl UnitBuilder<'_> {
     fn set(&mut self, entry: UnitEntryId, name: DwAt, value: Value) {
         self.unit.get_mut(entry).set(name, value);
     }
@@ -168,6 +176,7 @@ impl Builder<'_> {
     fn set_ranges(&mut self, entry: UnitEntryId, ranges: &[Range<u64>]) {
         match ranges {
             [] => {}
+            // The unit's `DW_AT_low_pc` is also the base of the range lists, so it must not change.
             [only] if entry != self.unit.root() || only.start == self.base => {
                 self.set(entry, gimli::DW_AT_low_pc, Value::Address(Address::Constant(only.start)));
                 self.set(entry, gimli::DW_AT_high_pc, Value::Udata(only.end - only.start));
@@ -202,6 +211,7 @@ impl Builder<'_> {
 
     fn add_scopes(&mut self, slim: &SlimUnit) {
         let root = self.unit.root();
+        // Each path of this unit that a declaration has is known by now.
         let file_of: HashMap<_, _> = (0..)
             .zip(&self.files)
             .filter_map(|(index, &file)| Some((slim.unit.known_path(index)?, file)))
@@ -211,7 +221,7 @@ impl Builder<'_> {
         for scope in slim.scopes.iter().filter(|scope| scope.parent.is_some()) {
             origins[scope.declaration].get_or_insert_with(|| {
                 let origin = self.unit.add(root, gimli::DW_TAG_subprogram);
-                self.set_names(origin, &slim.declarations[scope.declaration], &file_of);
+                self.set_declaration(origin, &slim.declarations[scope.declaration], &file_of);
                 self.set(origin, gimli::DW_AT_inline, Value::Inline(gimli::DW_INL_inlined));
                 origin
             });
@@ -224,15 +234,18 @@ impl Builder<'_> {
                 None => self.unit.add(root, gimli::DW_TAG_subprogram),
             };
             entries.push(entry);
-            self.unit.get_mut(entry).reserve(6);
+            self.unit.get_mut(entry).reserve(ATTRIBUTES_OF_A_CALL);
             match origins[scope.declaration] {
                 Some(origin) => {
                     self.set(entry, gimli::DW_AT_abstract_origin, Value::UnitRef(origin))
                 }
-                None => self.set_names(entry, &slim.declarations[scope.declaration], &file_of),
+                None => {
+                    self.set_declaration(entry, &slim.declarations[scope.declaration], &file_of)
+                }
             }
             self.set_ranges(entry, &scope.ranges);
             if scope.parent.is_some() {
+                // Before version 5, file 0 means no file.
                 let is_valid = scope.call_site.file > 0 || slim.unit.gimli().version() >= 5;
                 if let Some(&file) =
                     self.files.get(scope.call_site.file as usize).filter(|_| is_valid)
@@ -250,19 +263,19 @@ impl Builder<'_> {
         }
     }
 
-    fn set_names(
+    fn set_declaration(
         &mut self,
         entry: UnitEntryId,
-        names: &Declaration,
+        declaration: &Declaration,
         file_of: &HashMap<&Text, FileId>,
     ) {
-        self.set_text(entry, gimli::DW_AT_name, names.name.as_ref().map(Text::as_bytes));
+        self.set_text(entry, gimli::DW_AT_name, declaration.name.as_ref().map(Text::as_bytes));
         self.set_text(
             entry,
             gimli::DW_AT_linkage_name,
-            names.linkage_name.as_ref().map(Text::as_bytes),
+            declaration.linkage_name.as_ref().map(Text::as_bytes),
         );
-        if let Some(path) = names
+        if let Some(path) = declaration
             .file
             .as_ref()
             .filter(|path| !path.as_bytes().is_empty() && !self.unit.line_program.is_none())
@@ -279,8 +292,8 @@ impl Builder<'_> {
             });
             self.set(entry, gimli::DW_AT_decl_file, Value::FileIndex(Some(file)));
         }
-        self.set_number(entry, gimli::DW_AT_decl_line, names.line);
-        if names.is_external {
+        self.set_number(entry, gimli::DW_AT_decl_line, declaration.line);
+        if declaration.is_external {
             self.set(entry, gimli::DW_AT_external, Value::FlagPresent);
         }
     }

@@ -4,6 +4,7 @@
 mod common;
 
 mod agreement;
+mod alone;
 mod callers;
 mod damaged;
 mod finding;
