@@ -1,0 +1,324 @@
+//! Whether a new entry *covers* an old one: it says all that the old one said, to the leaves.
+//!
+//! Types form cycles, so a pair is assumed to hold while it is being compared. If it fails, all that
+//! was concluded since is taken back. A failure itself is final, since assumptions only help.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+use gimli::constants as dw;
+
+use super::files::Files;
+use super::pairs::Pairs;
+use crate::Rules;
+use crate::liveness::Fate;
+use crate::model::{Attribute, EntryId, Place, Program, UnitKey, Value};
+
+/// The error describes the innermost difference.
+pub(super) type Verdict = Result<(), Rc<str>>;
+
+/// A name that was only declared, and the new definition that stands for it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Completion {
+    pub(super) label: u64,
+    /// The unit, if the name is private to one.
+    pub(super) unit: Option<u32>,
+    pub(super) definition: EntryId,
+}
+
+pub(super) struct Cover<'a> {
+    pub(super) files: &'a Files<'a>,
+    pub(super) pairs: Pairs,
+    refuted: HashMap<(EntryId, EntryId), Rc<str>>,
+    /// Taken on trust, since to check one at once would recurse through every unit.
+    pub(super) completions: Vec<Completion>,
+    wrong_completions: &'a HashMap<Completion, Rc<str>>,
+}
+
+impl<'a> Cover<'a> {
+    pub(super) fn new(
+        files: &'a Files<'a>,
+        wrong_completions: &'a HashMap<Completion, Rc<str>>,
+    ) -> Self {
+        let pairs = Pairs::new(files.old.entries.len());
+        Self {
+            files,
+            pairs,
+            refuted: HashMap::default(),
+            completions: Vec::new(),
+            wrong_completions,
+        }
+    }
+
+    pub(super) fn covers(&mut self, old: EntryId, new: EntryId) -> Verdict {
+        if self.pairs.contains(old, new) {
+            return Ok(());
+        }
+        if let Some(difference) = self.refuted.get(&(old, new)) {
+            return Err(difference.clone());
+        }
+        let (mark, completions) = (self.pairs.add(old, new), self.completions.len());
+        self.compare(old, new).inspect_err(|difference| {
+            self.pairs.take_back(mark);
+            self.completions.truncate(completions);
+            self.refuted.insert((old, new), difference.clone());
+        })
+    }
+
+    /// Fails as the first candidate does, or with `missing` if there is none.
+    pub(super) fn any_covers(
+        &mut self,
+        old: EntryId,
+        candidates: impl IntoIterator<Item = EntryId>,
+        missing: &str,
+    ) -> Verdict {
+        let mut first_difference = None;
+        for new in candidates {
+            match self.covers(old, new) {
+                Ok(()) => return Ok(()),
+                Err(difference) => _ = first_difference.get_or_insert(difference),
+            }
+        }
+        let Files { old: before, texts, .. } = self.files;
+        Err(first_difference
+            .unwrap_or_else(|| format!("{}: {missing}", before.describe(old, texts)).into()))
+    }
+
+    #[cold]
+    fn differ(&self, old: EntryId, new: EntryId, what: &str) -> Verdict {
+        let Files { old: before, new: after, texts, .. } = self.files;
+        Err(format!("{} -> {}: {what}", before.describe(old, texts), after.describe(new, texts))
+            .into())
+    }
+
+    fn compare(&mut self, old: EntryId, new: EntryId) -> Verdict {
+        let Files { old: before, new: after, .. } = self.files;
+        if before.is_scope(old) || after.is_scope(new) {
+            return self.compare_scopes(old, new);
+        }
+        if before.is_function(old) && self.stands_for_dead_function(old, new) {
+            return Ok(());
+        }
+        if before.is_aggregate(old) && after.is_aggregate(new) {
+            match (before.is_declaration(old), after.is_declaration(new)) {
+                (true, false) => return self.compare_completed(old, new),
+                (false, true) => return self.differ(old, new, "the definition is lost"),
+                _ => {}
+            }
+        }
+        if (before[old].tag, before[old].name) != (after[new].tag, after[new].name) {
+            return self.differ(old, new, "the tags or names differ");
+        }
+        self.compare_units(old, new)?;
+        self.compare_places(old, new)?;
+        self.compare_attributes(old, new)?;
+        self.compare_ordered_children(old, new)?;
+        self.find_unordered_children(old, new)?;
+        match (before.owner(old), after.owner(new)) {
+            (Some(old_owner), Some(new_owner)) if !before.is_unscoped_type(old) => {
+                self.covers(old_owner, new_owner)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Only the scopes themselves, and not what is in them.
+    fn compare_scopes(&mut self, old: EntryId, new: EntryId) -> Verdict {
+        let Files { old: before, new: after, .. } = self.files;
+        if !before.is_scope(old)
+            || !after.is_scope(new)
+            || before.shapes.path(old) != after.shapes.path(new)
+        {
+            return self.differ(old, new, "the scopes differ");
+        }
+        let was_inline = before.has(old, dw::DW_AT_export_symbols);
+        if was_inline && !after.has(new, dw::DW_AT_export_symbols) && self.files.rules != Rules::Dwz
+        {
+            return self.differ(old, new, "the namespace is no longer inline");
+        }
+        match before.is_root(old) {
+            true => Ok(()),
+            false => self.covers(before[old].parent, after[new].parent),
+        }
+    }
+
+    fn stands_for_dead_function(&mut self, old: EntryId, new: EntryId) -> bool {
+        let Files { old: before, new: after, liveness, .. } = self.files;
+        let is_bare = || {
+            after.is_function(new)
+                && !after.is_pinned(new)
+                && before.inherited_name(old) == after.inherited_name(new)
+                && before.linkage_name(old) == after.linkage_name(new)
+        };
+        match liveness.fate(old) {
+            Fate::Live => false,
+            Fate::Discarded => is_bare(),
+            Fate::Repeats(first) => is_bare() || self.covers(first, new).is_ok(),
+        }
+    }
+
+    fn compare_completed(&mut self, old: EntryId, new: EntryId) -> Verdict {
+        let Files { old: before, new: after, .. } = self.files;
+        let label = before.shapes.label(before, old);
+        if let Some(definition) = before.target(old, dw::DW_AT_signature) {
+            self.covers(definition, new)?;
+        } else if label != after.shapes.label(after, new) || before[old].name.is_empty() {
+            return self.differ(old, new, "a declaration became another type");
+        } else {
+            let unit = is_private(before, old).then_some(before[old].unit);
+            let completion = Completion { label, unit, definition: new };
+            if let Some(reason) = self.wrong_completions.get(&completion) {
+                return self.differ(
+                    old,
+                    new,
+                    &format!("not every definition of the name agrees: {reason}"),
+                );
+            }
+            self.completions.push(completion);
+        }
+        self.find_unordered_children(old, new)
+    }
+
+    fn compare_units(&self, old: EntryId, new: EntryId) -> Verdict {
+        let Files { old: before, new: after, rules, .. } = self.files;
+        let (old_unit, new_unit) = (before.unit_of(old).key, after.unit_of(new).key);
+        let may_move = old_unit == UnitKey::Partial || *rules == Rules::Dwz;
+        if old_unit != new_unit && !may_move && before.is_pinned(old) {
+            return self.differ(old, new, "it has left its unit");
+        }
+        Ok(())
+    }
+
+    fn compare_places(&self, old: EntryId, new: EntryId) -> Verdict {
+        let Files { old: before, new: after, old_places, texts, .. } = self.files;
+        let (old_place, new_place) = (before.inherited_place(old), after.inherited_place(new));
+        if old_place == new_place {
+            return Ok(());
+        }
+        let is_function_or_variable = matches!(
+            before[old].tag,
+            dw::DW_TAG_subprogram
+                | dw::DW_TAG_inlined_subroutine
+                | dw::DW_TAG_variable
+                | dw::DW_TAG_formal_parameter
+                | dw::DW_TAG_label
+        );
+        let is_member = before.is_aggregate(before[old].parent) && !before.is_pinned(old);
+        if (!is_function_or_variable || is_member)
+            && old_places.contains(&(before.shapes.shape(old), new_place))
+        {
+            return Ok(());
+        }
+        let show =
+            |place: Place| format!("{}:{}:{}", texts.show(place.file), place.line, place.column);
+        self.differ(
+            old,
+            new,
+            &format!("declared at {}, and now at {}", show(old_place), show(new_place)),
+        )
+    }
+
+    pub(super) fn compare_attributes(&mut self, old: EntryId, new: EntryId) -> Verdict {
+        let (olds, news) = (self.files.old.attributes(old), self.files.new.attributes(new));
+        let agree = |index: usize| match (olds.get(index), news.get(index)) {
+            (Some(old), Some(new)) if old.name == new.name => match (old.value, new.value) {
+                // A reference that led nowhere has nothing to lose.
+                (Value::Entry(_), Value::Entry(_))
+                | (Value::Position(_) | Value::Signature(_), _) => true,
+                (old, new) => old == new,
+            },
+            _ => false,
+        };
+        if let Some(index) = (0..olds.len().max(news.len())).find(|&index| !agree(index)) {
+            return self.differ(
+                old,
+                new,
+                &format!("{} became {}", self.show(olds.get(index)), self.show(news.get(index))),
+            );
+        }
+        for (old, new) in olds.iter().zip(news) {
+            if let (Value::Entry(old), Value::Entry(new)) = (old.value, new.value) {
+                self.covers(old, new)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn show(&self, attribute: Option<&Attribute>) -> String {
+        let Some(Attribute { name, value }) = attribute else { return "nothing".into() };
+        match value {
+            Value::String(text) | Value::Spelled(text) => {
+                format!("{name} `{}`", self.files.texts.show(*text))
+            }
+            Value::Address(address) => format!("{name} {address:#x}"),
+            Value::Entry(_) => name.to_string(),
+            other => format!("{name} {other:?}"),
+        }
+    }
+
+    fn compare_ordered_children(&mut self, old: EntryId, new: EntryId) -> Verdict {
+        let Files { old: before, new: after, .. } = self.files;
+        let olds = before.children(old).filter(|&child| !before.is_unordered(child));
+        let news = after.children(new).filter(|&child| !after.is_unordered(child));
+        let (old_count, new_count) = (olds.clone().count(), news.clone().count());
+        if old_count != new_count {
+            return self.differ(old, new, &format!("{old_count} children became {new_count}"));
+        }
+        olds.zip(news).try_for_each(|(old, new)| self.covers(old, new))
+    }
+
+    fn find_unordered_children(&mut self, old: EntryId, new: EntryId) -> Verdict {
+        let Files { old: before, new: after, by_shape, liveness, texts, .. } = self.files;
+        for child in before.children(old).filter(|&child| before.is_unordered(child)) {
+            if before.is_unscoped_type(child) || liveness.may_go(child) {
+                continue;
+            }
+            let candidates = by_shape.within(before.shapes.shape(child), &(new..after[new].end));
+            let candidates =
+                candidates.iter().copied().filter(|&candidate| after[candidate].parent == new);
+            let is_absent = candidates.clone().next().is_none();
+            let verdict = if is_absent { Ok(()) } else { self.any_covers(child, candidates, "") };
+            // What is passed over here is later looked for in its own unit.
+            if (is_absent || verdict.is_err())
+                && !(before.is_aggregate(old) && mentions_private(before, child))
+            {
+                verdict?;
+                return self.differ(
+                    old,
+                    new,
+                    &format!("it has nothing like {}", before.describe(child, texts)),
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+/// It is in a function or in an anonymous namespace.
+fn is_private(program: &Program, id: EntryId) -> bool {
+    program.ancestors(id).any(|id| {
+        program.is_function(id)
+            || (program[id].tag == dw::DW_TAG_namespace && program[id].name.is_empty())
+    })
+}
+
+/// Whether a member of a class leads to anything that only its own unit can have.
+fn mentions_private(program: &Program, member: EntryId) -> bool {
+    let (mut queue, mut seen) = (VecDeque::from([member]), HashSet::from_iter([member]));
+    while let Some(id) = queue.pop_front() {
+        let is_named_type = program.is_aggregate(id) || program[id].tag == dw::DW_TAG_typedef;
+        if (is_named_type && is_private(program, id)) || program.is_pinned(id) {
+            return true;
+        }
+        let targets = program.attributes(id).iter().filter_map(|attribute| match attribute.value {
+            Value::Entry(target) if !program.is_scope(target) => Some(target),
+            _ => None,
+        });
+        let is_inside = (member..program[member].end).contains(&id);
+        let parts = program.children(id).filter(|&child| is_inside || !program.is_unordered(child));
+        let class = Some(program[id].parent).filter(|&parent| program.is_aggregate(parent));
+        queue.extend(targets.chain(parts).chain(class).filter(|&next| seen.insert(next)));
+    }
+    false
+}
