@@ -13,7 +13,6 @@ echo 10 > /proc/fs/nfsd/nfsv4gracetime
 echo 10 > /proc/fs/nfsd/nfsv4leasetime
 echo tcp 2049 > /proc/fs/nfsd/portlist
 echo 2 > /proc/fs/nfsd/threads
-echo Y > /proc/fs/nfsd/v4_end_grace
 mount -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1 127.0.0.1:/ /mnt/nfs
 export FILE_SYSTEMS=nfs
 

@@ -11,10 +11,10 @@ power_cut
 cmp b /files/stripped
 test "$(echo ./*)" = './a ./b'
 
-# The bytes go into the old inode, and the power fails half way. The finished copy is there, and
+# The bytes go into the old inode, and the power fails before it has its new size. The finished copy is there, and
 # the next run says so.
 start_again
-strace -f -o /tmp/calls -P "$PWD/a" -e inject=pwrite64:signal=KILL:when=2 elfwright strip a || true
+strace -f -o /tmp/calls -P "$PWD/a" -e inject=ftruncate:signal=KILL elfwright strip a || true
 power_cut
 cmp a.elfwright-new /files/stripped
 fails elfwright strip a
