@@ -37,7 +37,7 @@ mod tidy;
 mod wording;
 
 pub use build::{Build, Built};
-pub use check::{Frame, Limits, Program, Report, Role, Slot, SlotKind, Verdict, check};
+pub use check::{ChainStart, Frame, Limits, Program, Report, Slot, SlotKind, Verdict, check};
 pub use diagnostic::{Code, Diagnostic, Location, Severity};
 pub use error::{Error, Result};
 pub use kernel::{Kernel, STACK_LIMIT};

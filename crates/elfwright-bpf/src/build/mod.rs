@@ -2,7 +2,7 @@
 
 mod attempt;
 mod clang;
-mod outcome;
+mod final_attempt;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use std::{fs, io};
 use attempt::Attempt;
 use clang::Clang;
 use elfwright_elf::{Context, Data, Input, Output, Target};
-use outcome::Outcome;
+use final_attempt::FinalAttempt;
 
 use crate::rewrite::{Architecture, Change, Plan, Rewriter};
 use crate::tidy::tidy;
@@ -112,8 +112,8 @@ impl Build {
         rewriter: &Rewriter,
         plain: Attempt,
         mut plan: Plan,
-    ) -> Result<Outcome> {
-        let mut outcome = Outcome::of(plain);
+    ) -> Result<FinalAttempt> {
+        let mut outcome = FinalAttempt::of(plain);
         let (mut measured, mut stuck) = (Plan::default(), Vec::new());
         if !outcome.attempt.has_succeeded() {
             stuck = rewriter.move_oversized(&mut plan.moved);
@@ -136,8 +136,8 @@ impl Build {
 }
 
 /// What the code needs, as errors.
-fn explain(rewriter: &Rewriter, plain: Attempt, mut plan: Plan) -> Outcome {
-    let mut outcome = Outcome::of(plain);
+fn explain(rewriter: &Rewriter, plain: Attempt, mut plan: Plan) -> FinalAttempt {
+    let mut outcome = FinalAttempt::of(plain);
     // The check of an object says more than the IR can, but there may be no object.
     if outcome.attempt.report.is_none() {
         outcome.refusals = rewriter.move_oversized(&mut plan.moved);

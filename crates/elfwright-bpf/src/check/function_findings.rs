@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::facts::{Touch, TouchKind};
 use super::program_findings::UNCALLED;
-use super::{Checker, GUARDED, Role};
+use super::{ChainStart, Checker, GUARDED};
 use crate::object::{Reference, Variable};
 use crate::wording::typed;
 use crate::{Code, Diagnostic, STACK_LIMIT, Thousands, graph};
@@ -16,11 +16,11 @@ const MAX_FIELDS_NAMED: usize = 4;
 type Finding = (Diagnostic, bool);
 
 impl Checker<'_> {
-    pub(super) fn function_findings(&self, roles: &[Option<Role>]) -> Vec<Diagnostic> {
+    pub(super) fn function_findings(&self, roles: &[Option<ChainStart>]) -> Vec<Diagnostic> {
         let functions = &self.graph.object.functions;
         let on_paths: Vec<_> = (0..functions.len()).map(|id| self.on_paths(id)).collect();
         let is_sure = self.surely_called(roles, |id| !on_paths[id].is_empty());
-        let programs = (0..functions.len()).filter(|&id| roles[id] == Some(Role::Program));
+        let programs = (0..functions.len()).filter(|&id| roles[id] == Some(ChainStart::Program));
         let callees = |id: usize| functions[id].callees().map(|(_, callee)| callee);
         let is_used = graph::reached(functions.len(), programs, callees);
 
@@ -43,7 +43,11 @@ impl Checker<'_> {
     }
 
     /// Which functions the verifier is sure to enter. Only those that matter are worked out.
-    fn surely_called(&self, roles: &[Option<Role>], matters: impl Fn(usize) -> bool) -> Vec<bool> {
+    fn surely_called(
+        &self,
+        roles: &[Option<ChainStart>],
+        matters: impl Fn(usize) -> bool,
+    ) -> Vec<bool> {
         let mut leads_there = vec![false; roles.len()];
         for &id in &self.graph.order {
             leads_there[id] =

@@ -15,7 +15,7 @@ mod value;
 
 use chains::Graph;
 use elfwright_elf::Elf;
-pub use report::{Frame, Program, Report, Role, Slot, SlotKind, Verdict};
+pub use report::{ChainStart, Frame, Program, Report, Slot, SlotKind, Verdict};
 
 use crate::object::{Dwarf, DwarfSections, Function, Object, Variable};
 use crate::tidy::tidy;
@@ -68,12 +68,12 @@ impl Checker<'_> {
             if let Some(role) = roles[id] {
                 let verdict = self.judge(id, role, &mut findings).max(of_callbacks[id]);
                 programs.push(self.program(id, role, verdict));
-                if role == Role::Callback {
+                if role == ChainStart::Callback {
                     of_callbacks[id] = verdict;
                 }
             }
         }
-        programs.sort_by_key(|program| (program.role != Role::Program, program.chain[0]));
+        programs.sort_by_key(|program| (program.role != ChainStart::Program, program.chain[0]));
 
         let overruns_checked = self.dwarf.as_ref().is_some_and(Dwarf::describes_variables);
         if !overruns_checked {
@@ -87,19 +87,19 @@ impl Checker<'_> {
         Report { programs, frames, overruns_checked, findings }
     }
 
-    fn roles(&self) -> Vec<Option<Role>> {
+    fn roles(&self) -> Vec<Option<ChainStart>> {
         let functions = &self.graph.object.functions;
-        let mut roles = vec![Some(Role::Uncalled); functions.len()];
+        let mut roles = vec![Some(ChainStart::Uncalled); functions.len()];
         functions.iter().flat_map(|it| it.callees()).for_each(|(_, callee)| roles[callee] = None);
         let callbacks = self.graph.facts.iter().flat_map(|facts| facts.deferred.keys());
-        callbacks.for_each(|&callback| roles[callback] = Some(Role::Callback));
+        callbacks.for_each(|&callback| roles[callback] = Some(ChainStart::Callback));
         for (role, _) in roles.iter_mut().zip(functions).filter(|(_, it)| it.is_program()) {
-            *role = Some(Role::Program);
+            *role = Some(ChainStart::Program);
         }
         roles
     }
 
-    fn program(&self, id: usize, role: Role, verdict: Verdict) -> Program {
+    fn program(&self, id: usize, role: ChainStart, verdict: Verdict) -> Program {
         let stack = self.graph.summaries[id].bytes.total.most;
         Program {
             name: self.name(id).to_owned(),

@@ -1,7 +1,7 @@
 //! The rules that apply to a whole call chain.
 
 use super::chains::{Bounds, Summary, Worst};
-use super::{Checker, GUARDED, Role, Verdict};
+use super::{ChainStart, Checker, GUARDED, Verdict};
 use crate::kernel::{MAX_FRAMES, TAIL_CALL_LIMIT};
 use crate::program_type::ProgramType;
 use crate::wording::typed;
@@ -23,7 +23,12 @@ impl Bounds {
 
 impl Checker<'_> {
     /// Judges the chains that start at `id`, and adds the reasons to `findings`.
-    pub(super) fn judge(&self, id: usize, role: Role, findings: &mut Vec<Diagnostic>) -> Verdict {
+    pub(super) fn judge(
+        &self,
+        id: usize,
+        role: ChainStart,
+        findings: &mut Vec<Diagnostic>,
+    ) -> Verdict {
         let summary = &self.graph.summaries[id];
         let mut verdict =
             if summary.is_unloadable { Verdict::Reject } else { summary.fault.verdict(0) };
@@ -31,14 +36,14 @@ impl Checker<'_> {
             verdict = verdict.max(outcome);
             findings.extend(match (outcome, role) {
                 (Verdict::Accept, _) => None,
-                (_, Role::Uncalled) => Some(explain().into_warning(UNCALLED)),
+                (_, ChainStart::Uncalled) => Some(explain().into_warning(UNCALLED)),
                 (Verdict::Depends, _) => Some(explain().into_warning(doubt)),
                 (Verdict::Reject, _) => Some(explain()),
             });
         };
 
         let size = summary.bytes.total.verdict(STACK_LIMIT);
-        if role == Role::Program
+        if role == ChainStart::Program
             && self.may_have_private_stack(id)
             && summary.largest_frame <= STACK_LIMIT
         {

@@ -25,7 +25,7 @@ pub struct Program {
     /// Its section.
     pub section: String,
     /// Why a chain starts here.
-    pub role: Role,
+    pub role: ChainStart,
     /// What the kernel will say, going by its stack rules and by undefined calls alone.
     pub verdict: Verdict,
     /// The total of its worst chain, rounded as the verifier rounds.
@@ -39,7 +39,7 @@ pub struct Program {
 /// Why a call chain starts at a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Role {
+pub enum ChainStart {
     /// It is a program.
     Program,
     /// A timer or a work queue runs it.

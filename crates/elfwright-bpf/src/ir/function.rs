@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::instruction::Parser;
+use super::opcode::Cast;
+use super::parser::Parser;
 use super::syntax::{self, split, take_type, uncommented};
 use super::{Call, Instruction, Op, Operand, malformed};
 use crate::Result;
@@ -127,21 +128,18 @@ impl Function {
     /// The value that `operand` is a cast of, where the casts change no bits.
     pub(crate) fn uncast<'a>(&'a self, operand: &'a Operand) -> &'a Operand {
         let source = |operand: &&'a Operand| match self.definition(operand)? {
-            Op::Cast { opcode, value }
-                if matches!(&**opcode, "bitcast" | "inttoptr" | "ptrtoint" | "freeze") =>
-            {
-                Some(value)
-            }
+            Op::Cast { opcode, value } if opcode.keeps_the_bits() => Some(value),
             _ => None,
         };
         // Unreachable code may define a value by itself.
-        std::iter::successors(Some(operand), source).take(16).last().unwrap_or(operand)
+        const MAX_CASTS: usize = 16;
+        std::iter::successors(Some(operand), source).take(MAX_CASTS).last().unwrap_or(operand)
     }
 
     /// The narrower number that `operand` extends, or else itself.
     pub(crate) fn unextended<'a>(&'a self, operand: &'a Operand) -> &'a Operand {
         match self.definition(operand) {
-            Some(Op::Cast { opcode, value }) if opcode.ends_with("ext") => value,
+            Some(Op::Cast { opcode: Cast::ZeroExtend | Cast::SignExtend, value }) => value,
             _ => operand,
         }
     }

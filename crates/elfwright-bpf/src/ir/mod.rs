@@ -8,6 +8,9 @@ mod function;
 mod global;
 mod instruction;
 mod metadata;
+mod opcode;
+mod parser;
+mod scalar;
 mod snippet;
 mod syntax;
 mod types;
@@ -20,8 +23,10 @@ pub(crate) use function::{Edits, Function};
 use global::Global;
 pub(crate) use instruction::{Call, Callee, Instruction, Op, Operand, Value};
 pub(crate) use metadata::{Metadata, Node};
+pub(crate) use opcode::{Binary, Cast, Predicate, Relation};
+pub(crate) use scalar::{bits_of, is_pointer};
 pub(crate) use snippet::Snippet;
-pub(crate) use types::{Types, bits_of, is_pointer};
+pub(crate) use types::Types;
 
 use crate::{Error, Location, Result};
 

@@ -1,5 +1,7 @@
 //! Splits a line of IR into its parts, keeping brackets and strings whole.
 
+use super::scalar::{bits_of, float_size};
+
 /// Each byte outside strings, with the number of brackets that enclose it. A bracket is outside
 /// itself.
 fn nesting(text: &str) -> impl Iterator<Item = (usize, u8, usize)> {
@@ -27,9 +29,13 @@ fn outermost(text: &str, wanted: u8) -> impl Iterator<Item = usize> {
 /// The trimmed parts between separators, less any that are empty.
 pub(super) fn split(text: &str, separator: u8) -> impl Iterator<Item = &str> {
     let mut start = 0;
+    let part_up_to = move |end: usize| {
+        let part = text[start..end].trim();
+        start = end + 1;
+        part
+    };
     let ends = outermost(text, separator).chain([text.len()]);
-    ends.map(move |end| text[std::mem::replace(&mut start, end + 1)..end].trim())
-        .filter(|it| !it.is_empty())
+    ends.map(part_up_to).filter(|part| !part.is_empty())
 }
 
 /// The first word, and the rest.
@@ -53,9 +59,9 @@ pub(super) fn skip_to_type(mut text: &str) -> &str {
         let (word, rest) = take_word(text);
         let base = word.trim_end_matches(['*', ',']);
         let is_type = word.starts_with(['%', '[', '{', '<'])
-            || super::bits_of(base).is_some()
+            || bits_of(base).is_some()
             || matches!(base, "" | "ptr" | "void" | "metadata" | "label")
-            || super::types::float_size(base).is_some();
+            || float_size(base).is_some();
         if is_type {
             return text;
         }
@@ -87,7 +93,8 @@ pub(super) fn attachment(text: &str, name: &str) -> Option<usize> {
 
 /// A line without its comment.
 pub(super) fn uncommented(line: &str) -> &str {
-    let comment = line.contains(';').then(|| outermost(line, b';').next()).flatten();
+    // Most lines have no semicolon, and looking for one is far cheaper than following the brackets.
+    let comment = if line.contains(';') { outermost(line, b';').next() } else { None };
     line[..comment.unwrap_or(line.len())].trim()
 }
 

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::scalar::{bits_of, float_size, is_pointer};
 use super::syntax::split;
 
 /// No real type nests deeper, and a damaged one may loop.
@@ -11,31 +12,24 @@ const MAX_NESTING: u8 = 64;
 /// Nothing larger can be laid out without overflow, or has any use.
 const MAX_SIZE: u64 = 1 << 40;
 
-pub(crate) fn bits_of(ty: &str) -> Option<u64> {
-    ty.strip_prefix('i')?.parse().ok().filter(|bits| (1..=1 << 23).contains(bits))
-}
+const POINTER_SIZE: u64 = 8;
+/// That of `i128`.
+const MAX_ALIGN: u64 = 16;
 
-pub(crate) fn is_pointer(ty: &str) -> bool {
-    ty.starts_with("ptr") || ty.ends_with('*')
-}
-
-pub(super) fn float_size(ty: &str) -> Option<u64> {
-    match ty {
-        "half" | "bfloat" => Some(2),
-        "float" => Some(4),
-        "double" => Some(8),
-        "fp128" => Some(16),
-        _ => None,
+fn scalar_size(ty: &str) -> Option<u64> {
+    if is_pointer(ty) {
+        return Some(POINTER_SIZE);
     }
+    bits_of(ty).map(|bits| bits.div_ceil(8)).or_else(|| float_size(ty))
 }
 
 #[derive(Default)]
 pub(crate) struct Types<'a> {
     named: HashMap<&'a str, &'a str>,
-    layouts: RefCell<HashMap<String, Option<Rc<Layout>>>>,
+    layouts: RefCell<HashMap<String, Option<Rc<TypeLayout>>>>,
 }
 
-struct Layout {
+struct TypeLayout {
     size: u64,
     align: u64,
     parts: Parts,
@@ -80,7 +74,7 @@ impl<'a> Types<'a> {
         Some(offset)
     }
 
-    fn layout(&self, ty: &str, depth: u8) -> Option<Rc<Layout>> {
+    fn layout(&self, ty: &str, depth: u8) -> Option<Rc<TypeLayout>> {
         if let Some(known) = self.layouts.borrow().get(ty) {
             return known.clone();
         }
@@ -91,13 +85,15 @@ impl<'a> Types<'a> {
         layout
     }
 
-    fn lay_out(&self, ty: &str, depth: u8) -> Option<Layout> {
+    fn lay_out(&self, ty: &str, depth: u8) -> Option<TypeLayout> {
         let between = |open: &str, close: &str| ty.strip_prefix(open)?.strip_suffix(close);
-        let integer = || bits_of(ty).map(|bits| bits.div_ceil(8));
-        if let Some(bytes) = is_pointer(ty).then_some(8).or_else(integer).or_else(|| float_size(ty))
-        {
-            let align = bytes.next_power_of_two().min(16);
-            return Some(Layout { size: bytes.next_multiple_of(align), align, parts: Parts::None });
+        if let Some(bytes) = scalar_size(ty) {
+            let align = bytes.next_power_of_two().min(MAX_ALIGN);
+            return Some(TypeLayout {
+                size: bytes.next_multiple_of(align),
+                align,
+                parts: Parts::None,
+            });
         }
         if let Some(fields) = between("<{", "}>").or_else(|| between("{", "}")) {
             let (mut size, mut align, mut placed) = (0u64, 1, Vec::new());
@@ -109,7 +105,7 @@ impl<'a> Types<'a> {
                 size = Some(offset + layout.size).filter(|&size| size <= MAX_SIZE)?;
                 align = align.max(field_align);
             }
-            return Some(Layout {
+            return Some(TypeLayout {
                 size: size.next_multiple_of(align),
                 align,
                 parts: Parts::Fields(placed),
@@ -119,6 +115,6 @@ impl<'a> Types<'a> {
             between("[", "]").or_else(|| between("<", ">"))?.split_once(" x ")?;
         let layout = self.layout(element, depth)?;
         let size = layout.size.checked_mul(count.parse().ok()?)?;
-        Some(Layout { size, align: layout.align, parts: Parts::Elements(element.to_owned()) })
+        Some(TypeLayout { size, align: layout.align, parts: Parts::Elements(element.to_owned()) })
     }
 }

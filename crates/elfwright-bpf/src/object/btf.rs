@@ -13,11 +13,53 @@ use crate::wording::printable;
 use crate::{Error, Location, Result};
 
 const MAGIC: u16 = 0xeb9f;
-const KIND_FUNC: u32 = 12;
-const KIND_DATASEC: u32 = 15;
 const LINKAGE_EXTERN: u32 = 2;
 /// The kernel allows no longer name, and a longer source line is not worth quoting.
 const MAX_STRING: usize = 4096;
+
+/// The words of each header that hold the offset of a part. Its length is in the next.
+const HEADER_LEN_WORD: usize = 1;
+const TYPES_WORD: usize = 2;
+const STRINGS_WORD: usize = 4;
+const LINES_WORD: usize = 4;
+const CO_RE_WORD: usize = 6;
+
+/// A line record packs its column into this many low bits, below its line.
+const COLUMN_BITS: u32 = 10;
+/// A variable in a `DATASEC` is a type ID, an offset and a size.
+const WORDS_PER_VARIABLE: u32 = 3;
+
+/// The `BTF_KIND_*` numbers.
+mod kind {
+    pub(super) const INT: u32 = 1;
+    pub(super) const PTR: u32 = 2;
+    pub(super) const ARRAY: u32 = 3;
+    pub(super) const STRUCT: u32 = 4;
+    pub(super) const UNION: u32 = 5;
+    pub(super) const ENUM: u32 = 6;
+    pub(super) const FWD: u32 = 7;
+    pub(super) const TYPEDEF: u32 = 8;
+    pub(super) const VOLATILE: u32 = 9;
+    pub(super) const CONST: u32 = 10;
+    pub(super) const RESTRICT: u32 = 11;
+    pub(super) const FUNC: u32 = 12;
+    pub(super) const FUNC_PROTO: u32 = 13;
+    pub(super) const VAR: u32 = 14;
+    pub(super) const DATASEC: u32 = 15;
+    pub(super) const FLOAT: u32 = 16;
+    pub(super) const DECL_TAG: u32 = 17;
+    pub(super) const TYPE_TAG: u32 = 18;
+    pub(super) const ENUM64: u32 = 19;
+}
+
+/// Where an instruction comes from. The file and the text are offsets of strings.
+#[derive(Clone, Copy)]
+struct LineRecord {
+    file: u32,
+    text: u32,
+    line: u32,
+    column: u32,
+}
 
 #[derive(Default)]
 pub(crate) struct Btf {
@@ -26,8 +68,7 @@ pub(crate) struct Btf {
     pub(crate) externs: HashSet<String>,
     /// Those that are declared `__ksym`.
     pub(crate) kfuncs: HashSet<String>,
-    /// The string offsets of the file and the text, and the packed line and column.
-    lines: BTreeMap<Address, [u32; 3]>,
+    lines: BTreeMap<Address, LineRecord>,
     pub(super) relocations: Vec<Address>,
 }
 
@@ -54,9 +95,14 @@ impl<'a> Words<'a> {
     /// before that word has no such part.
     fn part(mut self, index: usize) -> Option<Self> {
         let magic = self.order.read_u16(*self.bytes.first_chunk()?);
-        let header = self.take(self.get(1).filter(|_| magic == MAGIC)? as usize)?;
-        self.take(header.get(index).unwrap_or(0) as usize)?;
-        self.take(header.get(index + 1).unwrap_or(0) as usize)
+        if magic != MAGIC {
+            return None;
+        }
+        let header = self.take(self.get(HEADER_LEN_WORD)? as usize)?;
+        let offset = header.get(index).unwrap_or(0);
+        let len = header.get(index + 1).unwrap_or(0);
+        self.take(offset as usize)?;
+        self.take(len as usize)
     }
 
     /// Visits each record of a part of `.BTF.ext`, with the string offset of its section's name.
@@ -84,22 +130,25 @@ impl Btf {
     }
 
     fn read_types(&mut self, section: Words) -> Option<()> {
-        self.strings = section.part(4)?.bytes.to_vec();
-        let mut types = section.part(2)?;
+        self.strings = section.part(STRINGS_WORD)?.bytes.to_vec();
+        let mut types = section.part(TYPES_WORD)?;
         let (mut externs, mut in_ksyms) = (HashMap::new(), Vec::new());
         for id in 1.. {
             if types.bytes.is_empty() {
                 break;
             }
             let (name, info, _size) = (types.word()?, types.word()?, types.word()?);
-            let (kind, count) = (info >> 24 & 0x1f, info & 0xffff);
+            // For a function, the count of members holds its linkage instead.
+            let (kind, count) = ((info >> 24) & 0x1f, info & 0xffff);
             // The rest cannot be walked past a kind that is newer than this table.
             let Some(words) = trailing_words(kind, count) else { break };
             let trailing = types.take(words as usize * 4)?;
-            if kind == KIND_FUNC && count == LINKAGE_EXTERN {
+            if kind == kind::FUNC && count == LINKAGE_EXTERN {
                 externs.insert(id, printable(self.string(name)?));
-            } else if kind == KIND_DATASEC && self.string(name)? == b".ksyms" {
-                in_ksyms.extend((0..count as usize).filter_map(|entry| trailing.get(entry * 3)));
+            } else if kind == kind::DATASEC && self.string(name)? == b".ksyms" {
+                let type_of =
+                    |variable: u32| trailing.get((variable * WORDS_PER_VARIABLE) as usize);
+                in_ksyms.extend((0..count).filter_map(type_of));
             }
         }
         self.kfuncs = in_ksyms.iter().filter_map(|id| externs.get(id).cloned()).collect();
@@ -114,16 +163,23 @@ impl Btf {
             Some(Address { section: *ids.get(self.string(name)?)?, offset: offset.into() })
         };
         let (mut lines, mut relocations) = (Vec::new(), Vec::new());
-        section.part(4)?.for_each_record(|name, record| {
-            let line = [record.get(1)?, record.get(2)?, record.get(3)?];
-            lines.extend(address(name, record.get(0)?).map(|address| (address, line)));
+        section.part(LINES_WORD)?.for_each_record(|name, record| {
+            let (offset, file, text, position) =
+                (record.get(0)?, record.get(1)?, record.get(2)?, record.get(3)?);
+            let (line, column) = (position >> COLUMN_BITS, position & ((1 << COLUMN_BITS) - 1));
+            // Line 0 is code that the compiler made up.
+            if line > 0
+                && let Some(address) = address(name, offset)
+            {
+                lines.push((address, LineRecord { file, text, line, column }));
+            }
             Some(())
         })?;
-        section.part(6)?.for_each_record(|name, record| {
+        section.part(CO_RE_WORD)?.for_each_record(|name, record| {
             relocations.extend(address(name, record.get(0)?));
             Some(())
         })?;
-        self.lines = lines.into_iter().filter(|(_, [.., position])| position >> 10 > 0).collect();
+        self.lines = lines.into_iter().collect();
         self.relocations = relocations;
         Some(())
     }
@@ -136,12 +192,13 @@ impl Btf {
 
     /// The line of the instruction at `address`, in the function that begins at `start`.
     pub(crate) fn location(&self, start: Address, address: Address) -> Option<Location> {
-        let (_, &[file, text, position]) = self.lines.range(start..=address).next_back()?;
+        let (_, &LineRecord { file, text, line, column }) =
+            self.lines.range(start..=address).next_back()?;
         let text = self.string(text).filter(|text| !text.is_empty());
         Some(Location {
             file: OsStr::from_bytes(self.string(file)?).into(),
-            line: position >> 10,
-            column: position & 0x3ff,
+            line,
+            column,
             text: text.map(|text| String::from_utf8_lossy(text).trim_end().to_owned()),
         })
     }
@@ -150,11 +207,13 @@ impl Btf {
 /// How many words follow the common part of a type.
 fn trailing_words(kind: u32, count: u32) -> Option<u32> {
     Some(match kind {
-        2 | 7..=12 | 16 | 18 => 0,
-        1 | 14 | 17 => 1,
-        3 => 3,
-        6 | 13 => 2 * count,
-        4 | 5 | 15 | 19 => 3 * count,
+        kind::PTR | kind::FWD | kind::TYPEDEF | kind::FUNC | kind::FLOAT => 0,
+        kind::VOLATILE | kind::CONST | kind::RESTRICT | kind::TYPE_TAG => 0,
+        kind::INT | kind::VAR | kind::DECL_TAG => 1,
+        kind::ARRAY => 3,
+        kind::ENUM | kind::FUNC_PROTO => 2 * count,
+        kind::STRUCT | kind::UNION | kind::ENUM64 => 3 * count,
+        kind::DATASEC => WORDS_PER_VARIABLE * count,
         _ => return None,
     })
 }

@@ -38,13 +38,14 @@ pub fn find_objects(elf: &Elf) -> Result<Vec<Found>> {
 }
 
 fn search(data: &Data, base: u64, found: &mut Vec<Found>) -> Result<()> {
+    const START_OF_ELF64: &[u8] = b"\x7fELF\x02";
     const WINDOW: u64 = 1 << 20;
     const OVERLAP: u64 = size_of::<FileHeader64<ByteOrder>>() as u64;
     let (mut buffer, mut searched_to) = (Vec::new(), 0);
     for window_start in (0..data.len()).step_by(WINDOW as usize) {
         let window = data.window(window_start, WINDOW + OVERLAP);
         let bytes = window.read_with(&mut buffer)?;
-        for position in memchr::memmem::find_iter(bytes, b"\x7fELF\x02") {
+        for position in memchr::memmem::find_iter(bytes, START_OF_ELF64) {
             let start = window_start + position as u64;
             let table_end = end_of_section_headers(&bytes[position..]);
             let Some(table_end) = table_end.filter(|_| start >= searched_to) else { continue };
@@ -67,7 +68,8 @@ fn search(data: &Data, base: u64, found: &mut Vec<Found>) -> Result<()> {
 /// Something only if `bytes` starts with the header of a BPF object that has sections.
 fn end_of_section_headers(bytes: &[u8]) -> Option<u64> {
     let (header, _) = object::pod::from_bytes::<FileHeader64<ByteOrder>>(bytes).ok()?;
-    let order = if bytes[5] == 1 { ByteOrder::Little } else { ByteOrder::Big };
+    let order =
+        if header.e_ident.data == abi::ELFDATA2LSB { ByteOrder::Little } else { ByteOrder::Big };
     let size = u64::from(header.e_shnum.get(order)) * u64::from(header.e_shentsize.get(order));
     let is_bpf = header.e_machine.get(order) == abi::EM_BPF;
     let is_object = is_bpf && header.e_type.get(order) == abi::ET_REL && size > 0;

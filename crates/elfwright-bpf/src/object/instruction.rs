@@ -3,6 +3,7 @@
 use elfwright_elf::ByteOrder;
 use object::Endian;
 
+use super::encoding::{ACCESS_SIZES, SOURCE_IS_REGISTER, alu, atomic, call, class, jump, mode};
 use crate::helpers::Helper;
 
 /// One slot of code. A 64-bit constant takes two.
@@ -117,38 +118,43 @@ impl Instruction {
 
     pub(crate) fn operation(self) -> Operation {
         let (dst, src, offset) = (self.dst.into(), self.src.into(), self.offset.into());
-        let size = [4, 2, 1, 8][usize::from(self.opcode >> 3 & 3)];
-        match (self.opcode & 7, self.opcode >> 5) {
-            (0, 0) if size == 8 => Operation::LoadConstant { dst },
-            (0, 1 | 2) => Operation::LoadPacket,
-            (1, mode) => Operation::Load { dst, base: src, offset, size, signed: mode == 4 },
-            (2, _) => Operation::Store {
+        let size = ACCESS_SIZES[usize::from((self.opcode >> 3) & 0b11)];
+        let (class, mode) = (self.opcode & 0b111, self.opcode >> 5);
+        match (class, mode) {
+            (class::LD, mode::IMM) if size == 8 => Operation::LoadConstant { dst },
+            (class::LD, mode::ABS | mode::IND) => Operation::LoadPacket,
+            (class::LDX, _) => {
+                Operation::Load { dst, base: src, offset, size, signed: mode == mode::MEMSX }
+            }
+            (class::ST, _) => Operation::Store {
                 base: dst,
                 offset,
                 size,
                 src: Operand::Constant(self.imm.into()),
             },
-            (3, 6) => match self.imm {
-                0x100 => Operation::Load { dst, base: src, offset, size, signed: false },
-                0xf1 => Operation::Atomic { base: dst, offset, size, result: Some(0) },
+            (class::STX, mode::ATOMIC) => match self.imm {
+                atomic::LOAD_ACQ => Operation::Load { dst, base: src, offset, size, signed: false },
+                atomic::CMPXCHG => Operation::Atomic { base: dst, offset, size, result: Some(0) },
                 imm => Operation::Atomic {
                     base: dst,
                     offset,
                     size,
-                    result: (imm & 1 == 1).then_some(src),
+                    result: (imm & atomic::FETCH != 0).then_some(src),
                 },
             },
-            (3, _) => Operation::Store { base: dst, offset, size, src: Operand::Register(src) },
-            (4, _) => self.alu(Width::Bits32),
-            (7, _) => self.alu(Width::Bits64),
-            (5, _) => self.jump(Width::Bits64),
-            (6, _) => self.jump(Width::Bits32),
+            (class::STX, _) => {
+                Operation::Store { base: dst, offset, size, src: Operand::Register(src) }
+            }
+            (class::ALU, _) => self.alu(Width::Bits32),
+            (class::ALU64, _) => self.alu(Width::Bits64),
+            (class::JMP, _) => self.jump(Width::Bits64),
+            (class::JMP32, _) => self.jump(Width::Bits32),
             _ => Operation::Nothing,
         }
     }
 
     fn operand(self) -> Operand {
-        match self.opcode & 8 {
+        match self.opcode & SOURCE_IS_REGISTER {
             0 => Operand::Constant(self.imm.into()),
             _ => Operand::Register(self.src.into()),
         }
@@ -157,14 +163,14 @@ impl Instruction {
     fn alu(self, width: Width) -> Operation {
         let dst = self.dst.into();
         let alu = match self.opcode >> 4 {
-            0 => Alu::Add,
-            1 => Alu::Subtract,
-            2 => Alu::Multiply,
-            4 => Alu::Or,
-            5 => Alu::And,
-            6 => Alu::ShiftLeft,
-            7 => Alu::ShiftRight,
-            8 | 13 => {
+            alu::ADD => Alu::Add,
+            alu::SUB => Alu::Subtract,
+            alu::MUL => Alu::Multiply,
+            alu::OR => Alu::Or,
+            alu::AND => Alu::And,
+            alu::LSH => Alu::ShiftLeft,
+            alu::RSH => Alu::ShiftRight,
+            alu::NEG | alu::END => {
                 return Operation::Alu {
                     alu: Alu::Convert,
                     width,
@@ -172,9 +178,9 @@ impl Instruction {
                     src: Operand::Register(dst),
                 };
             }
-            11 if self.offset == 0 => Alu::Move,
-            11 => Alu::Convert,
-            12 => Alu::ShiftRightSigned,
+            alu::MOV if self.offset == 0 => Alu::Move,
+            alu::MOV => Alu::Convert,
+            alu::ARSH => Alu::ShiftRightSigned,
             _ => Alu::Other,
         };
         Operation::Alu { alu, width, dst, src: self.operand() }
@@ -182,25 +188,27 @@ impl Instruction {
 
     fn jump(self, width: Width) -> Operation {
         let (code, distance) = (self.opcode >> 4, self.offset.into());
-        let signed = matches!(code, 6 | 7 | 12 | 13);
+        let signed = matches!(code, jump::JSGT | jump::JSGE | jump::JSLT | jump::JSLE);
         let condition = match (code, self.operand()) {
-            (0, Operand::Register(_)) => return Operation::IndirectJump,
-            (0, _) if width == Width::Bits32 => return Operation::Jump(self.imm),
-            (0, _) => return Operation::Jump(distance),
-            (1, _) => Condition::Equal,
-            (2 | 6, _) => Condition::Greater { signed },
-            (3 | 7, _) => Condition::AtLeast { signed },
-            (4, _) => Condition::AnyBit,
-            (5, _) => Condition::NotEqual,
-            (8, Operand::Constant(_)) if self.src == 0 => {
+            (jump::JA, Operand::Register(_)) => return Operation::IndirectJump,
+            (jump::JA, _) if width == Width::Bits32 => return Operation::Jump(self.imm),
+            (jump::JA, _) => return Operation::Jump(distance),
+            (jump::JEQ, _) => Condition::Equal,
+            (jump::JGT | jump::JSGT, _) => Condition::Greater { signed },
+            (jump::JGE | jump::JSGE, _) => Condition::AtLeast { signed },
+            (jump::JSET, _) => Condition::AnyBit,
+            (jump::JNE, _) => Condition::NotEqual,
+            (jump::CALL, Operand::Constant(_)) if self.src == call::HELPER => {
                 return Operation::CallHelper(Helper(self.imm as u32));
             }
-            (8, Operand::Constant(_)) if self.src == 1 => return Operation::Call(self.imm),
-            (8, _) => return Operation::CallKernel,
-            (9, _) => return Operation::Exit,
-            (10 | 12, _) => Condition::Less { signed },
-            (11 | 13, _) => Condition::AtMost { signed },
-            (14, _) => return Operation::MayGoto(distance),
+            (jump::CALL, Operand::Constant(_)) if self.src == call::LOCAL => {
+                return Operation::Call(self.imm);
+            }
+            (jump::CALL, _) => return Operation::CallKernel,
+            (jump::EXIT, _) => return Operation::Exit,
+            (jump::JLT | jump::JSLT, _) => Condition::Less { signed },
+            (jump::JLE | jump::JSLE, _) => Condition::AtMost { signed },
+            (jump::JCOND, _) => return Operation::MayGoto(distance),
             _ => return Operation::Nothing,
         };
         Operation::Branch {

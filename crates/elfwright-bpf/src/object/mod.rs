@@ -3,6 +3,7 @@
 mod btf;
 mod dwarf;
 mod embedded;
+mod encoding;
 mod instruction;
 mod references;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Architecture, Change, Output};
+use super::{Architecture, Change, Produced};
 use crate::ir::{Additions, Edits, Function, Module, Node, Snippet, bits_of, is_pointer};
 use crate::program_type::ProgramType;
 use crate::{Code, Diagnostic};
@@ -14,8 +14,8 @@ const MAX_TYPED_ARGUMENTS: u64 = 12;
 type Signatures = HashMap<String, (String, String)>;
 
 /// Changes the programs in `module` itself, so that the analysis sees the loads.
-pub(super) fn load_all(module: &mut Module, architecture: Architecture) -> crate::Result<Output> {
-    let (mut output, mut signatures) = (Output::default(), Signatures::new());
+pub(super) fn load_all(module: &mut Module, architecture: Architecture) -> crate::Result<Produced> {
+    let (mut output, mut signatures) = (Produced::default(), Signatures::new());
     for id in 0..module.functions.len() {
         let function = &module.functions[id];
         match load(module, function, architecture, &mut output.additions) {

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
-use crate::ir::{Callee, ControlFlow, Function, Op, Operand, bits_of};
+use crate::ir::{
+    Binary, Callee, Cast, ControlFlow, Function, Op, Operand, Predicate, Relation, bits_of,
+};
 
 /// A search gives up after this many steps, as values may depend on each other in circles.
 const STEPS: u32 = 400;
@@ -69,57 +71,60 @@ impl Search<'_> {
         let (instruction, is_signed) = (&self.function.instructions[index], query.may_be_negative);
         match &instruction.op {
             Op::Cast { opcode, value } => {
-                match (&**opcode, bits_of(&value.ty)?.min(bits_of(&instruction.ty).unwrap_or(64))) {
-                    ("sext", bits) if !is_signed => {
+                let narrower_width =
+                    bits_of(&value.ty)?.min(bits_of(&instruction.ty).unwrap_or(64));
+                match (opcode, narrower_width) {
+                    (Cast::SignExtend, bits) if !is_signed => {
                         bound(value).filter(|most| most.checked_ilog2() < Some(bits as u32 - 1))
                     }
-                    ("zext" | "trunc", ..32) => unsigned(value),
+                    (Cast::ZeroExtend | Cast::Truncate, ..32) => unsigned(value),
                     _ => bound(value),
                 }
             }
-            Op::Binary { opcode, left, right } => match (&**opcode, right.integer()) {
-                ("and", _) => least(unsigned(left), unsigned(right)),
-                ("add", Some(..0)) if is_signed => bound(left),
-                ("sub", _) if is_signed => unsigned(right).and(bound(left)),
-                ("add", _) => bound(left)?.checked_add(bound(right)?),
-                ("or" | "xor", _) => unsigned(left)?.checked_add(unsigned(right)?),
-                ("mul", _) => bound(left)?.checked_mul(unsigned(right)?),
-                ("shl", Some(bits @ 0..64)) => bound(left)?.checked_mul(1 << bits),
-                ("lshr", Some(bits @ 0..64)) => {
+            Op::Binary { opcode, left, right } => match (opcode, right.integer()) {
+                (Binary::And, _) => least(unsigned(left), unsigned(right)),
+                (Binary::Add, Some(..0)) if is_signed => bound(left),
+                (Binary::Subtract, _) if is_signed => unsigned(right).and(bound(left)),
+                (Binary::Add, _) => bound(left)?.checked_add(bound(right)?),
+                (Binary::Or | Binary::Xor, _) => unsigned(left)?.checked_add(unsigned(right)?),
+                (Binary::Multiply, _) => bound(left)?.checked_mul(unsigned(right)?),
+                (Binary::ShiftLeft, Some(bits @ 0..64)) => bound(left)?.checked_mul(1 << bits),
+                (Binary::ShiftRight, Some(bits @ 0..64)) => {
                     let widest =
                         bits_of(&left.ty).filter(|it| *it <= 64).map(|it| u64::MAX >> (64 - it));
                     Some(unsigned(left).or(widest)? >> bits)
                 }
                 // With a shift left, this extends the sign of the low half.
-                ("ashr", Some(32))
+                (Binary::ShiftRightSigned, Some(32))
                     if is_signed
-                        && let Op::Binary { opcode, left, right } =
+                        && let Op::Binary { opcode: Binary::ShiftLeft, left, right } =
                             self.function.definition(left)? =>
                 {
-                    bound(left).filter(|_| opcode == "shl" && right.integer() == Some(32))
+                    bound(left).filter(|_| right.integer() == Some(32))
                 }
-                ("udiv", _) => unsigned(left),
-                ("urem", _) => unsigned(right)?.checked_sub(1),
+                (Binary::Divide, _) => unsigned(left),
+                (Binary::Remainder, _) => unsigned(right)?.checked_sub(1),
                 _ => None,
             },
             Op::Select { condition, values: [then, otherwise] } => {
                 let when = |value, holds| {
-                    self.bound(
-                        value,
-                        Query { facts: &[&[(condition, holds)], query.facts].concat(), ..query },
-                    )
+                    let mut facts = vec![(condition, holds)];
+                    facts.extend_from_slice(query.facts);
+                    self.bound(value, Query { facts: &facts, ..query })
                 };
                 Some(when(then, true)?.max(when(otherwise, false)?))
             }
             Op::Phi(incoming) => {
-                incoming.iter().try_fold(0, |most, (value, from)| {
+                let mut most = 0;
+                for (value, from) in incoming {
                     // What was tested after a loop says nothing of the values in it.
                     let edge = self.flow.condition_of_edge(self.function, *from, index);
-                    Some(most.max(
-                        self.bound(value, Query { at: *from, facts: edge.as_slice(), ..query })?,
-                    ))
-                })
+                    let on_this_edge = Query { at: *from, facts: edge.as_slice(), ..query };
+                    most = most.max(self.bound(value, on_this_edge)?);
+                }
+                Some(most)
             }
+            // An intrinsic is named `llvm.OPERATION.TYPE`.
             Op::Call(call) => match (call.name().split('.').nth(1), &call.arguments[..]) {
                 (Some("umin"), [a, b]) => least(unsigned(a), unsigned(b)),
                 (Some("smin"), [a, b]) if is_signed => least(bound(a), bound(b)),
@@ -142,9 +147,8 @@ impl Search<'_> {
             [a, b].into_iter().filter_map(|it| self.implied_by((it, holds), index, query)).min()
         };
         let (predicate, left, right) = match self.function.definition(condition)? {
-            Op::Binary { opcode, left, right } if opcode == if holds { "and" } else { "or" } => {
-                return both(left, right);
-            }
+            Op::Binary { opcode: Binary::And, left, right } if holds => return both(left, right),
+            Op::Binary { opcode: Binary::Or, left, right } if !holds => return both(left, right),
             Op::Select { condition, values: [then, otherwise] } => {
                 return match (holds, &*then.text, &*otherwise.text) {
                     (true, _, "false") => both(condition, then),
@@ -152,25 +156,19 @@ impl Search<'_> {
                     _ => None,
                 };
             }
-            Op::Compare { predicate, left, right } => (&**predicate, left, right),
+            Op::Compare { predicate, left, right } => (*predicate, left, right),
             // Clang hides some comparisons from the optimiser, with the predicate as a number.
             Op::Call(call) if call.name().starts_with("llvm.bpf.compare") => {
-                const PREDICATES: [&str; 10] =
-                    ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
                 let [number, left, right] = &call.arguments[..] else { return None };
-                (
-                    *PREDICATES.get(usize::try_from(number.integer()?).ok()?.checked_sub(32)?)?,
-                    left,
-                    right,
-                )
+                (Predicate::numbered(number.integer()?)?, left, right)
             }
             _ => return None,
         };
 
         // `1 <= n && n <= 64` has become `n - 1 < 64`, or `n - 65 >= -64`.
         let (tested, shift) = match self.function.definition(left) {
-            Some(Op::Binary { opcode, left: inner, right })
-                if opcode == "add" && left.local() != Some(index) =>
+            Some(Op::Binary { opcode: Binary::Add, left: inner, right })
+                if left.local() != Some(index) =>
             {
                 (inner, right.integer()?)
             }
@@ -178,13 +176,15 @@ impl Search<'_> {
         };
         let is_about_it = tested.local() == Some(index)
             || self.function.unextended(tested).local() == Some(index);
-        let is_signed = predicate.starts_with('s') || shift > 0;
+        let is_signed = predicate.is_signed || shift > 0;
         let limit =
             right.integer().filter(|_| is_about_it && (query.may_be_negative || !is_signed))?;
-        let most = match (predicate.trim_start_matches(['u', 's']), holds) {
-            ("lt", true) | ("ge", false) if limit >= 0 => limit - 1,
-            ("le" | "eq", true) | ("gt" | "ne", false) if limit >= 0 => limit,
-            ("gt" | "ge", true) | ("lt" | "le", false)
+        let relation = if holds { predicate.relation } else { predicate.relation.negated() };
+        let most = match relation {
+            Relation::Less if limit >= 0 => limit - 1,
+            Relation::AtMost | Relation::Equal if limit >= 0 => limit,
+            // Unsigned, a number that is at least a negative one is negative too.
+            Relation::Greater | Relation::AtLeast
                 if shift < 0 && limit < 0 && !is_signed && query.may_be_negative =>
             {
                 -1

@@ -5,7 +5,7 @@ use crate::ir::{Additions, Edits, Function, Module, Node, Op, Operand, Snippet};
 
 /// The numbers of `enum bpf_core_relo_kind`.
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum RelocationKind {
     ByteOffset = 0,
     ByteSize = 1,
     LeftShift = 4,
@@ -49,8 +49,10 @@ impl<'a> Access<'a> {
         let [value, kind, type_name] = rest.rsplitn(3, ':').collect::<Vec<_>>()[..] else {
             return None;
         };
-        let global =
-            module.globals.get(name).filter(|_| kind.parse() == Ok(Kind::ByteOffset as u8))?;
+        let global = module
+            .globals
+            .get(name)
+            .filter(|_| kind.parse() == Ok(RelocationKind::ByteOffset as u8))?;
         let root = module.metadata.get(global.attachment("!llvm.preserve.access.index")?)?;
         Some(Self {
             type_name,
@@ -121,13 +123,13 @@ impl<'a> Access<'a> {
     /// that fact as it was compiled.
     pub(super) fn load(
         &self,
-        kind: Kind,
+        kind: RelocationKind,
         value: u64,
         module: &Module,
         additions: &mut Additions,
         code: &mut Snippet,
     ) -> String {
-        let path = if matches!(kind, Kind::TypeSize) { "0" } else { self.path };
+        let path = if matches!(kind, RelocationKind::TypeSize) { "0" } else { self.path };
         let name = format!("@\"llvm.{}:{}:{value}${path}\"", self.type_name, kind as u8);
         let definition = match module.globals.get(&*name) {
             Some(global) => global.definition,

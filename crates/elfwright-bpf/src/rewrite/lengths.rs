@@ -4,7 +4,7 @@ use super::Pass;
 use super::bounds::upper_bound;
 use super::loops::{Cursor, Index, Length};
 use super::probes::Probe;
-use crate::ir::{Op, Operand, Snippet};
+use crate::ir::{Binary, Op, Operand, Snippet};
 use crate::{Code, Diagnostic, Thousands};
 
 /// The longest that a call may be, if its length is constant and if it is not.
@@ -146,7 +146,7 @@ impl Pass<'_> {
             other => other,
         };
         let (size, taken) = match difference {
-            Op::Binary { opcode, left, right } if opcode == "sub" => (left, right),
+            Op::Binary { opcode: Binary::Subtract, left, right } => (left, right),
             Op::Call(call) if call.name().starts_with("llvm.usub.sat.") => {
                 (call.arguments.first()?, call.arguments.get(1)?)
             }

@@ -4,6 +4,7 @@
 use super::Pass;
 use super::lengths::Longest;
 use super::loops::{self, Cursor, Direction, Length};
+use super::memory_operation::MemoryOperation;
 use super::probes::{Probe, Reading};
 use crate::ir::{Call, Operand, Snippet};
 use crate::{Code, Thousands};
@@ -19,41 +20,15 @@ const MAX_ACCESSES: u64 = 1 << 16;
 /// The verifier's bound on a helper's size.
 const MAX_PROBED: u64 = 1 << 29;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Operation {
-    Fill,
-    Copy,
-    Move,
-    Compare,
-}
-
-impl Operation {
-    pub(super) fn of(call: &Call) -> Option<Self> {
-        let name = call.name();
-        let name = name.strip_prefix("llvm.").map_or(Some(name), |rest| rest.split('.').next());
-        match name.filter(|_| call.arguments.len() >= 3)? {
-            "memset" => Some(Self::Fill),
-            "memcpy" => Some(Self::Copy),
-            "memmove" => Some(Self::Move),
-            "memcmp" | "bcmp" => Some(Self::Compare),
-            _ => None,
-        }
-    }
-
-    fn name(self) -> &'static str {
-        ["memset", "memcpy", "memmove", "memcmp"][self as usize]
-    }
-}
-
 impl Pass<'_> {
     pub(super) fn memory_call(&mut self, index: usize, call: &Call) {
         let is_defined = self.rewriter.module.callee(call).is_some();
-        let Some(operation) = Operation::of(call).filter(|_| !is_defined) else { return };
+        let Some(operation) = MemoryOperation::of(call).filter(|_| !is_defined) else { return };
         let [first, second, length] = [0, 1, 2].map(|position| &call.arguments[position]);
         let (pointers, is_read) = match operation {
-            Operation::Fill => (&[first][..], [false, false]),
-            Operation::Copy | Operation::Move => (&[first, second][..], [false, true]),
-            Operation::Compare => (&[first, second][..], [true, true]),
+            MemoryOperation::Fill => (&[first][..], [false, false]),
+            MemoryOperation::Copy | MemoryOperation::Move => (&[first, second][..], [false, true]),
+            MemoryOperation::Compare => (&[first, second][..], [true, true]),
         };
         let mut probes = [None; 2];
         for (position, pointer) in pointers.iter().enumerate() {
@@ -65,7 +40,7 @@ impl Pass<'_> {
             }
         }
         let probe = probes[0].or(probes[1]);
-        let is_grown = operation == Operation::Fill
+        let is_grown = operation == MemoryOperation::Fill
             && self.whole_struct(first, length).is_some_and(|it| self.plan.moved.contains(&it));
         if probe.is_none() && !is_grown && self.is_inlined(call, length) {
             return;
@@ -80,7 +55,7 @@ impl Pass<'_> {
         let forks = 1 + cursors.iter().filter(|it| it.index.is_some()).count() as u64;
         let exits = MAX_EXITS / forks;
         let longest = match operation {
-            Operation::Compare => Longest { constant: exits, variable: exits },
+            MemoryOperation::Compare => Longest { constant: exits, variable: exits },
             _ if is_one_read(&cursors) => Longest { constant: MAX_PROBED, variable: MAX_PROBED },
             _ => Longest { constant: MAX_ACCESSES * self.width(pointers), variable: exits },
         };
@@ -104,14 +79,14 @@ impl Pass<'_> {
         &mut self,
         code: &mut Snippet,
         index: usize,
-        operation: Operation,
+        operation: MemoryOperation,
         arguments: &[Operand],
         cursors: &[Cursor],
         mut count: Length,
     ) {
         let (target, whole) = (&cursors[0], self.whole_struct(&arguments[0], &arguments[2]));
         match (operation, cursors.get(1)) {
-            (Operation::Compare, Some(other)) => {
+            (MemoryOperation::Compare, Some(other)) => {
                 let difference = loops::compare(code, [target, other], &count);
                 return code.define(self.instruction(index), &difference, "i64");
             }
@@ -119,7 +94,7 @@ impl Pass<'_> {
                 let size = whole.and_then(|local| self.running_size(code, local));
                 probe.emit(code, &target.base, &size.unwrap_or(count.text()), base);
             }
-            (Operation::Move, Some(source @ Cursor { probe: None, .. })) => {
+            (MemoryOperation::Move, Some(source @ Cursor { probe: None, .. })) => {
                 loops::copy_overlapping(code, target, source, &count)
             }
             (_, Some(source)) => loops::copy(code, target, source, &count, Direction::Up),
@@ -137,7 +112,7 @@ impl Pass<'_> {
     fn record_lowering(
         &mut self,
         index: usize,
-        operation: Operation,
+        operation: MemoryOperation,
         length: &str,
         probe: Option<Probe>,
     ) {
@@ -163,7 +138,7 @@ impl Pass<'_> {
 }
 
 pub(super) fn spills_when_inlined(call: &Call) -> bool {
-    matches!(Operation::of(call), Some(Operation::Copy | Operation::Move))
+    matches!(MemoryOperation::of(call), Some(MemoryOperation::Copy | MemoryOperation::Move))
         && call.arguments[2].integer().is_some_and(|bytes| {
             let width = call.arguments[..2].iter().map(|it| it.align).fold(8, u64::min);
             bytes as u64 / width > MAX_UNSPILLED

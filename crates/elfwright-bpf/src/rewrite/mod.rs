@@ -15,8 +15,10 @@ mod lengths;
 mod locals;
 mod loops;
 mod memory_calls;
+mod memory_operation;
 mod origin;
 mod pass;
+mod passes;
 mod probes;
 mod reads;
 mod running_size;
@@ -87,11 +89,12 @@ pub(crate) struct Rewriter<'a> {
     calls: CallGraph,
     locals: Locals,
     /// What the pass over arguments left.
-    start: Output,
+    start: Produced,
 }
 
+/// What the passes have produced so far.
 #[derive(Clone, Default)]
-struct Output {
+struct Produced {
     functions: BTreeMap<usize, String>,
     additions: Additions,
     changes: Vec<Change>,
@@ -114,19 +117,22 @@ impl<'a> Rewriter<'a> {
 
     pub(crate) fn rewrite(&self, plan: &Plan) -> Rewrite {
         let mut output = self.start.clone();
-        let scratch = scratch::Layout::new(self, &plan.moved);
-        let edit = |id| pass::run(self, plan, &scratch, id, &mut output);
+        let scratch = scratch::ScratchLayout::new(self, &plan.moved);
+        let edit = |id| passes::edits_for(self, plan, &scratch, id, &mut output);
         let edits: Vec<_> = (0..self.module.functions.len()).map(edit).collect();
         if !output.functions.is_empty() || !edits.iter().all(Edits::is_empty) {
             for (id, (function, mut edits)) in self.module.functions.iter().zip(edits).enumerate() {
                 co_re::repair_loads(function, &mut edits);
-                output.functions.extend((!edits.is_empty()).then(|| (id, function.print(&edits))));
+                if !edits.is_empty() {
+                    output.functions.insert(id, function.print(&edits));
+                }
             }
         }
         scratch.define_maps(&self.module, &mut output.additions);
-        let Output { functions, additions, changes, mut diagnostics, first_probe } = output;
-        diagnostics
-            .extend(first_probe.and_then(|location| probes::check_licence(&self.module, location)));
+        let Produced { functions, additions, changes, mut diagnostics, first_probe } = output;
+        if let Some(location) = first_probe {
+            diagnostics.extend(probes::check_licence(&self.module, location));
+        }
         let ir = (!functions.is_empty()).then(|| self.module.print(&functions, &additions));
         Rewrite { ir, changes, diagnostics }
     }

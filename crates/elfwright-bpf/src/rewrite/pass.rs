@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::origin::{Local, Origin};
-use super::{Change, Output, Plan, Rewriter, scratch};
+use super::{Change, Plan, Produced, Rewriter};
 use crate::ir::{Edits, Function, Instruction, Op, Operand, Snippet};
 use crate::{Code, Diagnostic};
 
@@ -15,37 +15,7 @@ pub(super) struct Pass<'a> {
     pub(super) edits: Edits,
     /// The locals whose names now stand for other addresses.
     pub(super) displaced: BTreeSet<Local>,
-    pub(super) output: &'a mut Output,
-}
-
-/// The edits for the function `id`.
-pub(super) fn run<'a>(
-    rewriter: &'a Rewriter,
-    plan: &'a Plan,
-    scratch: &scratch::Layout,
-    id: usize,
-    output: &'a mut Output,
-) -> Edits {
-    let (function, (edits, displaced)) = (&rewriter.module.functions[id], Default::default());
-    let mut pass = Pass { rewriter, plan, id, function, edits, displaced, output };
-    pass.use_scratch(scratch);
-    pass.hide_if_passed_kernel_pointers();
-    for (index, instruction) in function.instructions.iter().enumerate() {
-        match &instruction.op {
-            Op::Load { address } => pass.load(index, address),
-            Op::Store { address, .. } | Op::Atomic { address } => {
-                _ = pass.may_store(index, address)
-            }
-            Op::Call(call) => {
-                pass.memory_call(index, call);
-                pass.check_helper_memory(index, call);
-                pass.helper_on_moved_local(index, call);
-            }
-            _ => {}
-        }
-    }
-    pass.drop_lifetimes();
-    pass.edits
+    pub(super) output: &'a mut Produced,
 }
 
 impl<'a> Pass<'a> {
@@ -60,7 +30,7 @@ impl<'a> Pass<'a> {
     }
 
     /// LLVM allows the markers only on stack slots.
-    fn drop_lifetimes(&mut self) {
+    pub(super) fn drop_lifetimes(&mut self) {
         for (index, call) in self.function.calls() {
             if call.name().starts_with("llvm.lifetime.")
                 && let Some(slot) = call.arguments.last()

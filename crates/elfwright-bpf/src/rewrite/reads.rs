@@ -1,7 +1,7 @@
 //! Turns loads through kernel and user pointers into probe reads.
 
 use super::Pass;
-use super::co_re::{Access, Field, Kind};
+use super::co_re::{Access, Field, RelocationKind};
 use super::probes::{Probe, Reading};
 use crate::ir::{Operand, Snippet, bits_of};
 use crate::{Code, Thousands};
@@ -79,7 +79,7 @@ impl Pass<'_> {
         };
 
         code.store("i64", 0, buffer, 8);
-        let size = relocated(Kind::ByteSize, bytes, code);
+        let size = relocated(RelocationKind::ByteSize, bytes, code);
         let (mut target, mut left) = (buffer.to_owned(), 64 - skipped - bits);
         if module.is_big_endian {
             let padding = code.value(format_args!("sub i64 8, {size}"));
@@ -87,8 +87,10 @@ impl Pass<'_> {
         }
         probe.emit(code, &target, &size, source);
         let word = code.load("i64", buffer, 8);
-        let (left, right) =
-            (relocated(Kind::LeftShift, left, code), relocated(Kind::RightShift, 64 - bits, code));
+        let (left, right) = (
+            relocated(RelocationKind::LeftShift, left, code),
+            relocated(RelocationKind::RightShift, 64 - bits, code),
+        );
         let at_top = code.value(format_args!("shl i64 {word}, {left}"));
         let value = code.value(format_args!(
             "{} i64 {at_top}, {right}",

@@ -1,7 +1,7 @@
 //! Copies of a whole kernel struct, which may be larger in the running kernel than in the header.
 
 use super::Pass;
-use super::co_re::Kind;
+use super::co_re::RelocationKind;
 use super::locals::access_at;
 use super::origin::Local;
 use crate::ir::{Operand, Snippet};
@@ -24,8 +24,13 @@ impl Pass<'_> {
             true => self.rewriter.room(local),
             false => self.grow_on_stack(local, description.size)?,
         };
-        let size =
-            access.load(Kind::TypeSize, description.size, module, &mut self.output.additions, code);
+        let size = access.load(
+            RelocationKind::TypeSize,
+            description.size,
+            module,
+            &mut self.output.additions,
+            code,
+        );
         // A struct that has outgrown even this room gets a negative size, and so fails to load.
         let spare = code.value(format_args!("sub i64 {room}, {size}"));
         let sign = code.value(format_args!("ashr i64 {spare}, 63"));

@@ -2,7 +2,7 @@
 //! this is asked only once a compile has failed.
 
 use super::Rewriter;
-use crate::ir::{Callee, Function, Instruction, Op, bits_of};
+use crate::ir::{Binary, Callee, Function, Instruction, Op, bits_of};
 use crate::{Code, Diagnostic};
 
 const MAX_ARGUMENTS: usize = 5;
@@ -99,14 +99,20 @@ fn in_instruction(instruction: &Instruction) -> Option<Problem> {
             "a BPF frame has a fixed size, so an array's length or an `alloca` cannot vary",
             "declare the largest size that you need",
         ),
-        Op::Binary { opcode, right, .. } => match &**opcode {
+        Op::Binary { opcode, right, .. } => match opcode {
             _ if right.integer().is_some_and(|it| it.unsigned_abs().is_power_of_two()) => {
                 return None;
             }
-            "mul" | "udiv" | "urem" | "sdiv" | "srem" if is_wide => {
+            Binary::Multiply
+            | Binary::Divide
+            | Binary::Remainder
+            | Binary::DivideSigned
+            | Binary::RemainderSigned
+                if is_wide =>
+            {
                 ("BPF cannot multiply or divide 128-bit numbers", "work on 64-bit halves")
             }
-            "sdiv" | "srem" => (
+            Binary::DivideSigned | Binary::RemainderSigned => (
                 "BPF has no signed division before -mcpu=v4",
                 "use unsigned numbers, or pass -mcpu=v4 for clang 18 and kernel 6.6 on",
             ),

@@ -56,13 +56,12 @@ fn survives_damage_to(section: &str, cases: u32) {
         }
         let found = Elf::parse(bytes.into()).map_err(Into::into).and_then(|elf| find_objects(&elf));
         match found.and_then(|found| check(&found[0].elf, &Limits::default())) {
-            Ok(report) => prop_assert!(
-                report
-                    .programs
-                    .iter()
-                    .all(|it| it.chain.iter().all(|&at| at < report.frames.len()))
-            ),
-            Err(error) => prop_assert!(!error.to_string().is_empty()),
+            Ok(report) => {
+                let mut chains = report.programs.iter().flat_map(|program| &program.chain);
+                prop_assert!(chains.all(|&frame| frame < report.frames.len()));
+            }
+            // A message quotes names from the file, which must not reach a terminal as they are.
+            Err(error) => prop_assert!(!error.to_string().contains(char::is_control), "{error:?}"),
         }
         Ok(())
     });

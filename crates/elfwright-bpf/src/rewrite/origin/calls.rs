@@ -6,7 +6,7 @@ use crate::helpers::Helper;
 use crate::ir::{Call, Callee, Operand, is_pointer};
 use crate::program_type::ProgramType;
 use crate::rewrite::co_re::is_passthrough;
-use crate::rewrite::memory_calls::Operation;
+use crate::rewrite::memory_operation::MemoryOperation;
 
 impl Solver<'_> {
     /// Gives programs their contexts. Nothing is known of what an uncalled function is passed.
@@ -47,11 +47,15 @@ impl Solver<'_> {
                 self.pass(callee, arguments);
                 self.origins.results[callee].clone()
             }
-            _ if let Some(operation) = Operation::of(call) => {
-                if matches!(operation, Operation::Copy | Operation::Move) {
+            _ if let Some(operation) = MemoryOperation::of(call) => {
+                if matches!(operation, MemoryOperation::Copy | MemoryOperation::Move) {
                     self.copy(&argument(0), &argument(1), call.arguments[2].integer());
                 }
-                if operation == Operation::Compare { Origin::of(Kinds::PLAIN) } else { argument(0) }
+                if operation == MemoryOperation::Compare {
+                    Origin::of(Kinds::PLAIN)
+                } else {
+                    argument(0)
+                }
             }
             _ if is_passthrough(call.name()) => argument(1),
             _ if call.name().starts_with("llvm.") && is_pointer(result_type) => {

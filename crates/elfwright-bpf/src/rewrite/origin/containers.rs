@@ -3,7 +3,7 @@
 
 use super::transfer::Solver;
 use super::{Kinds, Origin};
-use crate::ir::{Node, Op, Operand};
+use crate::ir::{Binary, Node, Op, Operand};
 use crate::rewrite::co_re::{Access, is_passthrough};
 
 /// Unreachable code may define a value by itself.
@@ -37,7 +37,7 @@ impl<'a> Solver<'a> {
             pointer = function.uncast(pointer);
             pointer = match function.definition(pointer)? {
                 Op::Offset { base, .. } => base,
-                Op::Binary { opcode, left, .. } if opcode == "add" || opcode == "sub" => left,
+                Op::Binary { opcode: Binary::Add | Binary::Subtract, left, .. } => left,
                 Op::Call(call) if is_passthrough(call.name()) => call.arguments.get(1)?,
                 Op::Load { address } => {
                     let ty = self.type_of_load(id, pointer.local()?, address)?;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::agenda::Agenda;
 use super::declared::tagged_space;
 use super::{Agreed, Declared, Kinds, Local, Origin, Origins};
-use crate::ir::{ControlFlow, Module, Node, Op, Operand, Value, bits_of};
+use crate::ir::{Binary, Cast, ControlFlow, Module, Node, Op, Operand, Value, bits_of};
 use crate::rewrite::call_graph::CallGraph;
 use crate::rewrite::co_re::Access;
 
@@ -257,22 +257,25 @@ fn compute(module: &Module, origins: &Origins, function: usize, op: &Op) -> Orig
                 }
             }
         }
-        Op::Cast { opcode, .. } if opcode == "addrspacecast" => Origin::of(Kinds::OPAQUE),
+        Op::Cast { opcode: Cast::AddressSpace, .. } => Origin::of(Kinds::OPAQUE),
         Op::Cast { value, .. } => origin(value),
         Op::Binary { opcode, left, right } => {
             let (ours, theirs) = (origin(left), origin(right));
-            match (&**opcode, ours.kinds.is_pointer(), theirs.kinds.is_pointer()) {
+            match (opcode, ours.kinds.is_pointer(), theirs.kinds.is_pointer()) {
                 _ if ours.kinds.is_empty() || theirs.kinds.is_empty() => Origin::default(),
-                ("add" | "or", true, false) => ours.moved(right.integer()),
-                ("sub" | "and" | "xor", true, false) => ours.moved(None),
-                ("add" | "or" | "and" | "xor", ..) | ("sub", false, false)
+                (Binary::Add | Binary::Or, true, false) => ours.moved(right.integer()),
+                (Binary::Subtract | Binary::And | Binary::Xor, true, false) => ours.moved(None),
+                (Binary::Add | Binary::Or | Binary::And | Binary::Xor, ..)
+                | (Binary::Subtract, false, false)
                     if theirs.kinds.is_pointer() == ours.kinds.is_pointer() =>
                 {
                     any_of(&mut [left, right].into_iter()).moved(None)
                 }
-                ("add" | "or" | "and" | "xor", false, true) => theirs.moved(None),
+                (Binary::Add | Binary::Or | Binary::And | Binary::Xor, false, true) => {
+                    theirs.moved(None)
+                }
                 // Code that widens a packet's bounds by shifting is left as it is.
-                ("shl" | "lshr" | "ashr", ..) => {
+                (Binary::ShiftLeft | Binary::ShiftRight | Binary::ShiftRightSigned, ..) => {
                     Origin::of(ours.kinds & Kinds::OPAQUE | Kinds::PLAIN)
                 }
                 _ => Origin::of(Kinds::PLAIN),

@@ -1,6 +1,7 @@
 //! Moved locals that helpers are given.
 
-use crate::helpers::Buffer;
+use crate::Diagnostic;
+use crate::helpers::{Buffer, Helper};
 use crate::ir::{Call, Callee};
 use crate::overrun::Overrun;
 use crate::rewrite::Pass;
@@ -9,29 +10,9 @@ impl Pass<'_> {
     /// The object will not show that a helper's buffer is a moved local, so it is checked here.
     pub(in crate::rewrite) fn helper_on_moved_local(&mut self, index: usize, call: &Call) {
         let Callee::Helper(helper) = call.callee else { return };
-        for &Buffer(access, pointer, size) in helper.buffers() {
-            if let Some((pointer, size)) = call.arguments.get(pointer).zip(call.arguments.get(size))
-                && let Some((local, offset @ 0..)) = self.origin(pointer).place()
-                && let Some(it) =
-                    self.rewriter.locals.0.get(&local).filter(|_| self.plan.moved.contains(&local))
-                && let Some((size, offset)) =
-                    size.integer().map(|size| (u64::from(size as u32), offset as u64))
-                && offset <= it.size
-                && offset + size > it.size
-            {
-                let (variable, type_name, variable_size) =
-                    (&*it.name, it.type_name.as_deref(), it.size);
-                let overrun = Overrun {
-                    helper,
-                    access,
-                    size,
-                    is_upper_bound: false,
-                    variable,
-                    type_name,
-                    variable_size,
-                    offset,
-                };
-                self.report(index, overrun.diagnostic());
+        for &buffer in helper.buffers() {
+            if let Some(diagnostic) = self.overrun(helper, buffer, call) {
+                self.report(index, diagnostic);
             }
         }
         if let [target, length, source] = &call.arguments[..]
@@ -47,5 +28,30 @@ impl Pass<'_> {
             code.define(self.instruction(index), &result, "i64");
             code.into_replacement(index, &mut self.edits);
         }
+    }
+
+    /// The complaint, if `buffer` starts within a moved local and ends past it.
+    fn overrun(&self, helper: Helper, buffer: Buffer, call: &Call) -> Option<Diagnostic> {
+        let Buffer(access, pointer_argument, size_argument) = buffer;
+        let (local, offset) = self.origin(call.arguments.get(pointer_argument)?).place()?;
+        let offset = u64::try_from(offset).ok()?;
+        // Helpers take their sizes as 32 bits.
+        let size = u64::from(call.arguments.get(size_argument)?.integer()? as u32);
+        let variable = self.rewriter.locals.0.get(&local)?;
+        let is_overrun = offset <= variable.size && offset + size > variable.size;
+        if !is_overrun || !self.plan.moved.contains(&local) {
+            return None;
+        }
+        let overrun = Overrun {
+            helper,
+            access,
+            size,
+            is_upper_bound: false,
+            variable: &variable.name,
+            type_name: variable.type_name.as_deref(),
+            variable_size: variable.size,
+            offset,
+        };
+        Some(overrun.diagnostic())
     }
 }

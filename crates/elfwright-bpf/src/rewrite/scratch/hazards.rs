@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::helpers::{Buffer, Helper};
-use crate::ir::{Callee, Function, Op, Operand, is_pointer};
+use crate::ir::{Binary, Callee, Function, Op, Operand, is_pointer};
 use crate::rewrite::bounds::upper_bound;
 use crate::rewrite::{Local, Rewriter};
 
@@ -163,7 +163,7 @@ fn must_be_bounded<'a>(rewriter: &'a Rewriter, id: usize, op: &'a Op) -> Vec<&'a
 /// Whether it is a loop's counter, before or after its step.
 fn is_counter(function: &Function, value: &Operand) -> bool {
     let stepped = |value: &Operand| match function.definition(value)? {
-        Op::Binary { opcode, left, right } if opcode == "add" && right.integer().is_some() => {
+        Op::Binary { opcode: Binary::Add, left, right } if right.integer().is_some() => {
             left.local()
         }
         _ => None,

@@ -1,6 +1,6 @@
 //! The two maps, defined as libbpf wants them: by the debug info of a variable in `.maps`.
 
-use super::Layout;
+use super::ScratchLayout;
 use crate::helpers::Helper;
 use crate::ir::{Additions, Module, Snippet};
 
@@ -64,7 +64,7 @@ impl Map {
     }
 }
 
-impl Layout {
+impl ScratchLayout {
     pub(in crate::rewrite) fn define_maps(&self, module: &Module, additions: &mut Additions) {
         if let Some(largest) = self.entries.values().map(|entry| entry.size).max() {
             SLOTS.define(module, additions, self.entries.len(), largest);

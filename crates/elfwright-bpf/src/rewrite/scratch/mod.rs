@@ -27,14 +27,15 @@ const MAX_ENTRY: u64 = 32 << 10;
 /// The count of claims.
 const HEADER: u64 = 8;
 
-pub(super) struct Layout {
+pub(super) struct ScratchLayout {
     /// By function.
-    entries: BTreeMap<usize, Entry>,
+    entries: BTreeMap<usize, MapEntry>,
     /// By the function of a program.
     claims: BTreeMap<usize, Claim>,
 }
 
-struct Entry {
+/// The entry of the per-CPU array that one function owns.
+struct MapEntry {
     key: usize,
     size: u64,
     offsets: Vec<(Local, u64)>,
@@ -42,6 +43,7 @@ struct Entry {
     claimants: Vec<usize>,
 }
 
+/// The entries that one program takes for a run.
 struct Claim {
     /// In the busy map.
     key: usize,
@@ -49,12 +51,12 @@ struct Claim {
     owners: Vec<usize>,
 }
 
-impl Layout {
+impl ScratchLayout {
     pub(super) fn new(rewriter: &Rewriter, moved: &BTreeSet<Local>) -> Self {
         let mut entries = BTreeMap::new();
         for &local in moved {
             let key = entries.len();
-            let entry = entries.entry(local.function).or_insert(Entry {
+            let entry = entries.entry(local.function).or_insert(MapEntry {
                 key,
                 size: HEADER,
                 offsets: Vec::new(),
@@ -69,7 +71,10 @@ impl Layout {
         let mut claims = BTreeMap::new();
         for &(program, _) in calls.programs.iter().filter(|&&(id, _)| leads_there[id]) {
             let mut owners = graph::postorder([program], callees);
-            owners.retain(|id| entries.get_mut(id).map(|it| it.claimants.push(program)).is_some());
+            owners.retain(|id| entries.contains_key(id));
+            for owner in &owners {
+                entries.get_mut(owner).expect("it was kept for that").claimants.push(program);
+            }
             claims.insert(program, Claim { key: claims.len(), owners });
         }
         Self { entries, claims }
@@ -90,7 +95,7 @@ impl Rewriter<'_> {
 }
 
 impl Pass<'_> {
-    pub(super) fn use_scratch(&mut self, layout: &Layout) {
+    pub(super) fn use_scratch(&mut self, layout: &ScratchLayout) {
         let (claimed, own) = (layout.claims.get(&self.id), [self.id]);
         let owners = match claimed {
             Some(claim) => &claim.owners[..],
@@ -142,7 +147,7 @@ impl Pass<'_> {
         }
     }
 
-    fn record_move(&mut self, local: Local, layout: &Layout) {
+    fn record_move(&mut self, local: Local, layout: &ScratchLayout) {
         let description = &self.rewriter.locals.0[&local];
         let keys = layout.entries[&self.id].claimants.iter().map(|program| {
             let name = &self.rewriter.module.functions[*program].name;

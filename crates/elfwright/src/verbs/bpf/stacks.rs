@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use anstyle::AnsiColor;
-use elfwright_bpf::{Frame, Program, Report, Role, STACK_LIMIT, SlotKind, Thousands, Verdict};
+use elfwright_bpf::{
+    ChainStart, Frame, Program, Report, STACK_LIMIT, SlotKind, Thousands, Verdict,
+};
 
 use crate::terminal::BOLD;
 
@@ -28,9 +30,9 @@ pub(super) fn write(f: &mut fmt::Formatter<'_>, report: &Report) -> fmt::Result 
 
 fn write_heading(f: &mut fmt::Formatter<'_>, program: &Program) -> fmt::Result {
     let what = match program.role {
-        Role::Program => &program.section,
-        Role::Callback => "runs later, on its own stack",
-        Role::Uncalled => "not called",
+        ChainStart::Program => &program.section,
+        ChainStart::Callback => "runs later, on its own stack",
+        ChainStart::Uncalled => "not called",
     };
     let (colour, verdict) = match program.verdict {
         Verdict::Accept => (AnsiColor::Green, ""),

@@ -9,7 +9,8 @@ use super::attempt::Attempt;
 use crate::rewrite::Rewriter;
 use crate::{Code, Diagnostic, Severity};
 
-pub(super) struct Outcome {
+/// The last compile of a build, and what the rewrite that led to it had to say.
+pub(super) struct FinalAttempt {
     pub(super) attempt: Attempt,
     pub(super) is_rewritten: bool,
     pub(super) diagnostics: Vec<Diagnostic>,
@@ -17,7 +18,7 @@ pub(super) struct Outcome {
     pub(super) refusals: Vec<Diagnostic>,
 }
 
-impl Outcome {
+impl FinalAttempt {
     pub(super) fn of(attempt: Attempt) -> Self {
         Self { attempt, is_rewritten: false, diagnostics: Vec::new(), refusals: Vec::new() }
     }
