@@ -5,6 +5,11 @@ use anyhow::Result;
 use super::corpus::{self, Input};
 use super::job::{Contender, Goal, Job};
 
+/// Compares `out` with `gnu`.
+const SAME_SECTIONS_AND_SYMBOLS: &str = r#"
+    facts() { nm -a "$1" 2>/dev/null | grep -v " \.\| $" | sort || true; size -A "$1" | grep '^\.' | sort; }
+    cmp <(facts out) <(facts gnu)"#;
+
 pub(super) fn jobs() -> Result<Vec<Job>> {
     let (python, vmlinux, archive) =
         (corpus::python()?, corpus::vmlinux()?, corpus::libstdcxx_archive()?);
@@ -37,7 +42,52 @@ pub(super) fn jobs() -> Result<Vec<Job>> {
         floor: None,
         ..job(&corpus::small_object()?, "-g", "strip", "-g")
     });
+    let small = Job {
+        goals: vec![Goal::AtMostTimes(1.5)],
+        ..in_place(&corpus::small_object()?, Links::One)
+    };
+    jobs.extend([
+        in_place(&corpus::python()?, Links::One),
+        in_place(&corpus::vmlinux()?, Links::One),
+        in_place(&corpus::python()?, Links::Two),
+        small,
+    ]);
     Ok(jobs)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Links {
+    One,
+    Two,
+}
+
+/// `strip -g` of a file that is on disk. Only elfwright waits for the new bytes to get there too,
+/// so the floor is a copy that does the same.
+fn in_place(Input { name, path }: &Input, links: Links) -> Job {
+    let (title, link) = match links {
+        Links::One => ("strip -g in place", ""),
+        Links::Two => ("strip -g in place, hard link", "ln file second;"),
+    };
+    let mut contenders = vec![
+        Contender::new("elfwright", ["elfwright strip -g file"]),
+        Contender::new("GNU", ["strip -g file"]),
+    ];
+    // LLVM parts hard links.
+    if links == Links::One {
+        contenders.push(Contender::new("LLVM", ["llvm-strip-22 -g file"]));
+    }
+    Job {
+        name: title.into(),
+        input: name.to_string(),
+        prepare: format!("cp {path} file; {link} sync file"),
+        contenders,
+        check: format!(
+            "mv file out; strip -g {path} -o gnu\n{SAME_SECTIONS_AND_SYMBOLS}\ncp --sparse=never out ../floor"
+        ),
+        floor: Some(Contender::new("dd", ["dd if=../floor of=out bs=256K conv=fsync"])),
+        goals: vec![Goal::Speedup(2.0)],
+        ..Job::default()
+    }
 }
 
 fn job(Input { name: input, path }: &Input, name: &str, tool: &str, flags: &str) -> Job {
@@ -66,13 +116,7 @@ fn job(Input { name: input, path }: &Input, name: &str, tool: &str, flags: &str)
     } else {
         command(tool, "gnu")
     };
-    let compare = match flags.starts_with("-O") {
-        true => "cmp out gnu",
-        false => {
-            r#"facts() { nm -a "$1" 2>/dev/null | grep -v " \.\| $" | sort || true; size -A "$1" | grep '^\.' | sort; }
-                    cmp <(facts out) <(facts gnu)"#
-        }
-    };
+    let compare = if flags.starts_with("-O") { "cmp out gnu" } else { SAME_SECTIONS_AND_SYMBOLS };
     Job {
         name: format!("{tool} {name}"),
         input: input.to_string(),

@@ -116,7 +116,7 @@ fn same_dwarf(expected: &str, actual: &str) -> String {
     format!(
         r#"info() {{
             llvm-objcopy-22 --decompress-debug-sections "$1" plain
-            llvm-objcopy-22 --dump-section .debug_info="$2" plain /dev/null
+            llvm-objcopy-22 --dump-section .debug_info="$2" plain scrap
         }}
         info {expected} expected; info {actual} actual; cmp expected actual"#
     )
