@@ -2,6 +2,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::PathBuf;
 
+use elfwright_dwarf::gimli;
 use elfwright_elf::Printable;
 
 /// The result of anything in this crate that can fail.
@@ -42,6 +43,14 @@ pub enum Error {
 impl Error {
     pub(crate) fn malformed(part: impl Display, why: impl Display) -> Self {
         Self::Malformed { part: part.to_string(), why: why.to_string() }
+    }
+}
+
+impl From<elfwright_dwarf::Error> for Error {
+    fn from(cause: elfwright_dwarf::Error) -> Self {
+        use elfwright_dwarf::Error::{Damaged, MissingPart};
+        let (Damaged(why) | MissingPart(why)) = cause;
+        Self::malformed("DWARF", why)
     }
 }
 

@@ -93,7 +93,7 @@ pub use view::View;
 // Looking at an ELF file.
 pub use encoding::{ByteOrder, Class, Encoding};
 pub use model::{Content, Imaged, Info, Section, SectionId};
-pub use model::{DebugLink, Dynamic, Elf, Header, Segment};
+pub use model::{DebugLink, Dynamic, Elf, Header, Outline, Segment};
 pub use model::{Definition, Symbol, SymbolId, SymbolTable};
 
 // Editing it.
@@ -108,7 +108,7 @@ pub use staged::{Durability, StagedFile};
 pub use temp_name::TEMP_PREFIX;
 
 // Archives and memory images.
-pub use archive::{Archive, Stamps};
+pub use archive::{Archive, Stamps, ThinArchive};
 pub use raw::{BinarySymbols, Padding, RawFormat};
 
 // Reporting a failure.

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use crate::Result;
 use crate::error::IoContext;
 use crate::paths::name_of;
-use crate::record::{SESSION_VARIABLE, is_shim};
+use crate::shim_marks::{SESSION_VARIABLE, is_shim};
 
 pub(crate) const LINKER_NAMES: &[&str] =
     &["ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "ld.wild", "gold", "mold", "wild"];
@@ -19,8 +19,12 @@ pub(crate) const CLANG_NAMES: &[&str] = &["clang", "clang++"];
 /// Takes `aarch64-linux-gnu-gcc-12` apart into its target prefix and `gcc`, if that is in `tools`.
 pub(crate) fn split_tool_name<'a>(name: &'a str, tools: &[&str]) -> Option<(&'a str, &'a str)> {
     let is_version = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    let name = name.rsplit_once('-').filter(|(_, last)| is_version(last)).map_or(name, |at| at.0);
+    let name = match name.rsplit_once('-') {
+        Some((unversioned, last)) if is_version(last) => unversioned,
+        _ => name,
+    };
     let (prefix, tool) = name.split_at(name.rfind('-').map_or(0, |dash| dash + 1));
+    // A target has at least two parts, which keeps out the likes of `wasm-ld`.
     let is_target = prefix.is_empty() || (prefix.matches('-').count() > 1 && !prefix.contains('/'));
     (is_target && tools.contains(&tool)).then_some((prefix, tool))
 }

@@ -1,7 +1,6 @@
 use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use elfwright_elf::{Context, Printable};
 use elfwright_symbolize::Reason;
@@ -24,6 +23,7 @@ pub enum Error {
     Refused { path: PathBuf, refusal: Refusal },
     #[error("{store}: {fault}")]
     Store { store: String, fault: StoreFault },
+    #[cfg(feature = "client")]
     #[error(transparent)]
     Fetch(#[from] FetchFault),
     #[error("{name}: {why}")]
@@ -89,17 +89,21 @@ pub enum StoreFault {
     File { key: String, cause: io::Error },
     #[error("{0}")]
     Io(#[from] io::Error),
+    #[error("this program was built without the `s3` feature of elfwright-store")]
+    BuiltWithoutS3,
+    #[cfg(feature = "s3")]
     #[error("{}", with_causes(.0))]
     Objects(Box<object_store::Error>),
 }
 
 /// Why a server or a bucket gave no file.
+#[cfg(feature = "client")]
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant is explained by its message")]
 pub enum FetchFault {
     #[error("no answer in {:.0?}; DEBUGINFOD_TIMEOUT sets how long to wait", .0)]
-    Silent(Duration),
+    Silent(std::time::Duration),
     #[error("not asked, as it has failed to answer in the last minute")]
     LeftAlone,
     #[error("the download took more than DEBUGINFOD_MAXTIME")]
@@ -128,12 +132,14 @@ fn with_causes(error: &dyn std::error::Error) -> String {
     Printable(text.as_bytes()).to_string()
 }
 
+#[cfg(feature = "s3")]
 impl From<object_store::Error> for StoreFault {
     fn from(error: object_store::Error) -> Self {
         Self::Objects(Box::new(error))
     }
 }
 
+#[cfg(feature = "client")]
 impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
         // A URL may hold a password.

@@ -17,6 +17,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) const MARKER: &str = "elfwright-store";
 pub(crate) const VERSION: &str = "1";
 
+/// With this a debuginfod client tells a server the size of the largest file that it wants.
+pub(crate) const MAX_SIZE_HEADER: &str = "x-debuginfod-maxsize";
+
 /// A GNU build ID that can be part of a key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BuildId(Vec<u8>);
@@ -60,11 +63,15 @@ pub enum Slot {
 impl Slot {
     /// Clients spell one path in many ways, and the server has no file system to ask.
     pub(crate) fn source(path: &[u8]) -> Self {
+        // The empty part gives the leading slash, and `..` does not go above it.
         let mut parts = vec![&b""[..]];
         for part in path.split(|&byte| byte == b'/') {
             match part {
                 b"" | b"." => {}
-                b".." => parts.truncate((parts.len() - 1).max(1)),
+                b".." if parts.len() == 1 => {}
+                b".." => {
+                    parts.pop();
+                }
                 name => parts.push(name),
             }
         }
@@ -160,6 +167,7 @@ impl Stamp {
     }
 
     /// `None` if HTTP cannot express it.
+    #[cfg(feature = "server")]
     pub(crate) fn http_date(&self) -> Option<String> {
         const YEAR_9999: u64 = 253_370_764_800;
         let seconds = u64::try_from(self.modified.0).ok().filter(|&seconds| seconds < YEAR_9999)?;

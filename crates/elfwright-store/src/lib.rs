@@ -1,9 +1,18 @@
 //! Debug files by build ID: a [`Store`] in a folder or a bucket, a [`Publisher`] that fills it, a
 //! debuginfod [`Server`] for it, and a [`Client`] for stores and servers.
 //!
-//! The interface blocks; the async code stays inside.
+//! The interface blocks; the async code stays inside. `examples/` has two whole programs.
+//!
+//! Publishing to a folder needs no Cargo feature. These three are on by default:
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `client` | [`Client`], with an HTTP and TLS client |
+//! | `server` | [`Server`], with an HTTP server |
+//! | `s3` | Stores in a bucket, with an HTTP and TLS client |
 //!
 //! ```
+//! # #[cfg(feature = "client")] {
 //! use elfwright_store::{BuildId, Client, Credentials, Location, Publisher, Store};
 //! # let dir = tempfile::tempdir()?;
 //! # let (folder, program) = (dir.path().join("store"), dir.path().join("program"));
@@ -21,20 +30,43 @@
 //! let id = elfwright_elf::Elf::open(&program)?.build_id()?.and_then(|id| BuildId::new(&id));
 //! let client = Client::for_store(location, Credentials::default(), Default::default());
 //! assert!(client.debug_file(&id.unwrap())?.is_some());
+//! # }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![cfg_attr(
+    not(all(feature = "client", feature = "server")),
+    allow(dead_code, reason = "the client and the server each read a part of a store")
+)]
+
+#[cfg(feature = "client")]
 mod client;
 mod error;
 mod layout;
 mod publish;
 mod runtime;
+#[cfg(feature = "server")]
 mod server;
 mod store;
 
-pub use client::{Client, FetchOptions};
-pub use error::{Error, FetchFault, Refusal, Result, StoreFault};
+// Opening a store, and naming what is in it.
 pub use layout::{BuildId, Slot};
-pub use publish::{Added, PublishOptions, Published, Publisher, SourceFolders};
-pub use server::{ServeOptions, Server};
 pub use store::{BadLocation, Credentials, Location, Store};
+
+// Filling one.
+pub use publish::{
+    Added, NotPublished, PublishOptions, PublishReport, Published, Publisher, SourceFolders,
+};
+
+// Reading from stores and debuginfod servers.
+#[cfg(feature = "client")]
+pub use client::{Client, FetchOptions};
+
+// Serving one.
+#[cfg(feature = "server")]
+pub use server::{ServeOptions, Server};
+
+// What can go wrong.
+#[cfg(feature = "client")]
+pub use error::FetchFault;
+pub use error::{Error, Refusal, Result, StoreFault};

@@ -25,6 +25,7 @@ pub(crate) fn start(builder: &mut Builder) -> Result<Runtime> {
 }
 
 /// Must come before the first HTTP client is built.
+#[cfg(any(feature = "client", feature = "s3"))]
 pub(crate) fn prepare_tls() {
     // It fails if the program has chosen a provider already, and then that one serves.
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds")]

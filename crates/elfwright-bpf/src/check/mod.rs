@@ -17,7 +17,7 @@ use chains::Graph;
 use elfwright_elf::Elf;
 pub use report::{ChainStart, Frame, Program, Report, Slot, SlotKind, Verdict};
 
-use crate::object::{Dwarf, DwarfSections, Function, Object, Variable};
+use crate::object::{FrameInfo, Function, Object, Variable, dwarf_file};
 use crate::tidy::tidy;
 use crate::{Code, Diagnostic, Kernel, Location, Result, STACK_LIMIT, Severity};
 
@@ -36,8 +36,8 @@ pub struct Limits {
 /// Checks a BPF object, in time that is about linear in its size.
 pub fn check(elf: &Elf, limits: &Limits) -> Result<Report> {
     let object = Object::read(elf)?;
-    let sections = DwarfSections::read(elf)?;
-    let dwarf = sections.as_ref().map(DwarfSections::parse).transpose()?;
+    let file = dwarf_file(elf);
+    let dwarf = file.as_ref().map(FrameInfo::read).transpose()?;
     let graph = Graph::of(&object, limits.kernel.rules())?;
     let place = |(function, facts): (&Function, _)| {
         layout::place(dwarf.as_ref().map_or(&[], |it| it.variables(function.address)), facts)
@@ -48,7 +48,7 @@ pub fn check(elf: &Elf, limits: &Limits) -> Result<Report> {
 
 struct Checker<'a> {
     graph: Graph<'a>,
-    dwarf: Option<Dwarf<'a>>,
+    dwarf: Option<FrameInfo<'a>>,
     /// For each function, with offsets from r10.
     variables: Vec<Vec<Variable>>,
     limits: &'a Limits,
@@ -75,7 +75,7 @@ impl Checker<'_> {
         }
         programs.sort_by_key(|program| (program.role != ChainStart::Program, program.chain[0]));
 
-        let overruns_checked = self.dwarf.as_ref().is_some_and(Dwarf::describes_variables);
+        let overruns_checked = self.dwarf.as_ref().is_some_and(FrameInfo::describes_variables);
         if !overruns_checked {
             let message = "there is no DWARF, so overruns of local variables were not looked for";
             let note = Diagnostic::new(Severity::Note, Code::NoDwarf, message);
@@ -87,12 +87,16 @@ impl Checker<'_> {
         Report { programs, frames, overruns_checked, findings }
     }
 
+    /// For each function, why a call chain starts at it, if one does.
     fn roles(&self) -> Vec<Option<ChainStart>> {
         let functions = &self.graph.object.functions;
         let mut roles = vec![Some(ChainStart::Uncalled); functions.len()];
-        functions.iter().flat_map(|it| it.callees()).for_each(|(_, callee)| roles[callee] = None);
-        let callbacks = self.graph.facts.iter().flat_map(|facts| facts.deferred.keys());
-        callbacks.for_each(|&callback| roles[callback] = Some(ChainStart::Callback));
+        for (_, callee) in functions.iter().flat_map(Function::callees) {
+            roles[callee] = None;
+        }
+        for &callback in self.graph.facts.iter().flat_map(|facts| facts.deferred.keys()) {
+            roles[callback] = Some(ChainStart::Callback);
+        }
         for (role, _) in roles.iter_mut().zip(functions).filter(|(_, it)| it.is_program()) {
             *role = Some(ChainStart::Program);
         }

@@ -17,10 +17,9 @@ impl Checker<'_> {
     /// Each with its instruction. Buffers are in the order of the code, so one sweep finds what is in
     /// scope at each.
     pub(super) fn overruns(&self, id: usize) -> impl Iterator<Item = (usize, Diagnostic)> {
-        let start = self.graph.object.functions[id].address;
         let whole = self.variables[id].iter().enumerate().filter(|(_, it)| it.is_whole);
         let mut ahead: Vec<InScope> = whole
-            .flat_map(|(position, it)| it.scope_from(start).map(move |code| (code, position, it)))
+            .flat_map(|(position, it)| it.scope().map(move |code| (code, position, it)))
             .collect();
         ahead.sort_unstable_by_key(|(code, ..)| Reverse(code.start));
         let mut in_scope = Vec::new();

@@ -10,7 +10,7 @@ mod references;
 use std::collections::BTreeMap;
 
 pub(crate) use btf::Btf;
-pub(crate) use dwarf::{Dwarf, DwarfSections, Variable};
+pub(crate) use dwarf::{FrameInfo, Variable, dwarf_file};
 use elfwright_elf::{Definition, Elf, Section, SectionId, Symbol, SymbolTable, abi};
 pub use embedded::{Found, find_objects};
 pub(crate) use instruction::{Alu, Condition, Instruction, Operand, Operation, Width};

@@ -15,20 +15,20 @@ use crate::{Error, Problem, Result};
 
 /// What became of one input.
 #[derive(Debug)]
-pub struct Report<T, E = Error> {
+pub struct Report<T, E = Error, S = Skip> {
     /// The input, with symlinks followed.
     pub path: PathBuf,
     /// An error here concerns this input only.
-    pub result: Result<Outcome<T>, E>,
+    pub result: Result<Outcome<T, S>, E>,
 }
 
 /// An input that did not fail.
 #[derive(Debug)]
-pub enum Outcome<T> {
+pub enum Outcome<T, S = Skip> {
     /// The work was done.
     Done(T),
     /// There was none to do.
-    Skipped(Skip),
+    Skipped(S),
 }
 
 /// Why a file was left as it is.
@@ -51,8 +51,6 @@ pub enum Skip {
     Signed,
     /// It is an object, a `.dwo` or a core dump, and has no build ID.
     NotLinked,
-    /// The store has all that it would add.
-    AlreadyPublished,
 }
 
 impl fmt::Display for Skip {
@@ -66,7 +64,6 @@ impl fmt::Display for Skip {
             Self::NothingToExtract => "nothing to extract",
             Self::Signed => "signed module",
             Self::NotLinked => "not linked",
-            Self::AlreadyPublished => "already in the store",
         })
     }
 }

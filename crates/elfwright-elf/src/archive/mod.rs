@@ -1,6 +1,7 @@
 //! Static archives.
 
 mod store;
+mod thin;
 mod write;
 
 use std::collections::HashMap;
@@ -12,6 +13,7 @@ use object::read::archive::{ArchiveFile, ArchiveKind};
 use object::read::{ReadCache, ReadCacheOps};
 use rayon::prelude::*;
 use store::Store;
+pub use thin::ThinArchive;
 
 use crate::{Context, Data, Elf, Error, FileKind, Input, Plan, Result};
 
@@ -106,6 +108,17 @@ impl Archive {
             });
         }
         Ok(Self { path: PathBuf::new(), members, has_index, original: data })
+    }
+
+    /// The first answer that `ask` gives for a member of the archive in `data`. This reads no more
+    /// than it must, and ends quietly where the archive is damaged.
+    pub fn find_in_members<T>(data: &Data, mut ask: impl FnMut(Data) -> Option<T>) -> Option<T> {
+        let cache = ReadCache::new(Cursor { whole: data.clone(), rest: data.clone() });
+        let mut members = ArchiveFile::parse(&cache).ok()?.members().map_while(Result::ok);
+        members.find_map(|member| {
+            let (offset, size) = member.file_range();
+            ask(data.slice(offset, size)?)
+        })
     }
 
     /// Applies `edit` to each ELF member, in parallel. Other members stay as they are, and so do

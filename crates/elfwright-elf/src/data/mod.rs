@@ -28,7 +28,10 @@ enum Store {
     File(Arc<NamedFile>),
     Repeated(u8),
     Patched(Arc<Patched>),
+    Fetched(Arc<Fetch>),
 }
+
+type Fetch = dyn Fn(u64, &mut [u8]) -> io::Result<()> + Send + Sync;
 
 /// An open file, and what to call it in an error.
 #[derive(Debug)]
@@ -45,6 +48,15 @@ impl Data {
     /// `len` copies of `byte`, which take no memory.
     pub fn repeat(byte: u8, len: u64) -> Self {
         Self { store: Store::Repeated(byte), start: 0, len }
+    }
+
+    /// `len` bytes that are elsewhere, as on a server. Each read calls `fetch`, which must fill the
+    /// buffer with the bytes at the offset.
+    pub fn fetched(
+        len: u64,
+        fetch: impl Fn(u64, &mut [u8]) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self { store: Store::Fetched(Arc::new(fetch)), start: 0, len }
     }
 
     pub(crate) fn is_repeated(&self) -> bool {
@@ -152,6 +164,9 @@ impl Data {
                 Ok(())
             }
             Store::Patched(patched) => patched.copy_to(self.start, buffer),
+            Store::Fetched(fetch) => {
+                fetch(self.start, buffer).map_err(|cause| Error::io("read", cause))
+            }
             Store::File(named) => named
                 .file
                 .read_exact_at(buffer, self.start)

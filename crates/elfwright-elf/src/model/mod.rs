@@ -6,6 +6,7 @@ mod dynamic;
 mod inferred;
 mod loading;
 pub(crate) mod notes;
+mod outline;
 pub(crate) mod raw_symbols;
 mod read;
 mod section;
@@ -22,6 +23,7 @@ use object::write::elf::{Encoder, FileHeaderLayout, SectionHeader};
 
 pub use debug_link::DebugLink;
 pub use dynamic::Dynamic;
+pub use outline::Outline;
 pub(crate) use section::Storage;
 pub use section::{Content, Imaged, Info, Section, SectionId};
 pub(crate) use symbols::EncodedSymbols;

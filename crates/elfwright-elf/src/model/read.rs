@@ -128,6 +128,55 @@ fn read_table<Raw: object::Pod, T>(
     Ok(records(&table.read()?)?.iter().map(decode).collect())
 }
 
+/// The section headers, and the numbers that may be kept in the first of them.
+pub(super) struct SectionTable {
+    pub(super) headers: Vec<SectionHeader>,
+    pub(super) names_index: u32,
+    segment_count: u32,
+}
+
+/// For an [`Outline`](super::Outline). It takes two reads.
+pub(super) fn read_section_table(data: &Data) -> Result<SectionTable> {
+    fn of_class<H: FileHeader<Endian = ByteOrder>>(
+        data: &Data,
+        start: &Data,
+        order: ByteOrder,
+    ) -> Result<SectionTable> {
+        let raw = part(start, "the file header", 0, size_of::<H>() as u64)?;
+        section_table(data, &records::<H>(&raw.read()?)?[0], order)
+    }
+    let start = data.prefix(size_of::<elf::FileHeader64<ByteOrder>>() as u64).load()?;
+    let encoding = identify(&start)?;
+    for_class!(encoding.class, of_class(data, &start, encoding.byte_order))
+}
+
+fn section_table<H: FileHeader<Endian = ByteOrder>>(
+    data: &Data,
+    raw: &H,
+    order: ByteOrder,
+) -> Result<SectionTable> {
+    let read_sections = |count| {
+        let table = (raw.e_shoff(order).into(), count, raw.e_shentsize(order));
+        let decode = |header: &H::SectionHeader| SectionHeader::from_raw(order, header);
+        read_table(data, "the section header table", table, decode)
+    };
+    // Numbers that do not fit the file header are in the null section's.
+    let null = || Ok::<_, Error>(read_sections(1)?.pop().unwrap_or_default());
+    let section_count = match raw.e_shnum(order) {
+        0 => null()?.sh_size,
+        count => count.into(),
+    };
+    let segment_count = match raw.e_phnum(order) {
+        elf::PN_XNUM => null()?.sh_info,
+        count => count.into(),
+    };
+    let names_index = match raw.e_shstrndx(order) {
+        elf::SHN_XINDEX => null()?.sh_link,
+        index => index.0.into(),
+    };
+    Ok(SectionTable { headers: read_sections(section_count)?, names_index, segment_count })
+}
+
 fn read_headers<H: FileHeader<Endian = ByteOrder>>(
     data: &Data,
     encoding: Encoding,
@@ -136,28 +185,8 @@ fn read_headers<H: FileHeader<Endian = ByteOrder>>(
     let raw = part(data, "the file header", 0, size_of::<H>() as u64)?;
     let raw = records::<H>(&raw.read()?)?[0];
     let (e_phoff, e_shoff) = (raw.e_phoff(order).into(), raw.e_shoff(order).into());
-    let read_sections = |count| {
-        let table = (e_shoff, count, raw.e_shentsize(order));
-        let decode = |header: &H::SectionHeader| SectionHeader::from_raw(order, header);
-        read_table(data, "the section header table", table, decode)
-    };
-
-    // Numbers that do not fit the file header are in the null section's.
-    let null = read_sections(1)?.pop().unwrap_or_default();
-    let section_count = match raw.e_shnum(order) {
-        0 => null.sh_size,
-        count => count.into(),
-    };
-    let segment_count = match raw.e_phnum(order) {
-        elf::PN_XNUM => null.sh_info,
-        count => count.into(),
-    };
-    let shstrtab_index = match raw.e_shstrndx(order) {
-        elf::SHN_XINDEX => null.sh_link,
-        index => index.0.into(),
-    };
-
-    let sections = read_sections(section_count)?;
+    let SectionTable { headers: sections, names_index: shstrtab_index, segment_count } =
+        section_table(data, &raw, order)?;
     let table = (e_phoff, segment_count.into(), raw.e_phentsize(order));
     let decode = |header: &H::ProgramHeader| Segment::from_raw(order, header);
     let segments = read_table(data, "the program header table", table, decode)?;
@@ -175,23 +204,32 @@ fn read_headers<H: FileHeader<Endian = ByteOrder>>(
     Ok((header, layout, segments, sections))
 }
 
+/// The content of the table of names, unless the file has none.
+pub(super) fn section_names(
+    data: &Data,
+    headers: &[SectionHeader],
+    index: u32,
+) -> Result<Option<Data>> {
+    if index == 0 || headers.is_empty() {
+        return Ok(None);
+    }
+    match headers.get(index as usize) {
+        Some(table) if table.sh_type == elf::SHT_STRTAB => {
+            part(data, "the table of section names", table.sh_offset, table.sh_size).map(Some)
+        }
+        _ => Err(Error::malformed(format!(
+            "the section names are in section {index}, which is no string table"
+        ))),
+    }
+}
+
 fn read_sections(
     data: &Data,
     encoding: Encoding,
     headers: &[SectionHeader],
     names: Option<SectionId>,
 ) -> Result<Vec<Option<Section>>> {
-    let names = match names.map(|id| (id.0, headers.get(id.index()))) {
-        None => None,
-        Some((_, Some(table))) if table.sh_type == elf::SHT_STRTAB => {
-            Some(part(data, "the table of section names", table.sh_offset, table.sh_size)?)
-        }
-        Some((index, _)) => {
-            return Err(Error::malformed(format!(
-                "the section names are in section {index}, which is no string table"
-            )));
-        }
-    };
+    let names = section_names(data, headers, names.map_or(0, |id| id.0))?;
     let names = names.as_ref().map(Data::read).transpose()?;
     // Names may share bytes, but not so as to multiply the memory that they take.
     let mut name_budget = 16 * names.as_ref().map_or(0, |names| names.len()) + 256 * headers.len();

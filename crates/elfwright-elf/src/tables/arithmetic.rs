@@ -81,6 +81,10 @@ impl Operation {
     }
 }
 
+/// What LLVM has written in BPF's DWARF since version 13. `object` has no names for them.
+const R_BPF_64_ABS64: RelocationType = RelocationType(2);
+const R_BPF_64_ABS32: RelocationType = RelocationType(3);
+
 fn absolute_width(machine: Machine, kind: RelocationType) -> Option<usize> {
     match (machine, kind) {
         (elf::EM_X86_64, elf::R_X86_64_32)
@@ -90,6 +94,7 @@ fn absolute_width(machine: Machine, kind: RelocationType) -> Option<usize> {
         | (elf::EM_PPC, elf::R_PPC_ADDR32 | elf::R_PPC_UADDR32)
         | (elf::EM_PPC64, elf::R_PPC64_ADDR32 | elf::R_PPC64_UADDR32)
         | (elf::EM_S390, elf::R_390_32)
+        | (elf::EM_BPF, R_BPF_64_ABS32)
         | (elf::EM_MIPS, elf::R_MIPS_32)
         | (elf::EM_RISCV, elf::R_RISCV_32)
         | (elf::EM_LOONGARCH, elf::R_LARCH_32) => Some(4),
@@ -97,6 +102,7 @@ fn absolute_width(machine: Machine, kind: RelocationType) -> Option<usize> {
         | (elf::EM_AARCH64, elf::R_AARCH64_ABS64)
         | (elf::EM_PPC64, elf::R_PPC64_ADDR64 | elf::R_PPC64_UADDR64)
         | (elf::EM_S390, elf::R_390_64)
+        | (elf::EM_BPF, R_BPF_64_ABS64 | elf::R_BPF_64_64)
         | (elf::EM_MIPS, elf::R_MIPS_64)
         | (elf::EM_RISCV, elf::R_RISCV_64)
         | (elf::EM_LOONGARCH, elf::R_LARCH_64) => Some(8),

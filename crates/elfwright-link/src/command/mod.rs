@@ -8,14 +8,14 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-pub(crate) use options::Role;
+pub(crate) use options::ArgumentKind;
 
 use crate::linker::Family;
 use crate::paths::{bytes_of, path_of, unrooted};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Argument {
-    pub(crate) role: Role,
+    pub(crate) kind: ArgumentKind,
     /// The option as it was spelled, with any `=`. Empty for an input or an option with no value.
     option: OsString,
     pub(crate) value: OsString,
@@ -47,7 +47,7 @@ impl Argument {
 
     /// The same with `change` made to each path in the value.
     pub(crate) fn with_paths(&self, change: impl Fn(&Path) -> PathBuf) -> Self {
-        if self.role != Role::RpathLink {
+        if self.kind != ArgumentKind::RpathLink {
             return self.with_value(change(self.path()));
         }
         let folders = env::split_paths(&self.value).map(|folder| change(&folder).into_os_string());
@@ -85,37 +85,37 @@ impl CommandLine {
         let mut words = words.into_iter();
         let mut arguments = Vec::new();
         while let Some(word) = words.next() {
-            let (role, value_at) = classify(bytes_of(&word));
+            let (kind, value_at) = classify(bytes_of(&word));
             let whole =
-                |role, value| Argument { role, option: "".into(), value, is_two_words: false };
+                |kind, value| Argument { kind, option: "".into(), value, is_two_words: false };
             arguments.push(match value_at {
                 Some(at) => {
                     let (option, value) = bytes_of(&word).split_at(at);
                     let option = OsStr::from_bytes(option).into();
-                    Argument { option, ..whole(role, path_of(value).into()) }
+                    Argument { option, ..whole(kind, path_of(value).into()) }
                 }
-                None if role.takes_value() => match words.next() {
-                    Some(value) => Argument { role, option: word, value, is_two_words: true },
+                None if kind.takes_value() => match words.next() {
+                    Some(value) => Argument { kind, option: word, value, is_two_words: true },
                     // Left bare, it would take whatever is appended to the line.
-                    None => whole(Role::Redirect, word),
+                    None => whole(ArgumentKind::Redirect, word),
                 },
-                None => whole(role, word),
+                None => whole(kind, word),
             });
         }
         Self { arguments }
     }
 
-    pub(crate) fn all(&self, role: Role) -> impl DoubleEndedIterator<Item = &Argument> {
-        self.arguments.iter().filter(move |argument| argument.role == role)
+    pub(crate) fn all(&self, kind: ArgumentKind) -> impl DoubleEndedIterator<Item = &Argument> {
+        self.arguments.iter().filter(move |argument| argument.kind == kind)
     }
 
-    pub(crate) fn last(&self, role: Role) -> Option<&Argument> {
-        self.all(role).next_back()
+    pub(crate) fn last(&self, kind: ArgumentKind) -> Option<&Argument> {
+        self.all(kind).next_back()
     }
 
     /// Takes out `--`, after which GNU ld ignores all and gold sees only inputs. Others refuse it.
     pub(crate) fn resolve_end_of_options(&mut self, family: impl FnOnce() -> Family) {
-        let is_end = |argument: &Argument| argument.role == Role::EndOfOptions;
+        let is_end = |argument: &Argument| argument.kind == ArgumentKind::EndOfOptions;
         let Some(end) = self.arguments.iter().position(is_end) else { return };
         let as_input = |word: OsString| match bytes_of(&word).starts_with(b"-") {
             true => Path::new(".").join(word).into(),
@@ -138,9 +138,9 @@ impl CommandLine {
         let is_pair = |pair: &[Argument]| {
             let (option, next) = (&pair[0], &pair[1]);
             let lacks_value = option.bytes().len() > 2 && !option.bytes().contains(&b'=');
-            option.role == Role::Other
+            option.kind == ArgumentKind::Other
                 && lacks_value
-                && next.role == Role::Input
+                && next.kind == ArgumentKind::Input
                 && next.path() == word
         };
         // An option that names a file would not replay without it.
@@ -158,19 +158,21 @@ impl CommandLine {
         let is_pe = |emulation: &Argument| {
             [&b"pe"[..], b"pep"].iter().any(|suffix| emulation.bytes().ends_with(suffix))
         };
-        [Role::Input, Role::Library, Role::Script].iter().any(|&role| self.last(role).is_some())
-            && self.last(Role::Query).is_none()
+        [ArgumentKind::Input, ArgumentKind::Library, ArgumentKind::Script]
+            .iter()
+            .any(|&kind| self.last(kind).is_some())
+            && self.last(ArgumentKind::Query).is_none()
             && !self.arguments[0].option.as_bytes().ends_with(b"-run")
-            && !self.last(Role::Emulation).is_some_and(is_pe)
+            && !self.last(ArgumentKind::Emulation).is_some_and(is_pe)
     }
 
     pub(crate) fn output(&self) -> &Path {
-        self.last(Role::Output).map_or(Path::new("a.out"), Argument::path)
+        self.last(ArgumentKind::Output).map_or(Path::new("a.out"), Argument::path)
     }
 
     /// `/` if there is none.
     pub(crate) fn sysroot(&self) -> &Path {
-        let named = self.last(Role::Sysroot).filter(|sysroot| !sysroot.value.is_empty());
+        let named = self.last(ArgumentKind::Sysroot).filter(|sysroot| !sysroot.value.is_empty());
         named.map_or(Path::new("/"), Argument::path)
     }
 }
@@ -184,19 +186,19 @@ pub(crate) fn with_sysroot(path: &Path, sysroot: &Path) -> PathBuf {
     }
 }
 
-/// The role of a word, and where its value starts if it is in the same word.
-fn classify(word: &[u8]) -> (Role, Option<usize>) {
+/// The kind of a word, and where its value starts if it is in the same word.
+fn classify(word: &[u8]) -> (ArgumentKind, Option<usize>) {
     let (dashes, body) = match word {
-        b"--" => return (Role::EndOfOptions, None),
+        b"--" => return (ArgumentKind::EndOfOptions, None),
         [b'-', b'-', body @ ..] => (2, body),
-        [b'-', letter] => return (options::short(*letter).unwrap_or(Role::Other), None),
+        [b'-', letter] => return (options::short(*letter).unwrap_or(ArgumentKind::Other), None),
         [b'-', body @ ..] if !body.is_empty() => (1, body),
-        _ => return (Role::Input, Some(0)),
+        _ => return (ArgumentKind::Input, Some(0)),
     };
     let equals = memchr::memchr(b'=', body);
     let name = &body[..equals.unwrap_or(body.len())];
-    let as_long = |role| (role, equals.map(|at| dashes + at + 1));
-    let as_short = || options::short_with_value(body[0]).map(|role| (role, Some(2)));
+    let as_long = |kind| (kind, equals.map(|at| dashes + at + 1));
+    let as_short = || options::short_with_value(body[0]).map(|kind| (kind, Some(2)));
     let exact = || options::long(name, equals.is_some()).map(as_long);
     let abbreviated = || options::abbreviated(name).map(as_long);
     match (dashes, body.first()) {
@@ -206,7 +208,7 @@ fn classify(word: &[u8]) -> (Role, Option<usize>) {
         (1, _) => exact().or_else(abbreviated).or_else(as_short),
         _ => exact().or_else(abbreviated),
     }
-    .unwrap_or((Role::Other, None))
+    .unwrap_or((ArgumentKind::Other, None))
 }
 
 #[cfg(test)]
@@ -217,24 +219,24 @@ mod tests {
 
     #[test]
     fn each_spelling_of_an_option_is_recognized() {
-        for (line, role, value) in [
-            ("-o a", Role::Output, "a"),
-            ("-output", Role::Output, "utput"),
-            ("--output=a", Role::Output, "a"),
-            ("-lib", Role::Library, "ib"),
-            ("-L=/lib", Role::LibraryFolder, "=/lib"),
-            ("-Tlink.ld", Role::Script, "link.ld"),
-            ("-Ttext 0x100", Role::Value, "0x100"),
-            ("--plugi x.so", Role::Plugin, "x.so"),
-            ("-Ma=x", Role::SideOutput, "x"),
-            ("--version-scr v", Role::SideInput, "v"),
-            ("-melf_i386", Role::Emulation, "elf_i386"),
-            ("-export-dynamic", Role::Other, "-export-dynamic"),
-            ("-build-id", Role::Other, "-build-id"),
+        for (line, kind, value) in [
+            ("-o a", ArgumentKind::Output, "a"),
+            ("-output", ArgumentKind::Output, "utput"),
+            ("--output=a", ArgumentKind::Output, "a"),
+            ("-lib", ArgumentKind::Library, "ib"),
+            ("-L=/lib", ArgumentKind::LibraryFolder, "=/lib"),
+            ("-Tlink.ld", ArgumentKind::Script, "link.ld"),
+            ("-Ttext 0x100", ArgumentKind::Value, "0x100"),
+            ("--plugi x.so", ArgumentKind::Plugin, "x.so"),
+            ("-Ma=x", ArgumentKind::SideOutput, "x"),
+            ("--version-scr v", ArgumentKind::SideInput, "v"),
+            ("-melf_i386", ArgumentKind::Emulation, "elf_i386"),
+            ("-export-dynamic", ArgumentKind::Other, "-export-dynamic"),
+            ("-build-id", ArgumentKind::Other, "-build-id"),
         ] {
             let parsed = CommandLine::parse(line.split(' ').map(Into::into)).arguments;
-            let found: Vec<_> = parsed.iter().map(|one| (one.role, one.bytes())).collect();
-            assert_eq!(found, [(role, value.as_bytes())], "{line}");
+            let found: Vec<_> = parsed.iter().map(|one| (one.kind, one.bytes())).collect();
+            assert_eq!(found, [(kind, value.as_bytes())], "{line}");
         }
     }
 

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use super::digest::Digest;
 use super::manifest::Fingerprint;
 use crate::Result;
-use crate::inputs::{Lto, reproducers_in};
+use crate::objects::{Lto, SECTION, reproducers_in};
 
 /// A power of two, so that each is a subtree for BLAKE3; and small enough to stay in a core's cache.
 const CHUNK: u64 = 256 << 10;
@@ -91,7 +91,7 @@ fn with_bytes<T>(
 
 fn digest(data: &Data, blanks: &[Range<u64>]) -> Result<(Digest, Hints)> {
     let hints_in = |bytes: &[u8]| Hints {
-        reproducer: memmem::find(bytes, super::SECTION.as_bytes()).is_some(),
+        reproducer: memmem::find(bytes, SECTION.as_bytes()).is_some(),
         gcc_lto: memmem::find(bytes, Lto::GCC_SECTIONS).is_some(),
     };
     if data.len() <= CHUNK {

@@ -8,7 +8,7 @@ use std::process::Command;
 use super::manifest::{Manifest, Text};
 use crate::command::response;
 use crate::paths::bytes_of;
-use crate::record::SESSION_VARIABLE;
+use crate::shim_marks::SESSION_VARIABLE;
 
 const FOR_LINKER: [&str; 4] = ["GNUTARGET", "LDEMULATION", "LD_RUN_PATH", "SOURCE_DATE_EPOCH"];
 /// With LTO, gcc's plugin runs this compiler with these flags.
@@ -16,16 +16,19 @@ pub(crate) const GCC: &str = "COLLECT_GCC";
 pub(crate) const GCC_FLAGS: &str = "COLLECT_GCC_OPTIONS";
 
 pub(crate) fn to_store(has_gcc_lto: bool) -> BTreeMap<String, Text> {
-    let read = |name: &str| Some((name.to_owned(), env::var_os(name)?));
-    let flags =
-        read(GCC_FLAGS).map(|(name, flags)| (name, quoted(code_flags(bytes_of(&flags))).into()));
-    let for_gcc = read(GCC).into_iter().chain(flags).filter(|_| has_gcc_lto);
-    FOR_LINKER
-        .into_iter()
-        .filter_map(read)
-        .chain(for_gcc)
-        .map(|(name, value)| (name, Text::new(value)))
-        .collect()
+    let mut stored = BTreeMap::new();
+    let mut store = |name: &str, value: Option<OsString>| {
+        stored.extend(value.map(|value| (name.to_owned(), Text::new(value))));
+    };
+    for name in FOR_LINKER {
+        store(name, env::var_os(name));
+    }
+    if has_gcc_lto {
+        store(GCC, env::var_os(GCC));
+        let flags = env::var_os(GCC_FLAGS);
+        store(GCC_FLAGS, flags.map(|flags| quoted(code_flags(bytes_of(&flags))).into()));
+    }
+    stored
 }
 
 /// Takes out those of the user's variables that would change the link, or record it.

@@ -13,7 +13,7 @@ use super::frames::Stream;
 use super::joined::Joined;
 use super::manifest::Manifest;
 use super::{MANIFEST, RESPONSE, VERSION};
-use crate::command::{Argument, Role, response, with_sysroot};
+use crate::command::{Argument, ArgumentKind, response, with_sysroot};
 use crate::inputs::NULL_DEVICE;
 use crate::paths::{folder_of, relative, unrooted};
 
@@ -21,28 +21,28 @@ const BLOCK: usize = 512;
 const TOP_FOLDER: &str = "repro";
 
 /// A stretch of a tar.
-pub(crate) enum Part<File> {
+pub(crate) enum TarPart<File> {
     Bytes(Vec<u8>),
     File(File),
 }
 
-pub(crate) fn read_parts(parts: Vec<Part<PathBuf>>) -> Stream {
+pub(crate) fn read_parts(parts: Vec<TarPart<PathBuf>>) -> Stream {
     let open = |part| -> io::Result<Stream> {
         Ok(match part {
-            Part::Bytes(bytes) => Box::new(io::Cursor::new(bytes)),
-            Part::File(path) => Box::new(Input::open(path).map_err(io::Error::other)?.data()),
+            TarPart::Bytes(bytes) => Box::new(io::Cursor::new(bytes)),
+            TarPart::File(path) => Box::new(Input::open(path).map_err(io::Error::other)?.data()),
         })
     };
     Box::new(Joined::new(parts.into_iter().map(open)))
 }
 
 /// Lays out a tar that has no dates or owners, leaving the content of its files to be read later.
-pub(crate) struct Layout<File> {
-    parts: Vec<Part<File>>,
+pub(crate) struct TarLayout<File> {
+    parts: Vec<TarPart<File>>,
     pending: tar::Builder<Vec<u8>>,
 }
 
-impl<File> Layout<File> {
+impl<File> TarLayout<File> {
     pub(crate) fn new() -> Self {
         Self { parts: Vec::new(), pending: tar::Builder::new(Vec::new()) }
     }
@@ -76,20 +76,20 @@ impl<File> Layout<File> {
         let (mut header, path) = Self::entry(path, EntryType::Regular, size);
         self.pending.append_data(&mut header, path, io::empty())?;
         let padding = vec![0; (size.wrapping_neg() % BLOCK as u64) as usize];
-        self.parts.push(Part::Bytes(std::mem::replace(self.pending.get_mut(), padding)));
-        self.parts.push(Part::File(file));
+        self.parts.push(TarPart::Bytes(std::mem::replace(self.pending.get_mut(), padding)));
+        self.parts.push(TarPart::File(file));
         Ok(())
     }
 
-    pub(crate) fn finish(mut self) -> io::Result<Vec<Part<File>>> {
-        self.parts.push(Part::Bytes(self.pending.into_inner()?));
+    pub(crate) fn finish(mut self) -> io::Result<Vec<TarPart<File>>> {
+        self.parts.push(TarPart::Bytes(self.pending.into_inner()?));
         Ok(self.parts)
     }
 }
 
 impl Manifest {
-    pub(crate) fn tar(&self) -> io::Result<Vec<Part<Digest>>> {
-        let mut tar = Layout::new();
+    pub(crate) fn tar(&self) -> io::Result<Vec<TarPart<Digest>>> {
+        let mut tar = TarLayout::new();
         tar.text(MANIFEST, &self.to_json())?;
         tar.text(RESPONSE, &self.response_for_lld())?;
         tar.text(VERSION, format!("{}\n", self.linker.version).as_bytes())?;
@@ -121,17 +121,22 @@ impl Manifest {
                 && name.iter().count() == 1
                 && !paths.contains(&*self.directory.join(name))
         };
-        let translate = |argument: &Argument| match argument.role {
-            Role::Output => Some(argument.with_value(argument.path().file_name()?)),
-            Role::Sysroot => (sysroot != Path::new("/")).then(|| argument.with_paths(in_tar)),
-            Role::Script | Role::SideInput if is_searched_for(argument.path()) => {
+        let translate = |argument: &Argument| match argument.kind {
+            ArgumentKind::Output => Some(argument.with_value(argument.path().file_name()?)),
+            ArgumentKind::Sysroot => {
+                (sysroot != Path::new("/")).then(|| argument.with_paths(in_tar))
+            }
+            ArgumentKind::Script | ArgumentKind::SideInput if is_searched_for(argument.path()) => {
                 Some(argument.clone())
             }
-            Role::SymbolsOrRpath if !names.contains(&argument.path().file_name()) => {
+            ArgumentKind::SymbolsOrRpath if !names.contains(&argument.path().file_name()) => {
                 Some(argument.clone())
             }
-            Role::SideOutput | Role::Plugin | Role::Program | Role::RpathLink => None,
-            role if role.is_read() => Some(argument.with_paths(in_tar)),
+            ArgumentKind::SideOutput
+            | ArgumentKind::Plugin
+            | ArgumentKind::Program
+            | ArgumentKind::RpathLink => None,
+            kind if kind.is_read() => Some(argument.with_paths(in_tar)),
             _ => Some(argument.clone()),
         };
         let directory =

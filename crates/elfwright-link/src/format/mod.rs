@@ -9,9 +9,6 @@ pub(crate) mod layout;
 pub(crate) mod manifest;
 pub(crate) mod recording;
 
-/// The section that holds a reproducer. The name is LLVM's.
-pub(crate) const SECTION: &str = ".lld_repro";
-
 pub(crate) const MANIFEST: &str = "elfwright.json";
 pub(crate) const RESPONSE: &str = "response.txt";
 pub(crate) const VERSION: &str = "version.txt";

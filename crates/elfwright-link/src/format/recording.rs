@@ -3,6 +3,7 @@
 //! Every file is complete before it has its name, and a link is added to the index only after all
 //! that it refers to. So any number of links may be added at once, and any may be killed.
 
+use std::collections::HashSet;
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, symlink};
@@ -14,7 +15,7 @@ use elfwright_elf::{Context, Durability, ErrorKind, Input, StagedFile, confirm_w
 use super::content::Content;
 use super::digest::Digest;
 use super::frames::{self, Stream};
-use super::layout::{Part, read_parts};
+use super::layout::{TarPart, read_parts};
 use super::manifest::{FORMAT, Fingerprint, Manifest};
 use crate::error::IoContext;
 use crate::scratch::create_file;
@@ -156,12 +157,22 @@ impl Recording {
     /// Oldest first. A link that was made twice counts as made the second time.
     pub(crate) fn links(&self) -> Result<Vec<Digest>> {
         let path = self.folder.join(INDEX);
-        let index = path.exists().then(|| fs::read(&path)).transpose().cannot("read", &path)?;
-        let index = String::from_utf8_lossy(index.as_deref().unwrap_or_default());
-        let mut seen = std::collections::HashSet::new();
-        let ids = index.lines().rev().filter_map(|line| line.trim().parse().ok());
-        let ids: Vec<Digest> = ids.filter(|&id| seen.insert(id)).collect();
-        Ok(ids.into_iter().rev().filter(|&id| self.link_path(id).exists()).collect())
+        if !path.exists() {
+            return Ok(Vec::new());
+        }
+        let index = fs::read(&path).cannot("read", &path)?;
+        let (mut newest_first, mut seen) = (Vec::new(), HashSet::new());
+        for line in String::from_utf8_lossy(&index).lines().rev() {
+            // A line that a kill has cut short does not parse, and a link may have been deleted.
+            if let Ok(id) = line.trim().parse()
+                && seen.insert(id)
+                && self.link_path(id).exists()
+            {
+                newest_first.push(id);
+            }
+        }
+        newest_first.reverse();
+        Ok(newest_first)
     }
 
     pub(crate) fn manifest(&self, id: Digest) -> Result<Manifest> {
@@ -175,18 +186,18 @@ impl Recording {
     }
 
     /// The parts of a link's tar, each as lz4.
-    fn compressed_parts(&self, manifest: &Manifest) -> io::Result<Vec<Part<PathBuf>>> {
-        let compress = |part: Part<Digest>| match part {
-            Part::Bytes(bytes) => Part::Bytes(frames::lz4_frame(&bytes)),
-            Part::File(digest) => Part::File(self.file_path(digest)),
+    fn compressed_parts(&self, manifest: &Manifest) -> io::Result<Vec<TarPart<PathBuf>>> {
+        let compress = |part: TarPart<Digest>| match part {
+            TarPart::Bytes(bytes) => TarPart::Bytes(frames::lz4_frame(&bytes)),
+            TarPart::File(digest) => TarPart::File(self.file_path(digest)),
         };
         Ok(manifest.tar()?.into_iter().map(compress).collect())
     }
 
     pub(crate) fn write_tar_lz4(&self, manifest: &Manifest, sink: &mut File) -> Result<()> {
         let mut write = |part| match part {
-            Part::Bytes(bytes) => sink.write_all(&bytes),
-            Part::File(path) => io::copy(&mut File::open(path)?, sink).map(drop),
+            TarPart::Bytes(bytes) => sink.write_all(&bytes),
+            TarPart::File(path) => io::copy(&mut File::open(path)?, sink).map(drop),
         };
         let parts = self.compressed_parts(manifest);
         parts

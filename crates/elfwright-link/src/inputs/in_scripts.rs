@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::script::{Kind, references};
+use super::script::{Directive, references};
 use super::{Machine, NULL_DEVICE, Node, Search};
 use crate::command::with_sysroot;
 use crate::paths::{folder_of, path_of, unrooted};
@@ -27,7 +27,7 @@ impl Search<'_> {
         self.nested(path, |search| {
             let (mut machine, mut rooted) = (None, Vec::new());
             for reference in references(&text) {
-                if let (Kind::Input, Some(library)) =
+                if let (Directive::Input, Some(library)) =
                     (reference.kind, reference.name.strip_prefix(b"-l"))
                 {
                     machine = machine.or(search.library(path_of(library).as_ref())?);
@@ -37,7 +37,7 @@ impl Search<'_> {
                     name if name == NULL_DEVICE => continue,
                     name if name.is_absolute()
                         && is_in_sysroot
-                        && reference.kind == Kind::Input =>
+                        && reference.kind == Directive::Input =>
                     {
                         search.sysroot.join(unrooted(name))
                     }
@@ -63,16 +63,16 @@ impl Search<'_> {
     /// which comes first, so both are taken. Returns the first file that is found.
     fn follow(
         &mut self,
-        kind: Kind,
+        kind: Directive,
         name: &Path,
         places: [PathBuf; 2],
     ) -> Result<(Option<PathBuf>, Option<Machine>)> {
         let [_, in_directory] = &places;
         match kind {
-            Kind::Output => self.scripted_output = Some(name.to_owned()),
-            Kind::SearchFolder => self.library_folders.push(in_directory.clone()),
-            Kind::Pattern => return Ok((self.file(in_directory), self.visit(in_directory)?)),
-            Kind::Input | Kind::Include => {
+            Directive::Output => self.scripted_output = Some(name.to_owned()),
+            Directive::SearchFolder => self.library_folders.push(in_directory.clone()),
+            Directive::Pattern => return Ok((self.file(in_directory), self.visit(in_directory)?)),
+            Directive::Input | Directive::Include => {
                 self.inputs.scripts_use_directory |=
                     name.is_relative() && self.file(in_directory).is_some();
                 let mut paths: Vec<_> =

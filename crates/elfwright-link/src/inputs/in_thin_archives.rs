@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use elfwright_elf::Input;
+use elfwright_elf::{Input, ThinArchive};
 
-use super::thin::ThinArchive;
 use super::{Machine, Node, Search};
 use crate::paths::{folder_of, relative};
 use crate::{Error, Result};

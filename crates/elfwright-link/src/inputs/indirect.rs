@@ -7,16 +7,17 @@ use std::path::{Path, PathBuf};
 
 use super::Search;
 use crate::Result;
-use crate::command::{Argument, Role};
+use crate::command::{Argument, ArgumentKind};
 use crate::paths::{bytes_of, folder_of, path_of, unrooted};
 
 impl Search<'_> {
     pub(super) fn indirect_libraries(&mut self) -> Result<()> {
         let command = self.command;
-        let listed = |role| command.all(role).flat_map(|list| env::split_paths(&list.value));
+        let listed = |kind| command.all(kind).flat_map(|list| env::split_paths(&list.value));
         let link_folders: Vec<_> =
-            listed(Role::RpathLink).map(|folder| self.absolute(&folder)).collect();
-        let run_paths: Vec<_> = listed(Role::Rpath).chain(listed(Role::SymbolsOrRpath)).collect();
+            listed(ArgumentKind::RpathLink).map(|folder| self.absolute(&folder)).collect();
+        let run_paths: Vec<_> =
+            listed(ArgumentKind::Rpath).chain(listed(ArgumentKind::SymbolsOrRpath)).collect();
         let defaults = self.defaults;
         let run_time =
             LazyCell::new(|| defaults.map(|of| of.run_time_folders()).unwrap_or_default());

@@ -14,18 +14,21 @@ pub(crate) struct Machine {
 impl Machine {
     /// `None` if `data` is not ELF.
     pub(crate) fn of(data: &Data) -> Option<Self> {
-        let header = data.prefix(20);
-        let [0x7f, b'E', b'L', b'F', class, byte_order, .., k0, k1, m0, m1] =
-            *header.read().ok()?
+        // The identification, `e_type` and `e_machine`, which both classes have in the same place.
+        const COMMON_START: u64 = 20;
+        let start = data.prefix(COMMON_START);
+        let [0x7f, b'E', b'L', b'F', class, byte_order, .., type0, type1, machine0, machine1] =
+            *start.read().ok()?
         else {
             return None;
         };
-        let half = if byte_order == 2 { u16::from_be_bytes } else { u16::from_le_bytes };
+        let is_big_endian = byte_order == abi::ELFDATA2MSB.0;
+        let half = if is_big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
         Some(Self {
             class,
             byte_order,
-            number: half([m0, m1]),
-            is_shared: half([k0, k1]) == abi::ET_DYN.0,
+            number: half([machine0, machine1]),
+            is_shared: half([type0, type1]) == abi::ET_DYN.0,
         })
     }
 
@@ -35,7 +38,7 @@ impl Machine {
 
     /// As in a target triple, where that differs from the ELF name.
     pub(crate) fn name(self) -> String {
-        let bits = if self.class == 2 { 64 } else { 32 };
+        let bits = if self.class == abi::ELFCLASS64.0 { 64 } else { 32 };
         match abi::Machine(self.number) {
             abi::EM_386 => "i386".into(),
             abi::EM_RISCV => format!("riscv{bits}"),

@@ -11,9 +11,7 @@ mod in_thin_archives;
 mod indirect;
 mod libraries;
 mod machine;
-mod objects;
 mod script;
-mod thin;
 mod tree;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -24,10 +22,10 @@ use dynamic::Dynamic;
 use elfwright_elf::{FileKind, Input};
 use folders::Folders;
 pub(crate) use machine::Machine;
-pub(crate) use objects::{Lto, reproducers_in};
 pub(crate) use tree::{Node, Tree};
 
-use crate::command::{Argument, CommandLine, Role, with_sysroot};
+use crate::command::{Argument, ArgumentKind, CommandLine, with_sysroot};
+use crate::objects;
 use crate::paths::{folder_of, path_of};
 use crate::{Error, Result};
 
@@ -70,7 +68,7 @@ impl Inputs {
         directory: &Path,
         defaults: Option<&dyn Defaults>,
     ) -> Result<Self> {
-        if let Some(redirect) = command.last(Role::Redirect) {
+        if let Some(redirect) = command.last(ArgumentKind::Redirect) {
             return Err(Error::Unsupported(format!("{} is not supported", redirect.text())));
         }
         let inputs = Self {
@@ -90,7 +88,10 @@ impl Inputs {
             sysroot: directory.join(command.sysroot()),
             defaults,
             library_folders: Folders::default(),
-            mode: Mode { is_static: command.last(Role::Relocatable).is_some(), is_raw: false },
+            mode: Mode {
+                is_static: command.last(ArgumentKind::Relocatable).is_some(),
+                is_raw: false,
+            },
             visited: HashMap::new(),
             shared: Vec::new(),
             scripted_output: None,
@@ -130,33 +131,37 @@ impl Search<'_> {
     fn run(&mut self) -> Result<()> {
         let command = self.command;
         self.inputs.tree.find(self.directory, &Node::Folder);
-        for folder in command.all(Role::LibraryFolder) {
+        for folder in command.all(ArgumentKind::LibraryFolder) {
             self.library_folders.push(self.absolute(folder.path()));
         }
         let mut saved = Vec::new();
         for argument in &command.arguments {
             let path = argument.path();
-            match argument.role {
-                Role::Static => self.mode.is_static = true,
-                Role::Dynamic => self.mode.is_static = false,
-                Role::Format => self.mode.is_raw = argument.value == "binary",
-                Role::PushState => saved.push(self.mode.is_static),
-                Role::PopState => self.mode.is_static = saved.pop().unwrap_or(self.mode.is_static),
-                Role::Library => drop(self.library(&argument.value)?),
-                Role::Input => {
+            match argument.kind {
+                ArgumentKind::Static => self.mode.is_static = true,
+                ArgumentKind::Dynamic => self.mode.is_static = false,
+                ArgumentKind::Format => self.mode.is_raw = argument.value == "binary",
+                ArgumentKind::PushState => saved.push(self.mode.is_static),
+                ArgumentKind::PopState => {
+                    self.mode.is_static = saved.pop().unwrap_or(self.mode.is_static)
+                }
+                ArgumentKind::Library => drop(self.library(&argument.value)?),
+                ArgumentKind::Input => {
                     let found = self.required(path, [self.absolute(path)])?;
                     let machine = found.map(|found| self.visit(&found)).transpose()?.flatten();
                     self.inputs.machine = self.inputs.machine.or(machine);
                 }
-                Role::Script | Role::SideInput => {
+                ArgumentKind::Script | ArgumentKind::SideInput => {
                     let candidates = self.here_then_in_folders(path);
                     let found = self.required(path, candidates)?;
-                    if let Some(script) = found.filter(|_| argument.role == Role::Script) {
+                    if let Some(script) = found.filter(|_| argument.kind == ArgumentKind::Script) {
                         self.script(&script)?;
                     }
                 }
-                Role::SymbolsOrRpath | Role::Plugin => drop(self.file(&self.absolute(path))),
-                Role::PluginOption => {
+                ArgumentKind::SymbolsOrRpath | ArgumentKind::Plugin => {
+                    drop(self.file(&self.absolute(path)))
+                }
+                ArgumentKind::PluginOption => {
                     if let Some(profile) = argument.bytes().strip_prefix(b"sample-profile=") {
                         self.file(&self.absolute(path_of(profile)));
                     }
@@ -164,11 +169,11 @@ impl Search<'_> {
                 _ => {}
             }
         }
-        if command.last(Role::Relocatable).is_none() {
+        if command.last(ArgumentKind::Relocatable).is_none() {
             self.indirect_libraries()?;
         }
         let scripted_output =
-            self.scripted_output.take().filter(|_| command.last(Role::Output).is_none());
+            self.scripted_output.take().filter(|_| command.last(ArgumentKind::Output).is_none());
         let output = self.directory.join(scripted_output.as_deref().unwrap_or(command.output()));
         self.inputs.tree.find(folder_of(&output), &Node::Folder);
         self.inputs.implied.extend(scripted_output.map(|output| Argument::new("-o", output)));

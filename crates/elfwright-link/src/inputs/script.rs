@@ -5,7 +5,7 @@ use std::ops::Range;
 use memchr::{memchr, memmem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum Directive {
     /// In `INPUT`, `GROUP` or `STARTUP`. It may be `-lname`.
     Input,
     Include,
@@ -17,7 +17,7 @@ pub(super) enum Kind {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Reference<'a> {
-    pub(super) kind: Kind,
+    pub(super) kind: Directive,
     pub(super) name: &'a [u8],
     /// With any quotes.
     pub(super) span: Range<usize>,
@@ -26,7 +26,7 @@ pub(super) struct Reference<'a> {
 pub(super) fn references(script: &[u8]) -> Vec<Reference<'_>> {
     let mut found = Vec::new();
     // The command whose parentheses we are in, and how deep.
-    let mut within = None::<(Kind, u32)>;
+    let mut within = None::<(Directive, u32)>;
     let mut previous: &[u8] = b"";
     for span in tokens(script) {
         let token = &script[span.clone()];
@@ -37,9 +37,9 @@ pub(super) fn references(script: &[u8]) -> Vec<Reference<'_>> {
         match (token, within) {
             (b"(", None) => {
                 within = match previous {
-                    b"INPUT" | b"GROUP" | b"STARTUP" => Some((Kind::Input, 1)),
-                    b"SEARCH_DIR" => Some((Kind::SearchFolder, 1)),
-                    b"OUTPUT" => Some((Kind::Output, 1)),
+                    b"INPUT" | b"GROUP" | b"STARTUP" => Some((Directive::Input, 1)),
+                    b"SEARCH_DIR" => Some((Directive::SearchFolder, 1)),
+                    b"OUTPUT" => Some((Directive::Output, 1)),
                     _ => None,
                 }
             }
@@ -47,8 +47,8 @@ pub(super) fn references(script: &[u8]) -> Vec<Reference<'_>> {
             (b")", Some((kind, depth))) => within = (depth > 1).then(|| (kind, depth - 1)),
             (b"," | b"AS_NEEDED", Some(_)) => {}
             (_, Some((kind, _))) => add(kind),
-            _ if previous == b"INCLUDE" => add(Kind::Include),
-            _ if is_file_pattern(name) => add(Kind::Pattern),
+            _ if previous == b"INCLUDE" => add(Directive::Include),
+            _ if is_file_pattern(name) => add(Directive::Pattern),
             _ => {}
         }
         previous = token;
@@ -109,12 +109,12 @@ mod tests {
             .map(|one| (one.kind, str::from_utf8(one.name).unwrap()))
             .collect();
         let expected = [
-            (Kind::SearchFolder, "=/a b"),
-            (Kind::Input, "/lib/c.so"),
-            (Kind::Input, "-lm"),
-            (Kind::Input, "ld.so"),
-            (Kind::Include, "more.ld"),
-            (Kind::Pattern, "boot.o"),
+            (Directive::SearchFolder, "=/a b"),
+            (Directive::Input, "/lib/c.so"),
+            (Directive::Input, "-lm"),
+            (Directive::Input, "ld.so"),
+            (Directive::Include, "more.ld"),
+            (Directive::Pattern, "boot.o"),
         ];
         assert_eq!(found, expected);
     }

@@ -14,11 +14,9 @@ use super::go;
 use super::host::{Host, identify};
 use super::probe::is_probe;
 use super::running::Running;
-use super::session::State;
-use super::shim::Wrapped;
-use super::shims::holds_shims;
+use super::session::LinkState;
 use super::temp_names::TempNames;
-use crate::command::{Argument, CommandLine, Role};
+use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::error::IoContext;
 use crate::format::content::Content;
 use crate::format::manifest::{FORMAT, Manifest, StoredFile, Symlink, Text, shell_status};
@@ -27,7 +25,17 @@ use crate::format::{MANIFEST, RESPONSE, VERSION, environment};
 use crate::inputs::{Inputs, Machine, Node};
 use crate::linker::Family;
 use crate::paths::{is_same_file, name_of, path_of, unrooted};
+use crate::shim_marks::{FOR_COMPILERS, holds_shims};
 use crate::{Error, Identity, Result};
+
+/// A link that ran under a shim.
+#[derive(Debug)]
+pub struct Wrapped {
+    /// How the linker ended, and so how the shim must.
+    pub status: ExitStatus,
+    /// Why the session could not even be told about the link.
+    pub unreported: Option<Error>,
+}
 
 pub(super) fn run_and_capture(
     session: &Running,
@@ -36,41 +44,46 @@ pub(super) fn run_and_capture(
     mut line: CommandLine,
 ) -> Result<Wrapped> {
     // gcc turns the `-B` that a compiler's shim adds into a `-L`.
-    line.arguments
-        .retain(|argument| argument.role != Role::LibraryFolder || !is_our_folder(argument));
+    line.arguments.retain(|argument| {
+        argument.kind != ArgumentKind::LibraryFolder || !is_our_folder(argument)
+    });
     line.resolve_end_of_options(|| {
         identify(session, linker).map_or(Family::Unknown, |(identity, _)| identity.family())
     });
     let output = line.output().to_owned();
     let directory = env::current_dir().cannot("find", ".".as_ref());
     let probe = directory.as_ref().is_ok_and(|directory| is_probe(directory, &output));
-    let seen = session.report(&output, if probe { State::Probe } else { State::Seen });
+    let seen = session.report(&output, if probe { LinkState::Probe } else { LinkState::Seen });
 
     // Capturing goes on beside the link, once it is known not to overwrite a file that it reads.
-    let mut start_if =
-        |is_safe: bool| is_safe.then(|| command.spawn()).transpose().cannot("run", linker);
-    let mut running = start_if(!output.is_file())?;
+    // That is clear at once if there is no output yet, and otherwise when the inputs are known.
+    let mut running = None;
+    if !output.is_file() {
+        running = Some(command.spawn().cannot("run", linker)?);
+    }
     let found =
         directory.and_then(|directory| Capture::find_inputs(session, linker, line, directory));
-    if running.is_none() {
-        running = start_if(!found.as_ref().is_ok_and(|found| found.reads(&output)))?;
+    if running.is_none() && !found.as_ref().is_ok_and(|found| found.reads(&output)) {
+        running = Some(command.spawn().cannot("run", linker)?);
     }
     let capture = found.and_then(|found| found.store_inputs(session));
-    let status =
-        running.map_or_else(|| command.status(), |mut child| child.wait()).cannot("run", linker)?;
+    let status = match running {
+        Some(mut child) => child.wait(),
+        None => command.status(),
+    };
+    let status = status.cannot("run", linker)?;
 
     let state = capture.and_then(|capture| capture.finish(session, status, probe));
     let reported = match probe {
         true => seen,
-        false => {
-            session.report(&output, state.unwrap_or_else(|cause| State::Missed(cause.to_string())))
-        }
+        false => session
+            .report(&output, state.unwrap_or_else(|cause| LinkState::Missed(cause.to_string()))),
     };
     Ok(Wrapped { status, unreported: reported.err() })
 }
 
 fn is_our_folder(folder: &Argument) -> bool {
-    folder.path().ends_with(super::shims::FOR_COMPILERS) && holds_shims(folder.path())
+    folder.path().ends_with(FOR_COMPILERS) && holds_shims(folder.path())
 }
 
 struct Capture {
@@ -90,7 +103,7 @@ impl Capture {
     ) -> Result<Self> {
         let host = Host::new(session, linker, &given)?;
         let mut line = given.clone();
-        if line.last(Role::Sysroot).is_none() && !matches!(&*host.sysroot, "" | "/") {
+        if line.last(ArgumentKind::Sysroot).is_none() && !matches!(&*host.sysroot, "" | "/") {
             line.arguments.push(Argument::joined("--sysroot", &host.sysroot));
         }
         let inputs = Inputs::find(&line, "/".as_ref(), &directory, Some(&host))?;
@@ -125,7 +138,7 @@ impl Capture {
         Ok(Self { stored, ..self })
     }
 
-    fn finish(mut self, session: &Running, status: ExitStatus, probe: bool) -> Result<State> {
+    fn finish(mut self, session: &Running, status: ExitStatus, probe: bool) -> Result<LinkState> {
         // A linker that succeeded did not take these for files that are not there.
         let mut missing = self.inputs.missing.iter().filter(|_| status.success());
         if let Some(missing) = missing.find(|word| !self.line.take_as_value(word)) {
@@ -145,7 +158,7 @@ impl Capture {
         // A probe's output is searched for strings, which a reproducer might hold.
         match output.filter(|_| session.embeds() && !probe) {
             Some(_) => embed(session, &manifest, path),
-            None => Ok(State::Captured),
+            None => Ok(LinkState::Captured),
         }
     }
 

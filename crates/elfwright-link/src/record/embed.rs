@@ -7,26 +7,26 @@ use elfwright_elf::{Commit, Durability, Elf, FileKind, Input, Section, Target, a
 
 use super::append::{append_section, can_append};
 use super::running::Running;
-use super::session::State;
+use super::session::LinkState;
 use crate::Result;
-use crate::format::SECTION;
 use crate::format::manifest::Manifest;
+use crate::objects::SECTION;
 use crate::scratch::spool;
 
-pub(super) fn embed(session: &Running, manifest: &Manifest, output: &Path) -> Result<State> {
+pub(super) fn embed(session: &Running, manifest: &Manifest, output: &Path) -> Result<LinkState> {
     let input = Input::open(output)?;
     if FileKind::of(&input.data())? != FileKind::Elf {
-        return Ok(State::NotEmbedded("it is not ELF".into()));
+        return Ok(LinkState::NotEmbedded("it is not ELF".into()));
     }
     let mut elf = Elf::read(&input)?;
     if elf.section_names().is_none() {
-        return Ok(State::NotEmbedded("it has no section headers".into()));
+        return Ok(LinkState::NotEmbedded("it has no section headers".into()));
     }
     let write_tar = |file: &mut File| session.recording.write_tar_lz4(manifest, file);
     let is_simple =
         !elf.is_relocatable() && elf.section_by_name(SECTION).is_none() && can_append(&elf);
     if let Some(file) = is_simple.then(|| File::options().write(true).open(output).ok()).flatten() {
-        return append_section(&elf, file, SECTION, write_tar).map(|()| State::Captured);
+        return append_section(&elf, file, SECTION, write_tar).map(|()| LinkState::Captured);
     }
 
     let mut section = Section::new(SECTION, spool(&session.folder, write_tar)?);
@@ -37,5 +37,5 @@ pub(super) fn embed(session: &Running, manifest: &Manifest, output: &Path) -> Re
     elf.set_section(section);
     let staged = elf.into_output(Target::file(output)?)?;
     Commit::new(Durability::Cached).reading(&input).then(staged).finish()?;
-    Ok(State::Captured)
+    Ok(LinkState::Captured)
 }

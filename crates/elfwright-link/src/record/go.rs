@@ -6,7 +6,7 @@ use std::path::Path;
 use elfwright_elf::Elf;
 use memchr::memmem;
 
-use crate::command::{Argument, CommandLine, Role};
+use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::paths::{folder_of, name_of};
 
 /// The package of a program that is built from a list of files.
@@ -14,7 +14,7 @@ const NO_PACKAGE: &str = "command-line-arguments";
 
 /// What `go build` calls the program that `line` links, if it is one of Go's.
 pub(super) fn program_name(line: &CommandLine, directory: &Path) -> Option<String> {
-    let mut inputs = line.all(Role::Input).map(Argument::path);
+    let mut inputs = line.all(ArgumentKind::Input).map(Argument::path);
     let object = inputs.find(|path| path.ends_with("go.o") && is_temporary(path))?;
     let package = main_package(object).filter(|_| is_temporary(line.output()))?;
     let name = match package.rsplit('/').collect::<Vec<_>>()[..] {

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::running::Running;
-use crate::command::{CommandLine, Role};
+use crate::command::{ArgumentKind, CommandLine};
 use crate::inputs::Defaults;
 use crate::linker::Family;
 use crate::paths::{folder_of, matching, unrooted};
@@ -49,7 +49,7 @@ impl<'a> Host<'a> {
     }
 
     fn sysroot(&self) -> &Path {
-        match self.line.last(Role::Sysroot) {
+        match self.line.last(ArgumentKind::Sysroot) {
             None if !self.sysroot.is_empty() => self.sysroot.as_ref(),
             _ => self.line.sysroot(),
         }
@@ -57,8 +57,11 @@ impl<'a> Host<'a> {
 
     /// GNU ld has them in its built-in script.
     fn scripted_folders(&self) -> Result<Vec<PathBuf>> {
-        let emulation =
-            self.line.last(Role::Emulation).map(|emulation| emulation.words()).unwrap_or_default();
+        let emulation = self
+            .line
+            .last(ArgumentKind::Emulation)
+            .map(|emulation| emulation.words())
+            .unwrap_or_default();
         let ask =
             || answer(std::process::Command::new(self.linker).args(&emulation).arg("--verbose"));
         let script = self.session.remembered((self.linker, &emulation), ask)?;

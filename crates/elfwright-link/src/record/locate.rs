@@ -7,8 +7,8 @@ use std::process::Command;
 use std::{env, fs};
 
 use super::running::Running;
-use super::shims::{FOR_COMPILERS, HIDDEN, WRAPPED, holds_shims, shim_behind};
 use crate::paths::{bytes_of, folder_of, name_of, path_of};
+use crate::shim_marks::{FOR_COMPILERS, HIDDEN, WRAPPED, holds_shims, shim_behind};
 use crate::tools::{GCC_NAMES, answer, find_program, folders_in, is_program, split_tool_name};
 
 /// The flags of clang that change where it looks for a linker.

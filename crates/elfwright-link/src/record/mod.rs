@@ -17,9 +17,8 @@ mod shim;
 mod shims;
 mod temp_names;
 
+pub use capture::Wrapped;
 pub(crate) use go::is_temporary;
-pub(crate) use session::SESSION_VARIABLE;
 pub use session::{Missed, RecordOptions, Session, Tally};
-pub use shim::{Shim, Wrapped};
+pub use shim::Shim;
 pub use shims::Shims;
-pub(crate) use shims::is_shim;

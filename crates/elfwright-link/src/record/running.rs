@@ -6,11 +6,12 @@ use std::{env, fs};
 use elfwright_elf::Printable;
 use serde::{Deserialize, Serialize};
 
-use super::session::{EMBED, EVENTS, Event, FOR_COMPILERS_LINK, SESSION_VARIABLE, State};
+use super::session::{EMBED, EVENTS, Event, FOR_COMPILERS_LINK, LinkState};
 use crate::Result;
 use crate::format::digest::Digest;
 use crate::format::recording::{Recording, append_line};
 use crate::scratch::create_file;
+use crate::shim_marks::SESSION_VARIABLE;
 
 pub(super) struct Running {
     pub(super) folder: PathBuf,
@@ -35,7 +36,7 @@ impl Running {
         fs::read_link(self.folder.join(FOR_COMPILERS_LINK)).ok()
     }
 
-    pub(super) fn report(&self, output: &Path, state: State) -> Result<()> {
+    pub(super) fn report(&self, output: &Path, state: LinkState) -> Result<()> {
         let event = Event { link: self.link, output: Printable::path(output).to_string(), state };
         append_line(
             &self.folder.join(EVENTS),

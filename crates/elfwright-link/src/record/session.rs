@@ -9,15 +9,14 @@ use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
-use super::shims::{FOR_COMPILERS, Shims};
+use super::shims::Shims;
 use crate::error::IoContext;
 use crate::format::recording::Recording;
 use crate::scratch::{TempFolder, create_file};
+use crate::shim_marks::{FOR_COMPILERS, SESSION_VARIABLE};
 use crate::tools::folders_in;
 use crate::{Error, Result};
 
-/// The path of the session's folder. Shims pass through without it.
-pub(crate) const SESSION_VARIABLE: &str = "ELFWRIGHT_RECORDING";
 pub(super) const EVENTS: &str = "events";
 pub(super) const EMBED: &str = "embed";
 pub(super) const FOR_COMPILERS_LINK: &str = "shims";
@@ -64,7 +63,7 @@ pub struct Missed {
 
 /// What has become of a link. The last word on each counts.
 #[derive(Serialize, Deserialize)]
-pub(super) enum State {
+pub(super) enum LinkState {
     Seen,
     Captured,
     Probe,
@@ -76,7 +75,7 @@ pub(super) enum State {
 pub(super) struct Event {
     pub(super) link: u64,
     pub(super) output: String,
-    pub(super) state: State,
+    pub(super) state: LinkState,
 }
 
 impl Session {
@@ -125,14 +124,14 @@ impl Session {
         let mut tally = Tally::default();
         for ((output, _), state) in last {
             match state {
-                State::Captured => tally.captured += 1,
-                State::Probe => tally.probes += 1,
-                State::NotEmbedded(cause) => {
+                LinkState::Captured => tally.captured += 1,
+                LinkState::Probe => tally.probes += 1,
+                LinkState::NotEmbedded(cause) => {
                     tally.captured += 1;
                     tally.not_embedded.push(Missed { output, cause });
                 }
-                State::Missed(cause) => tally.missed.push(Missed { output, cause }),
-                State::Seen => tally
+                LinkState::Missed(cause) => tally.missed.push(Missed { output, cause }),
+                LinkState::Seen => tally
                     .missed
                     .push(Missed { output, cause: "it was killed, or is still running".into() }),
             }

@@ -2,16 +2,17 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::path::PathBuf;
+use std::process::Command;
 
-use super::capture::run_and_capture;
+use super::capture::{Wrapped, run_and_capture};
 use super::locate::{real_program, without_shims};
 use super::running::Running;
-use super::session::{SESSION_VARIABLE, State};
+use super::session::LinkState;
 use crate::command::{CommandLine, response};
 use crate::error::IoContext;
 use crate::paths::{bytes_of, name_of};
+use crate::shim_marks::SESSION_VARIABLE;
 use crate::tools::{CLANG_NAMES, GCC_NAMES, LINKER_NAMES, split_tool_name};
 use crate::{Error, Result};
 
@@ -20,15 +21,6 @@ use crate::{Error, Result};
 pub struct Shim {
     called_as: PathBuf,
     is_linker: bool,
-}
-
-/// A link that ran under a shim.
-#[derive(Debug)]
-pub struct Wrapped {
-    /// How the linker ended, and so how the shim must.
-    pub status: ExitStatus,
-    /// Why the session could not even be told about the link.
-    pub unreported: Option<Error>,
 }
 
 impl Shim {
@@ -65,7 +57,7 @@ impl Shim {
             Err(cause) => {
                 let line = CommandLine::parse(arguments.iter().cloned());
                 let unreported =
-                    session.report(line.output(), State::Missed(cause.to_string())).err();
+                    session.report(line.output(), LinkState::Missed(cause.to_string())).err();
                 Ok(Wrapped { status: command.status().cannot("run", &real)?, unreported })
             }
         }
@@ -87,12 +79,9 @@ fn prepare_compiler(command: &mut Command, arguments: &[OsString], session: Opti
         without_shims(command, &["COMPILER_PATH"]);
     } else if has(&["-B", "@"]) && !only_compiles {
         // A `-B` comes before `COMPILER_PATH`. rustc passes one for its own lld.
-        let shims = session.and_then(Running::shims_for_compilers);
-        command.args(
-            shims
-                .as_deref()
-                .map(|folder: &Path| OsString::from_iter(["-B".as_ref(), folder.as_os_str()])),
-        );
+        if let Some(shims) = session.and_then(Running::shims_for_compilers) {
+            command.arg(OsString::from_iter(["-B".as_ref(), shims.as_os_str()]));
+        }
     }
     command.args(arguments);
 }

@@ -10,22 +10,14 @@ use std::path::{Path, PathBuf};
 
 use crate::error::IoContext;
 use crate::format::digest::Digest;
-use crate::paths::{MAX_SYMLINKS, bytes_of, folder_of, is_same_file, name_of};
+use crate::paths::{bytes_of, folder_of, name_of};
 use crate::scratch::TempFolder;
+use crate::shim_marks::{FOR_COMPILERS, HIDDEN, PROGRAM, WRAPPED};
 use crate::tools::{
     CLANG_NAMES, GCC_NAMES, LINKER_NAMES, find_program, folders_in, installed, is_program,
     split_tool_name,
 };
 use crate::{Error, Result};
-
-/// In each folder of shims: a symlink to the program, and the target of every shim.
-const PROGRAM: &str = ".elfwright-shim";
-/// Beside a wrapper: a symlink to the linker that it stands for.
-pub(super) const WRAPPED: &str = ".linker";
-/// In the folder for `PATH`: a symlink to the program that each shim hid when it was made.
-pub(super) const HIDDEN: &str = ".hidden";
-/// For `COMPILER_PATH`, within the folder for `PATH`.
-pub(super) const FOR_COMPILERS: &str = "for-compilers";
 
 /// A place for shims, and the program that acts as one.
 #[derive(Clone, Debug)]
@@ -98,23 +90,4 @@ impl Shims {
         }
         Ok(folder)
     }
-}
-
-/// The shim that `path` is, or that a build's own symlinks lead to.
-pub(super) fn shim_behind(path: &Path) -> Option<PathBuf> {
-    let follow = |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok()?));
-    let chain: Vec<_> =
-        std::iter::successors(Some(path.to_owned()), follow).take(MAX_SYMLINKS as usize).collect();
-    chain.windows(2).find(|pair| name_of(&pair[1]) == PROGRAM).map(|pair| pair[0].clone())
-}
-
-pub(crate) fn is_shim(path: &Path) -> bool {
-    // A user's own symlink to this program would otherwise find itself for ever.
-    shim_behind(path).is_some() || is_same_file(path, "/proc/self/exe".as_ref())
-}
-
-/// Whether `folder` is one for `PATH` or for `COMPILER_PATH`.
-pub(super) fn holds_shims(folder: &Path) -> bool {
-    let top = if name_of(folder) == FOR_COMPILERS { folder_of(folder) } else { folder };
-    top.join(PROGRAM).is_symlink()
 }

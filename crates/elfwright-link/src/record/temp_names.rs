@@ -6,7 +6,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::go;
-use crate::command::{Argument, CommandLine, Role};
+use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::paths::{bytes_of, folder_of, name_of, path_of};
 
 /// The old and the new spelling of each random component of a path.
@@ -33,7 +33,7 @@ impl TempNames {
                     .bytes()
                     .rsplit(|&byte| byte == b'=')
                     .next()
-                    .filter(|_| argument.role == Role::PluginOption);
+                    .filter(|_| argument.kind == ArgumentKind::PluginOption);
                 directory.join(path.map_or(argument.path(), path_of))
             });
         for path in [directory.to_owned()].into_iter().chain(paths) {
@@ -69,10 +69,13 @@ impl TempNames {
 }
 
 fn may_be_drawn(argument: &Argument) -> bool {
-    argument.role.is_read()
+    argument.kind.is_read()
         || matches!(
-            argument.role,
-            Role::Output | Role::SideOutput | Role::PluginOption | Role::Sysroot
+            argument.kind,
+            ArgumentKind::Output
+                | ArgumentKind::SideOutput
+                | ArgumentKind::PluginOption
+                | ArgumentKind::Sysroot
         )
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Trust;
 use super::mirror::Mirror;
-use crate::command::{Argument, CommandLine, Role, with_sysroot};
+use crate::command::{Argument, ArgumentKind, CommandLine, with_sysroot};
 use crate::paths::path_of;
 
 const PROFILE: &[u8] = b"sample-profile=";
@@ -25,27 +25,27 @@ pub(super) fn confine(line: &CommandLine, mirror: &mut Mirror, trust: Trust) -> 
     let (mut arguments, mut distrusted) = (Vec::new(), Vec::new());
     let mut is_raw = false;
     for argument in &line.arguments {
-        if argument.role == Role::Format {
+        if argument.kind == ArgumentKind::Format {
             is_raw = argument.value == "binary";
         }
-        let confined = match argument.role {
-            Role::Output
-            | Role::Sysroot
-            | Role::SideOutput
-            | Role::OptionalSideOutput
-            | Role::Flavor
-            | Role::EndOfOptions
-            | Role::Plugin => continue,
-            Role::PluginOption if is_for_gcc_plugin(argument) => continue,
+        let confined = match argument.kind {
+            ArgumentKind::Output
+            | ArgumentKind::Sysroot
+            | ArgumentKind::SideOutput
+            | ArgumentKind::OptionalSideOutput
+            | ArgumentKind::Flavor
+            | ArgumentKind::EndOfOptions
+            | ArgumentKind::Plugin => continue,
+            ArgumentKind::PluginOption if is_for_gcc_plugin(argument) => continue,
             // With no such file, `-R` is an rpath. But a file of that name on the host would be read.
-            Role::SymbolsOrRpath if !mirror.borrow_mut().holds_file(argument.path()) => {
+            ArgumentKind::SymbolsOrRpath if !mirror.borrow_mut().holds_file(argument.path()) => {
                 Argument::new("-rpath", &argument.value)
             }
-            Role::Input if is_raw => {
+            ArgumentKind::Input if is_raw => {
                 argument.with_value(mirror.borrow_mut().spell_raw(argument.path()))
             }
-            role if role.is_read() => argument.with_paths(spell),
-            Role::PluginOption if argument.bytes().starts_with(PROFILE) => {
+            kind if kind.is_read() => argument.with_paths(spell),
+            ArgumentKind::PluginOption if argument.bytes().starts_with(PROFILE) => {
                 let mut option = path_of(PROFILE).as_os_str().to_owned();
                 option.push(spell(path_of(&argument.bytes()[PROFILE.len()..])));
                 argument.with_value(option)
@@ -86,15 +86,15 @@ fn is_harmless(argument: &Argument) -> bool {
     let stays_here = !name.contains('/')
         && !text.contains("..")
         && !value.split(['=', ',', ':', ';', ' ']).any(starts_path);
-    match argument.role {
-        Role::Program => false,
-        Role::PluginOption => {
+    match argument.kind {
+        ArgumentKind::Program => false,
+        ArgumentKind::PluginOption => {
             stays_here
                 && !["load", "plugin", "@", "distributor"].iter().any(|word| text.contains(word))
         }
-        Role::Other | Role::Incremental => stays_here && !text.contains("plugin"),
-        Role::Library => !text.contains('='),
-        Role::Emulation => !text.contains(['/', '=']),
+        ArgumentKind::Other | ArgumentKind::Incremental => stays_here && !text.contains("plugin"),
+        ArgumentKind::Library => !text.contains('='),
+        ArgumentKind::Emulation => !text.contains(['/', '=']),
         _ => true,
     }
 }

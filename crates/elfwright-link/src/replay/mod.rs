@@ -18,12 +18,13 @@ use mirror::Mirror;
 use plugin::Plugin;
 pub use verdict::{Cause, Verdict};
 
-use crate::command::{Argument, CommandLine, Role, response};
+use crate::command::{Argument, ArgumentKind, CommandLine, response};
 use crate::error::IoContext;
 use crate::format::environment;
 use crate::format::manifest::{Manifest, shell_status};
-use crate::inputs::{Inputs, Lto, Machine};
+use crate::inputs::{Inputs, Machine};
 use crate::linker::Family;
+use crate::objects::Lto;
 use crate::scratch::{TempFolder, create_file};
 use crate::target::target_apart_from;
 use crate::{Error, Link, Linker, Result, SizeLimit};
@@ -113,7 +114,7 @@ impl<'a> Staged<'a> {
         // gcc's plugin would hand them to the compiler.
         let is_risky = plugin.lto == Some(Lto::Gcc) && trust == Trust::Nothing;
         if is_risky || (plugin.arguments.is_empty() && family != Family::Lld) {
-            confined.arguments.retain(|argument| argument.role != Role::PluginOption);
+            confined.arguments.retain(|argument| argument.kind != ArgumentKind::PluginOption);
         }
 
         let words = plugin.arguments.iter().chain(&confined.arguments).flat_map(Argument::words);

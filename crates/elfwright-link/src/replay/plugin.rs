@@ -10,11 +10,11 @@ use rayon::prelude::*;
 use super::Trust;
 use super::arguments::is_for_gcc_plugin;
 use super::mirror::Mirror;
-use crate::command::{Argument, CommandLine, Role};
+use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::format::environment;
 use crate::format::manifest::Manifest;
-use crate::inputs::Lto;
 use crate::linker::Family;
+use crate::objects::Lto;
 use crate::paths::{bytes_of, name_of, path_of};
 use crate::tools::{
     CLANG_NAMES, GCC_NAMES, answer, find_program, folders_in, installed, split_tool_name,
@@ -40,7 +40,7 @@ impl Plugin {
         family: Family,
         trust: Trust,
     ) -> Result<Self> {
-        let named = line.last(Role::Plugin);
+        let named = line.last(ArgumentKind::Plugin);
         // lld has LLVM built in, and so only its links can hold LTO code and name no plugin.
         let may_have_lto =
             named.is_some() || (family != Family::Lld && manifest.linker.family() == Family::Lld);
@@ -90,7 +90,9 @@ impl Plugin {
             ask("-print-prog-name=lto-wrapper".into())?.into(),
             joined("-fresolution=", mirror.scratch().join("lto.res")),
         ];
-        for option in line.all(Role::PluginOption).filter(|option| is_for_gcc_plugin(option)) {
+        for option in
+            line.all(ArgumentKind::PluginOption).filter(|option| is_for_gcc_plugin(option))
+        {
             match option.bytes().strip_prefix(b"-pass-through=") {
                 Some(library) if library.starts_with(b"-l") && !library.contains(&b'/') => {
                     options.push(option.value.clone())

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Replay;
 use crate::Result;
-use crate::command::{Argument, Role};
+use crate::command::{Argument, ArgumentKind};
 use crate::format::content::Content;
 use crate::paths::bytes_of;
 
@@ -93,7 +93,7 @@ impl Replay<'_> {
             () if !is_same_linker || !self.linker.flags.is_empty() => Cause::OtherLinker,
             () if !self.distrusted.is_empty() => Cause::OptionsLeftOut,
             () if line.arguments.iter().any(is_random) => Cause::RandomBuildId,
-            () if line.last(Role::Incremental).is_some() => Cause::Incremental,
+            () if line.last(ArgumentKind::Incremental).is_some() => Cause::Incremental,
             () if self.names_mirror(output) => Cause::PathInOutput,
             () if self.has_gcc_lto => Cause::GccLto,
             () => Cause::Unexplained,

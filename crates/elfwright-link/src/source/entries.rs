@@ -24,7 +24,7 @@ impl Default for SizeLimit {
     }
 }
 
-pub(super) enum Entry<'a> {
+pub(super) enum TarMember<'a> {
     Folder,
     File(u64, &'a mut dyn Read),
     Symlink(PathBuf),
@@ -52,7 +52,7 @@ pub(super) fn walk(
     tar: impl Read,
     source: &Path,
     limit: SizeLimit,
-    mut visit: impl FnMut(&Path, Entry) -> Result<bool>,
+    mut visit: impl FnMut(&Path, TarMember) -> Result<bool>,
 ) -> Result<()> {
     let damaged = |cause: io::Error| Error::damaged(source, cause);
     let left = Cell::new(MAX_BETWEEN_FILES);
@@ -76,12 +76,12 @@ pub(super) fn walk(
         let target = entry.link_name().map_err(damaged)?.unwrap_or_default().into_owned();
         let kind = match entry.header().entry_type() {
             EntryType::XGlobalHeader => continue,
-            EntryType::Directory => Entry::Folder,
+            EntryType::Directory => TarMember::Folder,
             _ if path.as_os_str().is_empty() => return Err(refuse("is not in a top folder")),
-            EntryType::Regular => Entry::File(size, &mut entry),
-            EntryType::Symlink if stays_within(&path, &target) => Entry::Symlink(target),
+            EntryType::Regular => TarMember::File(size, &mut entry),
+            EntryType::Symlink if stays_within(&path, &target) => TarMember::Symlink(target),
             EntryType::Symlink => return Err(refuse("is a symlink that leads out of the folder")),
-            EntryType::Link => Entry::HardLink(
+            EntryType::Link => TarMember::HardLink(
                 within_top(&target).ok_or_else(|| refuse("leads out of the folder"))?,
             ),
             _ => return Err(refuse("is not a file, a folder or a link")),

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use crate::Identity;
-use crate::command::{CommandLine, Role, response};
+use crate::command::{ArgumentKind, CommandLine, response};
 use crate::format::manifest::{FORMAT, Manifest, Text};
 use crate::paths::path_of;
 
@@ -29,7 +29,7 @@ pub(super) fn manifest(response: &[u8], version: &[u8]) -> Manifest {
             }
         };
     let emulation = CommandLine::parse(words.clone())
-        .last(Role::Emulation)
+        .last(ArgumentKind::Emulation)
         .map(|emulation| emulation.value.clone());
     Manifest {
         format: FORMAT,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use elfwright_elf::{Data, Input};
 
-use super::entries::{Entry, SizeLimit, walk};
+use super::entries::{SizeLimit, TarMember, walk};
 use super::foreign;
 use crate::format::manifest::Manifest;
 use crate::format::{MANIFEST, RESPONSE, VERSION, frames};
@@ -30,7 +30,7 @@ impl Head {
                 Some(VERSION) => &mut version,
                 _ => return Ok(true),
             };
-            if let Entry::File(_, text) = entry {
+            if let TarMember::File(_, text) = entry {
                 *slot = Some(read_text(text, source)?);
             }
             Ok(manifest.is_none() && (response.is_none() || version.is_none()))

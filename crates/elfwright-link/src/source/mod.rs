@@ -25,7 +25,8 @@ use crate::format::content::Content;
 use crate::format::digest::Digest;
 use crate::format::manifest::Manifest;
 use crate::format::recording::Recording;
-use crate::format::{MANIFEST, RESPONSE, SECTION, frames};
+use crate::format::{MANIFEST, RESPONSE, frames};
+use crate::objects::SECTION;
 use crate::paths::bytes_of;
 use crate::{Error, Identity, Result};
 

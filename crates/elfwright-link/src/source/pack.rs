@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use super::{IMPORTED_FROM, Link, Origin, SizeLimit, reproducer_in};
 use crate::error::IoContext;
 use crate::format::frames::{self, Stream};
-use crate::format::layout::{Layout, Part, read_parts};
+use crate::format::layout::{TarLayout, TarPart, read_parts};
 use crate::format::manifest::Manifest;
 use crate::format::{MANIFEST, RESPONSE, VERSION};
 use crate::scratch::spool;
@@ -44,8 +44,8 @@ impl Link {
     }
 }
 
-fn tar_of_folder(folder: &Path) -> io::Result<Vec<Part<PathBuf>>> {
-    let mut tar = Layout::new();
+fn tar_of_folder(folder: &Path) -> io::Result<Vec<TarPart<PathBuf>>> {
+    let mut tar = TarLayout::new();
     // What describes the link comes first, so that listing it reads no further.
     let rank = |entry: &walkdir::DirEntry| {
         let first = [MANIFEST, RESPONSE, VERSION]

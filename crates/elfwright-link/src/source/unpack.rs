@@ -11,7 +11,7 @@ use std::{fs, io};
 use elfwright_elf::signals;
 
 use super::Link;
-use super::entries::{Entry, SizeLimit, check_size, walk};
+use super::entries::{SizeLimit, TarMember, check_size, walk};
 use super::write_behind::with_writers;
 use crate::error::IoContext;
 use crate::format::manifest::Manifest;
@@ -24,7 +24,7 @@ impl Link {
         &self,
         manifest: &Manifest,
         limit: SizeLimit,
-        mut visit: impl FnMut(&Path, Entry) -> Result<()>,
+        mut visit: impl FnMut(&Path, TarMember) -> Result<()>,
     ) -> Result<()> {
         check_size(manifest.input_size(), limit, &self.source)?;
         // A case folder may have been cut down by hand.
@@ -62,19 +62,20 @@ impl Link {
         with_writers(|writers| {
             self.read_all(manifest, limit, |name, entry| {
                 let path = target.join(name);
-                let folder = if matches!(entry, Entry::Folder) { &path } else { folder_of(&path) };
+                let folder =
+                    if matches!(entry, TarMember::Folder) { &path } else { folder_of(&path) };
                 if folders.insert(folder.to_owned()) {
                     fs::create_dir_all(folder).cannot("create the folder", folder)?;
                 }
                 match entry {
-                    Entry::Folder => {}
-                    Entry::Symlink(to) => symlinks.push((path, to)),
-                    Entry::HardLink(to) => {
+                    TarMember::Folder => {}
+                    TarMember::Symlink(to) => symlinks.push((path, to)),
+                    TarMember::HardLink(to) => {
                         fs::hard_link(target.join(to), &path).cannot("link", &path)?
                     }
                     // Another tool may list a file each time it opens it.
-                    Entry::File(..) if !self.is_ours && path.is_file() => {}
-                    Entry::File(size, content) => writers.create(path, size, |block| {
+                    TarMember::File(..) if !self.is_ours && path.is_file() => {}
+                    TarMember::File(size, content) => writers.create(path, size, |block| {
                         signals::check()?;
                         content.read_exact(block).map_err(unreadable)
                     })?,

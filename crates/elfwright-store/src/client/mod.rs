@@ -21,7 +21,7 @@ use tokio::time::timeout;
 
 use crate::error::cannot;
 use crate::runtime::block_on;
-use crate::{BuildId, Credentials, Error, FetchFault, Location, Result, StoreFault};
+use crate::{BuildId, Credentials, Error, FetchFault, Location, Result};
 
 /// How long an origin that has not answered is left alone.
 const REST: Duration = Duration::from_secs(60);
@@ -99,7 +99,8 @@ impl Client {
         match &fetched {
             Err(Error::Fetch(FetchFault::Silent(_))) => self.cache()?.mark_silent(&question),
             // It has been retried at length, but the next process may have better settings.
-            Err(Error::Store { fault: StoreFault::Objects(_), .. }) => {}
+            #[cfg(feature = "s3")]
+            Err(Error::Store { fault: crate::StoreFault::Objects(_), .. }) => {}
             _ => return fetched,
         }
         *last_silence() = Some(Instant::now());

@@ -9,9 +9,8 @@ use reqwest::{Client, StatusCode, Url};
 use tokio::sync::OnceCell;
 
 use super::FetchOptions;
-use crate::layout::Digest;
+use crate::layout::{Digest, MAX_SIZE_HEADER};
 use crate::runtime::prepare_tls;
-use crate::server::MAX_SIZE;
 use crate::{BuildId, Credentials, Error, FetchFault, Location, Result, Store};
 
 pub(super) enum Origin {
@@ -80,7 +79,8 @@ impl Connected<'_> {
             }
             Self::Server(url, client) => {
                 // elfutils' server reads the limit as a signed number.
-                let request = client.get(query(url, id)).header(MAX_SIZE, max_size.min(1 << 62));
+                let request =
+                    client.get(query(url, id)).header(MAX_SIZE_HEADER, max_size.min(1 << 62));
                 let response = request.send().await?;
                 match response.status() {
                     StatusCode::OK => Ok(Some(Offer::Stream {

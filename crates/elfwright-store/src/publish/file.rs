@@ -9,16 +9,20 @@ use elfwright_elf::{Elf, Strip};
 use elfwright_locate::{Located, Locator, supplementary_id};
 use elfwright_symbolize::Reason;
 
+use super::candidate::{Candidate, Recipe};
 use super::content::{debug_fingerprint, executable_fingerprint, is_dwz_file, rank_of};
-use super::entry::{Entry, Recipe};
 use super::ranks::Ranks;
 use super::survey::required_id;
-use super::{Added, Published, Publisher};
+use super::{Added, NotPublished, Published, Publisher};
 use crate::layout::Record;
 use crate::{BuildId, Refusal, Result, Slot};
 
 impl Publisher<'_> {
-    pub(super) fn publish_file(&self, path: &Path, located: Located) -> Result<Outcome<Published>> {
+    pub(super) fn publish_file(
+        &self,
+        path: &Path,
+        located: Located,
+    ) -> Result<Outcome<Published, NotPublished>> {
         let (program, best) = (located.program(), located.best());
         let id = required_id(program, path)?;
         let rank = rank_of(best).map(|rank| rank.min(self.options.extract.keep));
@@ -61,12 +65,12 @@ impl Publisher<'_> {
         if let Some(why) = missing_dwz_file {
             return Err(Refusal::NoDwzFile(why).at(path));
         }
-        Ok(match published.has_news() {
-            true => Outcome::Done(published),
-            false if published.rank.is_none() && !is_executable => {
-                Outcome::Skipped(Skip::NothingToExtract)
-            }
-            false => Outcome::Skipped(Skip::AlreadyPublished),
+        Ok(if published.has_news() {
+            Outcome::Done(published)
+        } else if published.rank.is_none() && !is_executable {
+            Outcome::Skipped(Skip::NothingToExtract.into())
+        } else {
+            Outcome::Skipped(NotPublished::AlreadyPublished)
         })
     }
 
@@ -97,8 +101,8 @@ impl Publisher<'_> {
             Ok(Recipe { fingerprint, plan: debug.into_plan()?, is_from_split_dwarf })
         };
         let first = ranks.at(rank)?.cloned();
-        let entry = self.entry(ranks.id, Slot::Debug(rank), first, elf.path(), elf);
-        entry.publish(&self.writer, || debug_fingerprint(elf, rank), recipe)
+        let candidate = self.candidate(ranks.id, Slot::Debug(rank), first, elf.path(), elf);
+        candidate.publish(&self.writer, || debug_fingerprint(elf, rank), recipe)
     }
 
     /// Many inputs share one, and those that come while it is being stored wait for that.
@@ -133,20 +137,20 @@ impl Publisher<'_> {
             Ok(elf.into_plan()?.into())
         };
         let first = self.writer.record(id, &Slot::Executable)?;
-        let entry = self.entry(id, Slot::Executable, first, path, elf);
-        entry.publish(&self.writer, || executable_fingerprint(elf), recipe)
+        let candidate = self.candidate(id, Slot::Executable, first, path, elf);
+        candidate.publish(&self.writer, || executable_fingerprint(elf), recipe)
     }
 
-    fn entry<'a>(
+    fn candidate<'a>(
         &self,
         id: &'a BuildId,
         slot: Slot,
         first: Option<Record>,
         path: &'a Path,
         elf: &'a Elf,
-    ) -> Entry<'a> {
+    ) -> Candidate<'a> {
         let has_reproducer = self.options.extract.keep_reproducer
             && elf.sections().any(|(_, section)| is_link_reproducer(section));
-        Entry { id, slot, path, input: elf.input(), has_reproducer, first }
+        Candidate { id, slot, path, input: elf.input(), has_reproducer, first }
     }
 }

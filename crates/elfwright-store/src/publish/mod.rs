@@ -1,7 +1,7 @@
 //! Putting many files into a store.
 
+mod candidate;
 mod content;
-mod entry;
 mod file;
 mod ranks;
 mod report;
@@ -19,7 +19,7 @@ use elfwright_debuginfo::{ExtractOptions, Outcome, Progress, Report, Skip};
 use elfwright_elf::Elf;
 use elfwright_locate::Locator;
 use elfwright_symbolize::{Module, Process};
-pub use report::{Added, Published};
+pub use report::{Added, NotPublished, PublishReport, Published};
 pub use source_folders::SourceFolders;
 use survey::{Member, survey};
 
@@ -48,7 +48,7 @@ pub struct Publisher<'a> {
     stored_dwz_files: Mutex<HashSet<BuildId>>,
 }
 
-type Reports = Vec<Report<Published, Error>>;
+type Reports = Vec<PublishReport>;
 
 impl<'a> Publisher<'a> {
     /// Makes the store if it is new. A bucket must exist.
@@ -113,7 +113,7 @@ impl<'a> Publisher<'a> {
             |(module, size, located)| {
                 let result = match located {
                     Ok(located) => self.publish_file(module.path(), located),
-                    Err(_) if module.is_not_elf() => Ok(Outcome::Skipped(Skip::NotElf)),
+                    Err(_) if module.is_not_elf() => Ok(Outcome::Skipped(Skip::NotElf.into())),
                     Err(reason) => Err(Refusal::Unreadable(reason).at(module.path())),
                 };
                 workers.advance(size);

@@ -1,11 +1,45 @@
 //! What a publisher has to say about one input.
 
+use std::fmt;
 use std::ops::AddAssign;
 
-use elfwright_debuginfo::Keep;
+use elfwright_debuginfo::{Keep, Report, Skip};
 use elfwright_symbolize::Reason;
 
-use crate::BuildId;
+use crate::{BuildId, Error};
+
+/// What became of one input.
+pub type PublishReport = Report<Published, Error, NotPublished>;
+
+/// Why an input has added nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(untagged)]
+pub enum NotPublished {
+    /// It has nothing to give to any store.
+    Unsuitable(Skip),
+    /// The store has all that it would add.
+    #[serde(serialize_with = "already_published")]
+    AlreadyPublished,
+}
+
+fn already_published<S: serde::Serializer>(serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str("already_published")
+}
+
+impl From<Skip> for NotPublished {
+    fn from(why: Skip) -> Self {
+        Self::Unsuitable(why)
+    }
+}
+
+impl fmt::Display for NotPublished {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::AlreadyPublished => f.write_str("already in the store"),
+            Self::Unsuitable(why) => why.fmt(f),
+        }
+    }
+}
 
 /// What one input has added to the store.
 #[derive(Clone, Debug)]

@@ -12,7 +12,7 @@ use elfwright_elf::{Input, Plan};
 use elfwright_locate::Located;
 use md5::{Digest, Md5};
 
-use super::entry::Entry;
+use super::candidate::Candidate;
 use super::{Added, Published, Publisher};
 use crate::store::Writer;
 use crate::{BuildId, Refusal, Result, Slot};
@@ -76,7 +76,7 @@ impl Publisher<'_> {
             Ok(plan.into())
         };
         let fingerprint = || Ok(Writer::name_of(&input.data())?.blake3);
-        let entry = Entry {
+        let candidate = Candidate {
             id,
             slot,
             path: input.path(),
@@ -84,7 +84,7 @@ impl Publisher<'_> {
             has_reproducer: false,
             first,
         };
-        entry.publish(&self.writer, fingerprint, recipe).map(Fate::Stored)
+        candidate.publish(&self.writer, fingerprint, recipe).map(Fate::Stored)
     }
 
     /// Sums settle it where the compiler wrote them, as clang does in DWARF 5. Else dates must do.

@@ -10,7 +10,7 @@ use elfwright_locate::DebugSource;
 use rayon::prelude::*;
 
 use super::content::{id_of, rank_of};
-use crate::{BuildId, Error, Refusal, Result};
+use crate::{BuildId, PublishReport, Refusal, Result};
 
 /// An input. It is not held open, as a tree may have more files than a process may.
 pub(super) struct Member {
@@ -36,7 +36,7 @@ impl DebugSource for Builds {
 }
 
 /// The builds, and a report for each input that is part of none.
-pub(super) fn survey<T>(paths: Vec<PathBuf>) -> (Builds, Vec<Report<T, Error>>) {
+pub(super) fn survey(paths: Vec<PathBuf>) -> (Builds, Vec<PublishReport>) {
     let look = |path: PathBuf| (look_at(&path), path);
     let seen: Vec<_> = match paths.len() {
         ..=1 => paths.into_iter().map(look).collect(),
@@ -47,7 +47,7 @@ pub(super) fn survey<T>(paths: Vec<PathBuf>) -> (Builds, Vec<Report<T, Error>>) 
         match outcome {
             Ok(Outcome::Done((id, member))) => builds.0.entry(id).or_default().push(member),
             Ok(Outcome::Skipped(why)) => {
-                reports.push(Report { path, result: Ok(Outcome::Skipped(why)) })
+                reports.push(Report { path, result: Ok(Outcome::Skipped(why.into())) })
             }
             Err(error) => reports.push(Report { path, result: Err(error) }),
         }

@@ -9,15 +9,14 @@ use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
 use futures_util::StreamExt;
 use http_range_header::{EndPosition, StartPosition, parse_range_header};
-use object_store::GetRange;
 
-use super::routes::{Shared, refusal};
+use super::shared::{Shared, refusal};
 use crate::Result;
-use crate::layout::{Record, Stamp};
+use crate::layout::{MAX_SIZE_HEADER, Record, Stamp};
 
 const SIZE: HeaderName = HeaderName::from_static("x-debuginfod-size");
 const FILE: HeaderName = HeaderName::from_static("x-debuginfod-file");
-pub(crate) const MAX_SIZE: HeaderName = HeaderName::from_static("x-debuginfod-maxsize");
+const MAX_SIZE: HeaderName = HeaderName::from_static(MAX_SIZE_HEADER);
 
 /// A stored file, or a part of one that is served as if it were a file.
 pub(super) struct Download {
@@ -51,10 +50,10 @@ impl Download {
 
         // A download that is resumed must not go on in a richer file than it began in.
         let is_same_file = text(header::IF_RANGE).is_none_or(|theirs| theirs == tag);
-        let asked = text(header::RANGE).filter(|_| is_same_file).and_then(single_range);
-        let range = match asked.map(|range| range.as_range(size)) {
+        let asked = text(header::RANGE).filter(|_| is_same_file);
+        let range = match asked.and_then(|header| single_range(header, size)) {
             None => 0..size,
-            Some(Ok(range)) if !range.is_empty() => {
+            Some(range) if !range.is_empty() => {
                 let extent = format!("bytes {}-{}/{size}", range.start, range.end - 1);
                 response = response
                     .status(StatusCode::PARTIAL_CONTENT)
@@ -107,14 +106,15 @@ impl Download {
     }
 }
 
-/// A header that is malformed or names several ranges is ignored, as HTTP allows.
-fn single_range(header: &str) -> Option<GetRange> {
+/// The part of a file of `size` bytes that `header` asks for, which is empty if it lies outside. A
+/// header that is malformed or names several ranges is ignored, as HTTP allows.
+fn single_range(header: &str, size: u64) -> Option<Range<u64>> {
     let [range] = parse_range_header(header).ok()?.ranges[..] else { return None };
     Some(match (range.start, range.end) {
-        (StartPosition::FromLast(len), _) => GetRange::Suffix(len),
-        (StartPosition::Index(start), EndPosition::LastByte) => GetRange::Offset(start),
+        (StartPosition::FromLast(len), _) => size.saturating_sub(len)..size,
+        (StartPosition::Index(start), EndPosition::LastByte) => start..size,
         (StartPosition::Index(start), EndPosition::Index(last)) => {
-            GetRange::Bounded(start..last.saturating_add(1))
+            start..last.saturating_add(1).min(size)
         }
     })
 }

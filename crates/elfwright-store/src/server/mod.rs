@@ -5,6 +5,7 @@ mod metrics;
 mod query;
 mod routes;
 mod section;
+mod shared;
 
 use std::io;
 use std::net::SocketAddr;
@@ -12,7 +13,6 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use download::MAX_SIZE;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;

@@ -1,8 +1,7 @@
 //! From a request to the bytes that answer it.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use axum::Router;
 use axum::body::HttpBody;
@@ -18,26 +17,9 @@ use tokio::sync::Semaphore;
 use super::download::Download;
 use super::metrics::Metrics;
 use super::query::Query;
+use super::shared::{OnFailure, Shared, refusal};
 use super::{ServeOptions, section};
 use crate::{BuildId, Error, Result, Slot, Store};
-
-type OnFailure = Box<dyn Fn(&Error) + Send + Sync>;
-
-pub(super) struct Shared {
-    pub(super) store: Store,
-    pub(super) metrics: Metrics,
-    pub(super) section_searches: Arc<Semaphore>,
-    address: SocketAddr,
-    timeout: Duration,
-    on_failure: OnFailure,
-}
-
-impl Shared {
-    pub(super) fn report(&self, failure: &Error) {
-        self.metrics.count_store_failure();
-        (self.on_failure)(failure);
-    }
-}
 
 pub(super) fn router(store: Store, options: &ServeOptions, on_failure: OnFailure) -> Router {
     let (address, timeout) = (options.listen, options.timeout);
@@ -117,15 +99,4 @@ async fn answer(
         Some(download) => download.respond(shared, request).await,
         None => Ok(refusal(StatusCode::NOT_FOUND)),
     }
-}
-
-/// What is missing now may be published in a moment, so no proxy may remember it.
-pub(super) fn refusal(status: StatusCode) -> Response {
-    let text = status.canonical_reason().unwrap_or_default();
-    (
-        status,
-        [(header::CACHE_CONTROL, const { header::HeaderValue::from_static("no-store") })],
-        text,
-    )
-        .into_response()
 }

@@ -5,7 +5,6 @@ use std::fmt;
 use std::path::PathBuf;
 
 use elfwright_elf::Printable;
-use object_store::path::Path as Key;
 
 /// A folder, or a prefix in a bucket.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +18,16 @@ pub enum Location {
         /// What every key starts with; it may be empty.
         prefix: String,
     },
+}
+
+/// Where S3 credentials may come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Credentials {
+    /// Keys, a web identity or a container's endpoint, named by `AWS_*` variables.
+    #[default]
+    Environment,
+    /// Those, or else the cloud metadata service.
+    EnvironmentOrInstance,
 }
 
 /// Text that is neither a folder nor a bucket.
@@ -38,7 +47,7 @@ impl TryFrom<OsString> for Location {
             Some(("s3", rest)) => match rest.split_once('/').unwrap_or((rest, "")) {
                 (name, prefix) if is_name(name) => Ok(Self::Bucket {
                     name: name.to_owned(),
-                    prefix: Key::parse(prefix).map_err(|_| BadLocation)?.into(),
+                    prefix: key_prefix(prefix).ok_or(BadLocation)?,
                 }),
                 _ => Err(BadLocation),
             },
@@ -48,6 +57,19 @@ impl TryFrom<OsString> for Location {
             _ => Ok(Self::Folder(text.into())),
         }
     }
+}
+
+/// Without a slash at either end. Clients and proxies would tidy an empty part, `.` or `..` away.
+fn key_prefix(text: &str) -> Option<String> {
+    let text = text.strip_prefix('/').unwrap_or(text);
+    if text.is_empty() {
+        return Some(String::new());
+    }
+    let text = text.strip_suffix('/').unwrap_or(text);
+    let is_plain = |part: &str| {
+        !matches!(part, "" | "." | "..") && !part.contains(|letter: char| letter.is_ascii_control())
+    };
+    text.split('/').all(is_plain).then(|| text.to_owned())
 }
 
 impl fmt::Display for Location {

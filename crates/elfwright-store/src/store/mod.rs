@@ -1,10 +1,13 @@
 //! Looking things up in a store.
 
+#[cfg(feature = "s3")]
+mod bucket;
 mod folder;
 mod location;
 mod objects;
+mod readers;
+#[cfg(feature = "s3")]
 mod s3;
-mod upload;
 mod write;
 
 use std::ops::Range;
@@ -12,18 +15,22 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use bytes::Bytes;
 use elfwright_debuginfo::Keep;
 use elfwright_elf::Printable;
 use folder::Folder;
 use futures_util::StreamExt;
-pub use location::{BadLocation, Location};
-pub(crate) use objects::Chunks;
+use futures_util::stream::BoxStream;
+pub use location::{BadLocation, Credentials, Location};
 use objects::Objects;
-pub use s3::Credentials;
-pub(crate) use write::{Readers, Writer};
+pub(crate) use readers::Readers;
+pub(crate) use write::Writer;
 
 use crate::layout::{Blob, MARKER, Record, VERSION};
 use crate::{BuildId, Error, Result, Slot, StoreFault};
+
+/// The bytes of an object, as they arrive.
+pub(crate) type Chunks = BoxStream<'static, Result<Bytes, StoreFault>>;
 
 /// Files by build ID. It keeps no state of its own, so any number of processes can share one.
 #[derive(Debug)]
@@ -36,14 +43,22 @@ pub struct Store {
 
 impl Store {
     /// Checks the settings. The store itself is not asked anything yet.
+    #[cfg_attr(
+        not(feature = "s3"),
+        expect(unused_variables, reason = "only a bucket needs credentials")
+    )]
     pub fn new(location: Location, credentials: Credentials) -> Result<Self> {
         let objects = match &location {
-            Location::Folder(root) => Objects::Folder(Folder::new(root.clone())),
-            Location::Bucket { name, prefix } => Objects::Bucket(
-                s3::connect(name, prefix, credentials)
-                    .map_err(|fault| Error::Store { store: location.to_string(), fault })?,
-            ),
+            Location::Folder(root) => Ok(Objects::Folder(Folder::new(root.clone()))),
+            #[cfg(feature = "s3")]
+            Location::Bucket { name, prefix } => {
+                s3::connect(name, prefix, credentials).map(Objects::Bucket)
+            }
+            #[cfg(not(feature = "s3"))]
+            Location::Bucket { .. } => Err(StoreFault::BuiltWithoutS3),
         };
+        let objects =
+            objects.map_err(|fault| Error::Store { store: location.to_string(), fault })?;
         Ok(Self { location, objects, has_had_marker: AtomicBool::new(false) })
     }
 
@@ -54,9 +69,7 @@ impl Store {
 
     /// From now on no read holds up its thread, and one that takes longer than `limit` fails.
     pub(crate) fn stop_blocking(&mut self, limit: Duration) {
-        if let Objects::Folder(folder) = &mut self.objects {
-            folder.stop_blocking(limit);
-        }
+        self.objects.stop_blocking(limit);
     }
 
     pub(crate) fn failed(&self, fault: impl Into<StoreFault>) -> Error {
@@ -72,6 +85,7 @@ impl Store {
         let checked = async {
             match self.objects.get(MARKER).await? {
                 Some(version) if version.trim_ascii() == VERSION.as_bytes() => {
+                    // Every request comes here, and a store on each would make the cores contend.
                     if !self.has_had_marker.load(Ordering::Relaxed) {
                         self.has_had_marker.store(true, Ordering::Relaxed);
                     }
@@ -140,9 +154,6 @@ impl Store {
 
     /// Where `blob` can be opened as a file, if the store is a folder.
     pub(crate) fn path_of(&self, blob: &Blob) -> Option<PathBuf> {
-        match &self.objects {
-            Objects::Folder(folder) => Some(folder.root.join(blob.key())),
-            Objects::Bucket(_) => None,
-        }
+        Some(self.objects.folder()?.root.join(blob.key()))
     }
 }

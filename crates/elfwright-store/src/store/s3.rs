@@ -6,12 +6,11 @@ use std::time::Duration;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting, AwsCredential};
 use object_store::path::Path as Key;
 use object_store::prefix::PrefixStore;
-use object_store::{
-    ClientConfigKey, ClientOptions, ObjectStore, RetryConfig, StaticCredentialProvider,
-};
+use object_store::{ClientConfigKey, ClientOptions, RetryConfig, StaticCredentialProvider};
 
-use crate::StoreFault;
+use super::bucket::Bucket;
 use crate::runtime::prepare_tls;
+use crate::{Credentials, StoreFault};
 
 /// A client is waiting, so a failure must reach it while it still cares.
 const RETRIES: usize = 4;
@@ -19,21 +18,11 @@ const RETRY_FOR: Duration = Duration::from_secs(20);
 /// The longest wait for an answer, an uploaded part included, or for the next bytes of one.
 const SILENCE: Duration = Duration::from_secs(60);
 
-/// Where S3 credentials may come from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Credentials {
-    /// Keys, a web identity or a container's endpoint, named by `AWS_*` variables.
-    #[default]
-    Environment,
-    /// Those, or else the cloud metadata service.
-    EnvironmentOrInstance,
-}
-
 pub(super) fn connect(
     bucket: &str,
     prefix: &str,
     credentials: Credentials,
-) -> Result<Arc<dyn ObjectStore>, StoreFault> {
+) -> Result<Bucket, StoreFault> {
     // A limit on the whole request would cut off long downloads.
     let client = ClientOptions::new().with_timeout_disabled().with_read_timeout(SILENCE);
     let retry =
@@ -77,7 +66,7 @@ pub(super) fn connect(
     }
     prepare_tls();
     let prefix = Key::parse(prefix).map_err(object_store::Error::from)?;
-    Ok(Arc::new(PrefixStore::new(builder.with_bucket_name(bucket).build()?, prefix)))
+    Ok(Bucket(Arc::new(PrefixStore::new(builder.with_bucket_name(bucket).build()?, prefix))))
 }
 
 /// Unlike the builder's own reading, this drops a stray CR, and takes an empty variable for unset.

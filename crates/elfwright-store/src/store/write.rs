@@ -1,44 +1,13 @@
 //! Adding to a store. Nothing is ever changed or removed.
 
-use std::os::unix::fs::MetadataExt;
+use elfwright_elf::Data;
 
-use elfwright_elf::{Data, Input};
-
-use super::{Objects, Store, upload};
+use super::{Objects, Readers, Store};
 use crate::layout::{Blob, MARKER, Record, VERSION};
 use crate::runtime::block_on;
 use crate::{BuildId, Result, Slot, StoreFault};
 
-pub(super) const COPY_CHUNK: u64 = 256 << 10;
-
-/// Who besides its owner may read a blob in a folder, if the umask agrees.
-#[derive(Clone, Copy)]
-pub(crate) enum Readers {
-    None,
-    Group(u32),
-    All,
-}
-
-impl Readers {
-    pub(crate) fn of(input: &Input) -> Self {
-        let (mode, group) = (input.metadata().mode(), input.metadata().gid());
-        match (mode & 0o040 != 0, mode & 0o004 != 0) {
-            (true, true) => Self::All,
-            // With an access list, the group's bits are a mask and grant nothing themselves.
-            (true, false) if !input.has_access_list() => Self::Group(group),
-            _ => Self::None,
-        }
-    }
-
-    /// For a file of `group`. Those who may read may also write, so that the umask alone decides that.
-    pub(super) fn mode(self, group: u32) -> u32 {
-        match self {
-            Self::All => 0o666,
-            Self::Group(allowed) if allowed == group => 0o660,
-            Self::Group(_) | Self::None => 0o600,
-        }
-    }
-}
+const HASH_CHUNK: u64 = 256 << 10;
 
 /// Its methods block.
 pub(crate) struct Writer<'a> {
@@ -61,7 +30,10 @@ impl<'a> Writer<'a> {
     fn create(&self, key: &str, content: Vec<u8>) -> Result<bool> {
         match &self.store.objects {
             Objects::Folder(folder) => folder.create(key, &content.into()),
-            Objects::Bucket(bucket) => upload::create(self.store, &**bucket, key, content),
+            #[cfg(feature = "s3")]
+            Objects::Bucket(bucket) => block_on(async {
+                bucket.create(key, content).await.map_err(|fault| self.store.failed(fault))
+            }),
         }
     }
 
@@ -91,25 +63,28 @@ impl<'a> Writer<'a> {
                 block_on(self.store.check())?;
                 folder.put(&blob.key(), content, readers)
             }
-            Objects::Bucket(bucket) => upload::put(self.store, &**bucket, &blob.key(), content),
+            #[cfg(feature = "s3")]
+            Objects::Bucket(bucket) => {
+                block_on(bucket.put(&blob.key(), content, |fault| self.store.failed(fault)))
+            }
         }
     }
 
     /// For a blob that shows no more than `readers` can read in an input.
     pub(crate) fn admit(&self, blob: &Blob, readers: Readers) {
-        if let Objects::Folder(folder) = &self.store.objects {
+        if let Some(folder) = self.store.objects.folder() {
             let _ = folder.admit(&blob.key(), readers);
         }
     }
 
     /// Whether [`admit`](Self::admit) might let in more.
     pub(crate) fn shuts_out(&self, blob: &Blob, readers: Readers) -> bool {
-        matches!(&self.store.objects, Objects::Folder(folder) if folder.shuts_out(&blob.key(), readers))
+        self.store.objects.folder().is_some_and(|folder| folder.shuts_out(&blob.key(), readers))
     }
 
     pub(crate) fn name_of(content: &Data) -> Result<Blob> {
         let (mut hasher, mut buffer) = (blake3::Hasher::new(), Vec::new());
-        for chunk in content.chunks(COPY_CHUNK) {
+        for chunk in content.chunks(HASH_CHUNK) {
             hasher.update(chunk.read_with(&mut buffer)?);
         }
         Ok(Blob { blake3: hasher.finalize().into(), size: content.len() })

@@ -24,6 +24,11 @@ pub(super) trait Done: Serialize + Sized {
     }
 }
 
+/// Why a verb has skipped a file.
+pub(super) trait Reason: From<Skip> + Copy + Ord + fmt::Display + Serialize {}
+
+impl<S: From<Skip> + Copy + Ord + fmt::Display + Serialize> Reason for S {}
+
 #[derive(Clone, Copy, Default, Serialize)]
 pub(super) struct SideEffects {
     pub(super) hard_links_left_behind: u64,
@@ -31,26 +36,26 @@ pub(super) struct SideEffects {
 }
 
 #[derive(Serialize)]
-struct Summary<T> {
+struct Summary<T, S> {
     done: usize,
-    skipped: BTreeMap<Skip, usize>,
+    skipped: BTreeMap<S, usize>,
     failed: usize,
     seconds: f64,
-    files: Vec<File<T>>,
+    files: Vec<File<T, S>>,
 }
 
 #[derive(Serialize)]
-struct File<T> {
+struct File<T, S> {
     path: String,
     #[serde(flatten)]
-    status: Status<T>,
+    status: Status<T, S>,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
-enum Status<T> {
+enum Status<T, S> {
     Done(T),
-    Skipped { reason: Skip },
+    Skipped { reason: S },
     Failed { error: String },
 }
 
@@ -61,9 +66,9 @@ pub(super) fn require_one_input(paths: &[PathBuf], output: Option<&Path>) {
 }
 
 /// Runs `work` under a progress bar, reports each failure, and prints the summary.
-pub(super) fn run<R, E: fmt::Display + Into<anyhow::Error>, T: Done>(
+pub(super) fn run<R, E: fmt::Display + Into<anyhow::Error>, T: Done, S: Reason>(
     results: &Results,
-    work: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> Vec<Report<R, E>>,
+    work: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> Vec<Report<R, E, S>>,
     describe: impl Fn(&str, R) -> T,
 ) -> anyhow::Result<ExitCode> {
     let start = Instant::now();
@@ -89,7 +94,7 @@ pub(super) fn run<R, E: fmt::Display + Into<anyhow::Error>, T: Done>(
             }
             Ok(Outcome::Skipped(reason)) => {
                 *summary.skipped.entry(reason).or_default() += 1;
-                if reason == Skip::Signed {
+                if reason == Skip::Signed.into() {
                     terminal::warning(format_args!(
                         "{path}: left a signed module alone; --force drops the signature"
                     ));
@@ -108,7 +113,7 @@ pub(super) fn run<R, E: fmt::Display + Into<anyhow::Error>, T: Done>(
     Ok(terminal::exit_code(summary.failed > 0))
 }
 
-impl<T: Done> fmt::Display for Summary<T> {
+impl<T: Done, S: Reason> fmt::Display for Summary<T, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let done = self.files.iter().filter_map(|file| match &file.status {
             Status::Done(done) => Some((&file.path, done)),

@@ -4,13 +4,17 @@ use std::collections::HashMap;
 use std::ops;
 use std::rc::Rc;
 
-use gimli::{AttributeValue, Expression, Operation, Range, Register};
+use elfwright_dwarf::gimli::{self, AttributeValue, Expression, Operation, Range, Register};
+use elfwright_dwarf::{Position, Slice};
 
-use super::{Address, Dwarf, Entry, EntryId, Reader};
+use super::lines::location_in;
+use super::{Address, EntryId, FrameInfo};
 use crate::object::Instruction;
 use crate::{Location, Result};
 
 const FRAME_POINTER: Register = Register(10);
+/// Larger sizes are damage, and would overflow an offset.
+const MAX_SIZE: u64 = i32::MAX as u64;
 
 /// A variable, or the part of one, that has a place in a frame.
 #[derive(Clone, Debug)]
@@ -24,6 +28,8 @@ pub(crate) struct Variable {
     /// Whether it is there for all its life, which a spilled register is not.
     pub(crate) is_resident: bool,
     scope: Rc<[Range]>,
+    /// The address of its function, which `scope` is within.
+    function: u64,
     pub(super) declaration: EntryId,
 }
 
@@ -32,10 +38,10 @@ impl Variable {
         self.offset..self.offset + self.size as i64
     }
 
-    /// The instructions at which it is in scope, counted from the one at `start`.
-    pub(crate) fn scope_from(&self, start: Address) -> impl Iterator<Item = ops::Range<usize>> {
+    /// The instructions at which it is in scope, counted from the first of its function.
+    pub(crate) fn scope(&self) -> impl Iterator<Item = ops::Range<usize>> {
         let index = move |address: u64| {
-            address.saturating_sub(start.in_dwarf()).div_ceil(Instruction::SIZE) as usize
+            address.saturating_sub(self.function).div_ceil(Instruction::SIZE) as usize
         };
         self.scope.iter().map(move |range| index(range.begin)..index(range.end))
     }
@@ -44,20 +50,22 @@ impl Variable {
 /// An offset in the frame, and the size there if that is not the whole variable.
 type Place = (i64, Option<u64>);
 
-impl<'a> Dwarf<'a> {
+impl FrameInfo<'_> {
     pub(crate) fn variables(&self, function: Address) -> &[Variable] {
-        self.variables.get(&function.in_dwarf()).map_or(&[], Vec::as_slice)
+        self.variables.get(&self.in_dwarf(function)).map_or(&[], Vec::as_slice)
     }
 
     pub(crate) fn declared_at(&self, variable: &Variable) -> Option<Location> {
         let id = variable.declaration;
-        let file = self.number(id, gimli::DW_AT_decl_file)?;
-        self.location_in(id.unit, file, self.number(id, gimli::DW_AT_decl_line)?, 0)
+        let file = self.number(id, gimli::DW_AT_decl_file)?.try_into().ok()?;
+        let line = self.number(id, gimli::DW_AT_decl_line)?.try_into().ok()?;
+        location_in(&self.units[id.unit], Position { file, line, ..Position::default() })
     }
 
     pub(super) fn read_variables(&self) -> Result<HashMap<u64, Vec<Variable>>> {
         let mut variables = HashMap::<_, Vec<_>>::new();
         for (index, unit) in self.units.iter().enumerate() {
+            let unit = unit.gimli();
             let mut entries = unit.entries_raw(None)?;
             // The enclosing scopes that have code, with their depths. The first is the function.
             let mut scopes: Vec<(isize, Rc<[Range]>)> = Vec::new();
@@ -71,14 +79,19 @@ impl<'a> Dwarf<'a> {
                     gimli::DW_TAG_subprogram
                     | gimli::DW_TAG_inlined_subroutine
                     | gimli::DW_TAG_lexical_block => {
-                        let ranges = self.ranges(index, &unit.entry(offset)?)?;
-                        scopes.extend((!ranges.is_empty()).then(|| (depth, ranges.into())));
+                        let ranges: Vec<_> =
+                            unit.die_ranges(&unit.entry(offset)?)?.collect::<Result<_, _>>()?;
+                        if !ranges.is_empty() {
+                            scopes.push((depth, ranges.into()));
+                        }
                     }
                     gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => {
                         if let Some(((_, function), (_, scope))) = scopes.first().zip(scopes.last())
                         {
-                            let found = self.in_frame(EntryId { unit: index, offset }, scope)?;
-                            variables.entry(function[0].begin).or_default().extend(found);
+                            let (id, function) =
+                                (EntryId { unit: index, offset }, function[0].begin);
+                            let found = self.in_frame(id, function, scope)?;
+                            variables.entry(function).or_default().extend(found);
                         }
                     }
                     _ => {}
@@ -88,28 +101,15 @@ impl<'a> Dwarf<'a> {
         Ok(variables)
     }
 
-    fn ranges(&self, unit: usize, entry: &Entry<'a>) -> Result<Vec<Range>> {
-        let (mut list, mut ranges) = (self.dwarf.die_ranges(&self.units[unit], entry)?, Vec::new());
-        while let Some(range) = list.next()? {
-            ranges.push(range);
-        }
-        Ok(ranges)
-    }
-
-    fn in_frame(&self, id: EntryId, scope: &Rc<[Range]>) -> Result<Vec<Variable>> {
-        let unit = &self.units[id.unit];
-        let Some(location) = unit.entry(id.offset)?.attr_value(gimli::DW_AT_location) else {
-            return Ok(Vec::new());
-        };
-        let is_resident = matches!(location, AttributeValue::Exprloc(_));
+    fn in_frame(&self, id: EntryId, function: u64, scope: &Rc<[Range]>) -> Result<Vec<Variable>> {
+        let entry = self.entry(id);
+        let location = entry.read()?.attr_value(gimli::DW_AT_location);
+        let is_resident = matches!(location, Some(AttributeValue::Exprloc(_)));
         let mut places = Vec::new();
-        if let AttributeValue::Exprloc(expression) = location {
-            add_places(expression, unit.encoding(), &mut places);
-        } else if let Some(mut list) = self.dwarf.attr_locations(unit, location)? {
-            while let Some(entry) = list.next()? {
-                add_places(entry.data, unit.encoding(), &mut places);
-            }
+        for expression in entry.locations()? {
+            add_places(expression, self.units[id.unit].gimli().encoding(), &mut places);
         }
+        // Where it is in the frame as a whole, its parts add nothing.
         if places.iter().any(|(_, part)| part.is_none()) {
             places.retain(|(_, part)| part.is_none());
         }
@@ -124,11 +124,12 @@ impl<'a> Dwarf<'a> {
                 type_name: self.type_name(kind),
                 offset: i32::try_from(offset).ok()?.into(),
                 size: part
-                    .or_else(|| self.size_of(kind))
-                    .filter(|size| (1..1 << 31).contains(size))?,
+                    .or_else(|| self.entry(kind).type_size().ok()?)
+                    .filter(|size| (1..=MAX_SIZE).contains(size))?,
                 is_whole: part.is_none(),
                 is_resident,
                 scope: scope.clone(),
+                function,
                 declaration,
             })
         };
@@ -137,7 +138,7 @@ impl<'a> Dwarf<'a> {
 }
 
 /// An expression that computes anything more than an address gives no place.
-fn add_places(expression: Expression<Reader>, encoding: gimli::Encoding, places: &mut Vec<Place>) {
+fn add_places(expression: Expression<Slice>, encoding: gimli::Encoding, places: &mut Vec<Place>) {
     let (mut operations, mut address, mut is_first) = (expression.operations(encoding), None, true);
     while let Ok(Some(operation)) = operations.next() {
         address = match operation {

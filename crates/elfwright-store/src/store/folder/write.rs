@@ -10,7 +10,7 @@ use elfwright_elf::{Data, Durability, StagedFile};
 use super::Folder;
 use crate::Result;
 use crate::error::cannot;
-use crate::store::write::Readers;
+use crate::store::Readers;
 
 impl Folder {
     /// Returns whether it is new.

@@ -11,7 +11,7 @@ use crate::store::{Readers, Writer};
 use crate::{BuildId, Refusal, Result, Slot};
 
 /// A file that is to fill a slot.
-pub(super) struct Entry<'a> {
+pub(super) struct Candidate<'a> {
     pub(super) id: &'a BuildId,
     pub(super) slot: Slot,
     pub(super) path: &'a Path,
@@ -35,7 +35,7 @@ impl From<Plan> for Recipe {
     }
 }
 
-impl Entry<'_> {
+impl Candidate<'_> {
     /// Adds nothing if the slot has this content already, and fails if it has other content.
     pub(super) fn publish(
         &self,
