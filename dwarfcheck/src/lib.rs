@@ -11,7 +11,7 @@
 //!   name that a unit had, looked up in its own entries and then in its imports, still means the same.
 //!   A function that has moved may leave an entry behind that only refers to it.
 //! - **Completion.** A declared type may become complete, if that covers every definition of its name.
-//! - **Union.** A class may gain member functions, static members and nested types. One that mentions
+//! - **Union.** A `struct` may become a `class`, if each member keeps its access. A class may gain member functions, static members and nested types. One that mentions
 //!   something private to a unit need only be in that unit's copy of the class.
 //! - **Source position.** A type, a member or a namespace may take that of another copy of itself.
 //! - **Dead code.** A function that the linker discarded, or that an earlier entry describes, may go
@@ -45,7 +45,7 @@ pub enum Rules {
 /// The comparison recurses along chains of types, which are as long as a unit is large.
 const STACK_SIZE: usize = 2 << 30;
 
-/// The first differences between two files, one a line. There are none if nothing was lost.
+/// The first differences between two files. There are none if nothing was lost.
 ///
 /// The `.dwo`, `.dwp` and supplementary files of each are read too. It is an error if `before`
 /// cannot be read, unless the DWARF sections of both files hold the same bytes.

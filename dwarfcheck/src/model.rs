@@ -253,6 +253,14 @@ impl Program {
         )
     }
 
+    /// The tag, where `struct` and `class` are one. The reader has made each member's access explicit.
+    pub(crate) fn kind(&self, id: EntryId) -> DwTag {
+        match self[id].tag {
+            dw::DW_TAG_class_type => dw::DW_TAG_structure_type,
+            tag => tag,
+        }
+    }
+
     pub(crate) fn is_function(&self, id: EntryId) -> bool {
         self[id].tag == dw::DW_TAG_subprogram
     }
@@ -307,6 +315,14 @@ impl Program {
                 | dw::DW_TAG_variable => true,
                 _ => self.is_aggregate(id),
             }
+    }
+
+    /// A block at the top of a unit that holds nothing but imports.
+    pub(crate) fn is_import_block(&self, id: EntryId) -> bool {
+        self[id].tag == dw::DW_TAG_lexical_block
+            && self.is_root(self[id].parent)
+            && self.attributes(id).is_empty()
+            && self.children(id).all(|child| self.imported_partial_unit(child).is_some())
     }
 
     pub(crate) fn imported_partial_unit(&self, id: EntryId) -> Option<UnitId> {

@@ -38,13 +38,9 @@ impl Shapes {
         self.shapes[id as usize]
     }
 
-    /// The qualified name and the kind, where `struct` and `class` are one.
+    /// The qualified name and the kind.
     pub(crate) fn label(&self, program: &Program, id: EntryId) -> u64 {
-        let tag = match program[id].tag {
-            dw::DW_TAG_class_type => dw::DW_TAG_structure_type,
-            tag => tag,
-        };
-        hash((tag, self.path(id)))
+        hash((program.kind(id), self.path(id)))
     }
 
     fn find_path(&self, program: &Program, id: EntryId, links: usize) -> u64 {

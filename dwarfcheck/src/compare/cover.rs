@@ -15,7 +15,7 @@ use crate::Rules;
 use crate::liveness::Fate;
 use crate::model::{Attribute, EntryId, Place, Program, UnitKey, Value};
 
-/// The error describes the innermost difference.
+/// The error describes the innermost difference, and on further lines how it was reached.
 pub(super) type Verdict = Result<(), Rc<str>>;
 
 /// A name that was only declared, and the new definition that stands for it.
@@ -59,11 +59,29 @@ impl<'a> Cover<'a> {
             return Err(difference.clone());
         }
         let (mark, completions) = (self.pairs.add(old, new), self.completions.len());
-        self.compare(old, new).inspect_err(|difference| {
+        self.compare(old, new).map_err(|difference| {
+            let difference = self.with_route(difference, old, new);
             self.pairs.take_back(mark);
             self.completions.truncate(completions);
             self.refuted.insert((old, new), difference.clone());
+            difference
         })
+    }
+
+    /// Adds one of the pairs through which a difference was reached.
+    #[cold]
+    fn with_route(&self, difference: Rc<str>, old: EntryId, new: EntryId) -> Rc<str> {
+        const LONGEST_ROUTE: usize = 8;
+        let pair = self.describe(old, new);
+        if difference.starts_with(&pair) || difference.lines().count() > LONGEST_ROUTE {
+            return difference;
+        }
+        format!("{difference}\n    from {pair}").into()
+    }
+
+    fn describe(&self, old: EntryId, new: EntryId) -> String {
+        let Files { old: before, new: after, texts, .. } = self.files;
+        format!("{} -> {}", before.describe(old, texts), after.describe(new, texts))
     }
 
     /// Fails as the first candidate does, or with `missing` if there is none.
@@ -87,9 +105,7 @@ impl<'a> Cover<'a> {
 
     #[cold]
     fn differ(&self, old: EntryId, new: EntryId, what: &str) -> Verdict {
-        let Files { old: before, new: after, texts, .. } = self.files;
-        Err(format!("{} -> {}: {what}", before.describe(old, texts), after.describe(new, texts))
-            .into())
+        Err(format!("{}: {what}", self.describe(old, new)).into())
     }
 
     fn compare(&mut self, old: EntryId, new: EntryId) -> Verdict {
@@ -107,7 +123,7 @@ impl<'a> Cover<'a> {
                 _ => {}
             }
         }
-        if (before[old].tag, before[old].name) != (after[new].tag, after[new].name) {
+        if (before.kind(old), before[old].name) != (after.kind(new), after[new].name) {
             return self.differ(old, new, "the tags or names differ");
         }
         self.compare_units(old, new)?;
@@ -115,11 +131,21 @@ impl<'a> Cover<'a> {
         self.compare_attributes(old, new)?;
         self.compare_ordered_children(old, new)?;
         self.find_unordered_children(old, new)?;
-        match (before.owner(old), after.owner(new)) {
-            (Some(old_owner), Some(new_owner)) if !before.is_unscoped_type(old) => {
-                self.covers(old_owner, new_owner)
-            }
-            _ => Ok(()),
+        self.compare_owners(old, new)
+    }
+
+    fn compare_owners(&mut self, old: EntryId, new: EntryId) -> Verdict {
+        let Files { old: before, new: after, .. } = self.files;
+        let (Some(old_owner), Some(new_owner)) = (before.owner(old), after.owner(new)) else {
+            return Ok(());
+        };
+        // A unit may keep a member inside a declaration of its class. The class is checked by itself.
+        let is_in_declaration = after.is_aggregate(new_owner)
+            && after.is_declaration(new_owner)
+            && before.shapes.label(before, old_owner) == after.shapes.label(after, new_owner);
+        match is_in_declaration || before.is_unscoped_type(old) {
+            true => Ok(()),
+            false => self.covers(old_owner, new_owner),
         }
     }
 
@@ -279,9 +305,12 @@ impl<'a> Cover<'a> {
                 candidates.iter().copied().filter(|&candidate| after[candidate].parent == new);
             let is_absent = candidates.clone().next().is_none();
             let verdict = if is_absent { Ok(()) } else { self.any_covers(child, candidates, "") };
+            if !is_absent && verdict.is_ok() {
+                continue;
+            }
             // What is passed over here is later looked for in its own unit.
-            if (is_absent || verdict.is_err())
-                && !(before.is_aggregate(old) && mentions_private(before, child))
+            if !(before.is_aggregate(old)
+                && (self.has_other_copy(child, new) || mentions_private(before, child)))
             {
                 verdict?;
                 return self.differ(
@@ -293,6 +322,32 @@ impl<'a> Cover<'a> {
         }
         Ok(())
     }
+
+    /// gcc writes a member function in one way where it is only declared, and in another where it is
+    /// inlined. A class needs just one of them.
+    fn has_other_copy(&mut self, function: EntryId, class: EntryId) -> bool {
+        let Files { old: before, new: after, .. } = self.files;
+        let identity =
+            |program: &Program, id| (program[id].tag, program[id].name, program.linkage_name(id));
+        let mut copies =
+            after.children(class).filter(|&id| identity(after, id) == identity(before, function));
+        before.is_function(function)
+            && copies.any(|copy| {
+                let (olds, news) = (signature(before, function), signature(after, copy));
+                olds.len() == news.len()
+                    && olds.into_iter().zip(news).all(|types| match types {
+                        (Some(old), Some(new)) => self.covers(old, new).is_ok(),
+                        (old, new) => old == new,
+                    })
+            })
+    }
+}
+
+/// The types of a function's result and parameters.
+fn signature(program: &Program, function: EntryId) -> Vec<Option<EntryId>> {
+    let parameters =
+        program.children(function).filter(|&id| program[id].tag == dw::DW_TAG_formal_parameter);
+    [function].into_iter().chain(parameters).map(|id| program.target(id, dw::DW_AT_type)).collect()
 }
 
 /// It is in a function or in an anonymous namespace.

@@ -81,7 +81,9 @@ fn find_the_rest(cover: &mut Cover, report: &mut Report) {
         }
         let mut id = unit.entries.start;
         while id < unit.entries.end && !report.is_full() {
-            let is_passed_over = liveness.may_go(id) || old.imported_partial_unit(id).is_some();
+            let is_passed_over = liveness.may_go(id)
+                || old.imported_partial_unit(id).is_some()
+                || old.is_import_block(id);
             if is_passed_over || old.is_scope(id) || cover.pairs.has_partner(id) {
                 id = if is_passed_over { old[id].end } else { id + 1 };
                 continue;
@@ -131,8 +133,7 @@ fn check_completions(cover: &mut Cover) -> Vec<(Completion, Rc<str>)> {
 fn is_signpost(program: &Program, id: EntryId) -> bool {
     program.is_function(id)
         && program[id].end == id + 1
-        && program.attributes(id).len() == 1
-        && program.target(id, gimli::DW_AT_abstract_origin).is_some()
+        && program.target(id, gimli::DW_AT_extension).is_some()
 }
 
 /// Whatever a unit or a class has gained must have been somewhere in the old file.
@@ -145,8 +146,10 @@ fn find_inventions(files: &Files, report: &mut Report) {
         new.is_function(id) && !new.is_pinned(id) && dead_names.contains(&new.inherited_name(id))
     };
     for id in new.ids().filter(|&id| new.is_unordered(id) && !new.unit_of(id).is_supplementary) {
-        let is_structure =
-            new.is_scope(id) || new.imported_partial_unit(id).is_some() || is_signpost(new, id);
+        let is_structure = new.is_scope(id)
+            || new.is_import_block(id)
+            || new.imported_partial_unit(id).is_some()
+            || is_signpost(new, id);
         if !is_structure && !shapes.contains(&new.shapes.shape(id)) && !is_bare(id) {
             report.add(format!(
                 "the new {} is like nothing in the old file",

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-const LIMIT: usize = 20;
+const LIMIT: usize = 10;
 
 #[derive(Default)]
 pub(super) struct Report {
@@ -15,7 +15,8 @@ impl Report {
     pub(super) fn add(&mut self, difference: impl Display) {
         self.failures += 1;
         let line = difference.to_string();
-        if self.lines.len() < LIMIT && !self.lines.contains(&line) {
+        let is_known = self.lines.iter().any(|known| known.lines().next() == line.lines().next());
+        if self.lines.len() < LIMIT && !is_known {
             self.lines.push(line);
         }
     }

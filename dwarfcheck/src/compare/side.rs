@@ -53,7 +53,7 @@ impl<'a> Side<'a> {
                 contents.pinned.push(id);
             }
             let (tag, is_named) = (self[id].tag, !self[id].name.is_empty());
-            if tag == dw::DW_TAG_namespace {
+            if tag == dw::DW_TAG_namespace || self.is_import_block(id) {
                 self.collect(id, contents);
             } else if self.is_aggregate(id) {
                 if is_named && !self.is_declaration(id) {

@@ -82,7 +82,8 @@ fn nearest_difference(
     let Files { old, new, .. } = cover.files;
     let mut namesakes = new.contents[new_unit].pinned.iter().filter(|&&other| {
         let start = gimli::DW_AT_low_pc;
-        new.shapes.label(new, other) == old.shapes.label(old, id)
+        !old.inherited_name(id).is_empty()
+            && new.shapes.label(new, other) == old.shapes.label(old, id)
             && new.value(other, start) == old.value(id, start)
     });
     cover.covers(id, *namesakes.next()?).err()
@@ -123,7 +124,7 @@ fn compare_names(
             let unit = || new.describe(new.units[new_unit].entries.start, texts);
             report.check(verdict.map_err(|difference| {
                 format!(
-                    "{difference} (looking up `{}` from {})",
+                    "{difference}\n    looking up `{}` in {}",
                     texts.show(old[first].name),
                     unit()
                 )

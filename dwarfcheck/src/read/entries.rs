@@ -112,7 +112,7 @@ impl<'u, 'a> EntryReader<'u, 'a> {
         for attribute in raw.attrs() {
             let number = || attribute.udata_value().context("expected a number");
             match attribute.name() {
-                dw::DW_AT_sibling | dw::DW_AT_GNU_locviews => {}
+                dw::DW_AT_sibling | dw::DW_AT_GNU_locviews | dw::DW_AT_accessibility => {}
                 name if parent == id && (ENCODING.contains(&name) || TABLES.contains(&name)) => {}
                 dw::DW_AT_name => {
                     entry.name = self.texts.add(self.unit.attr_string(attribute.value())?.slice())
@@ -129,7 +129,28 @@ impl<'u, 'a> EntryReader<'u, 'a> {
             self.program.function_ranges.insert(id, ranges);
         }
         self.program.entries.push(entry);
+        let access = self.access(raw, parent);
+        if access != dw::DW_ACCESS_public {
+            let value = Value::Number(access.0.into());
+            self.program.attributes.push(Attribute { name: dw::DW_AT_accessibility, value });
+        }
         Ok(())
+    }
+
+    /// The default depends on the version of DWARF, and on whether the parent is a `class`.
+    fn access(&self, entry: &RawEntry<'a>, parent: EntryId) -> gimli::DwAccess {
+        if let Some(Raw::Accessibility(access)) = entry.attr_value(dw::DW_AT_accessibility) {
+            return access;
+        }
+        let is_private = match entry.tag() {
+            dw::DW_TAG_inheritance if self.unit.version() == 2 => true,
+            dw::DW_TAG_template_type_parameter
+            | dw::DW_TAG_template_value_parameter
+            | dw::DW_TAG_GNU_template_parameter_pack
+            | dw::DW_TAG_GNU_template_template_param => false,
+            _ => self.unit.version() > 2 && self.program[parent].tag == dw::DW_TAG_class_type,
+        };
+        if is_private { dw::DW_ACCESS_private } else { dw::DW_ACCESS_public }
     }
 
     fn add_skeleton(&mut self, skeleton: UnitRef<'_, 'a>) -> Result<()> {
