@@ -5,7 +5,7 @@ use std::fmt;
 use elfwright_elf::{DebugLink, Elf, Format, Header, abi};
 
 use crate::Result;
-use crate::extract::is_link_reproducer;
+use crate::contents::is_link_reproducer;
 
 /// What a file is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]

@@ -46,8 +46,34 @@ pub enum Problem {
         "it is from the same build and holds {0}, which the new file lacks; remove it, or choose another name"
     )]
     HoldsMore(String),
-    #[error("left unstripped: {} is taken by {}", Printable::path(target), describe_rival(rival))]
-    TargetTaken { target: PathBuf, rival: Option<PathBuf> },
+    #[error("it holds DWARF that other files refer to; choose another name")]
+    SideFileInTheWay,
+    #[error(
+        "{} has its debug info in this file; move the two away together, or choose another name",
+        Printable::path(.0)
+    )]
+    InUseBy(PathBuf),
+    #[error(
+        "gdb would look here for a dwz, .dwp or .dwo file of this build, and find another file; \
+         move that away, or choose another folder"
+    )]
+    NeededForPart,
+    #[error(
+        "gdb finds it by a path that climbs out of the program's folder, and would not from the \
+         new one; pack the .dwo files with dwp first"
+    )]
+    StrandedDwo,
+    #[error(
+        "this hard link could not find the debug file from its folder; use --debug-dir, or \
+         make it a copy"
+    )]
+    NoPlaceBesideHardLink,
+    #[error(
+        "left unstripped: {} is taken by a different file, {}",
+        Printable::path(target),
+        Printable::path(rival)
+    )]
+    TargetTaken { target: PathBuf, rival: PathBuf },
     #[error("{0} bytes lie outside its sections and segments; the limit is 256 MiB")]
     TooMuchUnaccounted(u64),
     #[error("left unsplit: its headers contradict each other, so `merge` could not give it back")]
@@ -56,17 +82,15 @@ pub enum Problem {
     HalvesSwapped,
     #[error("it does not belong to {}: {why}", Printable::path(stripped))]
     NotAPair { stripped: PathBuf, why: String },
+    #[error(
+        "it would lose its link to {}, which holds more; merge that, or write to another file",
+        Printable::path(.0)
+    )]
+    BetterDebugFile(PathBuf),
     #[error("its merge record has version {0}; use a newer elfwright")]
     NewerRecord(u8),
     #[error("{0}")]
     Unusable(elfwright_symbolize::Reason),
-}
-
-fn describe_rival(rival: &Option<PathBuf>) -> String {
-    match rival {
-        Some(path) => format!("a different file, {}", Printable::path(path)),
-        None => "a different file with the same build ID".into(),
-    }
 }
 
 impl Problem {

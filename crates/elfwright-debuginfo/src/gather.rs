@@ -4,12 +4,16 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use elfwright_dwarf::SplitFile;
-use elfwright_elf::{Durability, Elf, Target};
-use elfwright_locate::{Located, build_id_path, gathered_dwo_path, has_dwarf, supplementary_id};
+use elfwright_elf::{Commit, Durability, Elf, Target};
+use elfwright_locate::{
+    Located, Ties, build_id_path, gathered_dwo_path, has_dwarf, supplementary_id,
+};
 use elfwright_symbolize::{Module, Process, Reason};
 use rayon::prelude::*;
 
-use crate::extract::{extract_located, save};
+use crate::build::Build;
+use crate::existing::{Shipped, Users};
+use crate::extract::{extract_located, stage_debug_file};
 use crate::{Error, ExtractOptions, Keep, Outcome, Problem, Report, Result, Skip};
 
 /// Holds the debug files of modules that have no build ID, as NAME-CRC.debug.
@@ -120,7 +124,18 @@ fn copy_split_dwarf(located: &Located, debug_file: &Path) -> Result<Vec<Reason>>
 fn write(source: &Elf, debug: Elf, path: &Path) -> Result<u64> {
     let target = Target::file(path)?;
     Durability::Cached.create_folder(target.folder())?;
-    match save(source, debug, target.clone()) {
+    // The callers copy the side files themselves, and keep a `--keep lines` file if one is missing.
+    let (build, users) =
+        (Build::without_side_files(source), Users { ties: &Ties::default(), except: None });
+    let save = || {
+        let (output, _) = stage_debug_file(debug, &target, &build, Shipped::WithAllParts, users)?;
+        let size = output.data().len();
+        let commit =
+            source.input().into_iter().fold(Commit::new(Durability::Cached), Commit::reading);
+        commit.then(output).finish()?;
+        Ok(size)
+    };
+    match save() {
         Err(Error::Refused { problem: Problem::HoldsMore(_), .. }) => {
             Ok(target.existing().map_or(0, |file| file.len()))
         }

@@ -35,22 +35,40 @@
 //! ```
 
 pub mod batch;
+mod build;
+mod carry;
+mod compare;
+mod contents;
 mod convert;
+mod debug_half;
 mod describe;
 mod error;
 mod existing;
 mod extract;
 mod gather;
 mod merge;
+mod record;
+mod rewrite;
 mod split;
 
-pub use batch::{Outcome, Progress, Report, Skip};
-pub use convert::{ConvertOptions, Converted, Partners, convert};
-pub use describe::{Description, Role, SectionSize, describe};
-pub use error::{Error, Problem, Result};
-pub use existing::Existing;
-pub use extract::{Compress, ExtractOptions, Keep, extract, extract_located, extract_to};
-pub use extract::{drop_link_reproducer, is_link_reproducer};
+// Making a debug file, and leaving the program as it is.
+pub use contents::{Compress, ExtractOptions, Keep, drop_link_reproducer, is_link_reproducer};
+pub use extract::{Extracted, extract, extract_located, extract_to};
 pub use gather::{Gathered, extract_process};
-pub use merge::{Fidelity, merge};
+
+// Splitting programs, and joining the halves again.
+pub use merge::{Fidelity, Merged, merge, merge_and_report};
 pub use split::{DebugPlace, Split, SplitOptions, split};
+
+// Changing how debug info is stored.
+pub use convert::{ConvertOptions, convert};
+pub use rewrite::Converted;
+
+// What a run reports.
+pub use batch::{Outcome, Progress, Report, Skip};
+pub use carry::Carried;
+pub use error::{Error, Problem, Result};
+
+// Looking at a file, or at the one that an output would replace.
+pub use describe::{Description, Role, SectionSize, describe};
+pub use existing::Existing;

@@ -20,16 +20,26 @@
 //! assert!(!units.is_empty());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A tool that changes one of these files must not cut it off from the others. [`Ties`] tells which
+//! programs link to a file that is about to be replaced. [`Parts::place`] tells where the side files
+//! must be once the DWARF has moved.
 
 mod attempt;
 mod debug_file;
 mod dwarf;
 mod located;
 mod locator;
+mod neighbours;
+mod parts;
+mod paths;
 mod place;
+mod placement;
 mod root;
+mod shared_link;
 mod side_files;
 mod source;
+mod ties;
 
 // Searching.
 pub use located::Located;
@@ -42,8 +52,15 @@ pub use attempt::{Attempt, Verdict, Wanted, summarize};
 
 // What a file holds, and what it refers to.
 pub use debug_file::has_dwarf;
+pub use parts::{DwoFile, Parts, SharedFile, has_skeletons};
+pub use shared_link::SharedLink;
 pub use side_files::supplementary_id;
 
+// Which files refer to it.
+pub use ties::{StrippedFile, Ties};
+
 // Where to put a file so that a search finds it.
+pub use paths::{DEBUG_FOLDER, Inode, build_id_tree_of, folder_of, real_path};
 pub use place::build_id_path;
+pub use placement::{Destination, Disk, Placement, Probe, Step};
 pub use side_files::gathered_dwo_path;

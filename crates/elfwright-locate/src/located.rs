@@ -53,6 +53,12 @@ impl Locator {
         }
     }
 
+    /// Finds the side files for halves that the caller knows to belong together.
+    pub fn pair(&self, program: Elf, debug: Elf) -> Located {
+        let ours = |elf| Found { elf, root: Root::Ours };
+        self.with_side_files(ours(program), Some(ours(debug)), Vec::new())
+    }
+
     fn with_side_files(
         &self,
         program: Found,

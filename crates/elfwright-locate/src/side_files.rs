@@ -1,5 +1,6 @@
 //! The files that hold parts of the DWARF: dwz's shared file, `.dwp` and `.dwo`.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,38 +12,20 @@ use crate::attempt::{Attempt, Verdict, Wanted};
 use crate::locator::{Locator, SYSTEM_DIR};
 use crate::place::{self, Found, Place, build_id_path, check_build_id};
 use crate::root::Root;
+use crate::shared_link::SharedLink;
 
-/// A reference to a shared file, from `.gnu_debugaltlink` or DWARF 5's `.debug_sup`.
-struct AltLink {
-    path: PathBuf,
-    id: Vec<u8>,
-}
-
-impl AltLink {
-    fn read(elf: &Elf) -> Option<Self> {
-        let content = |name: &[u8]| {
-            elf.sections().find(|(_, section)| *section.plain_name() == *name)?.1.read().ok()
-        };
-        let (bytes, is_standard) = content(b".gnu_debugaltlink")
-            .map(|bytes| (bytes, false))
-            .or_else(|| Some((content(b".debug_sup")?, true)))?;
-        // `.debug_sup` has a version and a flag in front, and a length before the ID.
-        let bytes = bytes.get(if is_standard { 3 } else { 0 }..)?;
-        let end = memchr::memchr(0, bytes)?;
-        let id = bytes.get(end + 1 + usize::from(is_standard)..)?;
-        Some(Self { path: OsStr::from_bytes(&bytes[..end]).into(), id: id.to_owned() })
-    }
-}
+/// Where distributions keep dwz files, within a debug folder.
+const DWZ_FOLDER: &str = ".dwz";
 
 /// The ID of the dwz file that `elf` refers to; for DWARF 5's form of that file, its own.
 pub fn supplementary_id(elf: &Elf) -> Option<Vec<u8>> {
-    AltLink::read(elf).map(|link| link.id)
+    SharedLink::read(elf).map(|link| link.id)
 }
 
 /// Whether `candidate` is the dwz file with this ID. DWARF 5's form has the ID in its own
 /// `.debug_sup`, with no path; the GNU form has it as its build ID.
 pub(crate) fn check_supplementary(candidate: &Elf, id: &[u8]) -> Result<(), Verdict> {
-    match AltLink::read(candidate) {
+    match SharedLink::read(candidate) {
         Some(own) if own.id == id && own.path == Path::new("") => Ok(()),
         _ => check_build_id(candidate, id),
     }
@@ -54,10 +37,13 @@ impl Locator {
         holder: &Found,
         attempts: &mut Vec<Attempt>,
     ) -> Option<Elf> {
-        let AltLink { path, id } =
-            AltLink::read(&holder.elf).filter(|link| link.path != Path::new(""))?;
+        let SharedLink { path, id } =
+            SharedLink::read(&holder.elf).filter(|link| link.path != Path::new(""))?;
         let named = [Place::File(&holder.root, holder.real_folder().join(&path))];
-        let below = path.strip_prefix(SYSTEM_DIR).ok();
+        // A package that is not installed yet has its own debug folder in place of the system's.
+        let from_dwz_folder = path.ancestors().find(|folder| folder.ends_with(DWZ_FOLDER));
+        let replaced = from_dwz_folder.and_then(Path::parent).unwrap_or(Path::new(SYSTEM_DIR));
+        let below = path.strip_prefix(SYSTEM_DIR).or_else(|_| path.strip_prefix(replaced)).ok();
         let moved = self
             .debug_dirs
             .iter()
@@ -82,9 +68,18 @@ impl Locator {
         if !may_have_skeletons(&holder.elf) {
             return Vec::new();
         }
-        let mut files = self.debug_file_paths(holder);
-        files.insert(0, (&program.root, program.root.real_path(program.elf.path())));
-        files.dedup_by(|(_, second), (_, first)| first == second);
+        // Each of these paths may have a package, with `.dwp` added.
+        let real_program = program.root.real_path(program.elf.path());
+        let mut name = Path::new(real_program.file_name().unwrap_or_default()).to_owned();
+        if program.elf.is_debug_file() && name.extension().is_some_and(|last| last == "debug") {
+            name.set_extension("");
+        }
+        let mut files = vec![(&program.root, real_program)];
+        files.extend(self.debug_file_paths(holder));
+        files.push((&holder.root, holder.real_folder().join(&name)));
+        files.extend(self.debug_dirs.iter().map(|folder| (&Root::Ours, folder.join(&name))));
+        let mut seen = HashSet::new();
+        files.retain(|(_, path)| seen.insert(path.clone()));
         let open = |(root, path): (&Root, PathBuf)| {
             let (place, mut tried) =
                 (Place::File(root, path.with_added_extension("dwp")), Vec::new());
@@ -117,7 +112,10 @@ impl Locator {
         let gathered = std::iter::once_with(|| self.debug_file_paths(holder))
             .flatten()
             .map(move |(root, path)| Place::File(root, gathered_dwo_path(&path, id)));
-        near.into_iter().chain(in_debug_dirs).chain(gathered)
+        let from_holder = std::iter::once_with(|| holder.real_folder())
+            .flat_map(move |beside| [beside.join(folder).join(name), beside.join(name)])
+            .map(|path| Place::File(&holder.root, path));
+        near.into_iter().chain(in_debug_dirs).chain(gathered).chain(from_holder)
     }
 
     /// The file with the skeletons, and where `extract --pid` may have put a copy of it.
@@ -132,7 +130,7 @@ impl Locator {
     }
 }
 
-/// Where `extract --pid` puts a debug file's `.dwo` files, whose own names may clash.
+/// Where the copies of a debug file's `.dwo` files go, whose own names may clash.
 pub fn gathered_dwo_path(debug_file: &Path, id: u64) -> PathBuf {
     debug_file.with_added_extension("dwo").join(format!("{id:016x}.dwo"))
 }

@@ -4,12 +4,20 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::{Context, Error, Target};
+use elfwright_elf::{Context, Error, TEMP_PREFIX};
+use elfwright_locate::{DEBUG_FOLDER, Inode, Ties, folder_of, real_path};
 use rayon::prelude::*;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
+
+/// A store or a link recording has one of these files at its top. What lies below is named by its
+/// hash, so rewriting it would destroy it.
+const VAULT_MARKERS: [&str; 2] = ["elfwright-store", "elfwright-recording"];
+/// A marker holds a version number. A larger file of that name is something else.
+const LARGEST_MARKER: u64 = 16;
 
 /// One inode.
 #[derive(Clone, Debug)]
@@ -26,80 +34,164 @@ impl Found {
         std::iter::once(&self.path).chain(&self.other_names)
     }
 
-    pub(crate) fn is_at(&self, target: &Target) -> bool {
-        target.existing().is_some_and(|existing| inode(existing) == inode(&self.metadata))
-    }
-
     pub(super) fn unnamed_links(&self) -> u64 {
         self.metadata.nlink().saturating_sub(self.names().count() as u64)
     }
 }
 
-/// What tells files apart, whatever their names.
-pub(crate) fn inode(metadata: &Metadata) -> (u64, u64) {
-    (metadata.dev(), metadata.ino())
-}
-
 type Failure = (PathBuf, Error);
-type Listed = Result<(PathBuf, Metadata), Failure>;
 
 /// The files that `paths` name or hold, in path order. A symlink is followed only if it is named.
+/// Stores and link recordings are not entered.
 pub fn find(paths: &[PathBuf]) -> (Vec<Found>, Vec<Failure>) {
-    distinct(paths.iter().flat_map(|path| list(path, usize::MAX)).collect())
+    let listing = Listing::of(paths, Access::Read);
+    (listing.files, listing.failures)
 }
 
-/// The files that `paths` name, and those directly in `folders`, less any that cannot be listed.
-pub(crate) fn find_beside<'a>(
-    paths: impl Iterator<Item = &'a Path>,
-    folders: impl Iterator<Item = &'a Path>,
-) -> Vec<Found> {
-    distinct(paths.chain(folders).flat_map(|path| list(path, 1)).collect()).0
+/// What a run does to the files that it is given.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Access {
+    #[default]
+    Read,
+    Replace,
 }
 
-fn list(path: &Path, depth: usize) -> Vec<Listed> {
-    let failure = |path: &Path, action, cause: io::Error| {
-        (path.to_owned(), Error::io(action, cause).in_file(path))
-    };
-    let follow = || {
-        let metadata = fs::metadata(path)?;
-        let is_link_to_file = metadata.is_file() && path.is_symlink();
-        Ok((if is_link_to_file { fs::canonicalize(path)? } else { path.to_owned() }, metadata))
-    };
-    match follow() {
-        Ok((_, metadata)) if metadata.is_dir() => {}
-        named => return vec![named.map_err(|cause| failure(path, "open", cause))],
+/// All that was seen under some paths.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub(crate) files: Vec<Found>,
+    pub(crate) failures: Vec<Failure>,
+    /// Stores, recordings and named paths within them, which were left out.
+    pub(crate) vaults: Vec<PathBuf>,
+    access: Access,
+    symlinks: Vec<PathBuf>,
+    /// The files that were named, whose folders have not been listed.
+    named_files: Vec<PathBuf>,
+}
+
+enum Seen {
+    File(PathBuf, Metadata),
+    Symlink(PathBuf),
+    Failure(Failure),
+}
+
+impl Listing {
+    pub(crate) fn of(paths: &[PathBuf], access: Access) -> Self {
+        let mut listing = Self { access, ..Self::default() };
+        let mut seen = Vec::new();
+        let mut in_vault = HashMap::new();
+        for named in paths {
+            let (path, metadata) = match follow(named) {
+                Ok(followed) => followed,
+                Err(cause) => {
+                    listing.failures.push(failure(named, "open", cause));
+                    continue;
+                }
+            };
+            let folder = if metadata.is_dir() { &path } else { folder_of(&path) };
+            if access == Access::Replace
+                && *in_vault.entry(folder.to_owned()).or_insert_with(|| is_within_vault(folder))
+            {
+                listing.vaults.push(path);
+            } else if metadata.is_dir() {
+                seen.extend(walk(&path, &mut listing.vaults));
+            } else {
+                listing.symlinks.extend(Some(named.clone()).filter(|named| *named != path));
+                listing.named_files.push(path.clone());
+                seen.push(Seen::File(path, metadata));
+            }
+        }
+
+        let mut names = Vec::new();
+        for entry in seen {
+            match entry {
+                Seen::File(path, metadata) => names.push((path, metadata)),
+                Seen::Symlink(path) => listing.symlinks.push(path),
+                Seen::Failure(failure) => listing.failures.push(failure),
+            }
+        }
+        Self { files: distinct(names), ..listing }
     }
-    let walk_failure = |error: walkdir::Error| {
-        let at = error.path().unwrap_or(path).to_owned();
-        failure(
-            &at,
-            "list",
-            error.into_io_error().expect("symlinks are not followed, so none loops"),
-        )
-    };
-    (WalkDir::new(path).max_depth(depth).into_iter())
-        .filter(|entry| !entry.as_ref().is_ok_and(|entry| !entry.file_type().is_file()))
-        .par_bridge()
-        .map(|entry| {
-            let entry = entry.map_err(walk_failure)?;
-            let metadata = entry.metadata().map_err(walk_failure)?;
-            Ok((entry.into_path(), metadata))
-        })
-        .collect()
+
+    pub(crate) fn replaces_files(&self) -> bool {
+        self.access == Access::Replace
+    }
+
+    /// The links to all that the run may replace: these files, and those of `outputs` that exist.
+    pub(crate) fn ties<'a>(&self, outputs: impl IntoIterator<Item = &'a Path>) -> Ties {
+        let names: Vec<_> = self.files.iter().flat_map(Found::names).cloned().collect();
+        let existing = outputs.into_iter().filter(|path| path.is_file());
+        let mut look_around: Vec<_> = existing.map(Path::to_owned).collect();
+        if self.replaces_files() {
+            // The folder above a `.debug` folder may be outside the run.
+            let in_debug_folder =
+                names.iter().filter(|path| folder_of(path).ends_with(DEBUG_FOLDER));
+            look_around.extend(self.named_files.iter().chain(in_debug_folder).cloned());
+        }
+        Ties::survey(names, self.symlinks.clone(), &look_around)
+    }
 }
 
-fn distinct(listed: Vec<Listed>) -> (Vec<Found>, Vec<Failure>) {
-    let mut failures = Vec::new();
-    let mut names: Vec<_> = listed
-        .into_iter()
-        .filter_map(|name| name.map_err(|failure| failures.push(failure)).ok())
-        .collect();
-    names.sort_by(|(left, _), (right, _)| left.cmp(right));
+fn failure(path: &Path, action: &'static str, cause: io::Error) -> Failure {
+    (path.to_owned(), Error::io(action, cause).in_file(path))
+}
 
+/// A symlink to a file gives the path of that file.
+fn follow(path: &Path) -> io::Result<(PathBuf, Metadata)> {
+    let metadata = fs::metadata(path)?;
+    let is_link_to_file = metadata.is_file() && path.is_symlink();
+    Ok((if is_link_to_file { fs::canonicalize(path)? } else { path.to_owned() }, metadata))
+}
+
+fn is_vault(folder: &Path) -> bool {
+    let is_marker = |file: Metadata| file.is_file() && file.len() <= LARGEST_MARKER;
+    VAULT_MARKERS.iter().any(|name| folder.join(name).metadata().is_ok_and(is_marker))
+}
+
+fn is_within_vault(folder: &Path) -> bool {
+    real_path(folder).ancestors().any(is_vault)
+}
+
+fn walk(folder: &Path, vaults: &mut Vec<PathBuf>) -> Vec<Seen> {
+    let may_enter = |entry: &DirEntry| {
+        let is_vault = entry.file_type().is_dir() && is_vault(entry.path());
+        if is_vault {
+            vaults.push(entry.path().to_owned());
+        }
+        !is_vault
+    };
+    let failed = |error: walkdir::Error| {
+        let path = error.path().unwrap_or(folder).to_owned();
+        let cause = error.into_io_error().expect("symlinks are not followed, so none loops");
+        Seen::Failure(failure(&path, "list", cause))
+    };
+    let examine = |entry: walkdir::Result<DirEntry>| match entry {
+        // Another run is about to rename it, or has been killed.
+        Ok(entry)
+            if entry.depth() > 0
+                && entry.file_name().as_bytes().starts_with(TEMP_PREFIX.as_bytes()) =>
+        {
+            None
+        }
+        Ok(entry) if entry.file_type().is_symlink() => Some(Seen::Symlink(entry.into_path())),
+        Ok(entry) if entry.file_type().is_file() => Some(match entry.metadata() {
+            Ok(metadata) => Seen::File(entry.into_path(), metadata),
+            Err(error) => failed(error),
+        }),
+        Ok(_) => None,
+        Err(error) => Some(failed(error)),
+    };
+    let entries = WalkDir::new(folder).into_iter().filter_entry(may_enter);
+    entries.par_bridge().filter_map(examine).collect()
+}
+
+/// Gathers the names of each inode.
+pub(crate) fn distinct(mut names: Vec<(PathBuf, Metadata)>) -> Vec<Found> {
+    names.sort_by(|(left, _), (right, _)| left.cmp(right));
     let mut found: Vec<Found> = Vec::new();
     let mut by_inode: HashMap<_, usize> = HashMap::new();
     for (path, metadata) in names {
-        match by_inode.entry(inode(&metadata)) {
+        match by_inode.entry(Inode::of(&metadata)) {
             Entry::Occupied(first) => found[*first.get()].other_names.push(path),
             Entry::Vacant(slot) => {
                 slot.insert(found.len());
@@ -112,5 +204,5 @@ fn distinct(listed: Vec<Listed>) -> (Vec<Found>, Vec<Failure>) {
         let mut seen = HashSet::from([fs::canonicalize(&file.path).ok()]);
         file.other_names.retain(|name| seen.insert(fs::canonicalize(name).ok()));
     }
-    (found, failures)
+    found
 }

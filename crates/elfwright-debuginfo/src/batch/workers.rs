@@ -4,10 +4,13 @@
 //! on a plain thread. There are more of those than cores, so the pool never idles during a sync.
 
 use std::cmp::Reverse;
+use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Found, Progress, Report, Staged};
+use super::files::Found;
+use super::job::{Job, Staged};
+use super::report::{Progress, Report};
 use crate::Result;
 
 /// How many commits may wait for the disk while every core has a file to work on.
@@ -68,35 +71,37 @@ impl<'a> Workers<'a> {
     }
 
     /// Does the groups in parallel, and the files of one group in order: `stage` is also given the
-    /// reports of those before.
+    /// reports of those before. Each file is written to `output`, or else in place.
     pub(crate) fn run<T: Send + Sync>(
         &self,
         groups: Vec<Vec<&Found>>,
-        stage: impl Fn(&Found, &[Report<T>]) -> Result<Staged<T>> + Sync,
+        output: Option<&Path>,
+        stage: impl Fn(&Job, &[Report<T>]) -> Result<Staged<T>> + Sync,
     ) -> Vec<Report<T>> {
         let is_inline = runs_inline(groups.len());
-        let stage = |file: &Found, earlier: &[Report<T>]| {
-            if is_inline { stage(file, earlier) } else { rayon::scope(|_| stage(file, earlier)) }
+        let do_file = |file: &Found, earlier: &[Report<T>]| {
+            // This may wait for another run's lock. A thread of the pool must not: it may have
+            // another file under way, whose lock that run is waiting for.
+            let job = Job::open(file, output)?;
+            let staged = if is_inline {
+                stage(&job, earlier)
+            } else {
+                rayon::scope(|_| stage(&job, earlier))
+            };
+            let Staged { commit, outcome } = staged?;
+            commit.finish()?;
+            Ok(outcome)
+        };
+        let do_group = |group: Vec<&Found>| {
+            let mut reports = Vec::new();
+            for file in group {
+                let result = do_file(file, &reports);
+                reports.push(Report { path: file.path.clone(), result });
+                self.advance(file.metadata.len());
+            }
+            reports
         };
         let size = |group: &Vec<&Found>| group.iter().map(|file| file.metadata.len()).sum();
-        let reports = largest_first(groups, size, |group| self.run_group(&group, stage));
-        reports.into_iter().flatten().collect()
-    }
-
-    fn run_group<T>(
-        &self,
-        group: &[&Found],
-        stage: impl Fn(&Found, &[Report<T>]) -> Result<Staged<T>>,
-    ) -> Vec<Report<T>> {
-        let mut reports = Vec::new();
-        for file in group {
-            let result = stage(file, &reports).and_then(|Staged { commit, outcome }| {
-                commit.finish()?;
-                Ok(outcome)
-            });
-            reports.push(Report { path: file.path.clone(), result });
-            self.advance(file.metadata.len());
-        }
-        reports
+        largest_first(groups, size, do_group).into_iter().flatten().collect()
     }
 }

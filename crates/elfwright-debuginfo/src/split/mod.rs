@@ -1,53 +1,27 @@
 //! Splitting programs into a stripped file and a debug file.
+//!
+//! For each file, `stage` takes these steps in order. `select` says whether to split it and what
+//! stays, `linked` finds the debug file that it has already, and `place` says where the new one
+//! goes. `plan` looks at what is there now, and `decide` says what becomes of it. Up to here no file
+//! has changed. Then `write` makes both halves.
 
-mod halves;
-pub(crate) mod place;
+mod decide;
+mod hard_links;
+mod linked;
+mod options;
+mod place;
+mod plan;
+mod select;
+mod stage;
+mod write;
 
 use std::path::PathBuf;
 
-use elfwright_elf::{Checksum, Strip};
-use elfwright_symbolize::Reason;
+pub use options::{Split, SplitOptions};
 pub use place::DebugPlace;
 
 use crate::batch::{self, Workers};
-use crate::{ExtractOptions, Progress, Report};
-
-/// The choices in a split. The default works in place, and puts `FILE.debug` beside each file.
-#[derive(Clone, Debug, Default)]
-pub struct SplitOptions {
-    /// Where the stripped file goes, if not in place. The input must then be one file.
-    pub output: Option<PathBuf>,
-    /// Where the debug file goes.
-    pub debug_place: DebugPlace,
-    /// What the debug file holds, and how.
-    pub debug: ExtractOptions,
-    /// By default [`Strip::All`] for linked files and [`Strip::Debug`] for relocatable ones, which
-    /// always keep what linking needs.
-    pub strip: Option<Strip>,
-    /// Give linked files a `.gnu_debugdata` section with the functions that `.dynsym` lacks.
-    pub mini_debuginfo: bool,
-    /// Split signed kernel modules too, dropping the signature.
-    pub force: bool,
-}
-
-/// One file that was split.
-#[derive(Debug)]
-pub struct Split {
-    /// The size and CRC of the input.
-    pub original: Checksum,
-    /// The size of the stripped file.
-    pub stripped_size: u64,
-    /// The debug file.
-    pub debug_file: PathBuf,
-    /// Its size, or `None` if the file that was there holds everything and was kept.
-    pub debug_size: Option<u64>,
-    /// The number of hard links that still have the old bytes, because the run does not name them.
-    pub names_left_behind: u64,
-    /// Whether a module signature was dropped.
-    pub dropped_signature: bool,
-    /// Why [`Keep::Lines`](crate::Keep::Lines) could not carry over parts of the DWARF.
-    pub losses: Vec<Reason>,
-}
+use crate::{Progress, Report};
 
 /// Splits the files that `paths` name or hold, in parallel, and reports on each in path order.
 pub fn split(
@@ -55,11 +29,14 @@ pub fn split(
     options: &SplitOptions,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Vec<Report<Split>> {
-    let (files, mut reports) = batch::inputs(paths, options.output.as_deref());
-    let groups = options.debug_place.group_by_target(&files);
+    let output = options.output.as_deref();
+    let (listing, mut reports) = batch::inputs(paths, output);
+    let debug_file = options.debug_place.known_path(output);
+    let ties = listing.ties(output.into_iter().chain(debug_file.as_deref()));
+    let groups = options.debug_place.group_by_target(&listing.files);
+    let workers = Workers::new(&listing.files, progress);
     reports.extend(
-        Workers::new(&files, progress)
-            .run(groups, |file, earlier| halves::stage(file, earlier, options)),
+        workers.run(groups, output, |job, earlier| stage::stage(job, earlier, options, &ties)),
     );
     reports.sort_by(|left, right| left.path.cmp(&right.path));
     reports

@@ -1,14 +1,18 @@
 //! Where debug files go.
 
 use std::collections::HashMap;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Elf, Target};
-use elfwright_locate::build_id_path;
+use elfwright_locate::{Inode, build_id_path};
 use rayon::prelude::*;
 
-use crate::batch::{Found, inode};
+use crate::batch::{Found, Job};
 use crate::{Problem, Result};
+
+/// The folder of a build ID tree in which each build with `.dwp` or `.dwo` files has one of its own.
+const SPLIT_DWARF_FOLDER: &str = ".split-dwarf";
 
 /// Where a split puts each debug file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,34 +26,38 @@ pub enum DebugPlace {
     Dir(PathBuf),
 }
 
+/// What two inputs have in common if they want the same debug file.
 #[derive(PartialEq, Eq, Hash)]
 enum TargetKey {
-    Inode((u64, u64)),
-    Path(PathBuf),
+    Existing(Inode),
+    New(PathBuf),
 }
 
-/// `path` with `.debug` added.
-pub(super) fn beside(path: &Path) -> PathBuf {
+fn beside(path: &Path) -> PathBuf {
     path.with_added_extension("debug")
 }
 
 impl DebugPlace {
     /// `elf` is called only if the place depends on the file's content.
-    pub(super) fn target(
-        &self,
-        stripped: &Path,
-        elf: impl FnOnce() -> Result<Elf>,
-    ) -> Result<Target> {
-        let path = match self {
-            Self::Beside => beside(stripped),
-            Self::File(path) => path.clone(),
+    fn path(&self, stripped: &Path, elf: impl FnOnce() -> Result<Elf>) -> Result<PathBuf> {
+        match self {
+            Self::Beside => Ok(beside(stripped)),
+            Self::File(path) => Ok(path.clone()),
             Self::Dir(folder) => {
                 let elf = elf()?;
                 let path = elf.build_id()?.and_then(|id| build_id_path(folder, &id));
-                path.ok_or_else(|| Problem::NoBuildId.at(elf.path()))?
+                path.ok_or_else(|| Problem::NoBuildId.at(elf.path()))
             }
-        };
-        Ok(Target::resolve(path)?)
+        }
+    }
+
+    /// The debug file, if the options alone tell which it is.
+    pub(super) fn known_path(&self, output: Option<&Path>) -> Option<PathBuf> {
+        match self {
+            Self::Beside => Some(beside(Target::resolve(output?).ok()?.path())),
+            Self::File(path) => Some(path.clone()),
+            Self::Dir(_) => None,
+        }
     }
 
     /// Puts files that want the same debug file together, in their order, so that they do not race.
@@ -59,23 +67,64 @@ impl DebugPlace {
         }
         // A file that fails here fails again when its turn comes, and is reported then.
         let key = |file: &Found| {
-            let target = self.target(&file.path, || Ok(Elf::open(&file.path)?)).ok()?;
+            let path = self.path(&file.path, || Ok(Elf::open(&file.path)?)).ok()?;
+            let target = Target::resolve(path).ok()?;
             Some(match target.existing() {
-                Some(existing) => TargetKey::Inode(inode(existing)),
-                None => TargetKey::Path(target.path().to_owned()),
+                Some(existing) => TargetKey::Existing(Inode::of(existing)),
+                None => TargetKey::New(target.path().to_owned()),
             })
         };
         let keys: Vec<_> = files.par_iter().map(key).collect();
         let mut groups: Vec<Vec<_>> = Vec::new();
         let mut group_of = HashMap::new();
         for (file, key) in files.iter().zip(keys) {
-            let index =
-                key.map_or(groups.len(), |key| *group_of.entry(key).or_insert(groups.len()));
-            if index == groups.len() {
+            let new_group = groups.len();
+            let index = match key {
+                Some(key) => *group_of.entry(key).or_insert(new_group),
+                None => new_group,
+            };
+            if index == new_group {
                 groups.push(Vec::new());
             }
             groups[index].push(file);
         }
         groups
+    }
+}
+
+/// Where one debug file goes.
+pub(super) struct Site {
+    /// The path that debuggers look at. It may be a symlink.
+    pub(super) named: PathBuf,
+    /// The file itself.
+    pub(super) target: Target,
+    /// What the debug link says.
+    pub(super) link_name: Vec<u8>,
+}
+
+impl Site {
+    pub(super) fn of(job: &Job, elf: &Elf, place: &DebugPlace) -> Result<Self> {
+        let stripped = if job.target.is_stream() { &job.found.path } else { job.target.path() };
+        let named = place.path(stripped, || Ok(elf.clone()))?;
+        let target = Target::resolve(&named)?;
+        if target.collides_with(&job.target) {
+            return Err(Problem::OneNameForBoth.at(target.path()));
+        }
+        let linked = if target.is_stream() { &beside(stripped) } else { &named };
+        let link_name = linked.file_name().unwrap_or_default().as_bytes().to_owned();
+        Ok(Self { named, target, link_name })
+    }
+
+    /// gdb wants `.dwp` and `.dwo` files beside the debug file, under names such as `main.dwo` that
+    /// many builds have. So in a tree, such a debug file gets a folder to itself, and its usual
+    /// path becomes a symlink. Returns whether it has moved.
+    pub(super) fn move_to_own_folder(&mut self, tree: &Path, elf: &Elf) -> Result<bool> {
+        if self.named.symlink_metadata().is_ok() {
+            return Ok(false);
+        }
+        let folder =
+            tree.join(SPLIT_DWARF_FOLDER).join(hex::encode(elf.build_id()?.unwrap_or_default()));
+        self.target = Target::file(&folder.join(self.named.file_name().unwrap_or_default()))?;
+        Ok(true)
     }
 }

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod commit;
+mod same_crc;
 mod save;
 mod target;
 mod write_through;

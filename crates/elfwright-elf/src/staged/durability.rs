@@ -40,7 +40,8 @@ impl Durability {
         self.sync_folder(parent)
     }
 
-    pub(crate) fn sync_folder(self, folder: &Path) -> Result<()> {
+    /// Makes the names in `folder` as safe as this asks for.
+    pub fn sync_folder(self, folder: &Path) -> Result<()> {
         match self {
             Self::Cached => Ok(()),
             Self::Synced => {

@@ -1,20 +1,21 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use elfwright_debuginfo::{ConvertOptions, Converted, Partners, convert};
+use elfwright_debuginfo::{ConvertOptions, Converted, convert};
 use elfwright_elf::Compression;
 use indicatif::HumanBytes;
 use serde::Serialize;
 
 use super::debug_options::FormatName;
 use super::shown;
-use super::summary::{self, Done, SideEffects};
+use super::summary::{self, Done, OtherFiles, SideEffects};
 use crate::terminal::{self, ResultFormat, count};
 
 /// Compress, decompress or convert debug sections
 #[derive(clap::Args)]
 #[command(after_help = "\
-Stripped files among the inputs, or beside a debug file, get its new CRC.
+Each file keeps its CRC, so debug links to it stay right. A link that is stale already is mended,
+if the stripped file has the same build ID and is among the inputs or beside the debug file.
 
 Examples:
   elfwright compress app.debug --to zstd
@@ -51,6 +52,8 @@ struct ConvertedFile {
     updated_partners: Vec<String>,
     #[serde(flatten)]
     side_effects: SideEffects,
+    #[serde(flatten)]
+    other_files: OtherFiles,
 }
 
 impl Args {
@@ -70,29 +73,16 @@ impl Args {
     }
 }
 
-fn describe(path: &str, converted: Converted) -> ConvertedFile {
-    let mut updated_partners = Vec::new();
-    match converted.partners {
-        Partners::NotNeeded => {}
-        Partners::Updated(partners) => {
-            updated_partners.extend(partners.iter().map(|path| shown(path)))
-        }
-        Partners::NoneFound => terminal::warning(format_args!(
-            "{path}: found no stripped partner among the inputs or beside it; \
-             a debug link to this file now has the wrong CRC (look-up by build ID still works)"
-        )),
-        Partners::LeftWithInput => terminal::warning(format_args!(
-            "{path}: no stripped partner was updated; debug links match the input's CRC, not the output's"
-        )),
-    }
+fn describe(_path: &str, converted: Converted) -> ConvertedFile {
     ConvertedFile {
-        input_size: converted.input_size,
+        input_size: converted.input.len,
         output_size: converted.output_size,
-        updated_partners,
+        updated_partners: converted.mended_partners.iter().map(|path| shown(path)).collect(),
         side_effects: SideEffects {
             hard_links_left_behind: converted.names_left_behind,
             dropped_signature: converted.dropped_signature,
         },
+        other_files: OtherFiles::report(converted.carried),
     }
 }
 
@@ -109,6 +99,10 @@ impl Done for ConvertedFile {
                 format!("{sizes}; updated the debug link in {}", count(partners, "stripped file"))
             }
         }
+    }
+
+    fn other_files(&self) -> Option<&OtherFiles> {
+        Some(&self.other_files)
     }
 
     fn side_effects(&self) -> SideEffects {

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::debug_options::{SharedDebugOptions, warn_of_losses};
 use super::shown;
-use super::summary::{self, Done};
+use super::summary::{self, Done, OtherFiles};
 use crate::terminal::{ProgressBar, ResultFormat};
 
 /// Write a file's debug info to a debug file, and leave the file as it is
@@ -48,6 +48,8 @@ pub(crate) struct Args {
 struct Extracted {
     debug_file: String,
     debug_size: u64,
+    #[serde(flatten)]
+    other_files: OtherFiles,
 }
 
 impl Args {
@@ -58,7 +60,11 @@ impl Args {
             let process = Process::open(pid, &Locator::default())?;
             let describe = |path: &str, Gathered { debug_file, size, losses }| {
                 warn_of_losses(path, &losses);
-                Extracted { debug_file: shown(&debug_file), debug_size: size }
+                Extracted {
+                    debug_file: shown(&debug_file),
+                    debug_size: size,
+                    other_files: OtherFiles::default(),
+                }
             };
             return summary::run(
                 &results,
@@ -68,10 +74,14 @@ impl Args {
         }
         let (file, output) = self.file.zip(self.output).expect("clap requires both without --pid");
         let bar = ProgressBar::for_file(&file);
-        let (debug_size, losses) = extract_to(&file, &output, &options)?;
+        let extracted = extract_to(&file, &output, &options)?;
         drop(bar);
-        warn_of_losses(&shown(&file), &losses);
-        results.print(&Extracted { debug_file: shown(&output), debug_size })?;
+        warn_of_losses(&shown(&file), &extracted.losses);
+        results.print(&Extracted {
+            debug_file: shown(&output),
+            debug_size: extracted.size,
+            other_files: OtherFiles::report(extracted.carried),
+        })?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -86,6 +96,7 @@ impl Done for Extracted {
 
 impl fmt::Display for Extracted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}: {} of debug info", self.debug_file, HumanBytes(self.debug_size))
+        writeln!(f, "{}: {} of debug info", self.debug_file, HumanBytes(self.debug_size))?;
+        write!(f, "{}", self.other_files)
     }
 }

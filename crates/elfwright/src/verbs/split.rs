@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::debug_options::{DebugOptions, warn_of_losses};
 use super::shown;
-use super::summary::{self, Done, SideEffects};
+use super::summary::{self, Done, OtherFiles, SideEffects};
 use crate::terminal::{self, ResultFormat, count};
 
 /// Strip files, and move their debug info to compressed debug files
@@ -46,7 +46,7 @@ pub(crate) struct Args {
     #[arg(long)]
     mini_debuginfo: bool,
 
-    /// Split signed kernel modules too, dropping the signature
+    /// Also split signed kernel modules and files whose debug link leads nowhere, dropping either
     #[arg(long)]
     force: bool,
 
@@ -70,6 +70,8 @@ struct SplitFile {
     debug_size: Option<u64>,
     #[serde(flatten)]
     side_effects: SideEffects,
+    #[serde(flatten)]
+    other_files: OtherFiles,
 }
 
 impl Args {
@@ -114,6 +116,7 @@ impl From<Split> for SplitFile {
             stripped_size: split.stripped_size,
             debug_file: shown(&split.debug_file),
             debug_size: split.debug_size,
+            other_files: OtherFiles::report(split.carried),
             side_effects: SideEffects {
                 hard_links_left_behind: split.names_left_behind,
                 dropped_signature: split.dropped_signature,
@@ -139,6 +142,10 @@ impl Done for SplitFile {
                 format!("{sizes} (kept {} that held everything already)", count(kept, "debug file"))
             }
         }
+    }
+
+    fn other_files(&self) -> Option<&OtherFiles> {
+        Some(&self.other_files)
     }
 
     fn side_effects(&self) -> SideEffects {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use elfwright_debuginfo::{Outcome, Progress, Report, Skip};
+use elfwright_debuginfo::{Carried, Outcome, Progress, Report, Skip};
 use serde::Serialize;
 
 use super::shown;
@@ -22,6 +22,10 @@ pub(super) trait Done: Serialize + Sized {
     fn side_effects(&self) -> SideEffects {
         SideEffects::default()
     }
+
+    fn other_files(&self) -> Option<&OtherFiles> {
+        None
+    }
 }
 
 /// Why a verb has skipped a file.
@@ -33,6 +37,41 @@ impl<S: From<Skip> + Copy + Ord + fmt::Display + Serialize> Reason for S {}
 pub(super) struct SideEffects {
     pub(super) hard_links_left_behind: u64,
     pub(super) dropped_signature: bool,
+}
+
+/// What a verb has written besides its outputs, so that debuggers still find everything.
+#[derive(Default, Serialize)]
+pub(super) struct OtherFiles {
+    copied_side_files: Vec<String>,
+    new_debug_file_names: Vec<String>,
+}
+
+impl OtherFiles {
+    /// Also warns of each part that gdb will not find from the new file.
+    pub(super) fn report(carried: Carried) -> Self {
+        for obstacle in &carried.obstacles {
+            terminal::warning(obstacle);
+        }
+        let all_shown = |paths: Vec<PathBuf>| paths.iter().map(|path| shown(path)).collect();
+        Self {
+            copied_side_files: all_shown(carried.copies),
+            new_debug_file_names: all_shown(carried.new_names),
+        }
+    }
+}
+
+impl fmt::Display for OtherFiles {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.copied_side_files[..] {
+            [] => {}
+            [only] => writeln!(f, "copied a side file to {only}; the original stays")?,
+            all => writeln!(f, "copied {} dwz, .dwp or .dwo files; the originals stay", all.len())?,
+        }
+        for name in &self.new_debug_file_names {
+            writeln!(f, "kept a debug file as {name}, for a program that links to it")?;
+        }
+        Ok(())
+    }
 }
 
 #[derive(Serialize)]
@@ -94,10 +133,8 @@ pub(super) fn run<R, E: fmt::Display + Into<anyhow::Error>, T: Done, S: Reason>(
             }
             Ok(Outcome::Skipped(reason)) => {
                 *summary.skipped.entry(reason).or_default() += 1;
-                if reason == Skip::Signed.into() {
-                    terminal::warning(format_args!(
-                        "{path}: left a signed module alone; --force drops the signature"
-                    ));
+                if let Some(advice) = advice(reason) {
+                    terminal::warning(format_args!("{path}: {advice}"));
                 }
                 Status::Skipped { reason }
             }
@@ -111,6 +148,20 @@ pub(super) fn run<R, E: fmt::Display + Into<anyhow::Error>, T: Done, S: Reason>(
     }
     results.print(&summary)?;
     Ok(terminal::exit_code(summary.failed > 0))
+}
+
+/// What to say about a file that the user has probably not expected to be skipped.
+fn advice<S: Reason>(reason: S) -> Option<&'static str> {
+    if reason == Skip::Signed.into() {
+        Some("left a signed module alone; --force drops the signature")
+    } else if reason == Skip::DebugFileElsewhere.into() {
+        Some(
+            "left alone, as its debug link names a file that is not here; \
+             give that with --debug-file or --debug-dir, or drop the link with --force",
+        )
+    } else {
+        None
+    }
 }
 
 impl<T: Done, S: Reason> fmt::Display for Summary<T, S> {
@@ -141,6 +192,15 @@ impl<T: Done, S: Reason> fmt::Display for Summary<T, S> {
                 reasons.join(", ")
             )?;
         }
+        let mut other_files = OtherFiles::default();
+        for files in done.clone().filter_map(|(_, done)| done.other_files()) {
+            other_files.copied_side_files.extend_from_slice(&files.copied_side_files);
+            other_files.new_debug_file_names.extend_from_slice(&files.new_debug_file_names);
+        }
+        // Programs that share a dwz file may each have copied it.
+        other_files.copied_side_files.sort();
+        other_files.copied_side_files.dedup();
+        write!(f, "{other_files}")?;
         for (path, done) in done {
             if let links @ 1.. = done.side_effects().hard_links_left_behind {
                 writeln!(

@@ -92,23 +92,53 @@ fn a_level_compresses_again() {
 }
 
 #[test]
-fn the_partner_beside_a_debug_file_gets_the_new_crc() {
+fn every_link_stays_right_wherever_its_program_is() {
     let s = built_by("gcc -g -O1 -Wl,--build-id=none prog.c -o prog");
-    s.sh("elfwright split prog; ln prog linked; cp prog copy");
-    s.sh("elfwright compress prog.debug --to none")
-        .has("updated the debug link in 2 stripped files");
-    for file in ["prog", "linked", "copy"] {
-        s.assert_gdb_lists(file, "hidden_helper", "return twice(n)");
+    s.sh("elfwright split prog; mkdir away; mv prog away; cp prog.debug first");
+    for format in ["none", "zstd", "zlib-gnu"] {
+        s.sh(format!("elfwright compress prog.debug --to {format}; cp away/prog ."))
+            .has("converted 1 file");
+        s.assert_gdb_lists("prog", "hidden_helper", "return twice(n)");
+        s.assert_no_new_lint("first", "prog.debug", "--debuginfo");
+        s.sh("elfwright merge prog prog.debug -o merged; cmp merged orig; rm prog");
     }
-    s.sh("test prog -ef linked; elfwright merge prog prog.debug -o merged; cmp merged orig");
 }
 
 #[test]
-fn a_partner_elsewhere_is_updated_if_it_is_an_input() {
-    let s = with_program();
-    s.sh("mkdir bin debug; elfwright split prog -o bin/prog --debug-file debug/prog.debug");
-    s.sh("elfwright compress bin debug --to zstd; mv debug/prog.debug bin");
-    s.assert_gdb_lists("bin/prog", "hidden_helper", "return twice(n)");
+fn the_crc_is_kept_in_every_class_and_with_a_payload() {
+    let crc = "gzip < prog | tail -c 8 | head -c 4 | od -An -tx4";
+    let with_payload = built_by("gcc -g3 prog.c -o prog; echo PAYLOAD >> prog");
+    for s in [cross_built("powerpc-linux-gnu"), cross_built("s390x-linux-gnu"), with_payload] {
+        let before = s.sh(format!("{crc} || true"));
+        s.sh("elfwright compress prog --to zlib; llvm-dwarfdump-22 --verify prog")
+            .has("converted 1 file");
+        assert_eq!(s.sh(format!("{crc} || true")), before);
+        s.sh("! grep -q PAYLOAD orig || test $(tail -c 8 prog) = PAYLOAD");
+    }
+}
+
+#[test]
+fn a_link_that_dwz_has_made_stale_is_mended() {
+    for (debug_file, inputs) in [
+        ("bin/prog.debug", "bin/prog.debug"),
+        ("bin/.debug/prog.debug", "bin/.debug"),
+        ("prog.debug", "bin prog.debug"),
+    ] {
+        // The second format is the one that the file has, so there is nothing else to do.
+        for format in ["zstd", "none"] {
+            let s = built_by("gcc -g -O1 prog.c free.c -nostartfiles -o prog");
+            s.sh(format!(
+                "mkdir -p bin/.debug; elfwright split prog -o bin/prog --debug-file {debug_file} --compress none
+                 dwz {debug_file}; ln bin/prog bin/linked; cp bin/prog bin/copy
+                 elfwright compress {inputs} --to {format}; test bin/prog -ef bin/linked
+                 test ! -e prog.debug || mv prog.debug bin"
+            ))
+            .has("updated the debug link in 2 stripped files");
+            for file in ["bin/prog", "bin/copy"] {
+                s.assert_gdb_lists(file, "main", "hidden_helper");
+            }
+        }
+    }
 }
 
 #[test]
@@ -119,10 +149,21 @@ fn a_partner_of_another_debug_file_is_not_touched() {
 }
 
 #[test]
-fn having_no_partner_is_said() {
+fn one_file_among_thousands_opens_none_of_the_others() {
     let s = with_program();
-    s.sh("mkdir debug; elfwright split prog --debug-file debug/prog.debug");
-    s.exits(0, "elfwright compress debug --to zstd").stderr.has("found no stripped partner");
+    s.sh("elfwright split prog --compress none; echo >> prog.debug; touch other{1..5000}
+          strace -f -o trace -e trace=open,openat elfwright compress prog.debug --to zstd");
+    s.sh("cat trace").has("prog.debug").lacks("\"other");
+    s.assert_gdb_lists("prog", "hidden_helper", "return twice(n)");
+}
+
+#[test]
+fn two_runs_at_once_both_succeed() {
+    let s = with_program();
+    s.sh("mkdir tree; for n in {1..20}; do cp prog tree/$n; done; elfwright split tree
+          elfwright compress tree --to zstd & elfwright compress tree --to none; wait $!");
+    s.sh("for n in {1..20}; do echo file tree/$n; done > script; gdb -nx -batch -x script 2>&1")
+        .lacks("CRC");
 }
 
 #[test]
@@ -142,8 +183,8 @@ fn the_debug_files_of_other_tools_convert() {
 }
 
 #[test]
-fn a_partners_hard_link_elsewhere_is_reported() {
+fn a_mended_partners_hard_link_elsewhere_is_reported() {
     let s = with_program();
-    s.sh("mkdir a b; elfwright split prog -o a/prog; ln a/prog b/prog");
+    s.sh("mkdir a b; elfwright split prog -o a/prog; ln a/prog b/prog; objcopy -R .comment a/prog.debug");
     s.sh("elfwright compress a/prog.debug --to zstd").has("the old bytes remain under 1 hard link");
 }

@@ -81,11 +81,11 @@ fn one_bad_file_does_not_stop_the_rest() {
 }
 
 #[test]
-fn equal_debug_files_of_one_name_each_update_their_own_program() {
+fn equal_debug_files_of_one_name_each_serve_their_own_program() {
     let s = with_program();
     s.sh("for n in 1 2 3; do mkdir -p tree/$n; cp prog tree/$n; done; elfwright split tree
           elfwright compress tree/{1,2}/prog.debug tree/*/prog --to none")
-        .has("in 2 stripped files");
+        .has("converted 2 files");
     for n in 1..=3 {
         s.assert_gdb_lists(&format!("tree/{n}/prog"), "main", "hidden_helper");
     }

@@ -4,52 +4,27 @@
 //! recompressing the debug file and stripping further. The headers and any bytes that belong to no
 //! section are stored in it.
 
+mod extent;
+mod tiling;
+
 use elfwright_elf::{Checksum, Content, Data, DebugLink, Elf, Plan, Section, SectionId, abi};
+use elfwright_locate::SharedLink;
 use serde::{Deserialize, Serialize};
 
-use super::tiling::{MAX_STORED, Tiling};
 use crate::{Problem, Result};
+use extent::Extent;
+use tiling::{MAX_STORED, Tiling};
 
 pub(crate) const SECTION: &[u8] = b".elfwright.merge";
 const VERSION: u8 = 1;
 /// Two buffers of this size stay in the cache.
-const COMPARED: u64 = 128 << 10;
+const COMPARED_AT_ONCE: u64 = 128 << 10;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Record {
     len: u64,
     crc: u32,
     extents: Vec<Extent>,
-}
-
-/// The order of the variants and of their fields is the stored format.
-#[derive(Serialize, Deserialize)]
-pub(super) enum Extent {
-    Bytes(Vec<u8>),
-    Zeros(u64),
-    /// Part of a segment of the stripped file.
-    Segment {
-        index: usize,
-        offset: u64,
-        len: u64,
-    },
-    /// The stripped file's allocated section with this many allocated sections before it.
-    Allocated {
-        ordinal: usize,
-    },
-    /// The end of the stripped file.
-    Tail {
-        len: u64,
-    },
-    /// The start of a section of the debug file, inflated.
-    DebugContent {
-        index: usize,
-        len: u64,
-    },
-    /// The compressed stream of a section of the debug file.
-    DebugStream {
-        index: usize,
-    },
 }
 
 impl Record {
@@ -59,53 +34,8 @@ impl Record {
         for range in elf.header_ranges() {
             tiling.store(range)?;
         }
-        let is_shared_table =
-            |table| elf.sections().any(|(_, section)| section.link == Some(table));
-        let old_link = stripped.section_by_name(DebugLink::SECTION).map(|(id, _)| id);
-        let stays = |id| stripped.section(id).is_some() && Some(id) != old_link;
-        let symbols = elf.symbol_table_section();
-        let symbol_names = symbols.and_then(|id| elf[id].link);
-        for (id, section) in elf.sections() {
-            let (Some(stored), Some(range)) = (section.content.stored(), elf.file_range(id)) else {
-                continue;
-            };
-            let is_for_linker = [symbols, symbol_names, elf.section_names()].contains(&Some(id))
-                || (symbols.is_some() && section.link == symbols);
-            let is_rewritten = match section.kind {
-                // The debug file has only a placeholder for these, and stripping changes them.
-                _ if section.is_allocated() && (!stays(id) || is_for_linker) => true,
-                abi::SHT_STRTAB => elf.section_names() == Some(id) && !is_shared_table(id),
-                abi::SHT_DYNSYM => stripped.renumbers_dynamic_symbols(section)?,
-                _ => false,
-            };
-            if is_rewritten {
-                tiling.store(range)?;
-            } else if !section.is_allocated() {
-                let (index, len) = (id.index(), stored.len());
-                let is_compressed = section.content.format().is_some();
-                let extent = if is_compressed {
-                    Extent::DebugStream { index }
-                } else {
-                    Extent::DebugContent { index, len }
-                };
-                tiling.claim_whole(range.end - len..range.end, extent);
-                // Stripping clears it, so no segment may stand for what is left of it.
-                tiling.store(range)?;
-            }
-        }
-        // Segments that lose a section are laid out anew.
-        let segments = if allocated(elf).all(|(id, _)| stays(id)) { elf.segments() } else { &[] };
-        for (index, segment) in
-            segments.iter().enumerate().filter(|(_, it)| it.p_type != abi::PT_NULL)
-        {
-            let range = segment.p_offset..segment.p_offset.saturating_add(segment.p_filesz);
-            tiling.claim_parts(range, |offset, len| Extent::Segment { index, offset, len });
-        }
-        for (ordinal, (id, _)) in allocated(elf).filter(|&(id, _)| stays(id)).enumerate() {
-            if let Some(range) = elf.file_range(id) {
-                tiling.claim_whole(range, Extent::Allocated { ordinal });
-            }
-        }
+        claim_what_stripping_changes(&mut tiling, elf, stripped)?;
+        claim_loaded_bytes(&mut tiling, elf, stripped);
         if let Some(range) = elf.payload().and_then(|payload| payload.range_in(elf.original())) {
             tiling.claim_whole(range.clone(), Extent::Tail { len: range.end - range.start });
         }
@@ -144,9 +74,9 @@ impl Record {
     /// A plan for the original, unless the halves plainly no longer hold it.
     pub(crate) fn into_plan(self, stripped: &Elf, debug: &Elf) -> Option<Plan> {
         let mut plan = Plan::new(debug.path());
-        self.into_contents(stripped, debug)?
-            .into_iter()
-            .for_each(|(content, _)| plan.append(content));
+        for (content, _) in self.into_contents(stripped, debug)? {
+            plan.append(content);
+        }
         Some(plan)
     }
 
@@ -165,7 +95,8 @@ impl Record {
                 Content::Compressed(_) => content.read()?.into_owned().into(),
             };
             let [ours, theirs] = &mut buffers;
-            for (held, wanted) in held.chunks(COMPARED).zip(wanted.chunks(COMPARED)) {
+            for (held, wanted) in held.chunks(COMPARED_AT_ONCE).zip(wanted.chunks(COMPARED_AT_ONCE))
+            {
                 if held.read_with(ours)? != wanted.read_with(theirs)? {
                     return Ok(false);
                 }
@@ -183,11 +114,8 @@ impl Record {
             let is_bulk = match extent {
                 Extent::DebugContent { index, .. } | Extent::DebugStream { index } => {
                     let section = debug.section_at(index)?;
-                    section
-                        .relocated()
-                        .and_then(|id| debug.section(id))
-                        .unwrap_or(section)
-                        .is_dwarf()
+                    let relocated = section.relocated().and_then(|id| debug.section(id));
+                    relocated.unwrap_or(section).is_dwarf()
                 }
                 _ => false,
             };
@@ -216,4 +144,64 @@ impl Record {
 
 fn allocated(elf: &Elf) -> impl Iterator<Item = (SectionId, &Section)> {
     elf.sections().filter(|(_, section)| section.is_allocated())
+}
+
+/// Whether the stripped file has this section as it was. An old debug link is overwritten.
+fn stays(id: SectionId, stripped: &Elf) -> bool {
+    stripped.section(id).is_some_and(|section| section.name != DebugLink::SECTION)
+}
+
+/// Sections that are not loaded come from the debug file. What neither half has as it was is stored.
+fn claim_what_stripping_changes(tiling: &mut Tiling, elf: &Elf, stripped: &Elf) -> Result<()> {
+    let is_shared_table = |table| elf.sections().any(|(_, section)| section.link == Some(table));
+    let symbols = elf.symbol_table_section();
+    let symbol_names = symbols.and_then(|id| elf[id].link);
+    for (id, section) in elf.sections() {
+        let (Some(stored), Some(range)) = (section.content.stored(), elf.file_range(id)) else {
+            continue;
+        };
+        let is_for_linker = [symbols, symbol_names, elf.section_names()].contains(&Some(id))
+            || (symbols.is_some() && section.link == symbols);
+        let is_rewritten = match section.kind {
+            // The debug file has only a placeholder for these, and stripping changes them.
+            _ if section.is_allocated() && (!stays(id, stripped) || is_for_linker) => true,
+            // Its path changes if the debug file goes to another folder.
+            _ if SharedLink::is_section(section) => true,
+            abi::SHT_STRTAB => elf.section_names() == Some(id) && !is_shared_table(id),
+            abi::SHT_DYNSYM => stripped.renumbers_dynamic_symbols(section)?,
+            _ => false,
+        };
+        if is_rewritten {
+            tiling.store(range)?;
+        } else if !section.is_allocated() {
+            let (index, len) = (id.index(), stored.len());
+            let is_compressed = section.content.format().is_some();
+            let extent = if is_compressed {
+                Extent::DebugStream { index }
+            } else {
+                Extent::DebugContent { index, len }
+            };
+            tiling.claim_whole(range.end - len..range.end, extent);
+            // Stripping clears it, so no segment may stand for what is left of it.
+            tiling.store(range)?;
+        }
+    }
+    Ok(())
+}
+
+/// Segments and loaded sections come from the stripped file.
+fn claim_loaded_bytes(tiling: &mut Tiling, elf: &Elf, stripped: &Elf) {
+    // Segments that lose a section are laid out anew.
+    let segments =
+        if allocated(elf).all(|(id, _)| stays(id, stripped)) { elf.segments() } else { &[] };
+    for (index, segment) in segments.iter().enumerate().filter(|(_, it)| it.p_type != abi::PT_NULL)
+    {
+        let range = segment.p_offset..segment.p_offset.saturating_add(segment.p_filesz);
+        tiling.claim_parts(range, |offset, len| Extent::Segment { index, offset, len });
+    }
+    for (ordinal, (id, _)) in allocated(elf).filter(|&(id, _)| stays(id, stripped)).enumerate() {
+        if let Some(range) = elf.file_range(id) {
+            tiling.claim_whole(range, Extent::Allocated { ordinal });
+        }
+    }
 }

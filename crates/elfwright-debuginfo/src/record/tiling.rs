@@ -5,11 +5,14 @@ use std::ops::Range;
 
 use elfwright_elf::Elf;
 
-use super::record::Extent;
+use super::extent::Extent;
 use crate::{Problem, Result};
 
 /// The most bytes that a record stores.
 pub(super) const MAX_STORED: u64 = 256 << 20;
+
+/// A run of zeros is noticed, and not stored, if it fills a piece of this size.
+const STORED_AT_ONCE: u64 = 1 << 20;
 
 /// Extents by offset, and the ranges that have none yet.
 pub(super) struct Tiling<'a> {
@@ -84,7 +87,7 @@ impl<'a> Tiling<'a> {
         for part in self.take(range) {
             let data = self.elf.original().range(part.clone());
             let mut offset = part.start;
-            for chunk in data.chunks(1 << 20) {
+            for chunk in data.chunks(STORED_AT_ONCE) {
                 let bytes = chunk.read()?;
                 let extent = if bytes.iter().all(|&byte| byte == 0) {
                     Extent::Zeros(chunk.len())

@@ -1,0 +1,50 @@
+//! What a split is told, and what it reports.
+
+use std::path::PathBuf;
+
+use elfwright_elf::{Checksum, Strip};
+use elfwright_symbolize::Reason;
+
+use super::place::DebugPlace;
+use crate::carry::Carried;
+use crate::contents::ExtractOptions;
+
+/// The choices in a split. The default works in place, and puts `FILE.debug` beside each file.
+#[derive(Clone, Debug, Default)]
+pub struct SplitOptions {
+    /// Where the stripped file goes, if not in place. The input must then be one file.
+    pub output: Option<PathBuf>,
+    /// Where the debug file goes.
+    pub debug_place: DebugPlace,
+    /// What the debug file holds, and how.
+    pub debug: ExtractOptions,
+    /// By default [`Strip::All`] for linked files and [`Strip::Debug`] for relocatable ones, which
+    /// always keep what linking needs.
+    pub strip: Option<Strip>,
+    /// Give linked files a `.gnu_debugdata` section with the functions that `.dynsym` lacks.
+    pub mini_debuginfo: bool,
+    /// Split signed kernel modules too, dropping the signature, and files whose debug link leads
+    /// nowhere, dropping the link.
+    pub force: bool,
+}
+
+/// One file that was split.
+#[derive(Debug)]
+pub struct Split {
+    /// The size and CRC of the input.
+    pub original: Checksum,
+    /// The size of the stripped file.
+    pub stripped_size: u64,
+    /// The debug file.
+    pub debug_file: PathBuf,
+    /// Its size, or `None` if the file that was there holds everything and was kept.
+    pub debug_size: Option<u64>,
+    /// The side files that went with it.
+    pub carried: Carried,
+    /// The number of hard links that still have the old bytes, because the run does not name them.
+    pub names_left_behind: u64,
+    /// Whether a module signature was dropped.
+    pub dropped_signature: bool,
+    /// Why [`Keep::Lines`](crate::Keep::Lines) could not carry over parts of the DWARF.
+    pub losses: Vec<Reason>,
+}

@@ -1,0 +1,67 @@
+//! Whether to split a file, and what stays in it.
+
+use elfwright_elf::{Elf, Strip};
+use elfwright_locate::Ties;
+
+use super::options::SplitOptions;
+use crate::batch::Job;
+use crate::contents::moves_to_debug_file;
+use crate::{Outcome, Result, Skip};
+
+/// A file that is to be split.
+pub(super) struct Selected {
+    pub(super) original: Elf,
+    /// It has no debug link yet.
+    pub(super) stripped: Elf,
+}
+
+pub(super) fn select(job: &Job, options: &SplitOptions, ties: &Ties) -> Result<Outcome<Selected>> {
+    let original = match job.read()? {
+        Outcome::Done(elf) if elf.is_debug_file() => return Ok(Outcome::Skipped(Skip::DebugFile)),
+        Outcome::Done(elf) => elf,
+        Outcome::Skipped(why) => return Ok(Outcome::Skipped(why)),
+    };
+    let Some(stripped) = stripped_half(&original, options.strip)? else {
+        return Ok(Outcome::Skipped(Skip::NothingToRemove));
+    };
+    Ok(if original.is_signed() && !options.force {
+        Outcome::Skipped(Skip::Signed)
+    } else if job.is_in_place() && serves_another_file(&original, ties)? {
+        Outcome::Skipped(Skip::ServesAsDebugFile)
+    } else {
+        Outcome::Done(Selected { original, stripped })
+    })
+}
+
+/// gdb follows no link from a debug file, or from a `.dwo` file. What we moved out would be lost.
+fn serves_another_file(elf: &Elf, ties: &Ties) -> Result<bool> {
+    // With `-gsplit-dwarf=single`, each object is its own `.dwo` file.
+    let has_split_units =
+        elf.sections().any(|(_, section)| *section.plain_name() == *b".debug_info.dwo");
+    Ok((has_split_units && elf.is_relocatable()) || ties.serves_as_debug_file(elf)?)
+}
+
+/// `None` if there is nothing to remove.
+fn stripped_half(elf: &Elf, wanted: Option<Strip>) -> Result<Option<Elf>> {
+    let level = strip_level(wanted, elf.is_relocatable());
+    let mut stripped = elf.clone();
+    let had_debug_info = stripped.remove_sections(|_, section| moves_to_debug_file(section))? > 0;
+    // File and section symbols alone are not worth a debug file.
+    if !had_debug_info && level == Strip::Debug {
+        return Ok(None);
+    }
+    stripped.strip(level)?;
+    let has_changed = stripped.is_edited();
+    stripped.drop_signature();
+    Ok(has_changed.then_some(stripped))
+}
+
+/// An object always keeps what linking needs.
+fn strip_level(wanted: Option<Strip>, is_object: bool) -> Strip {
+    match wanted {
+        None if is_object => Strip::Debug,
+        None => Strip::All,
+        Some(level) if is_object => level.min(Strip::Unneeded),
+        Some(level) => level,
+    }
+}

@@ -1,0 +1,167 @@
+//! Which files lead to which: debug links and symlinks, read backwards.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use elfwright_elf::{DebugLink, Elf, Result};
+use rayon::prelude::*;
+
+use crate::debug_file::has_dwarf;
+use crate::neighbours::Neighbours;
+use crate::paths::{DEBUG_FOLDER, Inode, build_id_tree_of, folder_of};
+
+/// With fewer files than this, starting threads costs more than it saves.
+const PARALLEL_FROM: usize = 128;
+
+/// A file that has no DWARF of its own, and a debug link.
+#[derive(Debug)]
+pub struct StrippedFile {
+    /// Where it is.
+    pub path: PathBuf,
+    /// Its link.
+    pub link: DebugLink,
+    /// Its build ID.
+    pub build_id: Option<Vec<u8>>,
+    /// The files of the link's name beside it and in `.debug`, in the order that gdb tries them.
+    pub nearby: Vec<(PathBuf, Inode)>,
+}
+
+impl StrippedFile {
+    /// `None` unless `elf` is one. `path` is the name to look beside.
+    pub fn read(elf: &Elf, path: &Path) -> Option<Self> {
+        let link = elf.debug_link().ok()??;
+        if has_dwarf(elf) || elf.is_debug_file() {
+            return None;
+        }
+        let name = Path::new(OsStr::from_bytes(&link.name));
+        let places = [path.with_file_name(name), folder_of(path).join(DEBUG_FOLDER).join(name)];
+        let nearby = places.into_iter().filter_map(|place| {
+            let inode = Inode::at(&place)?;
+            Some((place, inode))
+        });
+        let (nearby, build_id) = (nearby.collect(), elf.build_id().ok().flatten());
+        Some(Self { path: path.to_owned(), link, build_id, nearby })
+    }
+
+    /// The file name in its link.
+    pub fn link_name(&self) -> &OsStr {
+        OsStr::from_bytes(&self.link.name)
+    }
+
+    /// Whether a file with this CRC and build ID is its debug file. gdb goes by the CRC, and other
+    /// readers by the build ID.
+    pub fn accepts(&self, crc: u32, build_id: Option<&[u8]>) -> bool {
+        self.link.crc == crc || (build_id.is_some() && self.build_id.as_deref() == build_id)
+    }
+}
+
+/// The links among a set of files, as they were when it was surveyed.
+#[derive(Default)]
+pub struct Ties {
+    stripped: Vec<StrippedFile>,
+    /// Indices in `stripped`, by each file that the link finds nearby.
+    by_target: HashMap<Inode, Vec<usize>>,
+    /// Those that find nothing nearby, by the name and then the CRC in the link.
+    by_link: HashMap<Vec<u8>, HashMap<u32, Vec<usize>>>,
+    /// The files that a symlink in a `.build-id` folder gives as a debug file.
+    filed_by_id: HashSet<Inode>,
+    symlinks: Vec<PathBuf>,
+    /// Few builds need it, and it takes a system call for each symlink.
+    symlinks_by_target: OnceLock<HashMap<Inode, Vec<PathBuf>>>,
+}
+
+impl Ties {
+    /// Reads the links of `files`, and of the neighbours of each path in `look_around`. In a folder
+    /// of more than 64 files, only those with a similar name count as neighbours.
+    ///
+    /// What cannot be read has no links.
+    pub fn survey(
+        mut files: Vec<PathBuf>,
+        mut symlinks: Vec<PathBuf>,
+        look_around: &[PathBuf],
+    ) -> Self {
+        let neighbours = Neighbours::of(look_around);
+        for (all, more) in [(&mut files, neighbours.files), (&mut symlinks, neighbours.symlinks)] {
+            all.extend(more);
+            all.sort_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
+            all.dedup();
+        }
+        let read = |path: &PathBuf| {
+            // A guessed name may be a symlink, and gdb looks beside the file itself.
+            StrippedFile::read(&Elf::open(path).ok()?, path).filter(|_| !path.is_symlink())
+        };
+        let stripped = if files.len() < PARALLEL_FROM {
+            files.iter().filter_map(read).collect()
+        } else {
+            files.par_iter().filter_map(read).collect()
+        };
+        Self::index(stripped, symlinks)
+    }
+
+    /// The same for the neighbours of one path.
+    pub fn around(path: &Path) -> Self {
+        Self::survey(Vec::new(), Vec::new(), &[path.to_owned()])
+    }
+
+    fn index(stripped: Vec<StrippedFile>, symlinks: Vec<PathBuf>) -> Self {
+        let mut ties = Self::default();
+        for (index, file) in stripped.iter().enumerate() {
+            for &(_, inode) in &file.nearby {
+                ties.by_target.entry(inode).or_default().push(index);
+            }
+            if file.nearby.is_empty() {
+                let by_crc = ties.by_link.entry(file.link.name.clone()).or_default();
+                by_crc.entry(file.link.crc).or_default().push(index);
+            }
+        }
+        let by_id = symlinks.iter().filter(|path| build_id_tree_of(path).is_some());
+        let filed_by_id = by_id.filter_map(|path| Inode::at(path)).collect();
+        Self { stripped, filed_by_id, symlinks, ..ties }
+    }
+
+    /// Every stripped file that was seen.
+    pub fn stripped_files(&self) -> &[StrippedFile] {
+        &self.stripped
+    }
+
+    /// The stripped files whose debug file is `elf`. It is summed only if some link has its name.
+    pub fn users_of(&self, elf: &Elf) -> Result<Vec<&StrippedFile>> {
+        let near = inode_of(elf).and_then(|inode| self.by_target.get(&inode));
+        let far = self.by_link.get(elf.path().file_name().unwrap_or_default().as_bytes());
+        if near.is_none() && far.is_none() {
+            return Ok(Vec::new());
+        }
+        let (crc, build_id) = (elf.original().checksum()?.crc, elf.build_id()?);
+        let indices = near.into_iter().chain(far.and_then(|by_crc| by_crc.get(&crc))).flatten();
+        let files = indices.map(|&index| &self.stripped[index]);
+        Ok(files.filter(|file| file.accepts(crc, build_id.as_deref())).collect())
+    }
+
+    /// Whether a debugger takes `elf` as the debug file of another. An unstripped copy can be one.
+    pub fn serves_as_debug_file(&self, elf: &Elf) -> Result<bool> {
+        let is_filed_by_id = build_id_tree_of(elf.path()).is_some()
+            || inode_of(elf).is_some_and(|inode| self.filed_by_id.contains(&inode));
+        Ok(is_filed_by_id || !self.users_of(elf)?.is_empty())
+    }
+
+    /// The symlinks that lead to a file.
+    pub fn symlinks_to(&self, file: Inode) -> &[PathBuf] {
+        let by_target = self.symlinks_by_target.get_or_init(|| {
+            let mut by_target = HashMap::<_, Vec<_>>::new();
+            for path in &self.symlinks {
+                if let Some(inode) = Inode::at(path) {
+                    by_target.entry(inode).or_default().push(path.clone());
+                }
+            }
+            by_target
+        });
+        by_target.get(&file).map_or(&[], Vec::as_slice)
+    }
+}
+
+fn inode_of(elf: &Elf) -> Option<Inode> {
+    elf.input().map(|input| Inode::of(input.metadata()))
+}
