@@ -6,10 +6,12 @@ use std::sync::atomic::AtomicU64;
 use gimli::constants::*;
 use twox_hash::{XxHash3_64, XxHash3_128};
 
-use super::shape::{Coordinates, Noticed, Speller};
+use super::shape::{Coordinates, Noticed, Reading, Speller};
 use super::{Marks, NO_PARENT, Node, NodeKind, UnitGraph, mix};
 use crate::obstacle::{Obstacle, Result};
-use crate::read::{Abbreviation, Entries, Position, Traits, Unit, is_aggregate, is_type};
+use crate::read::{
+    Abbreviation, Entries, Position, Traits, Unit, default_access, is_aggregate, is_type,
+};
 
 /// Namespaces and classes are written by recursion.
 const MAX_NESTING: usize = 256;
@@ -35,6 +37,7 @@ pub(super) fn node_kind(abbreviation: &Abbreviation, is_in_aggregate: bool) -> O
 /// A node whose last child has not been met yet.
 struct Open {
     index: u32,
+    tag: DwTag,
     spelling_start: usize,
     references_start: usize,
     coordinates: Coordinates,
@@ -117,8 +120,15 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         };
         let (spelling_start, references_start) =
             (self.speller.bytes.len(), self.speller.references.len());
-        let noticed = self.speller.add_entry(self.unit, entries, abbreviation, coordinates)?;
-        let full_name = self.full_name(kind, abbreviation.tag, &noticed);
+        // gcc calls a type a class or a struct after whichever declaration a unit saw last.
+        let tag = if abbreviation.tag == DW_TAG_class_type {
+            DW_TAG_structure_type
+        } else {
+            abbreviation.tag
+        };
+        let reading = Reading { tag, coordinates, access: self.default_access(abbreviation) };
+        let noticed = self.speller.add_entry(self.unit, entries, abbreviation, reading)?;
+        let full_name = self.full_name(kind, tag, &noticed);
 
         let mut marks = Marks::empty();
         marks.set(Marks::PRIVATE, self.is_private || is_private(kind, abbreviation, &noticed));
@@ -143,6 +153,7 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         self.origins.extend(noticed.origin.map(|origin| (index, origin)));
         self.open.push(Open {
             index,
+            tag: abbreviation.tag,
             spelling_start,
             references_start,
             coordinates,
@@ -154,6 +165,13 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         Ok(())
     }
 
+    /// For a child of the innermost open node.
+    #[inline]
+    fn default_access(&self, child: &Abbreviation) -> Option<DwAccess> {
+        let parent = self.open.last().filter(|parent| is_aggregate(parent.tag))?;
+        default_access(child.tag, parent.tag, self.unit.encoding.version)
+    }
+
     fn full_name(&self, kind: NodeKind, tag: DwTag, noticed: &Noticed) -> Option<u64> {
         if !matches!(kind, NodeKind::Namespace | NodeKind::Aggregate) || noticed.origin.is_some() {
             return None;
@@ -161,20 +179,22 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         let scope = self.open.last().map_or(Some(0), |parent| parent.full_name)?;
         // gcc calls each closure type `<lambda(…)>`.
         let name = noticed.name.filter(|name| !name.starts_with(b"<"))?;
-        let tag = if tag == DW_TAG_class_type { DW_TAG_structure_type } else { tag };
         Some(XxHash3_64::oneshot_with_seed(mix(scope, tag.0.into()), name))
     }
 
-    /// Reads an entry that is inside the innermost open node.
+    /// Reads an entry that is inside the innermost open node: a child of it, or further down.
     #[inline]
     pub(super) fn add_inside(
         &mut self,
         entries: &mut Entries<'_, 'a>,
         position: Position,
         abbreviation: &Abbreviation,
+        is_child: bool,
     ) -> Result<()> {
         let &Open { index, coordinates, .. } = self.open.last().expect("a node is open");
-        let noticed = self.speller.add_entry(self.unit, entries, abbreviation, coordinates)?;
+        let access = self.default_access(abbreviation).filter(|_| is_child);
+        let reading = Reading { tag: abbreviation.tag, coordinates, access };
+        let noticed = self.speller.add_entry(self.unit, entries, abbreviation, reading)?;
         let node = &mut self.graph.nodes[index as usize];
         if noticed.is_tied_to_unit {
             node.marks |= Marks::PRIVATE;

@@ -174,7 +174,8 @@ impl<'u, 'a> Scanner<'u, 'a> {
             if !abbreviation.has(Traits::IS_PLACED)
                 || abbreviation.tag == DW_TAG_template_value_parameter
             {
-                self.nodes.add_inside(&mut self.entries, position, abbreviation)?;
+                let is_child = parent != Parent::InsideNode;
+                self.nodes.add_inside(&mut self.entries, position, abbreviation, is_child)?;
                 return Ok(Parent::InsideNode);
             }
             self.nodes.holds_code();

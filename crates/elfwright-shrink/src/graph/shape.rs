@@ -15,6 +15,15 @@ pub(super) enum Coordinates {
     DoNotCount,
 }
 
+/// How to take an entry.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub(super) tag: DwTag,
+    pub(super) coordinates: Coordinates,
+    /// What it has unless it says otherwise.
+    pub(super) access: Option<DwAccess>,
+}
+
 /// What was noticed in an entry on the way.
 #[derive(Default)]
 pub(super) struct Noticed<'a> {
@@ -81,10 +90,10 @@ impl Speller {
         unit: &Unit<'a>,
         entries: &mut Entries<'_, 'a>,
         abbreviation: &Abbreviation,
-        coordinates: Coordinates,
+        Reading { tag, coordinates, mut access }: Reading,
     ) -> Result<Noticed<'a>> {
         let mut noticed = Noticed::default();
-        self.put(DW_AT_null, Sort::Entry, abbreviation.tag.0.into());
+        self.put(DW_AT_null, Sort::Entry, tag.0.into());
         entries.for_each(
             abbreviation,
             #[inline(always)]
@@ -103,6 +112,9 @@ impl Speller {
                                 noticed.line_and_column[usize::from(name == DW_AT_decl_column)] =
                                     number;
                             }
+                        }
+                        DW_AT_accessibility if access.is_some() => {
+                            access = Some(DwAccess(number as u8))
                         }
                         _ => {
                             noticed.says_more_than_name |= name == DW_AT_byte_size;
@@ -133,6 +145,9 @@ impl Speller {
                 Ok(())
             },
         )?;
+        if let Some(access) = access {
+            self.put(DW_AT_accessibility, Sort::Number, access.0.into());
+        }
         Ok(noticed)
     }
 

@@ -24,5 +24,5 @@ pub(crate) use ranges::{AddressRange, RangeEntries, RangeEntryKind, ranges_of};
 pub(crate) use sections::Sections;
 pub(crate) use unit::{Position, Unit, UnitKind};
 pub(crate) use vocabulary::{
-    Language, is_aggregate, is_location, is_plain_number, is_type, places_code,
+    Language, default_access, is_aggregate, is_location, is_plain_number, is_type, places_code,
 };

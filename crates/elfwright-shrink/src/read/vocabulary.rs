@@ -59,6 +59,23 @@ pub(crate) fn is_type(tag: DwTag) -> bool {
         )
 }
 
+/// The access that an entry has if it names none, where that depends on what it is a member of.
+#[inline]
+pub(crate) fn default_access(member: DwTag, aggregate: DwTag, version: u16) -> Option<DwAccess> {
+    let has_access = is_aggregate(member)
+        || matches!(
+            member,
+            DW_TAG_member
+                | DW_TAG_inheritance
+                | DW_TAG_subprogram
+                | DW_TAG_variable
+                | DW_TAG_typedef
+                | DW_TAG_imported_declaration
+        );
+    let access = if aggregate == DW_TAG_class_type { DW_ACCESS_private } else { DW_ACCESS_public };
+    (has_access && version >= 3).then_some(access)
+}
+
 /// Whether the attribute holds an expression or a list of them.
 pub(crate) fn is_location(name: DwAt) -> bool {
     matches!(

@@ -273,7 +273,7 @@ impl<'e, 'a> Encoder<'e, 'a> {
     }
 
     #[inline(always)]
-    fn reference(&mut self, name: DwAt, target: Target) {
+    pub(super) fn reference(&mut self, name: DwAt, target: Target) {
         let (link, value) = match target {
             Target::Own(position) => (Link::OwnEntry, position),
             Target::SharedHere(number) => (Link::SharedEntryInUnit, number),

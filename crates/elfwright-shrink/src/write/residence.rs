@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::targets::{Destination, SharedEntries, Target};
-use crate::graph::{Marks, NodeKind};
+use crate::graph::{Marks, Node, NodeKind};
 use crate::obstacle::Result;
 use crate::plan::Plan;
 use crate::read::{Position, Unit, UnitKind};
@@ -67,6 +67,19 @@ impl<'p, 'a> Residents<'p, 'a> {
             }
         }
         Self { plan, unit, of_node, shared: SharedEntries::default() }
+    }
+
+    /// The functions whose declarations stay here though they are shared too. Their abstract
+    /// functions may be away, and a reminder inside a whole class would pass for another member.
+    pub(super) fn declarations_to_remind_of(&self) -> Vec<Position> {
+        let nodes = self.plan.graph.units[self.unit].nodes.iter().enumerate();
+        let needs_reminder = |&(index, node): &(usize, &Node)| {
+            self.of_node[index] == Residence::Here
+                && node.kind == NodeKind::Function
+                && node.marks.contains(Marks::DECLARATION | Marks::NAMES_CODE)
+                && self.plan.class_of(self.unit, index).is_some_and(|class| class.home().is_some())
+        };
+        nodes.filter(needs_reminder).map(|(_, node)| node.start).collect()
     }
 }
 

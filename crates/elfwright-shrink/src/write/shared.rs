@@ -1,9 +1,7 @@
 //! Writes a partial unit of shared classes, each from its first node.
 
 use foldhash::HashSet;
-use gimli::constants::{
-    DW_AT_comp_dir, DW_AT_language, DW_AT_producer, DW_AT_stmt_list, DW_TAG_partial_unit,
-};
+use gimli::constants::*;
 
 use super::buffer::Link;
 use super::encoder::{Batch, Encoder, Source, Surroundings};
@@ -13,7 +11,7 @@ use super::targets::{Destination, SharedEntries, Target, no_entry_at};
 use crate::graph::{Class, ClassId, NodeKind, SharedUnitId};
 use crate::obstacle::Result;
 use crate::plan::Plan;
-use crate::read::{Entry, Position, Unit, UnitKind};
+use crate::read::{Entry, Position, Unit, UnitKind, Value, default_access};
 
 pub(super) fn write<'a>(
     surroundings: Surroundings<'_, 'a>,
@@ -88,7 +86,7 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
             let (unit, node) = self.first_node(id);
             let result = match self.plan.graph.units[unit].nodes[node].kind {
                 NodeKind::Namespace => self.write_namespace(id, unit, node),
-                _ => self.write_class(id).map_err(|it| it.at(&self.plan.dwarf.units[unit])),
+                _ => self.write_class(id, None).map_err(|it| it.at(&self.plan.dwarf.units[unit])),
             };
             result?;
         }
@@ -112,8 +110,31 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
         self.encoder.entry(&self.plan.dwarf.units[unit], &self.entry, &mut self.destination)
     }
 
+    fn tag_of(&self, unit: usize, node: usize) -> Result<DwTag> {
+        let start = self.plan.graph.units[unit].nodes[node].start;
+        Ok(self.plan.dwarf.units[unit]
+            .entries_from(start)
+            .next()?
+            .expect("the scan has read it")
+            .tag)
+    }
+
+    /// A member that moves between a struct and a class can no longer leave its access unsaid.
+    fn keep_access(&mut self, unit: usize, from: DwTag, to: DwTag) {
+        let access_in = |aggregate| {
+            default_access(self.entry.tag, aggregate, self.plan.dwarf.units[unit].encoding.version)
+        };
+        if let Some(access) = access_in(from).filter(|&access| Some(access) != access_in(to))
+            && self.entry.get(DW_AT_accessibility).is_none()
+        {
+            self.entry.push(DW_AT_accessibility, Value::Constant(DW_FORM_data1, access.0.into()));
+        }
+    }
+
+    /// `aggregate` is the tag of what it is written into, if it is a member.
+    ///
     /// The members that the first node has keep their order. Those of other nodes follow.
-    fn write_class(&mut self, id: ClassId) -> Result<()> {
+    fn write_class(&mut self, id: ClassId, aggregate: Option<DwTag>) -> Result<()> {
         let plan = self.plan;
         let (unit, node) = self.first_node(id);
         let graph = &plan.graph.units[unit];
@@ -121,6 +142,7 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
         let members =
             if is_aggregate { plan.placement.children(Some(id)).collect() } else { Vec::new() };
         let mut written = HashSet::default();
+        let tag = self.tag_of(unit, node)?;
         let mut has_children = !members.is_empty();
 
         self.destination.entries.clear();
@@ -132,6 +154,11 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
                     if ordinal == 0 {
                         has_children |= self.entry.has_children;
                         self.entry.has_children = has_children;
+                        if let (Some(aggregate), Some(parent)) =
+                            (aggregate, graph.nodes[node].parent())
+                        {
+                            self.keep_access(unit, self.tag_of(unit, parent)?, aggregate);
+                        }
                     }
                     let offset = self.write_entry(unit)?;
                     self.offsets.push((self.class(id).first_entry + ordinal, offset));
@@ -142,14 +169,14 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
                     if class.is_some_and(|it| it.home().is_some() && !it.is_outvoted)
                         && written.insert(member)
                     {
-                        self.write_class(member)?;
+                        self.write_class(member, Some(tag))?;
                     }
                 }
                 Step::EndOfChildren => self.encoder.end_children(),
             }
         }
         for member in members.into_iter().filter(|member| !written.contains(member)) {
-            self.write_class(member)?;
+            self.write_class(member, Some(tag))?;
         }
         if has_children {
             self.encoder.end_children();

@@ -106,6 +106,9 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
             self.written_parents = 1;
             self.write_children()?;
             self.copy_base_types()?;
+            for declaration in self.residents.declarations_to_remind_of() {
+                self.write_reminder(Target::Own(declaration));
+            }
             self.import_shared_unit();
             self.encoder.end_children();
         }
@@ -143,7 +146,9 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
         let (node, residence) = (&graph.nodes[index], self.residents.of_node[index]);
         if let Residence::Away | Residence::Reminder = residence {
             if residence == Residence::Reminder {
-                self.write_reminder(index)?;
+                self.write_parents()?;
+                let class = self.plan.class_of(self.index, index).expect("it is shared");
+                self.write_reminder(Target::Shared(class.first_entry));
             }
             self.next_node = graph.node_after(index);
             self.entries = self.unit.entries_from(node.end);
@@ -160,14 +165,12 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
         self.write_entry(if is_namespace { Role::Scope } else { Role::Live })
     }
 
-    fn write_reminder(&mut self, node: usize) -> Result<()> {
-        self.write_parents()?;
-        let class = self.plan.class_of(self.index, node).expect("it is shared");
+    /// gdb takes a name through any of three attributes. With either of the other two, drgn would
+    /// take the entry for the function's definition.
+    fn write_reminder(&mut self, function: Target) {
         self.encoder.begin_entry(DW_TAG_subprogram, false);
-        self.encoder
-            .section_reference(DW_AT_abstract_origin, (Link::SharedEntry, class.first_entry));
+        self.encoder.reference(DW_AT_extension, function);
         self.encoder.end_entry();
-        Ok(())
     }
 
     #[inline]
@@ -312,13 +315,24 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
         Ok(())
     }
 
-    /// It comes last, so that what the unit had before is found first.
+    /// The import comes last, so that what the unit had before is found first.
+    ///
+    /// In all units but one it is inside a block that has no code. gdb and elfutils find it there.
+    /// drgn does not, and so indexes the shared unit once and not once for each import.
     fn import_shared_unit(&mut self) {
         let Some(import) = self.plan.units[self.index].import else { return };
         let index = self.plan.placement.shared_units.binary_search(&import).expect("it is there");
+        let is_in_block = self.plan.dialects.first_units[import.dialect] != self.index;
+        if is_in_block {
+            self.encoder.begin_entry(DW_TAG_lexical_block, true);
+            self.encoder.end_entry();
+        }
         self.encoder.begin_entry(DW_TAG_imported_unit, false);
         self.encoder.section_reference(DW_AT_import, (Link::SharedUnit, index as u32));
         self.encoder.end_entry();
+        if is_in_block {
+            self.encoder.end_children();
+        }
     }
 
     /// Fills in the links to this unit's entries, and returns the entries that are not there.
