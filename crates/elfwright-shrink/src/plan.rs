@@ -52,7 +52,7 @@ impl<'d, 'a> Plan<'d, 'a> {
                 || dialects.has_foreign_importer[index];
             let import = (dialects.of_unit[index].map(SharedUnitId::main))
                 .filter(|main| needs_import && placement.shared_units.contains(main));
-            UnitPlan { dead, pinned: findings[index].called.clone(), import, is_emptied: false }
+            UnitPlan { dead, pinned: findings[index].pinned.clone(), import, is_emptied: false }
         };
         let units = dead?.into_iter().enumerate().map(plan_unit).collect();
         let mut plan = Self { dwarf, code, graph, classes, placement, units, dialects };

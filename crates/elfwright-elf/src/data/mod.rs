@@ -1,3 +1,4 @@
+mod joined;
 mod patched;
 
 use std::borrow::Cow;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fmt, io};
 
+use joined::Joined;
 use patched::Patched;
 
 use crate::{Context, Error, ErrorKind, Result};
@@ -28,6 +30,7 @@ enum Store {
     File(Arc<NamedFile>),
     Repeated(u8),
     Patched(Arc<Patched>),
+    Joined(Arc<Joined>),
     Fetched(Arc<Fetch>),
 }
 
@@ -161,6 +164,10 @@ impl Data {
             }
             Store::Repeated(byte) => {
                 buffer.fill(*byte);
+                Ok(())
+            }
+            Store::Joined(joined) => {
+                joined.copy_to(self.start, buffer);
                 Ok(())
             }
             Store::Patched(patched) => patched.copy_to(self.start, buffer),

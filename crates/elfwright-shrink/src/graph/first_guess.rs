@@ -30,8 +30,14 @@ struct KnownKeys {
     count: AtomicU32,
 }
 
-/// A thread's memory of the keys that it met last. Most nodes repeat one of the unit before.
-struct RecentKeys(Vec<(u128, u32, ClassId)>);
+/// One thread's state. Nine nodes in ten have a key that it has seen, and need no lock.
+#[derive(Default)]
+struct Lane {
+    /// For each dialect.
+    seen: Vec<HashMap<[u32; 4], ClassId>>,
+    /// Those of one unit, each with the index of its node.
+    keys: Vec<(usize, u128)>,
+}
 
 /// Returns the founder of each class too.
 pub(super) fn first_guess(graph: &Graph, dialects: &Dialects) -> Result<(Classes, Vec<Founder>)> {
@@ -47,11 +53,15 @@ pub(super) fn first_guess(graph: &Graph, dialects: &Dialects) -> Result<(Classes
         let classes = rest.split_off_mut(..unit.nodes.len()).expect("there is room for each node");
         jobs.extend(dialect.map(|dialect| (unit, dialect, classes)));
     }
-    let jobs_per_cache = jobs.len().div_ceil(4 * rayon::current_num_threads()).max(1);
-    jobs.par_chunks_mut(jobs_per_cache).try_for_each(|jobs| {
-        let mut recent = RecentKeys::new(node_count);
-        jobs.iter_mut().try_for_each(|(unit, dialect, classes)| {
-            guess_unit(graph, unit, classes, |key, node| recent.class(&known, key, *dialect, node))
+    let lanes = rayon::current_num_threads().min(jobs.len());
+    let jobs = Mutex::new(jobs.into_iter());
+    (0..lanes).into_par_iter().with_max_len(1).try_for_each(|_| {
+        let mut lane = Lane::default();
+        let next_job = || jobs.lock().expect("nothing has panicked").next();
+        std::iter::from_fn(next_job).try_for_each(|(unit, dialect, classes)| {
+            lane.work_out_keys(graph, unit)?;
+            lane.look_up(&known, unit, dialect, classes);
+            Ok::<_, Obstacle>(())
         })
     })?;
 
@@ -64,29 +74,53 @@ pub(super) fn first_guess(graph: &Graph, dialects: &Dialects) -> Result<(Classes
     Ok((Classes { of_node, count: founders.len() }, founders))
 }
 
-fn guess_unit(
-    graph: &Graph,
-    unit: &UnitGraph,
-    classes: &mut [ClassId],
-    mut class_for: impl FnMut(u128, NodeId) -> ClassId,
-) -> Result<()> {
-    let mut pending = Vec::new();
-    for (index, node) in unit.nodes.iter().enumerate() {
-        if node.has(Marks::PRIVATE) {
-            continue;
+impl Lane {
+    fn work_out_keys(&mut self, graph: &Graph, unit: &UnitGraph) -> Result<()> {
+        self.keys.clear();
+        let mut pending = Vec::new();
+        for (index, node) in unit.nodes.iter().enumerate().filter(|(_, it)| !it.has(Marks::PRIVATE))
+        {
+            let mut surroundings = 0;
+            for target in unit.targets_of(node) {
+                let summary = match known_summary(graph, unit, target) {
+                    0 => work_out_summary(graph, unit, target, &mut pending)?,
+                    summary => summary,
+                };
+                surroundings = mix(surroundings, summary);
+            }
+            self.keys.push((index, unit.shapes[index] ^ u128::from(surroundings)));
         }
-        let mut surroundings = 0;
-        for target in unit.targets_of(node) {
-            let summary = match known_summary(graph, unit, target) {
-                0 => work_out_summary(graph, unit, target, &mut pending)?,
-                summary => summary,
-            };
-            surroundings = mix(surroundings, summary);
-        }
-        let key = unit.shapes[index] ^ u128::from(surroundings);
-        classes[index] = class_for(key, unit.base + index as u32);
+        Ok(())
     }
-    Ok(())
+
+    /// A loop of its own, so that the processor waits for several places in the table at once.
+    fn look_up(
+        &mut self,
+        known: &KnownKeys,
+        unit: &UnitGraph,
+        dialect: DialectId,
+        classes: &mut [ClassId],
+    ) {
+        if self.seen.len() <= dialect {
+            self.seen.resize_with(dialect + 1, HashMap::default);
+        }
+        let seen = &mut self.seen[dialect];
+        for &(index, key) in &self.keys {
+            classes[index] = seen.get(&words(key)).copied().unwrap_or(ClassId::PRIVATE);
+        }
+        for &(index, key) in self.keys.iter() {
+            if classes[index] == ClassId::PRIVATE {
+                classes[index] =
+                    known.class(Founder { node: unit.base + index as u32, dialect, key });
+                seen.insert(words(key), classes[index]);
+            }
+        }
+    }
+}
+
+/// A key without the alignment that would pad each entry of a table.
+fn words(key: u128) -> [u32; 4] {
+    [0, 32, 64, 96].map(|shift| (key >> shift) as u32)
 }
 
 /// The unit that has `node`, which is nearly always `near`, and its index there.
@@ -134,23 +168,11 @@ fn work_out_summary(
     Ok(known_summary(graph, near, node))
 }
 
-impl RecentKeys {
-    fn new(node_count: usize) -> Self {
-        const FITS_IN_CACHE: usize = 1 << 15;
-        let size = (node_count / 16).next_power_of_two().min(FITS_IN_CACHE);
-        Self(vec![(0, u32::MAX, ClassId::PRIVATE); size])
-    }
-
-    #[inline]
-    fn class(&mut self, known: &KnownKeys, key: u128, dialect: DialectId, node: NodeId) -> ClassId {
-        let mask = self.0.len() - 1;
-        let slot = &mut self.0[key as usize & mask];
-        if (slot.0, slot.1) != (key, dialect as u32) {
-            let shard = &known.shards[(key >> 32) as usize % SHARDS];
-            let mut shard = shard.lock().expect("nothing has panicked");
-            let found = || (ClassId(known.count.fetch_add(1, Ordering::Relaxed)), node);
-            *slot = (key, dialect as u32, shard.entry((key, dialect)).or_insert_with(found).0);
-        }
-        slot.2
+impl KnownKeys {
+    fn class(&self, founder: Founder) -> ClassId {
+        let shard = &self.shards[(founder.key >> 64) as usize % SHARDS];
+        let mut shard = shard.lock().expect("nothing has panicked");
+        let new = || (ClassId(self.count.fetch_add(1, Ordering::Relaxed)), founder.node);
+        shard.entry((founder.key, founder.dialect)).or_insert_with(new).0
     }
 }

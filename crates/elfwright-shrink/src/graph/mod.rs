@@ -58,6 +58,7 @@ bitflags::bitflags! {
     }
 }
 
+const STRETCH: u32 = 128;
 const NO_PARENT: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug)]
@@ -111,6 +112,8 @@ pub(crate) struct UnitGraph {
     pub(crate) base: NodeId,
     /// In the order of the input, so a parent comes before its children.
     pub(crate) nodes: Vec<Node>,
+    /// For every [`STRETCH`] bytes from the first node to the last, the last node that has started.
+    stretches: Vec<u32>,
     edges: Vec<NodeId>,
     /// For each node, a hash of all that it says but where its references lead.
     shapes: Vec<u128>,
@@ -119,6 +122,18 @@ pub(crate) struct UnitGraph {
 }
 
 impl UnitGraph {
+    fn index_stretches(&mut self) {
+        let Some((first, last)) = self.nodes.first().zip(self.nodes.last()) else { return };
+        let mut index = 0;
+        let last_started = |position| {
+            index +=
+                self.nodes[index + 1..].iter().take_while(|next| next.start <= position).count();
+            index as u32
+        };
+        self.stretches =
+            (first.start..=last.start).step_by(STRETCH as usize).map(last_started).collect();
+    }
+
     fn edges_of(&self, node: &Node) -> &[NodeId] {
         &self.edges[node.first_edge as usize..][..node.edge_count as usize]
     }
@@ -144,8 +159,13 @@ impl UnitGraph {
     }
 
     /// The index of the node that the entry at `position` is, or is inside of.
+    #[inline]
     pub(crate) fn node_holding(&self, position: Position) -> Option<usize> {
-        let mut index = self.nodes.partition_point(|node| node.start <= position).checked_sub(1)?;
+        let stretch = position.checked_sub(self.nodes.first()?.start)? / STRETCH;
+        let mut index = *self.stretches.get(stretch as usize).or(self.stretches.last())? as usize;
+        while self.nodes.get(index + 1).is_some_and(|next| next.start <= position) {
+            index += 1;
+        }
         while self.nodes[index].end <= position {
             index = self.nodes[index].parent()?;
         }

@@ -287,6 +287,7 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
                 self.graph.nodes[index].marks |= Marks::PRIVATE;
             }
         }
+        self.graph.index_stretches();
         self.graph.nodes.shrink_to_fit();
         self.graph.edges.shrink_to_fit();
         self.graph.shapes.shrink_to_fit();

@@ -18,8 +18,8 @@ use crate::read::{
 #[derive(Default)]
 pub(crate) struct Findings {
     pub(crate) functions: Vec<FunctionRange>,
-    /// Entries that a call site refers to, and that must stay in this unit for it.
-    pub(crate) called: Vec<Position>,
+    /// Entries that must stay in this unit, for the calls or `using` declarations that name them.
+    pub(crate) pinned: Vec<Position>,
     /// Entries of other units that this one refers to.
     pub(crate) foreign_targets: Vec<Position>,
     /// The first entries of the units that this one imports.
@@ -95,7 +95,8 @@ struct Scanner<'u, 'a> {
     findings: Findings,
     /// What code refers to, and what that says about it.
     uses: Vec<(Position, Marks)>,
-    call_targets: Vec<Position>,
+    /// Those of calls and `using` declarations, which may be dead functions.
+    named_targets: Vec<Position>,
 }
 
 impl<'u, 'a> Scanner<'u, 'a> {
@@ -117,7 +118,7 @@ impl<'u, 'a> Scanner<'u, 'a> {
             nodes: NodeBuilder::new(unit, !may_share),
             findings: Findings::default(),
             uses: Vec::new(),
-            call_targets: Vec::new(),
+            named_targets: Vec::new(),
         };
         scanner.walk()?;
         if !scanner.entries.is_at_end() {
@@ -182,7 +183,8 @@ impl<'u, 'a> Scanner<'u, 'a> {
         }
 
         let is_of_interest = match abbreviation.tag {
-            DW_TAG_subprogram | DW_TAG_inlined_subroutine | DW_TAG_imported_unit => true,
+            DW_TAG_subprogram | DW_TAG_inlined_subroutine => true,
+            DW_TAG_imported_unit | DW_TAG_imported_module | DW_TAG_imported_declaration => true,
             DW_TAG_variable => is_in_scope,
             DW_TAG_formal_parameter | DW_TAG_lexical_block => false,
             _ => abbreviation.has(Traits::HAS_ORIGIN),
@@ -225,9 +227,11 @@ impl<'u, 'a> Scanner<'u, 'a> {
                 self.uses.push((target, Marks::USED_BY_DEAD_CODE));
             } else {
                 match entry.tag {
-                    DW_TAG_call_site | DW_TAG_GNU_call_site => self.call_targets.push(target),
+                    DW_TAG_call_site | DW_TAG_GNU_call_site | DW_TAG_imported_declaration => {
+                        self.named_targets.push(target)
+                    }
                     DW_TAG_call_site_parameter | DW_TAG_GNU_call_site_parameter => {
-                        self.findings.called.push(target);
+                        self.findings.pinned.push(target);
                     }
                     DW_TAG_subprogram | DW_TAG_variable => {
                         self.uses.push((target, Marks::USED_BY_LIVE_CODE | Marks::NAMES_CODE));
@@ -258,15 +262,15 @@ impl<'u, 'a> Scanner<'u, 'a> {
         for (target, marks) in self.uses {
             self.nodes.mark(target, marks);
         }
-        for target in self.call_targets {
+        for target in self.named_targets {
             if !self.nodes.mark(target, Marks::USED_BY_LIVE_CODE) {
-                self.findings.called.push(target);
+                self.findings.pinned.push(target);
             }
         }
         let (graph, foreign) = self.nodes.finish();
         let mut findings = self.findings;
         findings.foreign_targets.extend(foreign.iter().map(|edge| edge.target));
-        for positions in [&mut findings.called, &mut findings.foreign_targets] {
+        for positions in [&mut findings.pinned, &mut findings.foreign_targets] {
             positions.sort_unstable();
             positions.dedup();
             positions.shrink_to_fit();

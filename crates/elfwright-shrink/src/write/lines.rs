@@ -1,9 +1,9 @@
 //! `.debug_line`: each table as it was, without the sequences of dead code.
 #![expect(non_upper_case_globals, reason = "DWARF's own names")]
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use elfwright_elf::Data;
 use foldhash::HashMap;
 use gimli::constants::*;
 
@@ -13,7 +13,8 @@ use crate::plan::Plan;
 use crate::read::{AddressRange, Cursor, Unit, UnitKind, ranges_of};
 
 pub(super) struct LineTables {
-    pub(super) bytes: Vec<u8>,
+    pieces: Vec<Vec<u8>>,
+    size: usize,
     /// By the address in memory where the table starts in the input.
     offsets: HashMap<usize, u32>,
 }
@@ -49,18 +50,32 @@ impl LineTables {
                 .map_err(|it| it.at("the line table").at(&plan.dwarf.units[table.first_user]))
         })?;
 
-        let mut lines = Self { bytes: Vec::with_capacity(own.len()), offsets: HashMap::default() };
+        let mut lines = Self { pieces: Vec::new(), size: 0, offsets: HashMap::default() };
         let mut copied = 0;
         for ((place, table), (old_size, bytes)) in tables.iter().zip(pruned) {
             // Tables that no unit uses are copied too.
             let between = own.get(copied.min(own.len())..own.len().min(*place));
-            lines.bytes.extend(between.ok_or_else(|| Obstacle::damaged("line tables overlap"))?);
+            lines.append(
+                between.ok_or_else(|| Obstacle::damaged("line tables overlap"))?.to_vec(),
+            )?;
             copied = place + old_size;
-            lines.offsets.insert(table.bytes.as_ptr().addr(), section_offset(lines.bytes.len())?);
-            lines.bytes.extend_from_slice(&bytes);
+            let offset = lines.append(bytes)?;
+            lines.offsets.insert(table.bytes.as_ptr().addr(), offset);
         }
-        lines.bytes.extend(own.get(copied..).unwrap_or_default());
+        lines.append(own.get(copied..).unwrap_or_default().to_vec())?;
         Ok(lines)
+    }
+
+    /// Returns the table's offset.
+    pub(super) fn append(&mut self, table: Vec<u8>) -> Result<u32> {
+        let offset = section_offset(self.size)?;
+        self.size += table.len();
+        self.pieces.push(table);
+        Ok(offset)
+    }
+
+    pub(super) fn into_data(self) -> Data {
+        Data::joined(self.pieces)
     }
 
     /// The new offset of the table that starts `rest`.
@@ -76,7 +91,7 @@ impl LineTables {
 
 impl<'a> Table<'a> {
     /// Returns its old size too.
-    fn prune(&self, plan: &Plan<'_, 'a>) -> Result<(usize, Cow<'a, [u8]>)> {
+    fn prune(&self, plan: &Plan<'_, 'a>) -> Result<(usize, Vec<u8>)> {
         let unit = &plan.dwarf.units[self.first_user];
         // Reading the files checks that the header can be copied.
         unit.files()?;
@@ -95,7 +110,7 @@ impl<'a> Table<'a> {
             })?,
             _ => None,
         };
-        Ok((whole.len(), pruned.map_or(Cow::Borrowed(whole), Cow::Owned)))
+        Ok((whole.len(), pruned.unwrap_or_else(|| whole.to_vec())))
     }
 }
 

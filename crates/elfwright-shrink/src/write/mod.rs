@@ -26,6 +26,7 @@ mod unit;
 
 use std::ops::Range;
 
+use elfwright_elf::Data;
 use encoder::{Batch, Surroundings};
 use lines::LineTables;
 use macros::Macros;
@@ -36,7 +37,7 @@ use crate::plan::Plan;
 use crate::read::Sections;
 
 /// New sections by name. An empty one is to be removed.
-pub(crate) type NewSections = Vec<(&'static str, Vec<u8>)>;
+pub(crate) type NewSections = Vec<(&'static str, Data)>;
 
 /// What one thread writes at a time, with one table of abbreviations.
 enum Job {
@@ -61,12 +62,15 @@ pub(crate) fn write(plan: &Plan, input: &Sections) -> Result<NewSections> {
     })?;
 
     let (mut sections, units) = join::join(plan, batches, lines, macros)?;
+    sections.push((
+        ".debug_aranges",
+        aranges::rewrite(plan, input.only(".debug_aranges")?, &units)?.into(),
+    ));
     sections
-        .push((".debug_aranges", aranges::rewrite(plan, input.only(".debug_aranges")?, &units)?));
-    sections.push((".gdb_index", gdb_index::rewrite(plan, input.only(".gdb_index")?, &units)?));
+        .push((".gdb_index", gdb_index::rewrite(plan, input.only(".gdb_index")?, &units)?.into()));
     // DWARF 4 has the table only for split units, and those now hold their addresses themselves.
     if plan.dwarf.units.iter().all(|unit| unit.encoding.version < 5) {
-        sections.push((".debug_addr", Vec::new()));
+        sections.push((".debug_addr", Vec::new().into()));
     }
     Ok(sections)
 }

@@ -92,6 +92,7 @@ fn by_itself(plan: &Plan, unit: usize, index: usize) -> Residence {
     match node.kind {
         // An inline or anonymous namespace tells the unit to look into it.
         NodeKind::Namespace if node.has(Marks::PRIVATE | Marks::EXPORTS_NAMES) => Residence::Here,
+        NodeKind::Namespace if node.has(Marks::USED_BY_LIVE_CODE) => Residence::Here,
         NodeKind::Namespace => Residence::Shell,
         _ if node.is_dead() => Residence::Away,
         _ if !has_moved => Residence::Here,
