@@ -16,6 +16,8 @@ pub(crate) struct Plan<'d, 'a> {
     /// For each unit of the input.
     pub(crate) units: Vec<UnitPlan>,
     pub(crate) dialects: Dialects,
+    /// Whether any entry of the input refers to another unit.
+    pub(crate) has_foreign_references: bool,
 }
 
 pub(crate) struct UnitPlan {
@@ -37,7 +39,7 @@ impl<'d, 'a> Plan<'d, 'a> {
     ) -> Result<Self> {
         let (mut graph, findings) = scan(dwarf, code)?;
         let dialects = Dialects::new(dwarf, &findings)?;
-        let classes = Classes::find(&mut graph, &dialects, definitions)?;
+        let classes = Classes::find(dwarf, &mut graph, &dialects, definitions)?;
         let functions: Vec<_> = findings.iter().map(|found| &found.functions[..]).collect();
         let (placement, dead) = rayon::join(
             || Placement::decide(dwarf, &graph, &classes, &dialects, &findings),
@@ -55,7 +57,19 @@ impl<'d, 'a> Plan<'d, 'a> {
             UnitPlan { dead, pinned: findings[index].pinned.clone(), import, is_emptied: false }
         };
         let units = dead?.into_iter().enumerate().map(plan_unit).collect();
-        let mut plan = Self { dwarf, code, graph, classes, placement, units, dialects };
+        let has_foreign_references = findings
+            .iter()
+            .any(|found| !(found.foreign_targets.is_empty() && found.imports.is_empty()));
+        let mut plan = Self {
+            dwarf,
+            code,
+            graph,
+            classes,
+            placement,
+            units,
+            dialects,
+            has_foreign_references,
+        };
         plan.pin_foreign_targets(&findings)?;
         plan.find_emptied_units(&findings);
         Ok(plan)

@@ -2,9 +2,11 @@
 
 use super::first_guess::first_guess;
 use super::joins::Joins;
+use super::members::{self, Member};
 use super::refine::refine;
 use super::{Dialects, Graph, NodeId};
 use crate::obstacle::Result;
+use crate::read::Dwarf;
 
 /// Nodes of one class agree all the way down, and any one can stand for the others.
 ///
@@ -23,7 +25,8 @@ impl ClassId {
 
 pub(crate) struct Classes {
     pub(super) of_node: Vec<ClassId>,
-    pub(super) count: usize,
+    /// One for each class.
+    pub(super) members: Vec<Option<Member>>,
 }
 
 /// Whether every definition in the build is in the graph. If some are in dwz's file, a name may
@@ -35,13 +38,19 @@ pub(crate) enum Definitions {
 }
 
 impl Classes {
-    pub(crate) fn find(graph: &mut Graph, dialects: &Dialects, known: Definitions) -> Result<Self> {
+    pub(crate) fn find(
+        dwarf: &Dwarf,
+        graph: &mut Graph,
+        dialects: &Dialects,
+        known: Definitions,
+    ) -> Result<Self> {
         let (mut classes, founders) = first_guess(graph, dialects)?;
         graph.units.iter_mut().for_each(|unit| unit.shapes = Vec::new());
         let joins = match known {
             Definitions::AllKnown => Joins::make(graph, &mut classes, &founders),
             Definitions::SomeElsewhere => Joins::default(),
         };
+        classes.members = members::describe(dwarf, graph, &founders)?;
         refine(graph, &mut classes, &founders, joins);
         Ok(classes)
     }

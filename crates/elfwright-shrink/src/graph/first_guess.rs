@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::{ClassId, Classes, DialectId, Dialects, Graph, Marks, NodeId, UnitGraph, mix};
+use super::{ClassId, Classes, DialectId, Dialects, Graph, Hash96, Marks, NodeId, UnitGraph, mix};
 use crate::obstacle::{Obstacle, Result};
 
 /// The node that a class was made for.
@@ -19,14 +19,14 @@ pub(super) struct Founder {
     pub(super) node: NodeId,
     pub(super) dialect: DialectId,
     /// Nodes of different dialects that have one key look the same.
-    pub(super) key: u128,
+    pub(super) key: Hash96,
 }
 
 /// Enough that threads seldom want the same one.
 const SHARDS: usize = 256;
 
 struct KnownKeys {
-    shards: Vec<Mutex<HashMap<(u128, DialectId), (ClassId, NodeId)>>>,
+    shards: Vec<Mutex<HashMap<(Hash96, DialectId), (ClassId, NodeId)>>>,
     count: AtomicU32,
 }
 
@@ -34,9 +34,9 @@ struct KnownKeys {
 #[derive(Default)]
 struct Lane {
     /// For each dialect.
-    seen: Vec<HashMap<[u32; 4], ClassId>>,
+    seen: Vec<HashMap<Hash96, ClassId>>,
     /// Those of one unit, each with the index of its node.
-    keys: Vec<(usize, u128)>,
+    keys: Vec<(usize, Hash96)>,
 }
 
 /// Returns the founder of each class too.
@@ -71,24 +71,23 @@ pub(super) fn first_guess(graph: &Graph, dialects: &Dialects) -> Result<(Classes
             founders[class.index()] = Founder { node, dialect, key };
         }
     }
-    Ok((Classes { of_node, count: founders.len() }, founders))
+    Ok((Classes { of_node, members: Vec::new() }, founders))
 }
 
 impl Lane {
     fn work_out_keys(&mut self, graph: &Graph, unit: &UnitGraph) -> Result<()> {
         self.keys.clear();
         let mut pending = Vec::new();
-        for (index, node) in unit.nodes.iter().enumerate().filter(|(_, it)| !it.has(Marks::PRIVATE))
-        {
+        for (index, _) in unit.nodes.iter().enumerate().filter(|(_, it)| !it.has(Marks::PRIVATE)) {
             let mut surroundings = 0;
-            for target in unit.targets_of(node) {
+            for target in unit.targets_of(unit.base + index as u32) {
                 let summary = match known_summary(graph, unit, target) {
                     0 => work_out_summary(graph, unit, target, &mut pending)?,
                     summary => summary,
                 };
                 surroundings = mix(surroundings, summary);
             }
-            self.keys.push((index, unit.shapes[index] ^ u128::from(surroundings)));
+            self.keys.push((index, unit.shapes[index].and(surroundings)));
         }
         Ok(())
     }
@@ -106,21 +105,16 @@ impl Lane {
         }
         let seen = &mut self.seen[dialect];
         for &(index, key) in &self.keys {
-            classes[index] = seen.get(&words(key)).copied().unwrap_or(ClassId::PRIVATE);
+            classes[index] = seen.get(&key).copied().unwrap_or(ClassId::PRIVATE);
         }
         for &(index, key) in self.keys.iter() {
             if classes[index] == ClassId::PRIVATE {
                 classes[index] =
                     known.class(Founder { node: unit.base + index as u32, dialect, key });
-                seen.insert(words(key), classes[index]);
+                seen.insert(key, classes[index]);
             }
         }
     }
-}
-
-/// A key without the alignment that would pad each entry of a table.
-fn words(key: u128) -> [u32; 4] {
-    [0, 32, 64, 96].map(|shift| (key >> shift) as u32)
 }
 
 /// The unit that has `node`, which is nearly always `near`, and its index there.
@@ -149,7 +143,7 @@ fn work_out_summary(
     while let (depth, Some((id, edges_done, hash))) = (pending.len(), pending.last_mut()) {
         let (unit, index) = locate(graph, near, *id);
         let node = &unit.nodes[index];
-        if let Some(&target) = unit.edges_of(node).get(*edges_done as usize) {
+        if let Some(&target) = unit.edges_of(index).get(*edges_done as usize) {
             // A private node's edge may stand for nothing, and lead back to the node.
             match if target == *id { 1 } else { known_summary(graph, near, target) } {
                 0 if depth > node_count => {
@@ -160,7 +154,7 @@ fn work_out_summary(
             }
         } else {
             let scope = unit.parent_of(node).map_or(0, |scope| known_summary(graph, unit, scope));
-            let summary = mix(mix(*hash, scope), unit.shapes[index] as u64);
+            let summary = mix(mix(*hash, scope), unit.shapes[index].low);
             unit.summaries[index].store(summary.max(1), Ordering::Relaxed);
             pending.pop();
         }
@@ -170,7 +164,7 @@ fn work_out_summary(
 
 impl KnownKeys {
     fn class(&self, founder: Founder) -> ClassId {
-        let shard = &self.shards[(founder.key >> 64) as usize % SHARDS];
+        let shard = &self.shards[founder.key.high as usize % SHARDS];
         let mut shard = shard.lock().expect("nothing has panicked");
         let new = || (ClassId(self.count.fetch_add(1, Ordering::Relaxed)), founder.node);
         shard.entry((founder.key, founder.dialect)).or_insert_with(new).0

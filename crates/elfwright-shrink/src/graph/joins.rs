@@ -96,7 +96,7 @@ impl Joins {
 }
 
 /// Each node that `pick` chooses, with its parent.
-fn nodes_where(
+pub(super) fn nodes_where(
     graph: &Graph,
     pick: impl Fn(&Node) -> bool + Sync,
 ) -> Vec<(NodeId, Option<NodeId>)> {

@@ -9,6 +9,7 @@ mod classes;
 mod dialect;
 mod first_guess;
 mod joins;
+mod members;
 mod names;
 mod nodes;
 mod placement;
@@ -38,6 +39,8 @@ pub(crate) enum NodeKind {
     Derived,
     Function,
     Variable,
+    /// Of a class whose name spells it out. gcc leaves these out in some units.
+    TemplateArgument,
 }
 
 bitflags::bitflags! {
@@ -58,6 +61,27 @@ bitflags::bitflags! {
     }
 }
 
+/// A hash that is trusted to tell things apart. For any two of a billion to collide, the odds are
+/// one in 10^11. It has the alignment of a `u32`, since there is one for every node.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[repr(C, packed(4))]
+struct Hash96 {
+    low: u64,
+    high: u32,
+}
+
+impl Hash96 {
+    fn of(bytes: &[u8]) -> Self {
+        let hash = twox_hash::XxHash3_128::oneshot(bytes);
+        Self { low: hash as u64, high: (hash >> 64) as u32 }
+    }
+
+    /// Adds what another hash says.
+    fn and(self, other: u64) -> Self {
+        Self { low: self.low ^ other, ..self }
+    }
+}
+
 const STRETCH: u32 = 128;
 const NO_PARENT: u32 = u32::MAX;
 
@@ -68,8 +92,8 @@ pub(crate) struct Node {
     pub(crate) end: Position,
     /// An index among the nodes of its unit.
     parent: u32,
+    /// Its edges end where those of the next node start.
     first_edge: u32,
-    edge_count: u32,
     /// Itself and those inside it.
     pub(crate) entry_count: u32,
     pub(crate) kind: NodeKind,
@@ -116,7 +140,7 @@ pub(crate) struct UnitGraph {
     stretches: Vec<u32>,
     edges: Vec<NodeId>,
     /// For each node, a hash of all that it says but where its references lead.
-    shapes: Vec<u128>,
+    shapes: Vec<Hash96>,
     /// For each node, what a first guess takes a reference to it for. Zero until it is worked out.
     summaries: Vec<AtomicU64>,
 }
@@ -134,8 +158,11 @@ impl UnitGraph {
             (first.start..=last.start).step_by(STRETCH as usize).map(last_started).collect();
     }
 
-    fn edges_of(&self, node: &Node) -> &[NodeId] {
-        &self.edges[node.first_edge as usize..][..node.edge_count as usize]
+    #[inline]
+    fn edges_of(&self, index: usize) -> &[NodeId] {
+        let end =
+            self.nodes.get(index + 1).map_or(self.edges.len(), |next| next.first_edge as usize);
+        &self.edges[self.nodes[index].first_edge as usize..end]
     }
 
     pub(crate) fn parent_of(&self, node: &Node) -> Option<NodeId> {
@@ -143,8 +170,10 @@ impl UnitGraph {
     }
 
     /// All that a node's meaning depends on: its scope, and what it refers to.
-    fn targets_of(&self, node: &Node) -> impl Iterator<Item = NodeId> {
-        self.parent_of(node).into_iter().chain(self.edges_of(node).iter().copied())
+    #[inline]
+    fn targets_of(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        let index = (id - self.base) as usize;
+        self.parent_of(&self.nodes[index]).into_iter().chain(self.edges_of(index).iter().copied())
     }
 
     fn ids(&self) -> std::ops::Range<NodeId> {

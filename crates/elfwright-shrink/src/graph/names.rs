@@ -88,16 +88,25 @@ impl Claims {
         class: &Class,
     ) -> Result<()> {
         let first = class.first.expect("it has a node");
+        let scope = class.parent.map_or(!(class.dialect as u64), |parent| parent.0.into());
+        let instances = Reverse(class.instances);
+        if let Some(name) = class.member_name {
+            self.claims.push(Claim {
+                name_in_scope: mix(scope, name),
+                instances,
+                first,
+                class: index,
+            });
+            return Ok(());
+        }
         let (_, node) = graph.node(first);
         let mut entries = unit.entries_from(node.start);
         let abbreviation = entries.next()?.expect("the scan has read it");
         entries.read(node.start, abbreviation, entry)?;
 
-        let scope = class.parent.map_or(!(class.dialect as u64), |parent| parent.0.into());
         let mut claim = |space: NameSpace, name: Option<&[u8]>, is_external: bool| {
             let Some(name) = name.map(XxHash3_64::oneshot) else { return };
             let name_in_scope = mix(mix(scope, space as u64), name);
-            let instances = Reverse(class.instances);
             self.claims.push(Claim { name_in_scope, instances, first, class: index });
             match (space, class.parent, is_external) {
                 (NameSpace::Identifiers, None, true) => self.external.push(name),
@@ -107,8 +116,12 @@ impl Claims {
         };
         let (name, is_external) = (entry.text(DW_AT_name)?, entry.is(DW_AT_external));
         match node.kind {
+            NodeKind::Function if class.is_member => {
+                claim(NameSpace::LinkageNames, entry.linkage_name()?, false);
+            }
+            _ if class.is_member => {}
             NodeKind::Variable => claim(NameSpace::Identifiers, name, is_external),
-            NodeKind::Derived if entry.tag != DW_TAG_imported_declaration => {
+            NodeKind::Derived => {
                 claim(NameSpace::Identifiers, name, false);
             }
             NodeKind::Aggregate if !node.has(Marks::DECLARATION) => {
@@ -122,9 +135,6 @@ impl Claims {
                     entries.read(node.start, child, entry)?;
                     claim(NameSpace::Identifiers, entry.text(DW_AT_name)?, false);
                 }
-            }
-            NodeKind::Function if class.is_member => {
-                claim(NameSpace::LinkageNames, entry.linkage_name()?, false);
             }
             NodeKind::Function if is_external && class.parent.is_none() => {
                 self.external.extend(name.map(XxHash3_64::oneshot));

@@ -1,13 +1,14 @@
 //! Builds the nodes of one unit, as the scan meets their entries.
 #![expect(non_upper_case_globals, reason = "DWARF's own names")]
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
 use gimli::constants::*;
-use twox_hash::{XxHash3_64, XxHash3_128};
+use twox_hash::XxHash3_64;
 
 use super::shape::{Coordinates, Noticed, Reading, Speller};
-use super::{Marks, NO_PARENT, Node, NodeKind, UnitGraph, mix};
+use super::{Hash96, Marks, NO_PARENT, Node, NodeKind, UnitGraph, mix};
 use crate::obstacle::{Obstacle, Result};
 use crate::read::{
     Abbreviation, Entries, Position, Traits, Unit, default_access, is_aggregate, is_type,
@@ -16,11 +17,19 @@ use crate::read::{
 /// Namespaces and classes are written by recursion.
 const MAX_NESTING: usize = 256;
 
-/// The kind of node that an entry in a unit, a namespace or an aggregate is, if any.
+/// `parent` is the innermost open node, if the entry is not at the top of its unit.
 #[inline]
-pub(super) fn node_kind(abbreviation: &Abbreviation, is_in_aggregate: bool) -> Option<NodeKind> {
+fn node_kind(abbreviation: &Abbreviation, parent: Option<&Open>) -> Option<NodeKind> {
+    let is_in_aggregate = parent.is_some_and(|parent| parent.tag != DW_TAG_namespace);
     match abbreviation.tag {
         _ if abbreviation.has(Traits::IS_PLACED) => None,
+        DW_TAG_template_type_parameter
+        | DW_TAG_template_value_parameter
+        | DW_TAG_GNU_template_template_param
+        | DW_TAG_GNU_template_parameter_pack => {
+            let is_optional = |parent: &Open| parent.names_its_arguments && !parent.is_declaration;
+            parent.is_some_and(is_optional).then_some(NodeKind::TemplateArgument)
+        }
         DW_TAG_member if is_in_aggregate && abbreviation.has(Traits::HAS_DECLARATION) => {
             Some(NodeKind::Variable)
         }
@@ -44,6 +53,8 @@ struct Open {
     /// A hash of its name and those of its scopes, if each of them has one.
     full_name: Option<u64>,
     names_its_arguments: bool,
+    is_declaration: bool,
+    template_arguments: u64,
     line_and_column: [u64; 2],
 }
 
@@ -66,10 +77,12 @@ pub(super) struct NodeBuilder<'u, 'a> {
     unit: &'u Unit<'a>,
     /// Whether nothing of this unit may be shared.
     is_private: bool,
-    /// Its edges are positions until the unit ends.
     graph: UnitGraph,
     speller: Speller,
     open: Vec<Open>,
+    /// Those of the closed nodes, and for each node which they are. They become its edges.
+    references: Vec<Position>,
+    references_of: Vec<Range<u32>>,
     listed: Vec<Listed>,
     /// A bit for each byte of the unit, set where one of `listed` starts.
     starts: Vec<u64>,
@@ -87,6 +100,8 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
             graph: UnitGraph::default(),
             speller: Speller::default(),
             open: Vec::new(),
+            references: Vec::new(),
+            references_of: Vec::new(),
             listed: Vec::with_capacity(unit.bytes.len() / 8),
             starts: vec![0; unit.bytes.len().div_ceil(64)],
             ranks: Vec::new(),
@@ -99,6 +114,12 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         let offset = (position - self.unit.start) as usize;
         self.starts[offset / 64] |= 1 << (offset % 64);
         self.listed.push(listed);
+    }
+
+    /// The kind of node that an entry in the unit, a namespace or an aggregate is, if any.
+    #[inline]
+    pub(super) fn kind_of(&self, abbreviation: &Abbreviation) -> Option<NodeKind> {
+        node_kind(abbreviation, self.open.last())
     }
 
     /// Reads a node's own entry.
@@ -130,6 +151,13 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         let noticed = self.speller.add_entry(self.unit, entries, abbreviation, reading)?;
         let full_name = self.full_name(kind, tag, &noticed);
 
+        if let Some(parent) = self.open.last_mut().filter(|_| kind == NodeKind::TemplateArgument) {
+            // Nothing else keeps the two of `pair<int, int>` apart if they have no names.
+            parent.template_arguments += 1;
+            self.speller
+                .add_coordinates([0, noticed.name.map_or(parent.template_arguments, |_| 0)]);
+        }
+
         let mut marks = Marks::empty();
         marks.set(Marks::PRIVATE, self.is_private || is_private(kind, abbreviation, &noticed));
         marks.set(Marks::DECLARATION, noticed.is_declaration);
@@ -142,12 +170,12 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
             end: position,
             parent: self.open.last().map_or(NO_PARENT, |parent| parent.index),
             first_edge: 0,
-            edge_count: 0,
             entry_count: 1,
             kind,
             marks,
         });
-        self.graph.shapes.push(0);
+        self.graph.shapes.push(Hash96::default());
+        self.references_of.push(0..0);
         self.graph.summaries.push(AtomicU64::new(0));
         self.list(position, Listed { node: index, ordinal: 0 });
         self.origins.extend(noticed.origin.map(|origin| (index, origin)));
@@ -158,8 +186,10 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
             references_start,
             coordinates,
             full_name,
-            names_its_arguments: noticed.is_declaration
+            names_its_arguments: full_name.is_some()
                 && noticed.name.is_some_and(|name| name.ends_with(b">")),
+            is_declaration: noticed.is_declaration,
+            template_arguments: 0,
             line_and_column: noticed.line_and_column,
         });
         Ok(())
@@ -234,17 +264,17 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
             node.marks -= Marks::NAMED;
         }
         let Speller { bytes, references, .. } = &mut self.speller;
-        let shape = XxHash3_128::oneshot(&bytes[open.spelling_start..]);
+        let shape = Hash96::of(&bytes[open.spelling_start..]);
         bytes.truncate(open.spelling_start);
         node.end = end;
-        node.first_edge = self.graph.edges.len() as u32;
-        node.edge_count = (references.len() - open.references_start) as u32;
-        self.graph.edges.extend_from_slice(&references[open.references_start..]);
+        let start = self.references.len();
+        self.references.extend_from_slice(&references[open.references_start..]);
+        self.references_of[open.index as usize] = start as u32..self.references.len() as u32;
         references.truncate(open.references_start);
 
         self.graph.shapes[open.index as usize] = shape;
         if node.kind != NodeKind::Derived {
-            let summary = open.full_name.unwrap_or(shape as u64);
+            let summary = open.full_name.unwrap_or(shape.low);
             *self.graph.summaries[open.index as usize].get_mut() = summary.max(1);
         }
     }
@@ -277,27 +307,31 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
     pub(super) fn finish(mut self) -> (UnitGraph, Vec<ForeignEdge>) {
         self.mark_names_of_code();
         let mut foreign = Vec::new();
+        self.graph.edges.reserve_exact(self.references.len());
         for index in 0..self.graph.nodes.len() {
-            let Node { first_edge, edge_count, .. } = self.graph.nodes[index];
-            for edge in first_edge..first_edge + edge_count {
-                self.resolve_edge(index, edge, &mut foreign);
+            self.graph.nodes[index].first_edge = self.graph.edges.len() as u32;
+            for reference in self.references_of[index].clone() {
+                self.add_edge(index, self.references[reference as usize], &mut foreign);
             }
-            let parent = self.graph.nodes[index].parent();
-            if parent.is_some_and(|parent| self.graph.nodes[parent].has(Marks::PRIVATE)) {
-                self.graph.nodes[index].marks |= Marks::PRIVATE;
+            let nodes = &mut self.graph.nodes;
+            if let Some(parent) = nodes[index].parent()
+                && nodes[parent].has(Marks::PRIVATE)
+            {
+                nodes[index].marks |= Marks::PRIVATE;
             }
         }
         self.graph.index_stretches();
         self.graph.nodes.shrink_to_fit();
-        self.graph.edges.shrink_to_fit();
         self.graph.shapes.shrink_to_fit();
         self.graph.summaries.shrink_to_fit();
         (self.graph, foreign)
     }
 
     #[inline]
-    fn resolve_edge(&mut self, index: usize, edge: u32, foreign: &mut Vec<ForeignEdge>) {
-        let target = std::mem::replace(&mut self.graph.edges[edge as usize], index as u32);
+    fn add_edge(&mut self, index: usize, target: Position, foreign: &mut Vec<ForeignEdge>) {
+        let edge = self.graph.edges.len() as u32;
+        // Until more is known, it leads back to the node.
+        self.graph.edges.push(index as u32);
         match self.listed_at(target) {
             Some(Listed { node, ordinal: 0 }) => self.graph.edges[edge as usize] = node,
             // A declaration that joins a definition has other entries inside it afterwards.
@@ -307,7 +341,8 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
             Some(Listed { node, ordinal }) => {
                 self.graph.edges[edge as usize] = node;
                 let nth = edge - self.graph.nodes[index].first_edge;
-                self.graph.shapes[index] ^= u128::from(mix(mix(0, nth.into()), ordinal.into()));
+                self.graph.shapes[index] =
+                    self.graph.shapes[index].and(mix(mix(0, nth.into()), ordinal.into()));
             }
             None if self.unit.contains(target) => self.graph.nodes[index].marks |= Marks::PRIVATE,
             None => foreign.push(ForeignEdge { node: index as u32, edge, target }),
@@ -317,6 +352,13 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
     /// Hands [`Marks::NAMES_CODE`] from each abstract function on to the end of its chain of
     /// origins, which is the entry that stands in the function's scope.
     fn mark_names_of_code(&mut self) {
+        for &(index, origin) in &self.origins {
+            if !self.graph.nodes[index as usize].is_dead()
+                && let Some(origin) = self.listed_at(origin)
+            {
+                self.graph.nodes[origin.node as usize].marks |= Marks::USED_BY_LIVE_CODE;
+            }
+        }
         for node in &mut self.graph.nodes {
             if node.is_abstract_function() && !node.is_dead() {
                 node.marks |= Marks::NAMES_CODE;
@@ -348,6 +390,6 @@ fn is_private(kind: NodeKind, abbreviation: &Abbreviation, noticed: &Noticed) ->
             NodeKind::Aggregate => noticed.origin.is_some(),
             // It only says that this unit has the function, as the reminders that we write do.
             NodeKind::Function => is_bare && abbreviation.attribute_count() == 1,
-            NodeKind::Derived | NodeKind::Variable => false,
+            _ => false,
         }
 }

@@ -34,6 +34,8 @@ pub(crate) struct Class {
     pub(super) is_member: bool,
     pub(crate) is_namespace: bool,
     is_declaration: bool,
+    /// A hash of its name, if it is a member other than a function.
+    pub(super) member_name: Option<u64>,
     pub(crate) is_outvoted: bool,
     is_shared: bool,
     is_in_annex: bool,
@@ -120,8 +122,9 @@ impl Placement {
             if std::mem::replace(&mut class.is_shared, true) {
                 continue;
             }
-            let (unit, node) = graph.node(class.first.expect("a class that is reached has a node"));
-            pending.extend(unit.targets_of(node).map(|target| classes.of(target)));
+            let first = class.first.expect("a class that is reached has a node");
+            let (unit, node) = graph.node(first);
+            pending.extend(unit.targets_of(first).map(|target| classes.of(target)));
             if node.kind == NodeKind::Aggregate {
                 let is_wanted = |member: &ClassId| {
                     let member = &self.classes[member.index()];
@@ -153,7 +156,7 @@ impl Placement {
 }
 
 fn describe(dwarf: &Dwarf, graph: &Graph, classes: &Classes, dialects: &Dialects) -> Vec<Class> {
-    let mut table = vec![Class::default(); classes.count];
+    let mut table = vec![Class::default(); classes.members.len()];
     for (index, unit) in graph.units.iter().enumerate() {
         let Some(dialect) = dialects.of_unit[index] else { continue };
         // What is in a partial unit stands for the copies that dwz has merged.
@@ -172,6 +175,8 @@ fn describe(dwarf: &Dwarf, graph: &Graph, classes: &Classes, dialects: &Dialects
                 class.is_member = parent_kind == Some(NodeKind::Aggregate);
                 class.is_namespace = node.kind == NodeKind::Namespace;
                 class.is_declaration = is_declaration;
+                class.member_name =
+                    classes.members[classes.of(id).index()].map(|member| member.name);
             }
         }
     }

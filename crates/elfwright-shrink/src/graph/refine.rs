@@ -8,9 +8,10 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::first_guess::Founder;
-use super::joins::{FullName, Joins, full_name};
+use super::joins::{FullName, Joins, full_name, nodes_where};
+use super::members;
 use super::users::Users;
-use super::{ClassId, Classes, Graph, Node, NodeId, UnitGraph, mix};
+use super::{ClassId, Classes, Graph, Marks, Node, NodeId, NodeKind, UnitGraph, mix};
 
 /// A hash of a signature. Only those of one class are ever compared, and they are few.
 type Signature = u64;
@@ -25,6 +26,7 @@ struct Suspect {
     class: ClassId,
     signature: Signature,
     defines_name: bool,
+    is_template_argument: bool,
 }
 
 struct Refiner<'g> {
@@ -39,39 +41,54 @@ struct Refiner<'g> {
     moved: Vec<NodeId>,
     /// Declarations that have gone back to their own class in this round.
     returned: Vec<NodeId>,
+    /// Aggregates that are yet to be made private.
+    with_private_argument: Vec<NodeId>,
 }
 
 pub(super) fn refine(graph: &Graph, classes: &mut Classes, founders: &[Founder], joins: Joins) {
     let mut is_joined = vec![false; classes.of_node.len()];
     joins.all().for_each(|joined| is_joined[joined.node as usize] = true);
-    let mut sizes = vec![0; classes.count];
+    let mut sizes = vec![0; classes.members.len()];
     for (class, _) in classes.of_node.iter().zip(&is_joined).filter(|(_, is_joined)| !**is_joined) {
         if let Some(size) = sizes.get_mut(class.index()) {
             *size += 1;
         }
     }
+    let is_private_argument =
+        |node: &Node| node.kind == NodeKind::TemplateArgument && node.has(Marks::PRIVATE);
+    let with_private_argument = nodes_where(graph, is_private_argument)
+        .into_iter()
+        .filter_map(|(_, parent)| parent)
+        .collect();
     let (moved, returned) = Default::default();
-    let mut refiner = Refiner { graph, classes, joins, is_joined, sizes, moved, returned };
+    let mut refiner =
+        Refiner { graph, classes, joins, is_joined, sizes, moved, returned, with_private_argument };
 
     let users = Users::new(graph);
+
     let mut suspects = refiner.unlike_their_founders(founders);
     loop {
         refiner.split(&suspects);
+        for aggregate in std::mem::take(&mut refiner.with_private_argument) {
+            refiner.make_private(aggregate);
+        }
         if refiner.moved.is_empty() {
             let names = refiner.joins.names_with_other_scope(refiner.classes);
-            if names.is_empty() {
-                break;
-            }
             names.into_iter().for_each(|name| refiner.undo_joins(name));
+        }
+        if refiner.moved.is_empty() {
+            refiner.split_off_dissenters();
+        }
+        if refiner.moved.is_empty() {
+            break;
         }
         suspects = refiner.next_suspects(&users);
     }
-    refiner.classes.count = refiner.sizes.len();
 }
 
 impl Refiner<'_> {
     #[inline]
-    fn signature(&self, unit: &UnitGraph, node: &Node) -> Signature {
+    fn signature(&self, unit: &UnitGraph, node: NodeId) -> Signature {
         let mut hash = 0;
         for target in unit.targets_of(node) {
             match self.classes.of(target) {
@@ -88,16 +105,15 @@ impl Refiner<'_> {
         (class != ClassId::PRIVATE && !self.is_joined[id as usize]).then(|| Suspect {
             node: id,
             class,
-            signature: self.signature(unit, node),
+            signature: self.signature(unit, id),
+            is_template_argument: node.kind == NodeKind::TemplateArgument,
             defines_name: node.is_named_definition(),
         })
     }
 
     fn unlike_their_founders(&self, founders: &[Founder]) -> Vec<Suspect> {
-        let of_founder = |founder: &Founder| {
-            let (unit, node) = self.graph.node(founder.node);
-            self.signature(unit, node)
-        };
+        let of_founder =
+            |founder: &Founder| self.signature(self.graph.node(founder.node).0, founder.node);
         let expected: Vec<_> = founders.par_iter().map(of_founder).collect();
         let is_unlike = |suspect: &Suspect| {
             suspect.signature == LEADS_TO_PRIVATE
@@ -153,6 +169,7 @@ impl Refiner<'_> {
                 class
             } else {
                 self.sizes.push(size);
+                self.classes.members.push(self.classes.members[class.index()]);
                 ClassId(self.sizes.len() as u32 - 1)
             };
             ((class, signature), new_class)
@@ -164,11 +181,40 @@ impl Refiner<'_> {
             if class != suspect.class {
                 self.classes.of_node[suspect.node as usize] = class;
                 self.moved.push(suspect.node);
+                if suspect.is_template_argument && class == ClassId::PRIVATE {
+                    let (unit, node) = self.graph.node(suspect.node);
+                    self.with_private_argument.extend(unit.parent_of(node));
+                }
                 if suspect.defines_name {
                     self.undo_joins(full_name(self.graph, suspect.node));
                 }
             }
         }
+    }
+
+    /// An instance of a template for a private type is private.
+    fn make_private(&mut self, aggregate: NodeId) {
+        let class =
+            std::mem::replace(&mut self.classes.of_node[aggregate as usize], ClassId::PRIVATE);
+        if class != ClassId::PRIVATE {
+            self.sizes[class.index()] -= 1;
+            self.moved.push(aggregate);
+            self.undo_joins(full_name(self.graph, aggregate));
+        }
+    }
+
+    fn split_off_dissenters(&mut self) {
+        let dissenters = members::dissenters(self.graph, self.classes, &self.sizes);
+        let joined = dissenters.iter().filter(|&&(node, _)| self.is_joined[node as usize]);
+        let names: Vec<_> = joined.map(|&(node, _)| full_name(self.graph, node)).collect();
+        if names.is_empty() {
+            let suspect = |(node, members): (NodeId, u64)| {
+                let suspect = self.suspect(self.graph.node(node).0, node)?;
+                Some(Suspect { signature: members.max(LEADS_TO_PRIVATE + 1), ..suspect })
+            };
+            self.split(&Vec::from_iter(dissenters.into_iter().filter_map(suspect)));
+        }
+        names.into_iter().for_each(|name| self.undo_joins(name));
     }
 
     fn undo_joins(&mut self, name: FullName) {

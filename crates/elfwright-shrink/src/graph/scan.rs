@@ -5,7 +5,7 @@ use gimli::constants::*;
 use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
-use super::nodes::{ForeignEdge, NodeBuilder, node_kind};
+use super::nodes::{ForeignEdge, NodeBuilder};
 use super::{Graph, Marks, NodeId, NodeKind, UnitGraph};
 use crate::dead::{CodeMap, FunctionRange};
 use crate::obstacle::{Obstacle, Result, try_each};
@@ -163,7 +163,7 @@ impl<'u, 'a> Scanner<'u, 'a> {
         let is_in_scope = matches!(parent, Parent::Unit | Parent::Node(NodeKind::Namespace));
         let is_in_aggregate = parent == Parent::Node(NodeKind::Aggregate);
         if (is_in_scope || is_in_aggregate)
-            && let Some(kind) = node_kind(abbreviation, is_in_aggregate)
+            && let Some(kind) = self.nodes.kind_of(abbreviation)
         {
             self.nodes.open(&mut self.entries, position, abbreviation, kind)?;
             return Ok(Parent::Node(kind));
@@ -233,6 +233,7 @@ impl<'u, 'a> Scanner<'u, 'a> {
                     DW_TAG_call_site_parameter | DW_TAG_GNU_call_site_parameter => {
                         self.findings.pinned.push(target);
                     }
+
                     DW_TAG_subprogram | DW_TAG_variable => {
                         self.uses.push((target, Marks::USED_BY_LIVE_CODE | Marks::NAMES_CODE));
                     }

@@ -38,8 +38,8 @@ impl UnitUsers {
     /// A counting sort, by target.
     fn new(unit: &UnitGraph) -> Self {
         let for_each_edge = |visit: &mut dyn FnMut(usize, NodeId)| {
-            for (user, node) in unit.ids().zip(&unit.nodes) {
-                let near = unit.targets_of(node).filter(|target| unit.ids().contains(target));
+            for user in unit.ids() {
+                let near = unit.targets_of(user).filter(|target| unit.ids().contains(target));
                 near.for_each(|target| visit((target - unit.base) as usize, user));
             }
         };

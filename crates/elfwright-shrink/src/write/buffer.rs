@@ -7,6 +7,8 @@ use crate::obstacle::{Obstacle, Result};
 pub(super) enum Link {
     /// The input position of an entry of this unit, for its offset in the unit.
     OwnEntry,
+    /// The same in an expression.
+    OwnOperand,
     /// The same, as a LEB128 number that is padded to four bytes.
     OwnEntryAsLeb,
     /// The same, for its offset in the section.
@@ -29,10 +31,57 @@ pub(super) enum Link {
     IntoAbbreviations,
 }
 
+/// A link and its offset, in four bytes: there are millions.
+#[derive(Clone, Copy)]
+pub(super) struct LinkAt(u32);
+
+impl LinkAt {
+    const OFFSET_BITS: u32 = 28;
+    /// A buffer that has links must not be longer.
+    const MAX_LEN: usize = 1 << Self::OFFSET_BITS;
+
+    #[inline(always)]
+    pub(super) fn new(offset: u32, link: Link) -> Self {
+        Self((link as u32) << Self::OFFSET_BITS | offset & (Self::MAX_LEN as u32 - 1))
+    }
+
+    #[inline(always)]
+    pub(super) fn offset(self) -> u32 {
+        self.0 & (Self::MAX_LEN as u32 - 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn link(self) -> Link {
+        use Link::*;
+        const IN_ORDER: [Link; 14] = [
+            OwnEntry,
+            OwnOperand,
+            OwnEntryAsLeb,
+            OwnEntryInSection,
+            ForeignEntry,
+            SharedEntry,
+            SharedEntryInUnit,
+            SharedUnit,
+            String,
+            IntoUnit,
+            IntoLocations,
+            IntoRanges,
+            IntoLineTable,
+            IntoAbbreviations,
+        ];
+        IN_ORDER[(self.0 >> Self::OFFSET_BITS) as usize]
+    }
+
+    #[inline(always)]
+    pub(super) fn moved_by(self, distance: u32) -> Self {
+        Self::new(self.offset() + distance, self.link())
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Buffer {
     pub(super) bytes: Vec<u8>,
-    pub(super) links: Vec<(u32, Link)>,
+    pub(super) links: Vec<LinkAt>,
     pub(super) is_big_endian: bool,
 }
 
@@ -104,7 +153,7 @@ impl Buffer {
 
     #[inline(always)]
     pub(super) fn link(&mut self, link: Link, value: u32) {
-        self.links.push((self.len(), link));
+        self.links.push(LinkAt::new(self.len(), link));
         self.u32(value);
     }
 
@@ -122,8 +171,16 @@ impl Buffer {
 
     pub(super) fn append(&mut self, other: &Self) {
         let base = self.len();
-        self.links.extend(other.links.iter().map(|&(offset, link)| (base + offset, link)));
+        self.links.extend(other.links.iter().map(|link| link.moved_by(base)));
         self.raw(&other.bytes);
+    }
+
+    /// Must be called before the links are used.
+    pub(super) fn check_size(&self) -> Result<()> {
+        match self.bytes.len() < LinkAt::MAX_LEN {
+            true => Ok(()),
+            false => Err(Obstacle::past_limit("a unit, its lists or the macros taking 256 MiB")),
+        }
     }
 
     /// Fills in the length field at `start`, for all that follows it.

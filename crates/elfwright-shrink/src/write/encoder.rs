@@ -176,7 +176,9 @@ impl<'e, 'a> Encoder<'e, 'a> {
                 let size = info.bytes.len() - end;
                 info.bytes[start as usize + 1..].rotate_right(size);
                 info.bytes.remove(start as usize);
-                info.links[first_link..].iter_mut().for_each(|link| link.0 += size as u32 - 1);
+                info.links[first_link..]
+                    .iter_mut()
+                    .for_each(|link| *link = link.moved_by(size as u32 - 1));
             }
         }
         start

@@ -50,7 +50,7 @@ fn rewrite_nested<'a>(
             Operand::BaseType(offset) => {
                 output.link(Link::OwnEntryAsLeb, unit.position_of(offset)?)
             }
-            Operand::UnitEntry(offset) => output.link(Link::OwnEntry, unit.position_of(offset)?),
+            Operand::UnitEntry(offset) => output.link(Link::OwnOperand, unit.position_of(offset)?),
             Operand::AnyEntry(offset) => {
                 let (link, value) =
                     destination.target(unit.position_in_section(offset)?)?.in_section();

@@ -152,7 +152,9 @@ fn placed(unit: &WrittenUnit, place: &Place) -> PlacedUnit {
 }
 
 fn fill_links(buffer: &mut Buffer, final_value: impl Fn(Link, u32) -> Result<u32>) -> Result<()> {
-    for (at, link) in std::mem::take(&mut buffer.links) {
+    buffer.check_size()?;
+    for link in std::mem::take(&mut buffer.links) {
+        let (at, link) = (link.offset(), link.link());
         let value = final_value(link, get_u32(&buffer.bytes, at, buffer.is_big_endian))?;
         set_u32(&mut buffer.bytes, at, value, buffer.is_big_endian);
     }
@@ -196,7 +198,7 @@ impl<'l, 'a> Linker<'l, 'a> {
             Link::IntoRanges => place.ranges + value,
             Link::IntoLineTable => place.line_table + value,
             Link::IntoAbbreviations => place.abbreviations + value,
-            Link::OwnEntry | Link::OwnEntryAsLeb | Link::OwnEntryInSection => {
+            Link::OwnEntry | Link::OwnOperand | Link::OwnEntryAsLeb | Link::OwnEntryInSection => {
                 unreachable!("each unit fills these in itself")
             }
         })

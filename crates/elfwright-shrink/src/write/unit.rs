@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 use gimli::constants::*;
 
-use super::buffer::{Link, get_u32, set_u32};
+use super::buffer::{Link, LinkAt, get_u32, set_u32};
 use super::encoder::{Batch, Encoder, Source, Surroundings};
 use super::residence::{Residence, Residents};
 use super::targets::{Destination, Target, no_entry_at};
@@ -105,7 +105,7 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
             self.parents.push((position, Role::Scope));
             self.written_parents = 1;
             self.write_children()?;
-            self.copy_base_types()?;
+            self.write_stand_ins()?;
             for declaration in self.residents.declarations_to_remind_of() {
                 self.write_reminder(Target::Own(declaration));
             }
@@ -114,6 +114,10 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
         }
         let missing = self.resolve_own_links()?;
         if missing.is_empty() {
+            // Only references from other units need the offsets, and they take much room.
+            if !self.plan.has_foreign_references {
+                self.offsets.clear();
+            }
             self.offsets.shrink_to_fit();
             self.encoder.finish(Source::Input(self.index), self.offsets, Vec::new());
         }
@@ -295,20 +299,37 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
         Ok(())
     }
 
-    /// A typed operation can only name a base type of its own unit.
-    fn copy_base_types(&mut self) -> Result<()> {
+    /// Some operations can only name an entry of their own unit. A shared base type is copied for
+    /// them, and a shared parameter gets an entry that stands for it.
+    fn write_stand_ins(&mut self) -> Result<()> {
         let mut wanted = Vec::new();
         for buffer in self.encoder.buffers() {
-            let links = buffer.links.iter().filter(|(_, link)| *link == Link::OwnEntryAsLeb);
-            wanted.extend(links.map(|&(at, _)| get_u32(&buffer.bytes, at, buffer.is_big_endian)));
+            buffer.check_size()?;
+            let is_operand =
+                |link: &&LinkAt| matches!(link.link(), Link::OwnEntryAsLeb | Link::OwnOperand);
+            let links = buffer.links.iter().filter(is_operand);
+            wanted.extend(
+                links.map(|link| get_u32(&buffer.bytes, link.offset(), buffer.is_big_endian)),
+            );
         }
         wanted.sort_unstable();
         wanted.dedup();
         wanted.retain(|position| self.offsets.binary_search_by_key(position, |it| it.0).is_err());
         for position in wanted {
             self.unit.read_entry(position, &mut self.entry)?;
-            if self.entry.tag == DW_TAG_base_type && !self.entry.has_children {
-                self.write_entry(Role::Live)?;
+            match (self.entry.tag, self.residents.target(position)?) {
+                (DW_TAG_base_type, _) if !self.entry.has_children => {
+                    self.write_entry(Role::Live)?
+                }
+                (DW_TAG_formal_parameter, shared @ Target::Shared(_)) => {
+                    self.encoder.begin_entry(DW_TAG_subprogram, true);
+                    self.encoder.end_entry();
+                    self.encoder.begin_entry(DW_TAG_formal_parameter, false);
+                    self.encoder.reference(DW_AT_abstract_origin, shared);
+                    self.offsets.push((position, self.encoder.end_entry()));
+                    self.encoder.end_children();
+                }
+                _ => {}
             }
         }
         self.offsets.sort();
@@ -339,24 +360,30 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
     fn resolve_own_links(&mut self) -> Result<Vec<Position>> {
         let mut missing = Vec::new();
         for buffer in self.encoder.buffers() {
+            buffer.check_size()?;
             let (bytes, is_big_endian) = (&mut buffer.bytes, buffer.is_big_endian);
-            if bytes.len() >= 1 << 28 {
-                return Err(Obstacle::past_limit("a unit of more than 256 MiB"));
-            }
-            buffer.links.retain_mut(|(at, link)| {
-                if !matches!(link, Link::OwnEntry | Link::OwnEntryAsLeb | Link::OwnEntryInSection) {
+            buffer.links.retain_mut(|link_at| {
+                let (at, link) = (link_at.offset(), link_at.link());
+                if !matches!(
+                    link,
+                    Link::OwnEntry
+                        | Link::OwnOperand
+                        | Link::OwnEntryAsLeb
+                        | Link::OwnEntryInSection
+                ) {
                     return true;
                 }
-                let position = get_u32(bytes, *at, is_big_endian);
+                let position = get_u32(bytes, at, is_big_endian);
                 match self.offsets.binary_search_by_key(&position, |&(position, _)| position) {
-                    Ok(found) if *link == Link::OwnEntryAsLeb => {
-                        bytes[*at as usize..][..4]
+                    Ok(found) if link == Link::OwnEntryAsLeb => {
+                        bytes[at as usize..][..4]
                             .copy_from_slice(&padded_leb(self.offsets[found].1));
                     }
-                    Ok(found) => set_u32(bytes, *at, self.offsets[found].1, is_big_endian),
+                    Ok(found) => set_u32(bytes, at, self.offsets[found].1, is_big_endian),
                     Err(_) => missing.push(position),
                 }
-                std::mem::replace(link, Link::IntoUnit) == Link::OwnEntryInSection
+                *link_at = LinkAt::new(at, Link::IntoUnit);
+                link == Link::OwnEntryInSection
             });
         }
         Ok(missing)
