@@ -1,9 +1,7 @@
 //! All that is decided before anything is written.
 
 use crate::dead::{CodeMap, DeadCode, Repeats};
-use crate::graph::{
-    Class, Classes, Definitions, Dialects, Findings, Graph, Placement, SharedUnitId, scan,
-};
+use crate::graph::{Class, Classes, Definitions, Dialects, Findings, Graph, Placement, scan};
 use crate::obstacle::Result;
 use crate::read::{AddressRange, Dwarf, Position, UnitKind};
 
@@ -24,10 +22,18 @@ pub(crate) struct UnitPlan {
     pub(crate) dead: DeadCode,
     /// Entries that must stay in the unit, because of what refers to them.
     pub(crate) pinned: Vec<Position>,
-    /// The shared unit that it is to import.
-    pub(crate) import: Option<SharedUnitId>,
+    /// The shared units that it is to import.
+    pub(crate) imports: Vec<Import>,
     /// Whether it is a partial unit of which nothing is left.
     pub(crate) is_emptied: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Import {
+    /// An index among the shared units.
+    pub(crate) unit: usize,
+    /// Whether no compile unit before has imported it.
+    pub(crate) is_first: bool,
 }
 
 impl<'d, 'a> Plan<'d, 'a> {
@@ -48,13 +54,24 @@ impl<'d, 'a> Plan<'d, 'a> {
         graph.forget_edges();
 
         let placement = placement?;
+        let mut is_imported = vec![false; placement.shared_units.len()];
         let plan_unit = |(index, dead): (usize, DeadCode)| {
             // A partial unit's importers import the shared unit themselves, after it.
-            let needs_import = dwarf.units[index].kind == UnitKind::Compile
-                || dialects.has_foreign_importer[index];
-            let import = (dialects.of_unit[index].map(SharedUnitId::main))
-                .filter(|main| needs_import && placement.shared_units.contains(main));
-            UnitPlan { dead, pinned: findings[index].pinned.clone(), import, is_emptied: false }
+            let is_compile_unit = dwarf.units[index].kind == UnitKind::Compile;
+            let needs_imports = findings[index].has_children
+                && (is_compile_unit || dialects.has_foreign_importer[index]);
+            let mut imports = Vec::new();
+            for (unit, shared) in
+                placement.shared_units.iter().enumerate().filter(|_| needs_imports)
+            {
+                if Some(shared.dialect) == dialects.of_unit[index]
+                    && shared.standing <= placement.imports_up_to[index]
+                {
+                    imports.push(Import { unit, is_first: !is_imported[unit] });
+                    is_imported[unit] |= is_compile_unit;
+                }
+            }
+            UnitPlan { dead, pinned: findings[index].pinned.clone(), imports, is_emptied: false }
         };
         let units = dead?.into_iter().enumerate().map(plan_unit).collect();
         let has_foreign_references = findings
@@ -81,6 +98,13 @@ impl<'d, 'a> Plan<'d, 'a> {
         self.placement.class(self.classes.of(self.graph.units[unit].base + node as u32))
     }
 
+    /// Whether a unit sees a shared copy of its node, and needs none of its own.
+    #[inline]
+    pub(crate) fn has_moved(&self, unit: usize, node: usize) -> bool {
+        self.class_of(unit, node)
+            .is_some_and(|class| class.is_seen_by(self.placement.imports_up_to[unit]))
+    }
+
     /// Whether a range of a unit's code is not in the program. `anchor` is what the linker filled in.
     pub(crate) fn is_dead_range(&self, unit: usize, range: AddressRange, anchor: u64) -> bool {
         self.code.is_nowhere(anchor, self.dwarf.units[unit].encoding)
@@ -102,14 +126,12 @@ impl<'d, 'a> Plan<'d, 'a> {
         let mut importers = vec![Vec::new(); self.units.len()];
         let mut staying = Vec::new();
         for (index, found) in findings.iter().enumerate() {
-            let moves = |node| {
-                self.class_of(index, node).is_some_and(|it| it.home().is_some() && !it.is_outvoted)
-            };
+            let moves = |node| self.has_moved(index, node);
             let imports = &self.dialects.imports[index];
             self.units[index].is_emptied = self.dwarf.units[index].kind == UnitKind::Partial
                 && !found.has_other_entries
                 && found.imports.len() == imports.len()
-                && self.units[index].import.is_none()
+                && self.units[index].imports.is_empty()
                 && self.units[index].pinned.is_empty()
                 && (0..self.graph.units[index].nodes.len()).all(moves);
             imports.iter().for_each(|&imported| importers[imported].push(index));

@@ -14,7 +14,7 @@ pub(crate) type DialectId = usize;
 pub(crate) struct Dialects {
     /// For each unit; none if it shares nothing.
     pub(crate) of_unit: Vec<Option<DialectId>>,
-    /// For each dialect, its first compile unit that has any entries; or else its first unit.
+    /// For each dialect, the first unit that has it.
     pub(crate) first_units: Vec<usize>,
     /// For each unit, the partial units that it imports.
     pub(crate) imports: Vec<Vec<usize>>,
@@ -33,14 +33,6 @@ impl Dialects {
             }))
         };
         let of_unit: Vec<_> = dwarf.units.iter().enumerate().map(&mut number).collect();
-
-        for (index, unit) in dwarf.units.iter().enumerate().rev() {
-            if let Some(dialect) = of_unit[index].filter(|_| unit.kind == UnitKind::Compile)
-                && unit.entry(unit.root_position())?.has_children
-            {
-                first_units[dialect] = index;
-            }
-        }
 
         let imported_units = |findings: &Findings| -> Result<Vec<usize>> {
             let mut units: Vec<_> =

@@ -5,6 +5,7 @@
 //! one unit may mention and another leave out (member functions, nested types, all that is in a
 //! namespace) is not inside its parent, but a node of its own. An *edge* is a reference.
 
+mod class;
 mod classes;
 mod dialect;
 mod first_guess;
@@ -20,9 +21,10 @@ mod users;
 
 use std::sync::atomic::AtomicU64;
 
+pub(crate) use class::{Class, SharedUnitId, Standing};
 pub(crate) use classes::{ClassId, Classes, Definitions};
 pub(crate) use dialect::{DialectId, Dialects};
-pub(crate) use placement::{Class, Placement, SharedUnitId};
+pub(crate) use placement::Placement;
 pub(crate) use scan::{Findings, scan};
 
 use crate::read::Position;

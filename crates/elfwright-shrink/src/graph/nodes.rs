@@ -162,7 +162,8 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         marks.set(Marks::PRIVATE, self.is_private || is_private(kind, abbreviation, &noticed));
         marks.set(Marks::DECLARATION, noticed.is_declaration);
         marks.set(Marks::EXPORTS_NAMES, noticed.exports_names);
-        let is_more_than_declared = noticed.is_declaration && noticed.says_more_than_name;
+        // A definition of its name might have another size.
+        let is_more_than_declared = noticed.is_declaration && noticed.has_size;
         let is_named = kind == NodeKind::Aggregate && full_name.is_some() && !is_more_than_declared;
         marks.set(Marks::NAMED, is_named);
         self.graph.nodes.push(Node {
@@ -193,6 +194,11 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
             line_and_column: noticed.line_and_column,
         });
         Ok(())
+    }
+
+    /// The index of the innermost open node.
+    pub(super) fn innermost(&self) -> Option<usize> {
+        self.open.last().map(|open| open.index as usize)
     }
 
     /// For a child of the innermost open node.

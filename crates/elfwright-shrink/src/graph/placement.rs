@@ -3,52 +3,13 @@
 //! A class is shared if it has several nodes, if it is a member of a shared class, or if a shared
 //! class refers to it. So no shared unit refers to a compile unit, which gdb would have to read too.
 
-use super::names::outvoted;
-use super::{ClassId, Classes, DialectId, Dialects, Findings, Graph, Marks, NodeId, NodeKind};
+use rayon::prelude::*;
+
+use super::class::{Class, SharedUnitId, Standing};
+use super::names;
+use super::{ClassId, Classes, Dialects, Findings, Graph, Marks, NodeKind, UnitGraph};
 use crate::obstacle::Result;
 use crate::read::{Dwarf, UnitKind};
-
-/// One of the two partial units of a dialect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct SharedUnitId {
-    pub(crate) dialect: DialectId,
-    /// Every unit of the dialect imports the main one. None imports the annex, which has the
-    /// outvoted classes that shared ones refer to.
-    pub(crate) is_annex: bool,
-}
-
-impl SharedUnitId {
-    pub(crate) fn main(dialect: DialectId) -> Self {
-        Self { dialect, is_annex: false }
-    }
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Class {
-    /// The node that is written for all. None if the class has lost its nodes.
-    pub(crate) first: Option<NodeId>,
-    pub(super) instances: u32,
-    pub(super) dialect: DialectId,
-    pub(super) parent: Option<ClassId>,
-    /// Whether the parent is an aggregate.
-    pub(super) is_member: bool,
-    pub(crate) is_namespace: bool,
-    is_declaration: bool,
-    /// A hash of its name, if it is a member other than a function.
-    pub(super) member_name: Option<u64>,
-    pub(crate) is_outvoted: bool,
-    is_shared: bool,
-    is_in_annex: bool,
-    /// Numbers the entries of all shared classes. Those inside it follow.
-    pub(crate) first_entry: u32,
-}
-
-impl Class {
-    /// The unit that it is shared in.
-    pub(crate) fn home(&self) -> Option<SharedUnitId> {
-        self.is_shared.then_some(SharedUnitId { dialect: self.dialect, is_annex: self.is_in_annex })
-    }
-}
 
 pub(crate) struct Placement {
     classes: Vec<Class>,
@@ -57,6 +18,8 @@ pub(crate) struct Placement {
     /// Those that have anything in them, in order.
     pub(crate) shared_units: Vec<SharedUnitId>,
     pub(crate) shared_entry_count: u32,
+    /// For each unit of the input, the worst standing of the classes that it may import.
+    pub(crate) imports_up_to: Vec<Standing>,
 }
 
 impl Placement {
@@ -68,9 +31,8 @@ impl Placement {
         findings: &[Findings],
     ) -> Result<Self> {
         let mut table = describe(dwarf, graph, classes, dialects);
-        for class in outvoted(dwarf, graph, &table, findings)? {
-            table[class].is_outvoted = true;
-        }
+        let has_rival = names::settle(dwarf, (graph, classes), dialects, findings, &mut table)?;
+        let imports_up_to = what_units_import(dwarf, (graph, classes), &table, has_rival);
         let mut in_order: Vec<_> = (table.iter().zip(0..))
             .filter_map(|(class, id)| Some((class.parent, class.first?, ClassId(id))))
             .collect();
@@ -82,11 +44,12 @@ impl Placement {
             shared: children,
             shared_units: Vec::new(),
             shared_entry_count: 0,
+            imports_up_to,
         };
         placement.share_what_is_reached(graph, classes);
         let table = &placement.classes;
-        placement.shared.retain(|(_, class)| table[class.index()].is_shared);
-        placement.assign_homes(graph, None, false);
+        placement.shared.retain(|(_, class)| table[class.index()].home().is_some());
+        placement.assign_homes(graph, None, Standing::Unrivalled);
         placement.shared_units.sort_unstable();
         Ok(placement)
     }
@@ -113,13 +76,13 @@ impl Placement {
 
     fn share_what_is_reached(&mut self, graph: &Graph, classes: &Classes) {
         let is_worth_sharing = |class: &Class| {
-            class.instances > 1 && !class.is_member && !class.is_namespace && !class.is_outvoted
+            class.instances > 1 && !class.is_member && !class.is_namespace && !class.is_outvoted()
         };
         let mut pending: Vec<_> = self.shared.iter().map(|&(_, class)| class).collect();
         pending.retain(|class| is_worth_sharing(&self.classes[class.index()]));
         while let Some(id) = pending.pop() {
             let class = &mut self.classes[id.index()];
-            if std::mem::replace(&mut class.is_shared, true) {
+            if class.shared_as.replace(class.standing).is_some() {
                 continue;
             }
             let first = class.first.expect("a class that is reached has a node");
@@ -128,19 +91,20 @@ impl Placement {
             if node.kind == NodeKind::Aggregate {
                 let is_wanted = |member: &ClassId| {
                     let member = &self.classes[member.index()];
-                    !member.is_outvoted && member.instances > 0
+                    !member.is_outvoted() && member.instances > 0
                 };
                 pending.extend(self.children(Some(id)).filter(is_wanted));
             }
         }
     }
 
-    fn assign_homes(&mut self, graph: &Graph, parent: Option<ClassId>, is_parent_in_annex: bool) {
+    fn assign_homes(&mut self, graph: &Graph, parent: Option<ClassId>, of_parent: Standing) {
         for index in self.range_of_children(parent) {
             let id = self.shared[index].1;
             let class = &mut self.classes[id.index()];
-            class.is_in_annex =
-                if class.is_member { is_parent_in_annex } else { class.is_outvoted };
+            if class.is_member {
+                class.shared_as = Some(of_parent);
+            }
             class.first_entry = self.shared_entry_count;
             let (_, node) = graph.node(class.first.expect("a shared class has a node"));
             self.shared_entry_count += node.entry_count;
@@ -149,10 +113,30 @@ impl Placement {
                 self.shared_units.push(home);
             }
             if matches!(node.kind, NodeKind::Namespace | NodeKind::Aggregate) {
-                self.assign_homes(graph, Some(id), home.is_annex);
+                self.assign_homes(graph, Some(id), home.standing);
             }
         }
     }
+}
+
+fn what_units_import(
+    dwarf: &Dwarf,
+    (graph, classes): (&Graph, &Classes),
+    table: &[Class],
+    has_rival: Vec<bool>,
+) -> Vec<Standing> {
+    // What one partial unit keeps, all of its importers see.
+    let has_partial_units = dwarf.units.iter().any(|unit| unit.kind == UnitKind::Partial);
+    let is_outvoted =
+        |id| table.get(classes.of(id).index()).is_some_and(|it| it.is_outvoted() && !it.is_member);
+    let worst = |(unit, has_rival): (&UnitGraph, bool)| match has_partial_units
+        || has_rival
+        || unit.ids().any(is_outvoted)
+    {
+        true => Standing::Unrivalled,
+        false => Standing::Commonest,
+    };
+    graph.units.par_iter().zip(has_rival).map(worst).collect()
 }
 
 fn describe(dwarf: &Dwarf, graph: &Graph, classes: &Classes, dialects: &Dialects) -> Vec<Class> {

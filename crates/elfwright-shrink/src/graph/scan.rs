@@ -24,10 +24,18 @@ pub(crate) struct Findings {
     pub(crate) foreign_targets: Vec<Position>,
     /// The first entries of the units that this one imports.
     pub(crate) imports: Vec<Position>,
+    pub(crate) has_children: bool,
     /// Whether there is more than nodes, and imports of this file's units.
     pub(crate) has_other_entries: bool,
-    /// A hash of the name of each function and variable that other units can see.
-    pub(super) external_names: Vec<u64>,
+    pub(super) own_names: Vec<OwnName>,
+}
+
+/// The name of a function or a variable that has an address.
+pub(super) struct OwnName {
+    pub(super) hash: u64,
+    /// The index of its namespace.
+    pub(super) scope: Option<usize>,
+    pub(super) is_external: bool,
 }
 
 pub(crate) fn scan(dwarf: &Dwarf, code: &CodeMap) -> Result<(Graph, Vec<Findings>)> {
@@ -130,6 +138,7 @@ impl<'u, 'a> Scanner<'u, 'a> {
     fn walk(&mut self) -> Result<()> {
         let Some(root) = self.entries.next()? else { return Ok(()) };
         self.entries.skip(root)?;
+        self.findings.has_children = root.has_children();
         let mut parents = Vec::from_iter(root.has_children().then_some(Parent::Unit));
         while let Some(&parent) = parents.last() {
             let position = self.entries.position();
@@ -209,11 +218,16 @@ impl<'u, 'a> Scanner<'u, 'a> {
         let entry = &self.entry;
         self.findings.has_other_entries |=
             matches!(entry.get(DW_AT_import), Some(Value::Opaque(..)));
-        if parent == Parent::Unit
-            && entry.is(DW_AT_external)
+        if matches!(parent, Parent::Unit | Parent::Node(NodeKind::Namespace))
+            && !is_dead
             && let Some(name) = entry.text(DW_AT_name)?
         {
-            self.findings.external_names.push(XxHash3_64::oneshot(name));
+            let (scope, is_external) = (self.nodes.innermost(), entry.is(DW_AT_external));
+            self.findings.own_names.push(OwnName {
+                hash: XxHash3_64::oneshot(name),
+                scope,
+                is_external,
+            });
         }
         for attribute in &entry.attributes {
             let Value::Reference(target) = attribute.value else { continue };

@@ -32,8 +32,7 @@ pub(super) struct Noticed<'a> {
     pub(super) line_and_column: [u64; 2],
     pub(super) is_declaration: bool,
     pub(super) exports_names: bool,
-    /// Whether it has a size or a signature, which a definition of its name might contradict.
-    pub(super) says_more_than_name: bool,
+    pub(super) has_size: bool,
     pub(super) is_tied_to_unit: bool,
 }
 
@@ -117,7 +116,7 @@ impl Speller {
                             access = Some(DwAccess(number as u8))
                         }
                         _ => {
-                            noticed.says_more_than_name |= name == DW_AT_byte_size;
+                            noticed.has_size |= name == DW_AT_byte_size;
                             self.add_constant(name, form, number);
                         }
                     },
@@ -185,7 +184,8 @@ impl Speller {
                 if name == DW_AT_name {
                     noticed.name = Some(bytes);
                 }
-                noticed.says_more_than_name |= name == DW_AT_signature;
+                // gdb 13 crashes on a partial unit that refers to a type unit.
+                noticed.is_tied_to_unit |= form == DW_FORM_ref_sig8;
                 self.put(name, Sort::Number, form.0.into());
                 self.put_bytes(name, Sort::Bytes, bytes);
             }

@@ -22,7 +22,7 @@ impl AddressRange {
 
 pub(crate) enum RangeEntryKind {
     /// Sets the base of the entries after it.
-    Base,
+    Base(u64),
     /// `anchor` is the address that the linker filled in: the start, or the base that it counts from.
     Range { range: AddressRange, anchor: u64 },
 }
@@ -82,7 +82,7 @@ impl<'u, 'a> RangeEntries<'u, 'a> {
 
     fn set_base(&mut self, base: u64) -> RangeEntryKind {
         self.base = Some(base);
-        RangeEntryKind::Base
+        RangeEntryKind::Base(base)
     }
 
     fn relative(&self, start: u64, end: u64) -> RangeEntryKind {

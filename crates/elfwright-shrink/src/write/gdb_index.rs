@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::buffer::{Buffer, get_u32, section_offset, set_u32};
 use super::encoder::Source;
 use super::join::{PlacedUnit, by_old_offset};
-use crate::graph::SharedUnitId;
+use crate::graph::{SharedUnitId, Standing};
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::Plan;
 use crate::read::{Cursor, UnitKind};
@@ -105,7 +105,7 @@ impl Renumbering {
                     let index = plan.dwarf.unit_at((*old).try_into().ok()?).ok()?;
                     let dialect =
                         plan.dialects.of_unit[index].filter(|_| plan.units[index].is_emptied)?;
-                    Source::Shared(SharedUnitId::main(dialect))
+                    Source::Shared(SharedUnitId { dialect, standing: Standing::Unrivalled })
                 }
             };
             numbers.get(&source).copied()

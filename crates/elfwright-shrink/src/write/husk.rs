@@ -9,7 +9,7 @@ use crate::read::{Entry, Operand, Operations, Unit, Value, places_code};
 
 /// Makes the definition of an aggregate a declaration.
 pub(super) fn reduce_to_name(entry: &mut Entry) {
-    entry.attributes.retain(|attribute| matches!(attribute.name, DW_AT_name | DW_AT_signature));
+    entry.attributes.retain(|attribute| attribute.name == DW_AT_name);
     entry.push(DW_AT_declaration, Value::Flag(true));
 }
 

@@ -1,6 +1,7 @@
 //! The range lists of one unit.
 
 use foldhash::HashMap;
+use gimli::constants::*;
 
 use super::buffer::Buffer;
 use crate::obstacle::Result;
@@ -25,11 +26,12 @@ impl<'a> RangeLists<'a> {
         let start = entries.cursor;
         while entries.next()?.is_some() {}
         let bytes = entries.cursor.since(start);
-        Ok(*self.written.entry(bytes).or_insert_with(|| {
-            begin_lists(&mut self.output, unit.encoding);
-            self.output.raw(bytes);
-            self.output.len() - bytes.len() as u32
-        }))
+        if let Some(&offset) = self.written.get(bytes) {
+            return Ok(offset);
+        }
+        let offset = self.add_live(unit, list, |_, _| false)?;
+        self.written.insert(bytes, offset);
+        Ok(offset)
     }
 
     /// Copies a list without its dead ranges, and the bases that only those use.
@@ -42,22 +44,44 @@ impl<'a> RangeLists<'a> {
         begin_lists(&mut self.output, unit.encoding);
         let offset = self.output.len();
         let mut entries = RangeEntries::new(unit, list)?;
-        let mut unwritten_base: &[u8] = &[];
+        let mut unwritten_base = None;
         loop {
             let start = entries.cursor;
             let kind = entries.next()?;
             let bytes = entries.cursor.since(start);
             match kind {
-                Some(RangeEntryKind::Base) => unwritten_base = bytes,
+                Some(base @ RangeEntryKind::Base(_)) => unwritten_base = Some((base, bytes)),
                 Some(RangeEntryKind::Range { range, anchor }) if is_dead(range, anchor) => {}
-                Some(RangeEntryKind::Range { .. }) => {
-                    self.output.raw(std::mem::take(&mut unwritten_base));
-                    self.output.raw(bytes);
+                Some(range) => {
+                    for (kind, bytes) in unwritten_base.take().into_iter().chain([(range, bytes)]) {
+                        self.write_entry(unit.encoding, kind, bytes);
+                    }
                 }
                 None => {
                     self.output.raw(bytes);
                     return Ok(offset);
                 }
+            }
+        }
+    }
+
+    /// An index becomes an address. GNU's tools give up on a unit at a list with one, if they can
+    /// reach the list by its offset.
+    #[inline]
+    fn write_entry(&mut self, encoding: Encoding, kind: RangeEntryKind, bytes: &[u8]) {
+        let has_index = encoding.version >= 5
+            && [DW_RLE_base_addressx, DW_RLE_startx_endx, DW_RLE_startx_length]
+                .contains(&DwRle(bytes[0]));
+        match kind {
+            _ if !has_index => self.output.raw(bytes),
+            RangeEntryKind::Base(base) => {
+                self.output.u8(DW_RLE_base_address.0);
+                self.output.number(encoding.address_size, base);
+            }
+            RangeEntryKind::Range { range, .. } => {
+                self.output.u8(DW_RLE_start_length.0);
+                self.output.number(encoding.address_size, range.start);
+                self.output.uleb(range.end.wrapping_sub(range.start));
             }
         }
     }

@@ -43,7 +43,7 @@ impl<'p, 'a> Residents<'p, 'a> {
         // A class with a member that the shared copy lacks stays whole, and so do those around it.
         let mut stays_whole = vec![false; graph.nodes.len()];
         for node in (0..graph.nodes.len()).rev() {
-            let is_special = || plan.class_of(unit, node).is_none_or(|class| class.is_outvoted);
+            let is_special = || plan.class_of(unit, node).is_none_or(|class| class.is_outvoted());
             if let Some(parent) =
                 aggregate_around(node).filter(|_| stays_whole[node] || is_special())
             {
@@ -87,15 +87,13 @@ impl<'p, 'a> Residents<'p, 'a> {
 #[inline]
 fn by_itself(plan: &Plan, unit: usize, index: usize) -> Residence {
     let node = &plan.graph.units[unit].nodes[index];
-    let class = plan.class_of(unit, index);
-    let has_moved = class.is_some_and(|class| class.home().is_some() && !class.is_outvoted);
     match node.kind {
         // An inline or anonymous namespace tells the unit to look into it.
         NodeKind::Namespace if node.has(Marks::PRIVATE | Marks::EXPORTS_NAMES) => Residence::Here,
         NodeKind::Namespace if node.has(Marks::USED_BY_LIVE_CODE) => Residence::Here,
         NodeKind::Namespace => Residence::Shell,
         _ if node.is_dead() => Residence::Away,
-        _ if !has_moved => Residence::Here,
+        _ if !plan.has_moved(unit, index) => Residence::Here,
         _ if !node.has(Marks::NAMES_CODE) => Residence::Away,
         NodeKind::Function if plan.dwarf.units[unit].kind == UnitKind::Compile => {
             Residence::Reminder

@@ -69,7 +69,7 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
         (unit, (first - self.plan.graph.units[unit].base) as usize)
     }
 
-    /// Whether a class in a namespace is written to this unit. A namespace may be in both.
+    /// Whether a class in a namespace is written to this unit. A namespace may be in several.
     fn belongs_here(&self, id: ClassId) -> bool {
         let class = self.class(id);
         class.home() == Some(self.id)
@@ -166,7 +166,7 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
                 Step::Child(child) => {
                     let member = plan.classes.of(graph.base + child as u32);
                     let class = plan.placement.class(member);
-                    if class.is_some_and(|it| it.home().is_some() && !it.is_outvoted)
+                    if class.is_some_and(|it| it.home().is_some() && !it.is_outvoted())
                         && written.insert(member)
                     {
                         self.write_class(member, Some(tag))?;

@@ -11,7 +11,7 @@ use super::targets::{Destination, Target, no_entry_at};
 use super::{husk, root};
 use crate::graph::NodeKind;
 use crate::obstacle::{Obstacle, Result};
-use crate::plan::Plan;
+use crate::plan::{Import, Plan};
 use crate::read::{Abbreviation, Entries, Entry, Position, Unit, UnitKind, Value, is_type};
 
 /// Each attempt follows one more step of references from dead entries to dead entries.
@@ -109,7 +109,10 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
             for declaration in self.residents.declarations_to_remind_of() {
                 self.write_reminder(Target::Own(declaration));
             }
-            self.import_shared_unit();
+            // They come last, so that elfutils finds a function without walking them.
+            for &import in &self.plan.units[self.index].imports {
+                self.import(import);
+            }
             self.encoder.end_children();
         }
         let missing = self.resolve_own_links()?;
@@ -336,22 +339,17 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
         Ok(())
     }
 
-    /// The import comes last, so that what the unit had before is found first.
-    ///
-    /// In all units but one it is inside a block that has no code. gdb and elfutils find it there.
-    /// drgn does not, and so indexes the shared unit once and not once for each import.
-    fn import_shared_unit(&mut self) {
-        let Some(import) = self.plan.units[self.index].import else { return };
-        let index = self.plan.placement.shared_units.binary_search(&import).expect("it is there");
-        let is_in_block = self.plan.dialects.first_units[import.dialect] != self.index;
-        if is_in_block {
+    /// Every import of a unit but the first is inside a block that has no code. gdb and elfutils
+    /// find it there. drgn does not, and so indexes the shared unit once and not for each import.
+    fn import(&mut self, import: Import) {
+        if !import.is_first {
             self.encoder.begin_entry(DW_TAG_lexical_block, true);
             self.encoder.end_entry();
         }
         self.encoder.begin_entry(DW_TAG_imported_unit, false);
-        self.encoder.section_reference(DW_AT_import, (Link::SharedUnit, index as u32));
+        self.encoder.section_reference(DW_AT_import, (Link::SharedUnit, import.unit as u32));
         self.encoder.end_entry();
-        if is_in_block {
+        if !import.is_first {
             self.encoder.end_children();
         }
     }
