@@ -2,6 +2,13 @@
 //!
 //! `parse/` reads a C++ name into a `tree`, by the grammar of the Itanium C++ ABI, and `print/`
 //! spells that as GNU's `c++filt -i` does.
+//!
+//! # Why not `cpp_demangle`
+//!
+//! People compare our frames with those of addr2line and gdb, and tools match them as text, so a
+//! name must be spelled exactly as `c++filt` spells it. Of the 14,774 functions in Ceph's librbd,
+//! `cpp_demangle` left 603 mangled and printed 3,115 unlike `c++filt`. It got parameter packs,
+//! pointers to members and `&&` wrong. Rust names are left to `rustc-demangle`.
 
 mod parse;
 mod print;

@@ -1,11 +1,18 @@
 //! String tables.
 
+use std::ops::Range;
+
 use crate::{Error, Result};
 
 /// The string at `offset`, if it ends within the table.
 pub(crate) fn string_at(table: &[u8], offset: u32) -> Option<&[u8]> {
     let rest = table.get(offset as usize..)?;
-    memchr::memchr(0, rest).map(|end| &rest[..end]).or((offset == 0).then_some(&[]))
+    match memchr::memchr(0, rest) {
+        Some(end) => Some(&rest[..end]),
+        // Offset zero means no name, even if the table is empty.
+        None if offset == 0 => Some(&[]),
+        None => None,
+    }
 }
 
 /// Adds `name` at the end of `table`, and returns its offset.
@@ -23,43 +30,59 @@ pub(crate) fn append(table: &mut Vec<u8>, name: &[u8]) -> Result<u32> {
 /// Drops from `table`, which ends in a NUL, every byte that none of `offsets` leads to, and
 /// updates them. Strings that shared a tail still do, and nothing is hashed or compared.
 pub(crate) fn compact(table: &mut Vec<u8>, offsets: &mut [u32]) {
-    let mut starts = vec![0u64; table.len().div_ceil(64)];
-    for &offset in &*offsets {
-        starts[offset as usize / 64] |= 1 << (offset % 64);
-    }
-
-    // The stretches to keep, each with where it was and how far it moves down.
-    let mut stretches = vec![(0..1, 0)];
-    for (mut bits, base) in starts.into_iter().zip((0..).step_by(64)) {
-        while bits != 0 {
-            let start = base + bits.trailing_zeros() as usize;
-            bits &= bits - 1;
-            let (last, shift) = stretches.last_mut().expect("it starts with one");
-            let end =
-                || start + 1 + memchr::memchr(0, &table[start..]).expect("the table ends in a NUL");
-            if start == last.end {
-                last.end = end();
-            } else if start > last.end {
-                let shift = *shift + start - last.end;
-                stretches.push((start..end(), shift));
-            }
-        }
-    }
-
+    let stretches = used_stretches(table, offsets);
     let mut current = &stretches[0];
     for offset in offsets {
-        // A linker writes names nearly in the order of the symbols.
-        if !current.0.contains(&(*offset as usize)) {
-            current = &stretches[stretches.partition_point(|(was, _)| was.end <= *offset as usize)];
+        let old = *offset as usize;
+        // A linker writes names nearly in the order of the symbols, so few need a search.
+        if !current.was.contains(&old) {
+            current = &stretches[stretches.partition_point(|stretch| stretch.was.end <= old)];
         }
-        *offset -= current.1 as u32;
+        *offset -= current.shift as u32;
     }
     let mut len = 0;
-    for (was, shift) in stretches {
+    for Stretch { was, shift } in stretches {
         len = was.end - shift;
         table.copy_within(was.clone(), was.start - shift);
     }
     table.truncate(len);
+}
+
+/// Adjoining strings that stay.
+struct Stretch {
+    was: Range<usize>,
+    /// How far they move down.
+    shift: usize,
+}
+
+/// In order, starting with the table's first NUL.
+fn used_stretches(table: &[u8], offsets: &[u32]) -> Vec<Stretch> {
+    // A bit for each byte of the table puts the offsets in order faster than a sort does.
+    const BITS: usize = u64::BITS as usize;
+    let mut starts = vec![0u64; table.len().div_ceil(BITS)];
+    for &offset in offsets {
+        starts[offset as usize / BITS] |= 1 << (offset as usize % BITS);
+    }
+
+    let end_of_string =
+        |start| start + 1 + memchr::memchr(0, &table[start..]).expect("the table ends in a NUL");
+    let mut stretches = vec![Stretch { was: 0..1, shift: 0 }];
+    for (index, mut bits) in starts.into_iter().enumerate() {
+        while bits != 0 {
+            let lowest_bit = bits.trailing_zeros() as usize;
+            bits ^= 1 << lowest_bit;
+            let start = index * BITS + lowest_bit;
+            let last = stretches.last_mut().expect("it starts with one");
+            // A string that starts before the end of the last is a tail of that one.
+            if start == last.was.end {
+                last.was.end = end_of_string(start);
+            } else if start > last.was.end {
+                let shift = last.shift + start - last.was.end;
+                stretches.push(Stretch { was: start..end_of_string(start), shift });
+            }
+        }
+    }
+    stretches
 }
 
 #[cfg(test)]

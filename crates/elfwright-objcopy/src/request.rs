@@ -181,3 +181,43 @@ fn interleave(options: &Options) -> Result<Option<Interleave>> {
     );
     Ok(Some(Interleave { period, first, width }))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arguments::Parsed;
+
+    fn request(program: &str, flags: &str) -> Box<Request> {
+        let tool = if program.ends_with("strip") { Tool::Strip } else { Tool::Objcopy };
+        let arguments: Vec<_> = flags.split_whitespace().chain(["file"]).map(Into::into).collect();
+        match Invocation::named(tool, program).parse(&arguments).unwrap() {
+            Parsed::Request(request) => request,
+            _ => panic!("{flags} asks for no work"),
+        }
+    }
+
+    fn modes_of(program: &str, flags: &str) -> Vec<Mode> {
+        let request = request(program, flags);
+        [&request.options.edits]
+            .into_iter()
+            .chain(&request.further_edits)
+            .map(|it| it.mode)
+            .collect()
+    }
+
+    #[test]
+    fn gnu_obeys_the_last_mode_and_llvm_all() {
+        let flags = "--strip-all --only-keep-debug -g";
+        assert_eq!(modes_of("objcopy", flags), [Mode::Strip(Strip::Debug)]);
+        assert_eq!(modes_of("llvm-objcopy", flags), [Mode::Strip(Strip::All), Mode::OnlyDebug]);
+    }
+
+    #[test]
+    fn strip_takes_everything_unless_it_is_told_what_to_take() {
+        for program in ["strip", "llvm-strip"] {
+            assert_eq!(modes_of(program, "-R .comment"), [Mode::Strip(Strip::All)]);
+            assert_eq!(modes_of(program, "-N main"), [Mode::Copy]);
+            assert_eq!(modes_of(program, "-s --no-strip-all"), [Mode::Copy]);
+        }
+    }
+}

@@ -32,7 +32,7 @@ pub(super) struct Contender {
 pub(super) enum Goal {
     /// At least this many times as fast as the fastest peer; or, if the job has a floor, within 15% of it.
     Speedup(f64),
-    /// At most this many times as slow as the fastest peer, whose work it adds to.
+    /// At most this many times as slow as the fastest peer.
     AtMostTimes(f64),
     /// Output at most 1% larger than this peer's.
     AsSmallAs(&'static str),

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use object::read::archive::{ArchiveFile, ArchiveKind};
 use object::read::{ReadCache, ReadCacheOps};
 use rayon::prelude::*;
-use store::Store;
+use store::EditedMembers;
 pub use thin::ThinArchive;
 
 use crate::{Context, Data, Elf, Error, FileKind, Input, Plan, Result};
@@ -124,7 +124,7 @@ impl Archive {
     /// Applies `edit` to each ELF member, in parallel. Other members stay as they are, and so do
     /// their entries in the index.
     pub fn edit(&mut self, edit: impl Fn(&mut Elf) -> Result<()> + Sync) -> Result<()> {
-        let store = Store::default();
+        let store = EditedMembers::default();
         let size: u64 = self.members.iter().map(|member| member.data.len()).sum();
         let edit_one = |member: &mut Member| {
             member.edit(&edit, &store).map_err(|error| {
@@ -159,7 +159,7 @@ impl Archive {
 }
 
 impl Member {
-    fn edit(&mut self, edit: impl Fn(&mut Elf) -> Result<()>, store: &Store) -> Result<()> {
+    fn edit(&mut self, edit: impl Fn(&mut Elf) -> Result<()>, store: &EditedMembers) -> Result<()> {
         if FileKind::of(&self.data)? != FileKind::Elf {
             return Ok(());
         }

@@ -13,12 +13,12 @@ const MEMORY_BUDGET: u64 = 32 << 20;
 const LARGE: u64 = 16 << 20;
 
 #[derive(Default)]
-pub(super) struct Store {
+pub(super) struct EditedMembers {
     held: AtomicU64,
     shared: Mutex<Option<Arc<NamedFile>>>,
 }
 
-impl Store {
+impl EditedMembers {
     pub(super) fn keep(&self, plan: Plan) -> Result<Data> {
         if plan.estimated_size() > LARGE {
             let file = spool()?;
@@ -27,10 +27,11 @@ impl Store {
         }
         let bytes = plan.into_bytes()?;
         let len = bytes.len() as u64;
-        let Some(offset) = self.held.fetch_add(len, Ordering::Relaxed).checked_sub(MEMORY_BUDGET)
-        else {
+        let held_before = self.held.fetch_add(len, Ordering::Relaxed);
+        if held_before < MEMORY_BUDGET {
             return Ok(bytes.into());
-        };
+        }
+        let offset = held_before - MEMORY_BUDGET;
         let file = match &mut *self.shared.lock().expect("nothing panics while it is held") {
             Some(file) => file.clone(),
             none => none.insert(spool()?).clone(),

@@ -49,7 +49,7 @@ fn member_header(member: &Member, stamps: Stamps, long_names: &mut Vec<u8>) -> R
     let name = if member.has_short_name {
         // Go's archives have no slash after a name, and its linker allows none.
         member.header.name
-    } else if member.name.len() < 16 && !member.name.contains(&b'/') {
+    } else if member.name.len() < member.header.name.len() && !member.name.contains(&b'/') {
         field([&member.name[..], b"/"].concat())?
     } else {
         let offset = long_names.len();
@@ -72,17 +72,22 @@ fn index(members: &[Member], following: &[(Header, Data)]) -> Result<(Header, Da
     let first_entry =
         |width: u64| MAGIC.len() as u64 + stored_size((count + 1) * width + names.len() as u64);
     let rest: u64 = following.iter().map(|(_, data)| stored_size(data.len())).sum();
+    // Offsets are 4 bytes wide, unless the archive passes 4 GiB.
     let (name, width) =
         if first_entry(4) + rest <= u32::MAX.into() { ("/", 4) } else { ("/SYM64/", 8) };
 
     let mut bytes = Vec::new();
     let mut push = |number: u64| bytes.extend(&number.to_be_bytes()[8 - width as usize..]);
     push(count);
-    let offsets = following.iter().scan(first_entry(width), |next, (_, data)| {
-        Some(std::mem::replace(next, *next + stored_size(data.len())))
-    });
-    for (member, offset) in members.iter().zip(offsets.skip(following.len() - members.len())) {
-        (0..count_of(member)).for_each(|_| push(offset));
+    // The table of long names, if there is one, comes between the index and the members.
+    let tables = &following[..following.len() - members.len()];
+    let mut offset = first_entry(width);
+    offset += tables.iter().map(|(_, data)| stored_size(data.len())).sum::<u64>();
+    for member in members {
+        for _ in 0..count_of(member) {
+            push(offset);
+        }
+        offset += stored_size(member.data.len());
     }
     bytes.extend(names);
     bytes.resize(bytes.len().next_multiple_of(2), 0);

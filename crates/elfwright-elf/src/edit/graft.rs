@@ -117,8 +117,11 @@ impl Elf {
         let mut new_ids = vec![None; own.id_count()];
         new_ids[0] = Some(0);
         for ((id, symbol), found) in own.iter().zip(found) {
-            new_ids[id.index()] =
-                Some(found.map_or_else(|| merged.add(own.name(symbol), *symbol), Ok)?.0);
+            let new_id = match found {
+                Some(known) => known,
+                None => merged.add(own.name(symbol), *symbol)?,
+            };
+            new_ids[id.index()] = Some(new_id.0);
         }
 
         let (header, new_ids) = (self.header, NewIndices::new(self, new_ids));

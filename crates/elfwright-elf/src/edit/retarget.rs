@@ -74,6 +74,7 @@ fn reencode(section: &mut Section, old: &Header, new: &Header) -> Result<()> {
     if section.is_relocations() {
         let relocations = Relocations::read(old, section)?;
         let is_wide = |entry: &object::write::elf::Rel| {
+            // ELF32's `r_info` has 24 bits for the symbol and 8 for the type.
             entry.r_sym >= 1 << 24
                 || entry.r_type.0 > 0xff
                 || !fits(entry.r_offset)

@@ -3,14 +3,14 @@
 use object::elf;
 use object::write::elf::{FileHeader, FileHeaderLayout, SectionHeader};
 
-use super::names::Name;
+use super::names::NameOffsets;
 use super::renumber::Numbering;
 use crate::plan::{Piece, Placed, Position};
 use crate::{Class, Data, Error, Format, Header, Info, Result, Section, Segment};
 
 /// Where a section's bytes go.
 #[derive(Clone, Copy)]
-pub(super) enum Place {
+pub(super) enum Whereabouts {
     InImage(u64),
     /// Compressed bytes that are copied: `piece` is their header, and `size` includes it.
     Copied {
@@ -26,16 +26,21 @@ pub(super) enum Place {
 }
 
 /// A section header that lacks what depends on the placement.
-pub(super) struct Entry {
+pub(super) struct PendingHeader {
     header: SectionHeader,
-    name: Name,
-    place: Place,
+    name: NameOffsets,
+    place: Whereabouts,
     /// The index of the section that these relocations apply to.
     relocated: Option<u32>,
 }
 
-impl Entry {
-    pub(super) fn new(section: &Section, name: Name, numbering: &Numbering, place: Place) -> Self {
+impl PendingHeader {
+    pub(super) fn new(
+        section: &Section,
+        name: NameOffsets,
+        numbering: &Numbering,
+        place: Whereabouts,
+    ) -> Self {
         let (sh_info, sh_flags) = match section.info {
             Info::Value(value) => (value, section.flags),
             Info::Section(id) => match numbering.index_of(id) {
@@ -66,9 +71,11 @@ impl Entry {
     /// The offset, and the format and stored size if it is compressed.
     fn outcome(&self, placed: &[Placed]) -> (u64, Option<(Format, u64)>) {
         match self.place {
-            Place::InImage(offset) => (offset, None),
-            Place::Copied { piece, format, size } => (placed[piece].offset, Some((format, size))),
-            Place::Written { piece, format } => {
+            Whereabouts::InImage(offset) => (offset, None),
+            Whereabouts::Copied { piece, format, size } => {
+                (placed[piece].offset, Some((format, size)))
+            }
+            Whereabouts::Written { piece, format } => {
                 let Placed { offset, size, is_compressed, .. } = placed[piece];
                 (offset, format.filter(|_| is_compressed).map(|format| (format, size)))
             }
@@ -80,7 +87,7 @@ pub(super) struct Headers {
     pub(super) header: Header,
     pub(super) segments: Vec<Segment>,
     pub(super) program_headers_at: u64,
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: Vec<PendingHeader>,
     pub(super) names_index: u32,
     pub(super) payload: Option<(u64, Data)>,
 }
@@ -142,7 +149,8 @@ impl Headers {
         let earliest = end.next_multiple_of(align);
         let Some((payload_at, payload)) = &self.payload else { return Ok(earliest) };
         // AppImage and others look for the payload right after the section headers.
-        match payload_at.checked_sub(table_size).map(|latest| latest / align * align) {
+        let round_down = |offset: u64| offset - offset % align;
+        match payload_at.checked_sub(table_size).map(round_down) {
             Some(latest) if latest >= earliest => Ok(latest),
             _ => Err(Error::refused(format!(
                 "{} bytes are appended at offset {payload_at:#x}, and the edit would have to move them; \
@@ -152,7 +160,7 @@ impl Headers {
         }
     }
 
-    fn complete(&self, entry: &Entry, placed: &[Placed]) -> SectionHeader {
+    fn complete(&self, entry: &PendingHeader, placed: &[Placed]) -> SectionHeader {
         let (sh_offset, compressed) = entry.outcome(placed);
         let mut header = SectionHeader { sh_offset, ..entry.header.clone() };
         if let Some((format, size)) = compressed {
@@ -162,6 +170,7 @@ impl Headers {
                 header.sh_addralign = self.header.encoding.word_size();
             }
         }
+        // The relocations of `.zdebug_info` are `.rela.zdebug_info`.
         let named_after = entry.relocated.map_or(entry, |index| &self.entries[index as usize - 1]);
         if let (_, Some((Format::ZlibGnu, _))) = named_after.outcome(placed) {
             header.sh_name = entry.name.gnu_compressed;

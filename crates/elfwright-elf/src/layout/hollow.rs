@@ -18,7 +18,7 @@ const MAX_PADDED_ALIGN: u64 = 64 << 10;
 /// Less than this after the last section of a segment is padding.
 const MAX_NOTE_ALIGN: u64 = 8;
 
-struct Kept<'a> {
+struct KeptSection<'a> {
     id: SectionId,
     section: &'a Section,
     was: Range<u64>,
@@ -68,7 +68,7 @@ pub(super) fn image(elf: &Elf) -> Image {
     image
 }
 
-fn kept_sections(elf: &Elf) -> Vec<Kept<'_>> {
+fn kept_sections(elf: &Elf) -> Vec<KeptSection<'_>> {
     let is_plain = |section: &Section| {
         matches!(section.content, Content::Plain(_)) && section.storage == Storage::AsItIs
     };
@@ -78,7 +78,7 @@ fn kept_sections(elf: &Elf) -> Vec<Kept<'_>> {
         })
         .filter_map(|(id, section)| {
             let was = file_range(elf.origin.sections.get(id.index())?)?;
-            Some(Kept { id, section, reached: was.end, was })
+            Some(KeptSection { id, section, reached: was.end, was })
         })
         .filter(|kept| !kept.was.is_empty())
         .collect();
@@ -90,7 +90,7 @@ fn kept_sections(elf: &Elf) -> Vec<Kept<'_>> {
 }
 
 /// Places the sections of a segment that began at `input_start`, from `from` on; returns their end.
-fn place_run(image: &mut Image, sections: &[Kept], input_start: u64, from: u64) -> u64 {
+fn place_run(image: &mut Image, sections: &[KeptSection], input_start: u64, from: u64) -> u64 {
     // The first segment starts with the headers, which are in place already.
     let mut input_end = if input_start == 0 { from } else { input_start };
     let (mut end, mut follows_section) = (from, false);
@@ -111,7 +111,7 @@ fn place_run(image: &mut Image, sections: &[Kept], input_start: u64, from: u64) 
 }
 
 /// Where a segment such as `PT_NOTE` now is, if it starts and ends with sections that are kept.
-fn place_whole(image: &mut Image, sections: &[Kept], was: Range<u64>) -> Option<Range<u64>> {
+fn place_whole(image: &mut Image, sections: &[KeptSection], was: Range<u64>) -> Option<Range<u64>> {
     let (first, last) = (sections.first()?, sections.last()?);
     if first.was.start != was.start || was.end - last.reached >= MAX_NOTE_ALIGN {
         return None;

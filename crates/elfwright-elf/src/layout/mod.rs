@@ -18,7 +18,7 @@ use crate::codec::Framing;
 use crate::model::{State, Storage};
 use crate::plan::{Piece, Position};
 use crate::{Content, Context, Data, Elf, Error, ErrorKind, Format, Plan, Result, Section};
-use headers::{Entry, Headers};
+use headers::{Headers, PendingHeader};
 use image::{Image, MAX_FILE_ALIGN};
 use names::Names;
 use renumber::Numbering;
@@ -57,10 +57,10 @@ fn lay_out(mut elf: Elf, plan: &mut Plan) -> Result<()> {
     let entries = (elf.sections().filter(|_| elf.has_section_headers))
         .map(|(id, section)| {
             let place = match image.place_of(id) {
-                Some(offset) => headers::Place::InImage(offset),
+                Some(offset) => headers::Whereabouts::InImage(offset),
                 None => push_loose(&elf, section, plan),
             };
-            Entry::new(section, names.of(id), &numbering, place)
+            PendingHeader::new(section, names.of(id), &numbering, place)
         })
         .collect();
 
@@ -94,7 +94,8 @@ fn image(elf: &Elf) -> Result<Image> {
     Ok(image)
 }
 
-fn push_loose(elf: &Elf, section: &Section, plan: &mut Plan) -> headers::Place {
+/// Adds a section that is no part of the image, after those before it.
+fn push_loose(elf: &Elf, section: &Section, plan: &mut Plan) -> headers::Whereabouts {
     let encoding = elf.header.encoding;
     let framing = Framing { encoding, align: section.align, is_for_linker: elf.is_relocatable() };
     let align_for = |format| match format {
@@ -104,7 +105,9 @@ fn push_loose(elf: &Elf, section: &Section, plan: &mut Plan) -> headers::Place {
     let plain_align = section.align.clamp(1, MAX_FILE_ALIGN);
     let (align, content, compress) = match (section.storage, &section.content) {
         (_, Content::Absent { .. }) => {
-            let align = if section.kind == elf::SHT_NULL { 1 } else { plain_align.min(16) };
+            // It has no bytes, so a large alignment would only add padding.
+            const MAX_ALIGN: u64 = 16;
+            let align = if section.kind == elf::SHT_NULL { 1 } else { plain_align.min(MAX_ALIGN) };
             (align, Content::Absent { size: 0 }, None)
         }
         (Storage::AsItIs, Content::Compressed(compressed)) => {
@@ -113,7 +116,7 @@ fn push_loose(elf: &Elf, section: &Section, plan: &mut Plan) -> headers::Place {
             let size = header.len() as u64 + stream.len();
             let piece = plan.push(Piece::new(Position::Aligned(align_for(Some(format))), header));
             plan.append(stream.clone());
-            return headers::Place::Copied { piece, format, size };
+            return headers::Whereabouts::Copied { piece, format, size };
         }
         // Whether it shrinks is not known yet, so the offset must suit it either way.
         (Storage::Compressed(compression), content) => {
@@ -126,5 +129,8 @@ fn push_loose(elf: &Elf, section: &Section, plan: &mut Plan) -> headers::Place {
     let name = may_fail.then(|| section.name.clone());
     let piece =
         plan.push(Piece { position: Position::Aligned(align), content, compress, section: name });
-    headers::Place::Written { piece, format: compress.map(|(compression, _)| compression.format()) }
+    headers::Whereabouts::Written {
+        piece,
+        format: compress.map(|(compression, _)| compression.format()),
+    }
 }

@@ -11,22 +11,22 @@ use crate::{Context, Data, Elf, Error, Format, Result, Section, SectionId};
 /// A section's name, as an offset in the table. Whether `.debug_x` is written as `.zdebug_x`
 /// depends on whether it shrinks, so both names are in the table.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Name {
+pub(super) struct NameOffsets {
     pub(super) plain: u32,
     pub(super) gnu_compressed: u32,
 }
 
 /// By section id.
-pub(super) struct Names(Vec<Name>);
+pub(super) struct Names(Vec<NameOffsets>);
 
 impl Names {
-    pub(super) fn of(&self, id: SectionId) -> Name {
+    pub(super) fn of(&self, id: SectionId) -> NameOffsets {
         self.0[id.index()]
     }
 
     /// Fills in the table's section.
     pub(super) fn build(elf: &mut Elf, rewrote_symbols: bool) -> Result<Self> {
-        let mut names = vec![Name::default(); elf.sections.len()];
+        let mut names = vec![NameOffsets::default(); elf.sections.len()];
         let Some(table_id) = elf.names else { return Ok(Self(names)) };
         // Whatever a rule has made of it, readers need a plain string table.
         (elf[table_id].kind, elf[table_id].storage) = (SHT_STRTAB, Storage::AsItIs);
@@ -67,7 +67,8 @@ impl Names {
             base = symbol_names.len() as u32;
         }
         for ((id, _), &[plain, gnu_compressed]) in elf.sections().zip(offsets.as_chunks().0) {
-            names[id.index()] = Name { plain: base + plain, gnu_compressed: base + gnu_compressed };
+            names[id.index()] =
+                NameOffsets { plain: base + plain, gnu_compressed: base + gnu_compressed };
         }
         elf[table_id].content = bytes.into();
         Ok(Self(names))

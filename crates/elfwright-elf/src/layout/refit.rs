@@ -14,7 +14,7 @@ use crate::{Context, Elf, Error, Printable, Result, Section, SectionId, Segment}
 const MAX_ALIGN: u64 = 1 << 30;
 
 #[derive(Clone, Copy)]
-struct Member<'a> {
+struct SegmentSection<'a> {
     id: SectionId,
     was: &'a SectionHeader,
     now: &'a Section,
@@ -25,7 +25,7 @@ struct Member<'a> {
 /// Part of a segment, by its old addresses.
 struct Run<'a> {
     segment: &'a Segment,
-    members: Vec<Member<'a>>,
+    members: Vec<SegmentSection<'a>>,
     /// Whether it has what lay before the segment's first section, and after its last.
     has_head: bool,
     has_tail: bool,
@@ -118,6 +118,7 @@ pub(super) fn image(elf: &Elf) -> Result<Image> {
 }
 
 impl<'a> Run<'a> {
+    /// All of `segment`, less the sections that are gone.
     fn whole(elf: &'a Elf, segment: &'a Segment) -> Self {
         let mut run = Self { segment, members: Vec::new(), has_head: true, has_tail: true };
         for (id, was) in elf.origin.members(segment) {
@@ -125,13 +126,15 @@ impl<'a> Run<'a> {
                 |now: &&Section| now.is_allocated() == was.sh_flags.contains(elf::SHF_ALLOC);
             match elf.section(id).filter(stays).filter(|now| now.content.size() > 0) {
                 Some(now) => {
-                    run.members.push(Member { id, was, now, follows_gap: !run.has_tail });
+                    run.members.push(SegmentSection { id, was, now, follows_gap: !run.has_tail });
                     run.has_tail = keeps_size(was, now);
                 }
                 None if was.sh_size == 0 => {}
                 None => {
-                    run.has_head &=
-                        !run.members.is_empty() || (run.is_load() && run.holds_headers());
+                    // What lay before the first section goes with it, unless it is the headers.
+                    if run.members.is_empty() && !(run.is_load() && run.holds_headers()) {
+                        run.has_head = false;
+                    }
                     run.has_tail = false;
                 }
             }
@@ -139,13 +142,14 @@ impl<'a> Run<'a> {
         run
     }
 
+    /// Cuts it wherever two neighbours have moved by different amounts.
     fn split(self) -> Vec<Self> {
         if self.members.is_empty() {
             return if self.has_head { vec![self] } else { Vec::new() };
         }
         let parts: Vec<_> =
             self.members.chunk_by(|a, b| shifts(a.was, a.now) == shifts(b.was, b.now)).collect();
-        let part = |(index, members): (usize, &&[Member<'a>])| Self {
+        let part = |(index, members): (usize, &&[SegmentSection<'a>])| Self {
             segment: self.segment,
             members: members.to_vec(),
             has_head: self.has_head && index == 0,
@@ -183,7 +187,7 @@ impl<'a> Run<'a> {
     }
 
     /// How far into the old segment a section was.
-    fn position(&self, member: &Member) -> u64 {
+    fn position(&self, member: &SegmentSection) -> u64 {
         match member.now.is_allocated() {
             true => member.was.sh_addr - self.segment.p_vaddr,
             false => member.was.sh_offset - self.segment.p_offset,
@@ -194,7 +198,9 @@ impl<'a> Run<'a> {
     fn header(&self) -> (Segment, u64) {
         let lowest = self.members.iter().map(|member| self.position(member)).min();
         let start = lowest.filter(|_| !self.has_head).unwrap_or(0);
-        let end = |member: &Member| self.position(member).saturating_add(member.now.content.size());
+        let end = |member: &SegmentSection| {
+            self.position(member).saturating_add(member.now.content.size())
+        };
         let (file_tail, memory_tail) =
             if self.has_tail { (self.segment.p_filesz, self.segment.p_memsz) } else { (0, 0) };
         let file_end = self
@@ -288,7 +294,7 @@ impl<'a> Run<'a> {
             return Ok(self.segment.clone());
         }
         let (segment, start) = self.header();
-        let is_plain = |member: &Member| {
+        let is_plain = |member: &SegmentSection| {
             member.now.storage == Storage::AsItIs && member.now.content.format().is_none()
         };
         match self.members.first().map(|first| (first, image.place_of(first.id))) {

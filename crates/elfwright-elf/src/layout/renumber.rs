@@ -6,7 +6,7 @@ use crate::model::{EncodedSymbols, raw_symbols};
 use crate::tables::group::Group;
 use crate::tables::new_indices::NewIndices;
 use crate::tables::symbol_users;
-use crate::{Context, Elf, Error, Info, Result, Section, SectionId, SymbolId, SymbolTable};
+use crate::{Context, Elf, Error, Info, Result, Section, SectionId, SymbolTable};
 
 pub(super) struct Numbering {
     /// By section id.
@@ -37,9 +37,8 @@ impl Numbering {
             let table = Section { kind: elf::SHT_STRTAB, ..Section::new(".shstrtab", Vec::new()) };
             elf.names = Some(elf.add_section(table));
         }
-        let symbol_table =
-            elf.symbol_table_section().filter(|_| elf.symbols.is_some() || any_removed(elf));
-        let symbols = match symbol_table {
+        let symbols_change = elf.symbols.is_some() || any_removed(elf);
+        let symbols = match elf.symbol_table_section().filter(|_| symbols_change) {
             Some(id) => Some((id, elf.take_symbols()?, fit_extended_indices(elf, id))),
             None => None,
         };
@@ -106,13 +105,16 @@ impl Numbering {
         mut table: SymbolTable,
         extended: Option<SectionId>,
     ) -> Result<()> {
+        // This drops the symbols of the sections that are gone.
         table.relocate_sections(|id| self.index_of(id).map(|_| id));
         let order = table.output_order();
         let mut new_indices = vec![None; table.id_count()];
-        for (index, id) in (0..).zip(std::iter::once(&SymbolId(0)).chain(&order)) {
+        new_indices[0] = Some(0);
+        for (index, id) in (1..).zip(&order) {
             new_indices[id.index()] = Some(index);
         }
-        if !(0..).zip(&new_indices).all(|(old, &new)| new == Some(old)) {
+        let any_moved = (0..).zip(&new_indices).any(|(old, &new)| new != Some(old));
+        if any_moved {
             let (header, new_indices) = (elf.header, NewIndices::new(elf, new_indices));
             for user in elf.symbol_users() {
                 symbol_users::renumber(&header, &mut elf[user], &new_indices)

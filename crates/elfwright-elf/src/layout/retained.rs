@@ -15,7 +15,7 @@ use super::shared_notes;
 use crate::model::{Origin, Storage, file_range, segment_range};
 use crate::{Content, Data, Elf, SectionId, Segment};
 
-struct Block {
+struct CopiedBlock {
     input: Range<u64>,
     align: u64,
     /// How far it moves down.
@@ -142,7 +142,7 @@ fn real_segments(origin: &Origin) -> Vec<bool> {
     origin.segments.iter().map(is_real).collect()
 }
 
-fn blocks(elf: &Elf, is_real: &[bool]) -> Vec<Block> {
+fn blocks(elf: &Elf, is_real: &[bool]) -> Vec<CopiedBlock> {
     let origin = &*elf.origin;
     let segments = (origin.segments.iter().zip(is_real))
         .filter(|&(segment, &is_real)| {
@@ -163,7 +163,7 @@ fn blocks(elf: &Elf, is_real: &[bool]) -> Vec<Block> {
     let occupied = joined(&sorted(origin.sections.iter().filter_map(file_range)));
     let section_headers = [origin.section_header_range()];
     let is_padding = |gap| !any_overlaps(&occupied, &gap) && !any_overlaps(&section_headers, &gap);
-    let mut blocks: Vec<Block> = Vec::new();
+    let mut blocks: Vec<CopiedBlock> = Vec::new();
     for (range, align) in spans {
         match blocks.last_mut() {
             Some(last)
@@ -172,7 +172,7 @@ fn blocks(elf: &Elf, is_real: &[bool]) -> Vec<Block> {
                 last.input.end = last.input.end.max(range.end);
                 last.align = last.align.max(align);
             }
-            _ => blocks.push(Block { input: range, align, shift: 0 }),
+            _ => blocks.push(CopiedBlock { input: range, align, shift: 0 }),
         }
     }
     blocks

@@ -20,6 +20,7 @@ use crate::{Compressed, Context, Data, Error, ErrorKind, FileKind, Input, Printa
 const LOAD_WHOLE_UP_TO: u64 = 128 << 10;
 /// The same goes for an object of many small sections, as C++ and `-ffunction-sections` make.
 const LOAD_DENSE_UP_TO: u64 = 16 << 20;
+/// The mean size of a section in such an object.
 const DENSE_BELOW: u64 = 8 << 10;
 /// With sections as small as this, the file takes less memory than its model, whatever its size.
 const TINY_BELOW: u64 = 512;
@@ -36,7 +37,8 @@ pub(super) fn read(mut data: Data, input: Option<Input>) -> Result<Elf> {
     let (header, layout, segments, headers) =
         for_class!(encoding.class, read_headers(&data, encoding))?;
     let count = headers.len() as u64;
-    if data.len() <= LOAD_DENSE_UP_TO.clamp(count * TINY_BELOW, count * DENSE_BELOW) {
+    let is_dense = data.len() <= count * DENSE_BELOW && data.len() <= LOAD_DENSE_UP_TO;
+    if is_dense || data.len() <= count * TINY_BELOW {
         data = data.load()?;
     }
     let names = match layout.shstrtab_index {

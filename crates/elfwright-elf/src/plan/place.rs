@@ -41,7 +41,7 @@ enum Joiner {
 }
 
 /// One shard's input.
-struct Job {
+struct ShardJob {
     piece: usize,
     compression: Compression,
     input: Data,
@@ -79,7 +79,7 @@ impl<'a, S: Sink> Placer<'a, S> {
         ordered(
             if is_large { rayon::current_num_threads() } else { 1 },
             to_compress.flat_map(|(index, compression)| jobs(index, &pieces[index], compression)),
-            |lane: &mut Lane, job: Job| {
+            |lane: &mut Lane, job: ShardJob| {
                 let part = if needs_one_frame(&pieces[job.piece]) {
                     Part::Plain(job.input)
                 } else {
@@ -178,7 +178,7 @@ impl Joiner {
 }
 
 impl Lane {
-    fn compress(&mut self, job: &Job) -> Result<Shard> {
+    fn compress(&mut self, job: &ShardJob) -> Result<Shard> {
         let encoder = match &mut self.encoder {
             Some(encoder) if encoder.compression() == job.compression => encoder,
             other => other.insert(Encoder::new(job.compression)?),
@@ -197,7 +197,7 @@ fn jobs(
     index: usize,
     piece: &Piece,
     compression: Compression,
-) -> impl Iterator<Item = Result<Job>> {
+) -> impl Iterator<Item = Result<ShardJob>> {
     let size = piece.content.size();
     let count = size.div_ceil(compression.shard_size());
     let shard_size = size.div_ceil(count.max(1));
@@ -217,7 +217,7 @@ fn jobs(
             Content::Absent { .. } => unreachable!("holes are not compressed"),
         };
         let input = piece.blame(next_input())?;
-        Ok(Job { piece: index, compression, input, is_last: number + 1 == count })
+        Ok(ShardJob { piece: index, compression, input, is_last: number + 1 == count })
     })
 }
 

@@ -6,17 +6,17 @@ use crate::{Content, Error, Result};
 const PADDING_STEP: u64 = 8192;
 
 /// Bytes at a load address.
-pub(super) struct Block {
+pub(super) struct LoadedBlock {
     pub(super) address: u64,
     pub(super) content: Content,
 }
 
 /// Calls `visit` with each stretch of bytes that starts a new record, and its address.
 pub(super) fn for_each_stretch(
-    blocks: &[Block],
+    blocks: &[LoadedBlock],
     mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
 ) -> Result<()> {
-    for Block { address, content } in blocks {
+    for LoadedBlock { address, content } in blocks {
         let Some(padding) = content.stored().filter(|data| data.is_repeated()) else {
             visit(*address, &content.read()?)?;
             continue;

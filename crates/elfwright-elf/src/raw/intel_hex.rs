@@ -3,9 +3,9 @@
 //! A record's address is its offset plus a base. Files for the 8086 give that base as a segment,
 //! which reaches 1 MiB; later ones give the upper 16 bits of a linear address.
 
-use super::blocks::{Block, for_each_stretch, narrow};
+use super::blocks::{LoadedBlock, for_each_stretch, narrow};
 use super::loaded::{Loaded, UNKNOWN_TYPE, WRONG_LENGTH, big_endian};
-use super::records::{Checksum, write_record};
+use super::records::{RecordSum, write_record};
 use super::spill::Spill;
 use crate::{Error, Result};
 
@@ -78,7 +78,7 @@ impl Bases {
     }
 }
 
-pub(super) fn write(blocks: &[Block], entry: u64, out: &mut Spill) -> Result<()> {
+pub(super) fn write(blocks: &[LoadedBlock], entry: u64, out: &mut Spill) -> Result<()> {
     let mut bases = Bases::default();
     for_each_stretch(blocks, |address, mut bytes| {
         let mut address = narrow(address, bytes.len() as u64)?;
@@ -106,5 +106,5 @@ pub(super) fn write(blocks: &[Block], entry: u64, out: &mut Spill) -> Result<()>
 
 fn record(out: &mut Spill, kind: u8, offset: u16, data: &[u8]) -> Result<()> {
     let [high, low] = offset.to_be_bytes();
-    write_record(out, b":", &[&[data.len() as u8, high, low, kind], data], Checksum::IntelHex)
+    write_record(out, b":", &[&[data.len() as u8, high, low, kind], data], RecordSum::IntelHex)
 }

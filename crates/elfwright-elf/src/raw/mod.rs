@@ -9,7 +9,7 @@ mod s_records;
 mod spill;
 mod verilog;
 
-use blocks::Block;
+use blocks::LoadedBlock;
 pub use read::BinarySymbols;
 use spill::Spill;
 
@@ -68,8 +68,8 @@ impl Elf {
         for (id, address, gap) in self.padded(&sections, padding)? {
             let content = self[id].content.clone();
             let end = address.saturating_add(content.size());
-            blocks.push(Block { address, content });
-            blocks.extend(gap.map(|gap| Block { address: end, content: gap.into() }));
+            blocks.push(LoadedBlock { address, content });
+            blocks.extend(gap.map(|gap| LoadedBlock { address: end, content: gap.into() }));
         }
         let (entry, mut text) = (self.header.entry, Spill::default());
         match *format {
@@ -126,9 +126,9 @@ impl Elf {
     }
 }
 
-fn lay_out_binary(blocks: Vec<Block>, plan: &mut Plan) -> Result<()> {
+fn lay_out_binary(blocks: Vec<LoadedBlock>, plan: &mut Plan) -> Result<()> {
     let lowest = blocks.first().map_or(0, |block| block.address);
-    for Block { address, content } in blocks {
+    for LoadedBlock { address, content } in blocks {
         check_size((address - lowest).saturating_add(content.size()))?;
         plan.push(Piece::new(Position::At(address - lowest), content));
     }

@@ -3,7 +3,7 @@
 use object::elf::{self, SymbolVisibility};
 
 use super::loaded::Loaded;
-use super::records::{Checksum, MAX_RECORD, read_record};
+use super::records::{MAX_RECORD, RecordSum, read_record};
 use super::{intel_hex, s_records};
 use crate::{Data, Definition, Elf, Error, ErrorKind, Platform, Result, Section, Symbol};
 
@@ -109,9 +109,11 @@ fn read_line(
 ) -> Result<()> {
     match line.strip_suffix(DOS_END_OF_FILE).unwrap_or(line) {
         [] => Ok(()),
-        [b':', digits @ ..] => bases.read(read_record(digits, Checksum::IntelHex, buffer)?, loaded),
+        [b':', digits @ ..] => {
+            bases.read(read_record(digits, RecordSum::IntelHex, buffer)?, loaded)
+        }
         [b'S' | b's', kind, digits @ ..] => {
-            s_records::read(*kind, read_record(digits, Checksum::SRecords, buffer)?, loaded)
+            s_records::read(*kind, read_record(digits, RecordSum::SRecords, buffer)?, loaded)
         }
         _ => Err(Error::malformed("it is neither an Intel HEX record nor an S-record")),
     }

@@ -8,14 +8,25 @@ pub(super) const MAX_RECORD: usize = 260;
 
 /// The value is what all bytes of a record add up to, with the checksum.
 #[derive(Clone, Copy)]
-pub(super) enum Checksum {
+pub(super) enum RecordSum {
     IntelHex = 0,
     SRecords = 0xff,
 }
 
+/// One look-up for both digits: this is nearly all the work of writing an image as text.
+#[inline]
 pub(super) fn hex_digits(byte: u8) -> [u8; 2] {
-    const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
-    [DIGITS[usize::from(byte >> 4)], DIGITS[usize::from(byte & 15)]]
+    static PAIRS: [[u8; 2]; 256] = {
+        const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
+        let mut pairs = [[0; 2]; 256];
+        let mut byte = 0;
+        while byte < 256 {
+            pairs[byte] = [DIGITS[byte / 16], DIGITS[byte % 16]];
+            byte += 1;
+        }
+        pairs
+    };
+    PAIRS[usize::from(byte)]
 }
 
 /// Writes `prefix` as it is, then `fields` and their checksum in hex.
@@ -23,7 +34,7 @@ pub(super) fn write_record(
     out: &mut Spill,
     prefix: &[u8],
     fields: &[&[u8]],
-    checksum: Checksum,
+    checksum: RecordSum,
 ) -> Result<()> {
     let mut digits = [[0; 2]; MAX_RECORD + 1];
     let (mut count, mut sum) = (0, 0u8);
@@ -41,7 +52,7 @@ pub(super) fn write_record(
 /// The bytes that `digits` spell, less the checksum, if that is right.
 pub(super) fn read_record<'a>(
     digits: &[u8],
-    checksum: Checksum,
+    checksum: RecordSum,
     buffer: &'a mut [u8; MAX_RECORD],
 ) -> Result<&'a [u8]> {
     let bytes =

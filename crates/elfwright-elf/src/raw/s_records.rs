@@ -3,9 +3,9 @@
 //! Types 1, 2 and 3 hold data, with addresses of 2, 3 and 4 bytes. Types 9, 8 and 7 end the file,
 //! and give the entry point in the same widths.
 
-use super::blocks::{Block, for_each_stretch, narrow};
+use super::blocks::{LoadedBlock, for_each_stretch, narrow};
 use super::loaded::{Loaded, UNKNOWN_TYPE, WRONG_LENGTH, big_endian};
-use super::records::{Checksum, write_record};
+use super::records::{RecordSum, write_record};
 use super::spill::Spill;
 use crate::{Error, Result};
 
@@ -41,8 +41,13 @@ pub(super) struct Style<'a> {
     pub(super) force_s3: bool,
 }
 
-pub(super) fn write(blocks: &[Block], entry: u64, style: Style, out: &mut Spill) -> Result<()> {
-    let last_address = |block: &Block| block.address.saturating_add(block.content.size() - 1);
+pub(super) fn write(
+    blocks: &[LoadedBlock],
+    entry: u64,
+    style: Style,
+    out: &mut Spill,
+) -> Result<()> {
+    let last_address = |block: &LoadedBlock| block.address.saturating_add(block.content.size() - 1);
     let (data_kind, end_kind, width) = match blocks.iter().map(last_address).max().unwrap_or(0) {
         ..=0xffff if !style.force_s3 => (b'1', b'9', 2),
         ..=0xff_ffff if !style.force_s3 => (b'2', b'8', 3),
@@ -63,5 +68,5 @@ pub(super) fn write(blocks: &[Block], entry: u64, style: Style, out: &mut Spill)
 
 fn record(out: &mut Spill, kind: u8, address: &[u8], data: &[u8]) -> Result<()> {
     let len = (address.len() + data.len() + 1) as u8;
-    write_record(out, &[b'S', kind], &[&[len], address, data], Checksum::SRecords)
+    write_record(out, &[b'S', kind], &[&[len], address, data], RecordSum::SRecords)
 }

@@ -22,6 +22,7 @@ impl Spill {
         self.in_file + self.pending.len() as u64
     }
 
+    #[inline]
     pub(super) fn push(&mut self, bytes: &[u8]) -> Result<()> {
         if self.pending.len() + bytes.len() > IN_MEMORY_UP_TO {
             self.flush()?;

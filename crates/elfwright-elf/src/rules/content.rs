@@ -81,13 +81,14 @@ impl Interleave {
             let section = &mut elf[id];
             // The lanes follow addresses, not offsets in the section.
             let phase = (address % period as u64) as usize;
+            let misses_first_period = self.first < phase;
             let start =
-                self.first.checked_sub(phase).unwrap_or_else(|| period - phase + self.first);
+                if misses_first_period { period - phase + self.first } else { self.first - phase };
             let old = section.read()?;
             let lanes = old.get(start..).unwrap_or_default().chunks(period);
             let bytes: Vec<u8> =
                 lanes.flat_map(|lane| lane.iter().take(self.width)).copied().collect();
-            let new_address = address / period as u64 + u64::from(self.first < phase);
+            let new_address = address / period as u64 + u64::from(misses_first_period);
             section.content = bytes.into();
             section.load_shift = section.load_shift.wrapping_add(new_address.wrapping_sub(address));
         }

@@ -14,6 +14,9 @@ use foldhash::HashMap;
 
 use crate::{Error, Result};
 
+/// With fewer patterns, the automaton is built quickly whatever they are.
+const BALLAST_FROM: usize = 1000;
+
 #[derive(Clone, Debug)]
 pub(super) struct Globs {
     patterns: Vec<CString>,
@@ -83,6 +86,14 @@ impl Sieve {
             *uses.entry(fragment).or_default() += 1;
         }
         let (mut chosen, mut owners, mut always) = (Vec::new(), Vec::new(), Vec::new());
+        // The builder moves the states that end a fragment to the front, which takes quadratic time
+        // if nearly all do, as with `.s1*`, `.s2*` and so on. A first fragment that no name has
+        // gives it states to swap them with.
+        let ballast = vec![0; patterns.len()];
+        if patterns.len() >= BALLAST_FROM {
+            chosen.push(&ballast[..]);
+            owners.push(0);
+        }
         for (position, pattern) in patterns.iter().enumerate() {
             // The rarest fragment lets the fewest names through; of several, the longest does.
             match fragments(pattern.as_bytes()).min_by_key(|it| (uses[it], Reverse(it.len()))) {

@@ -20,6 +20,7 @@ pub struct NoteSelector {
 const ATTRIBUTE_KINDS: [NoteType; 2] = [NoteType(0x100), NoteType(0x101)];
 /// Compilers align functions to this, so a smaller gap between two ranges holds no code.
 const CODE_ALIGN: u64 = 16;
+const VERSION_NOTE: &[u8] = b"GA$\x01";
 
 pub(super) fn verify(encoding: Encoding, section: &Section) -> Result<()> {
     parse(encoding, &section.read()?, section.align).1
@@ -50,17 +51,10 @@ pub(super) fn merge_build_attributes(elf: &mut Elf) -> Result<()> {
         let mut merged = Vec::new();
         for ((kind, name), mut ranges) in ranges_by_attribute(notes, encoding)? {
             ranges.sort_unstable();
-            ranges.dedup_by(|next, (_, end)| {
-                let adjoins =
-                    next.0 <= end.checked_next_multiple_of(CODE_ALIGN).unwrap_or(u64::MAX);
-                if adjoins {
-                    *end = next.1.max(*end);
-                }
-                adjoins
-            });
-            // Readers expect the version note, `GA$\x01`, to open a range.
+            // Readers expect the version note to open a range, so it must sort first.
+            let follows_version = !name.starts_with(VERSION_NOTE);
             merged.extend(
-                ranges.into_iter().map(|range| (kind, range, !name.starts_with(b"GA$\x01"), name)),
+                joined(ranges).into_iter().map(|range| (kind, range, follows_version, name)),
             );
         }
         merged.sort_unstable();
@@ -68,6 +62,7 @@ pub(super) fn merge_build_attributes(elf: &mut Elf) -> Result<()> {
         let (mut bytes, mut previous) = (Vec::new(), None);
         for (kind, range, _, name) in merged {
             let mut description = Vec::new();
+            // A note with no range of its own has that of the one before.
             if previous.replace((kind, range)) != Some((kind, range)) {
                 encoding.push_word(&mut description, range.0);
                 encoding.push_word(&mut description, range.1);
@@ -76,6 +71,19 @@ pub(super) fn merge_build_attributes(elf: &mut Elf) -> Result<()> {
         }
         Some(bytes)
     })
+}
+
+/// Sorted ranges, with each that adjoins the one before made part of it.
+fn joined(ranges: Vec<(u64, u64)>) -> Vec<(u64, u64)> {
+    let mut joined: Vec<(u64, u64)> = Vec::new();
+    for (start, end) in ranges {
+        let padded = |end: u64| end.checked_next_multiple_of(CODE_ALIGN).unwrap_or(u64::MAX);
+        match joined.last_mut() {
+            Some((_, last_end)) if start <= padded(*last_end) => *last_end = end.max(*last_end),
+            _ => joined.push((start, end)),
+        }
+    }
+    joined
 }
 
 type Ranges<'a> = BTreeMap<(NoteType, &'a [u8]), Vec<(u64, u64)>>;

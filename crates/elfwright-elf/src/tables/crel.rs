@@ -1,11 +1,19 @@
 //! Writes CREL, LLVM's delta-encoded relocations. `object` reads them.
+//!
+//! A header gives the count, whether there are addends, and how many low bits all offsets lack. Each
+//! entry is then the step to its offset, a flag for each of symbol, type and addend that differs
+//! from the entry before, and those differences.
 
 use object::write::elf::Rel;
 
 /// Encodes as LLVM does, so that unchanged entries give unchanged bytes.
 pub(super) fn encode(entries: &[Rel], has_addends: bool, address_mask: u64) -> Vec<u8> {
     const INFALLIBLE: &str = "writing to memory cannot fail";
-    let shift = entries.iter().fold(8, |bits, entry| bits | entry.r_offset).trailing_zeros();
+    const MAX_SHIFT: u32 = 3;
+    /// In LEB128, the bit that says that another byte follows.
+    const MORE: u8 = 0x80;
+    let all_offsets = entries.iter().fold(0, |bits, entry| bits | entry.r_offset);
+    let shift = all_offsets.trailing_zeros().min(MAX_SHIFT);
     let flag_bits = if has_addends { 3 } else { 2 };
     let mut bytes = Vec::new();
     let header = (entries.len() as u64) << 3 | u64::from(has_addends) << 2 | u64::from(shift);
@@ -22,12 +30,13 @@ pub(super) fn encode(entries: &[Rel], has_addends: bool, address_mask: u64) -> V
         (offset, symbol, kind, addend) =
             (entry.r_offset, entry.r_sym, entry.r_type.0, entry.r_addend);
 
+        // The flags and the step are one LEB128 number, which may be too wide for 64 bits.
         let flags = (0..3).fold(0, |flags, bit| flags | u8::from(deltas[bit] != 0) << bit);
-        let first = (step << flag_bits) as u8 & 0x7f | flags;
+        let first = (step << flag_bits) as u8 & !MORE | flags;
         match step >> (7 - flag_bits) {
             0 => bytes.push(first),
             rest => {
-                bytes.push(first | 0x80);
+                bytes.push(first | MORE);
                 leb128::write::unsigned(&mut bytes, rest).expect(INFALLIBLE);
             }
         }

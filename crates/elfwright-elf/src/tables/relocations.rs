@@ -108,8 +108,8 @@ pub(super) fn with_symbols(
     table.patched(field.entry_size, move |entries| {
         for entry in entries.chunks_exact_mut(field.entry_size) {
             let old = field.read(entry);
-            let word =
-                new.require(old >> field.shift)? << field.shift | old & ((1 << field.shift) - 1);
+            let type_bits = old & ((1 << field.shift) - 1);
+            let word = (new.require(old >> field.shift)? << field.shift) | type_bits;
             entry[field.offset..][..4].copy_from_slice(&field.encoding.u32_bytes(word));
         }
         Ok(())
@@ -120,7 +120,9 @@ pub(super) fn with_symbols(
 struct SymbolField {
     encoding: Encoding,
     entry_size: usize,
+    /// Of the 32-bit word that holds the index.
     offset: usize,
+    /// The number of bits below the index in that word. They hold the type.
     shift: u32,
 }
 
@@ -128,6 +130,8 @@ impl SymbolField {
     fn of(header: &Header, section: &Section) -> Option<Self> {
         let (encoder, encoding) = (header.encoder(), header.encoding);
         let entry_size = encoder.rel_size(section.kind == elf::SHT_RELA);
+        // `r_info` follows `r_offset`. In ELF64 the index is its upper half, except on MIPS, where
+        // it always comes first.
         let (offset, shift) = match (encoding.class, encoding.byte_order) {
             (Class::Elf32, _) => (4, 8),
             (Class::Elf64, ByteOrder::Little) if !encoder.is_mips64el() => (12, 0),

@@ -16,7 +16,7 @@ use crate::request::Request;
 use crate::rewrite::Rewrite;
 
 impl Request {
-    /// Does the work, on all threads of the current [`rayon`] pool, and returns the failures. One
+    /// Does the work, in parallel, and returns the failures. One
     /// bad file does not stop the others.
     #[must_use]
     pub fn run(&self, notify: &(dyn Fn(Notice) + Sync)) -> Vec<Error> {
@@ -30,6 +30,23 @@ impl Request {
     /// How many files it writes at once, besides the main output.
     pub fn side_output_count(&self) -> usize {
         self.options.dumps.len() + usize::from(self.options.dwo_file.is_some())
+    }
+}
+
+/// Replacing a file waits for the disk, so a long list needs more threads than there are cores.
+fn in_pool_for<T: Send>(file_count: usize, work: impl FnOnce() -> T + Send) -> T {
+    const LONG_FROM: usize = 64;
+    const THREADS_PER_CORE: usize = 4;
+    /// Each thread has two files open, and a process may have 1,024.
+    const MAX_THREADS: usize = 128;
+    if file_count < LONG_FROM {
+        return work();
+    }
+    let threads = (THREADS_PER_CORE * rayon::current_num_threads()).min(MAX_THREADS);
+    match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
+        Ok(pool) => pool.install(work),
+        // A container may limit the number of threads.
+        Err(_) => work(),
     }
 }
 
@@ -55,7 +72,9 @@ fn for_each_file(
     };
     let mut failures: Vec<_> = match plain.len() {
         ..=1 => plain.iter().filter_map(failure).collect(),
-        _ => plain.par_iter().with_max_len(1).filter_map(failure).collect(),
+        _ => in_pool_for(plain.len(), || {
+            plain.par_iter().with_max_len(1).filter_map(failure).collect()
+        }),
     };
     // These are locked. A thread that holds a lock must not take on another file, as it would in
     // the pool: two runs could deadlock.
