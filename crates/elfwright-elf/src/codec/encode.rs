@@ -4,6 +4,7 @@
 //! header and one Adler-32 that is combined from those of the shards.
 
 use zlib_rs::adler32::{adler32, adler32_combine};
+use zstd::zstd_safe::CParameter;
 
 use super::{Compression, Format, deflate_join};
 use crate::{Error, Result};
@@ -80,11 +81,16 @@ impl Encoder {
 
 fn zstd_compressor(level: i32) -> std::io::Result<zstd::bulk::Compressor<'static>> {
     let mut compressor = zstd::bulk::Compressor::new(level)?;
-    if level == zstd::DEFAULT_COMPRESSION_LEVEL {
-        // Twice the usual table wins back, for 3% more time, what cutting into frames loses.
-        compressor.set_parameter(zstd::zstd_safe::CParameter::HashLog(18))?;
+    if let Some(parameter) = zstd_tuning(level) {
+        compressor.set_parameter(parameter)?;
     }
     Ok(compressor)
+}
+
+/// At the default level, twice the usual table wins back what cutting into shards loses, for 3%
+/// more time.
+pub(super) fn zstd_tuning(level: i32) -> Option<CParameter> {
+    (level == zstd::DEFAULT_COMPRESSION_LEVEL).then_some(CParameter::HashLog(18))
 }
 
 /// Joins the shards of one section, in order.

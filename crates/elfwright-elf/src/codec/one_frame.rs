@@ -11,11 +11,13 @@ use zstd::stream::write::Encoder;
 use zstd::zstd_safe::CParameter;
 
 use super::Compression;
+use super::encode::zstd_tuning;
 use crate::{Data, Error, Result};
 
 /// Levels past this would use a window of more than 8 MiB, which Go does not read.
 const LAST_LEVEL_WITH_SMALL_WINDOW: i32 = 19;
 const MAX_WINDOW_LOG: u32 = 23;
+const NO_OVERLAP: u32 = 1;
 /// zstd copies its input, so it is fed in steps that stay in the cache.
 const STEP: u64 = 128 << 10;
 
@@ -34,6 +36,11 @@ impl OneFrame {
             encoder.set_pledged_src_size(Some(size))?;
             encoder.multithread(workers)?;
             encoder.set_parameter(CParameter::JobSize(compression.shard_size() as u32))?;
+            // Like shards, jobs do not look at the input before them, which each would index again.
+            encoder.set_parameter(CParameter::OverlapSizeLog(NO_OVERLAP))?;
+            if let Some(parameter) = zstd_tuning(compression.level()) {
+                encoder.set_parameter(parameter)?;
+            }
             if compression.level() > LAST_LEVEL_WITH_SMALL_WINDOW {
                 encoder.window_log(MAX_WINDOW_LOG)?;
             }

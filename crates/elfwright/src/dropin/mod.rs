@@ -77,6 +77,9 @@ impl DropIn {
     fn run_as(self, program: &str, arguments: &[OsString]) -> anyhow::Result<ExitCode> {
         match self {
             Self::Editor(tool) => editors::run(Invocation::named(tool, program), arguments),
+            Self::Addr2line if program.ends_with("llvm-addr2line") => {
+                llvm_symbolizer::run_as_addr2line(arguments)
+            }
             Self::Addr2line => addr2line::run(arguments),
             Self::LlvmSymbolizer => llvm_symbolizer::run(arguments),
         }

@@ -15,7 +15,7 @@ use clap::{CommandFactory, Parser, ValueEnum};
 use elfwright_elf::Elf;
 use elfwright_locate::Locator;
 use elfwright_symbolize::Symbolizer;
-use query::Module;
+use query::{Module, Radix};
 use reply::Reply;
 
 use super::frame_text::parse_as;
@@ -116,6 +116,16 @@ enum Style {
 }
 
 pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
+    serve(arguments, Radix::AsInC)
+}
+
+/// llvm-addr2line is llvm-symbolizer with other defaults.
+pub(super) fn run_as_addr2line(arguments: &[OsString]) -> Result<ExitCode> {
+    let defaults = ["--output-style=GNU", "--functions=none", "--no-inlines", "--no-demangle"];
+    serve(&[&defaults.map(OsString::from), arguments].concat(), Radix::Hex)
+}
+
+fn serve(arguments: &[OsString], radix: Radix) -> Result<ExitCode> {
     let args: Args = parse_as(
         "llvm-symbolizer",
         elfwright_objcopy::expand_response_files(arguments)?
@@ -132,7 +142,7 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
 
     lookup::for_each_batch(&args.queries, |lines| {
         let mut replies: Vec<_> =
-            lines.iter().map(|line| Reply::unanswered(line, default)).collect();
+            lines.iter().map(|line| Reply::unanswered(line, default, radix)).collect();
         let mut positions: HashMap<Module, Vec<usize>> = HashMap::new();
         for (position, reply) in replies.iter().enumerate() {
             if let Some(query) = &reply.query {

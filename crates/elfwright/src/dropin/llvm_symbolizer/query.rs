@@ -17,15 +17,23 @@ pub(super) enum Module<'a> {
     BuildId(&'a str),
 }
 
+/// How to read an address that has no `0x`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Radix {
+    AsInC,
+    Hex,
+}
+
 pub(super) struct Query<'a> {
     pub(super) command: Command,
     pub(super) module: Module<'a>,
     /// An address, or the name of a symbol.
     pub(super) operand: &'a str,
+    radix: Radix,
 }
 
 impl<'a> Query<'a> {
-    pub(super) fn parse(line: &'a str, default: Option<Module<'a>>) -> Option<Self> {
+    pub(super) fn parse(line: &'a str, default: Option<Module<'a>>, radix: Radix) -> Option<Self> {
         let (command, rest) = match line.split_once(' ') {
             Some(("CODE", rest)) => (Command::Code, rest),
             Some(("DATA", rest)) => (Command::Data, rest),
@@ -33,13 +41,18 @@ impl<'a> Query<'a> {
             _ => (Command::Code, line),
         };
         if let Some(module) = default {
-            return Some(Self { command, module, operand: rest.split_whitespace().next()? });
+            return Some(Self { command, module, operand: rest.split_whitespace().next()?, radix });
         }
         let (module, operand) = split_before_operand(rest)?;
-        Some(Self { command, module: Module::parse(module.trim()), operand })
+        Some(Self { command, module: Module::parse(module.trim()), operand, radix })
     }
 
     pub(super) fn address(&self) -> Option<u64> {
+        if self.radix == Radix::Hex
+            && let Ok(address) = u64::from_str_radix(self.operand, 16)
+        {
+            return Some(address);
+        }
         let is_number = self.operand.starts_with(|first: char| first.is_ascii_digit());
         if is_number { number(self.operand.as_bytes()).ok() } else { None }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use elfwright_symbolize::{FileAddress, Frame, NamedSymbol, Symbolizer, Variable};
 
-use super::query::{Command, Module, Query};
+use super::query::{Command, Module, Query, Radix};
 use super::{Args, FunctionNames, Style};
 use crate::dropin::frame_text::{base_name, symbol_and_offset};
 use crate::lookup;
@@ -29,8 +29,17 @@ pub(super) struct Place<'a> {
 }
 
 impl<'a> Reply<'a> {
-    pub(super) fn unanswered(line: &'a str, default_module: Option<Module<'a>>) -> Self {
-        Self { line, query: Query::parse(line, default_module), error: None, places: Vec::new() }
+    pub(super) fn unanswered(
+        line: &'a str,
+        default_module: Option<Module<'a>>,
+        radix: Radix,
+    ) -> Self {
+        Self {
+            line,
+            query: Query::parse(line, default_module, radix),
+            error: None,
+            places: Vec::new(),
+        }
     }
 
     pub(super) fn command(&self) -> Command {
