@@ -1,4 +1,5 @@
-//! `shrink INPUT OUTPUT [SPLIT FILE...]`
+//! Shrinks the DWARF of one file: `shrink INPUT OUTPUT [DWO OR DWP FILE...]`.
+
 use elfwright_elf::Elf;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

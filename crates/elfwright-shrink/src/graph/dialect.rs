@@ -26,8 +26,12 @@ impl Dialects {
     pub(crate) fn new(dwarf: &Dwarf, findings: &[Findings]) -> Result<Self> {
         let mut known = HashMap::default();
         let mut first_units = Vec::new();
+        // With `.debug_types`, gdb 13 looks for the target of a reference between units in that section too.
+        let is_in_debug_types =
+            |unit: &Unit| matches!(unit.kind, UnitKind::Type { .. }) && unit.encoding.version < 5;
+        let may_share = !dwarf.units.iter().any(is_in_debug_types);
         let mut number = |(index, unit)| {
-            Some(*known.entry(key(unit)?).or_insert_with(|| {
+            Some(*known.entry(key(unit).filter(|_| may_share)?).or_insert_with(|| {
                 first_units.push(index);
                 first_units.len() - 1
             }))

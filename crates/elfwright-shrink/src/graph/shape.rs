@@ -184,8 +184,8 @@ impl Speller {
                 if name == DW_AT_name {
                     noticed.name = Some(bytes);
                 }
-                // gdb 13 crashes on a partial unit that refers to a type unit.
-                noticed.is_tied_to_unit |= form == DW_FORM_ref_sig8;
+                // It stands for a type unit's type, and must not be taken for another of that name.
+                noticed.is_tied_to_unit |= name == DW_AT_signature;
                 self.put(name, Sort::Number, form.0.into());
                 self.put_bytes(name, Sort::Bytes, bytes);
             }
