@@ -16,6 +16,7 @@ use crate::lookup::SearchOptions;
 use crate::terminal::{self, BOLD, ResultFormat, count};
 
 const LARGEST_SHOWN: usize = 15;
+const LABEL_WIDTH: usize = "split DWARF".len();
 const BAR_WIDTH: f64 = 24.0;
 /// A longer name pushes its own row to the right, not the whole table.
 const MAX_NAME_WIDTH: usize = 40;
@@ -45,13 +46,14 @@ pub(crate) struct Args {
 #[derive(Serialize)]
 #[serde(transparent)]
 struct Inspection {
-    files: Vec<File>,
+    files: Vec<FileReport>,
+    /// How many sections the text lists for each file.
     #[serde(skip)]
     rows: usize,
 }
 
 #[derive(Serialize)]
-struct File {
+struct FileReport {
     path: String,
     kind: Role,
     class: u64,
@@ -59,23 +61,23 @@ struct File {
     machine: String,
     size: u64,
     build_id: Option<String>,
-    debug_link: Option<Link>,
+    debug_link: Option<LinkReport>,
     payload_size: u64,
     signed: bool,
     /// Each place where debug info was looked for.
     search: Vec<Attempt>,
     link_reproducer: bool,
-    sections: Vec<Row>,
+    sections: Vec<SectionRow>,
 }
 
 #[derive(Serialize)]
-struct Link {
+struct LinkReport {
     name: String,
     crc: String,
 }
 
 #[derive(Clone, Default, Serialize)]
-struct Row {
+struct SectionRow {
     name: String,
     stored: u64,
     inflated: u64,
@@ -91,7 +93,7 @@ impl Args {
             let description = describe(&elf)?;
             let located = locator.locate(elf);
             let search = [located.attempts(), &name_tables(&located)].concat();
-            Ok(File::new(path, description, search))
+            Ok(FileReport::new(path, description, search))
         };
         let files: Vec<_> = self
             .files
@@ -107,10 +109,10 @@ impl Args {
     }
 }
 
-impl File {
+impl FileReport {
     fn new(path: &Path, description: Description, search: Vec<Attempt>) -> Self {
         let header = description.header;
-        let rows = description.sections.into_iter().map(|section| Row {
+        let rows = description.sections.into_iter().map(|section| SectionRow {
             name: Printable(&section.name).to_string(),
             stored: section.stored,
             inflated: section.inflated,
@@ -132,7 +134,7 @@ impl File {
             },
             size: description.size,
             build_id: description.build_id.map(hex::encode),
-            debug_link: (description.debug_link).map(|link| Link {
+            debug_link: (description.debug_link).map(|link| LinkReport {
                 name: Printable(&link.name).to_string(),
                 crc: format!("{:08x}", link.crc),
             }),
@@ -145,7 +147,7 @@ impl File {
     }
 
     /// The largest sections, then what makes up the rest of the file.
-    fn rows(&self, limit: usize) -> Vec<Row> {
+    fn rows(&self, limit: usize) -> Vec<SectionRow> {
         let mut rows = self.sections.clone();
         rows.sort_by_key(|row| Reverse(row.stored));
         let others = rows.split_off(limit.min(rows.len()));
@@ -156,11 +158,11 @@ impl File {
             ("appended payload".into(), self.payload_size),
             ("headers and padding".into(), unaccounted),
         ];
-        let row = |(name, stored)| Row {
+        let row = |(name, stored)| SectionRow {
             name: format!("({name})"),
             stored,
             inflated: stored,
-            ..Row::default()
+            ..SectionRow::default()
         };
         rows.extend(rest.into_iter().filter(|&(_, size)| size > 0).map(row));
         rows
@@ -176,38 +178,37 @@ impl File {
         )?;
         writeln!(f, "  build ID    {}", self.build_id.as_deref().unwrap_or("none"))?;
         match &self.debug_link {
-            Some(Link { name, crc }) => writeln!(f, "  debug link  {name} (CRC {crc})")?,
+            Some(LinkReport { name, crc }) => writeln!(f, "  debug link  {name} (CRC {crc})")?,
             None => writeln!(f, "  debug link  none")?,
         }
-        let is_name_table = |attempt: &&Attempt| attempt.wanted == Wanted::Names;
-        let mut previous = None;
-        for attempt in self.search.iter().filter(|attempt| !is_name_table(attempt)) {
-            let is_first = previous.replace(attempt.wanted) != Some(attempt.wanted);
-            writeln!(
-                f,
-                "  {:11} {attempt}",
-                if is_first { attempt.wanted.to_string() } else { String::new() }
-            )?;
-        }
-        let found = self
-            .search
-            .iter()
-            .filter(is_name_table)
-            .filter(|attempt| attempt.verdict == Verdict::Found);
-        let tables: Vec<_> = found.map(|attempt| &*attempt.place).collect();
-        writeln!(
-            f,
-            "  {:11} {}",
-            Wanted::Names,
-            if tables.is_empty() { "none".into() } else { tables.join(", ") }
-        )?;
+        self.write_search(f)?;
         if self.link_reproducer {
             writeln!(f, "  reproducer  every input of its link; see `elfwright link list`")?;
         }
 
+        self.write_sections(f, limit)
+    }
+
+    /// Each place that was tried, under what was looked for, and then the tables of names.
+    fn write_search(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (tables, files): (Vec<_>, Vec<_>) =
+            self.search.iter().partition(|attempt| attempt.wanted == Wanted::Names);
+        for group in files.chunk_by(|left, right| left.wanted == right.wanted) {
+            writeln!(f, "  {:LABEL_WIDTH$} {}", group[0].wanted, group[0])?;
+            for attempt in &group[1..] {
+                writeln!(f, "  {:LABEL_WIDTH$} {attempt}", "")?;
+            }
+        }
+        let found = tables.iter().filter(|table| table.verdict == Verdict::Found);
+        let names: Vec<_> = found.map(|table| table.place.as_str()).collect();
+        let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+        writeln!(f, "  {:LABEL_WIDTH$} {names}", Wanted::Names)
+    }
+
+    fn write_sections(&self, f: &mut fmt::Formatter<'_>, limit: usize) -> fmt::Result {
         let rows = self.rows(limit);
-        let width =
-            rows.iter().map(|row| row.name.chars().count()).fold(7, usize::max).min(MAX_NAME_WIDTH);
+        let longest_name = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
+        let width = longest_name.clamp("section".len(), MAX_NAME_WIDTH);
         let largest = rows.iter().map(|row| row.stored).fold(1, u64::max);
         writeln!(
             f,
