@@ -70,6 +70,13 @@ pub struct ExtractOptions {
 }
 
 impl Compress {
+    /// Whether it asks for another format than one that `elf` has, which may take more room.
+    pub(crate) fn recodes(self, elf: &Elf) -> bool {
+        let Self::To(wanted) = self else { return false };
+        let mut formats = elf.sections().filter_map(|(_, section)| section.content.format());
+        formats.any(|format| Some(format) != wanted.map(Compression::format))
+    }
+
     pub(crate) fn apply(self, elf: &mut Elf, is_compressible: impl Fn(&Section) -> bool) {
         let is_plain = |section: &Section| section.content.format().is_none();
         match self {
@@ -88,7 +95,12 @@ impl Compress {
 
 /// Whether a split takes the section out of the program.
 pub(crate) fn moves_to_debug_file(section: &Section) -> bool {
-    section.is_debug_info() || section.name == b".gnu_debugaltlink" || is_link_reproducer(section)
+    let is_about_dwarf = section.name == b".gnu_debugaltlink" || is_shrunk_mark(section);
+    section.is_debug_info() || is_about_dwarf || is_link_reproducer(section)
+}
+
+pub(crate) fn is_shrunk_mark(section: &Section) -> bool {
+    section.name == elfwright_shrink::MARK.as_bytes()
 }
 
 /// It holds every input of the link, so it must not ship with a stripped program.

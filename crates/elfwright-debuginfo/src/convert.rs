@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use elfwright_elf::{Compression, Elf};
 
-use crate::rewrite::{Converted, RewriteOptions, rewrite};
+use crate::rewrite::{Converted, Edit, RewriteOptions, rewrite};
 use crate::{Progress, Report, record};
 
 /// The choices in a conversion.
@@ -32,7 +32,7 @@ pub fn convert(
         elf.convert_debug_sections(options.to);
         // It is not DWARF, so once it has been inflated the line above would leave it so.
         elf.convert_sections(options.to, |section| section.name == record::SECTION);
-        Ok(())
+        Ok(Edit::Made)
     };
     rewrite(paths, rewrite_options, &edit, progress)
 }

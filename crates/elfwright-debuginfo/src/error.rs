@@ -89,6 +89,8 @@ pub enum Problem {
     BetterDebugFile(PathBuf),
     #[error("its merge record has version {0}; use a newer elfwright")]
     NewerRecord(u8),
+    #[error("not shrunk: {0}")]
+    CannotShrink(String),
     #[error("{0}")]
     Unusable(elfwright_symbolize::Reason),
 }

@@ -18,7 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`split`] and [`convert`] work on whole trees, and [`merge`] undoes a split:
+//! [`split`], [`convert`] and [`shrink()`] work on whole trees, and [`merge`] undoes a split:
 //!
 //! ```
 //! use elfwright_debuginfo::{Fidelity, SplitOptions, merge, split};
@@ -49,6 +49,8 @@ mod gather;
 mod merge;
 mod record;
 mod rewrite;
+mod shrink;
+mod shrunk_dwarf;
 mod split;
 
 // Making a debug file, and leaving the program as it is.
@@ -63,6 +65,11 @@ pub use split::{DebugPlace, Split, SplitOptions, split};
 // Changing how debug info is stored.
 pub use convert::{ConvertOptions, convert};
 pub use rewrite::Converted;
+
+// Making the DWARF itself smaller.
+pub use elfwright_shrink::Savings;
+pub use shrink::{ShrinkOptions, Shrunk, shrink};
+pub use shrunk_dwarf::{Shrinkage, Unshrunk};
 
 // What a run reports.
 pub use batch::{Outcome, Progress, Report, Skip};

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use elfwright_elf::{Commit, Content, DebugLink, Durability, Elf, Input, Output, Target};
 use elfwright_locate::{Inode, Ties, has_dwarf};
+use elfwright_shrink::is_shrunk;
 use elfwright_symbolize::mini_debug_info;
 
 use crate::build::Build;
 use crate::carry::{Carried, Carry, destination};
 use crate::compare::is_for_loader;
-use crate::contents::{Keep, LINES_MARK, moves_to_debug_file};
+use crate::contents::{Keep, LINES_MARK, is_shrunk_mark, moves_to_debug_file};
 use crate::existing::{Existing, Shipped, Users};
 use crate::record::{self, Record};
 use crate::{Problem, Result};
@@ -27,6 +28,8 @@ pub enum Fidelity {
     NoRecord,
     /// It has the content of both halves, but one of them has changed since the split.
     Changed,
+    /// It has the content of both halves, but the DWARF was shrunk, which cannot be undone.
+    Shrunk,
 }
 
 /// What [`merge_and_report`] has done.
@@ -134,7 +137,11 @@ impl Halves<'_> {
         let plan = |merged: &Elf| Carry::plan(self.build, merged, to.as_ref());
 
         let record = Record::read(self.debug)?;
-        let inexact = if record.is_some() { Fidelity::Changed } else { Fidelity::NoRecord };
+        let inexact = match record {
+            Some(_) => Fidelity::Changed,
+            None if is_shrunk(self.debug) => Fidelity::Shrunk,
+            None => Fidelity::NoRecord,
+        };
         if let Some(record) = record
             && let Some(original) = self.restore(record, target)?
         {
@@ -162,8 +169,11 @@ impl Halves<'_> {
     fn join(&self) -> Result<Elf> {
         let (mut joined, mut debug) = (self.stripped.clone(), self.debug.clone());
         let has_symbols = debug.symbol_table_section().is_some();
+        // Other tools leave the mark behind when they strip the DWARF.
+        let has_stale_mark = !has_dwarf(&joined);
         joined.remove_sections(|_, section| {
             section.name == DebugLink::SECTION
+                || (has_stale_mark && is_shrunk_mark(section))
                 || (has_symbols && section.name == mini_debug_info::SECTION)
         })?;
         debug.remove_sections(|_, section| {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Commit, Durability, Elf, FileKind, Input, Output, Target};
 
-use elfwright_locate::Inode;
+use elfwright_locate::{Inode, Parts, Ties};
 
 use super::files::{Access, Found, Listing};
 use super::report::{Outcome, Report, Skip};
@@ -61,6 +61,15 @@ impl<'a> Job<'a> {
             FileKind::Archive | FileKind::ThinArchive => Outcome::Skipped(Skip::Archive),
             _ => Outcome::Skipped(Skip::NotElf),
         })
+    }
+
+    /// The input's hard links and symlinks, which matter only to DWARF that has side files.
+    pub(crate) fn other_names(&self, elf: &Elf, ties: &Ties) -> Vec<PathBuf> {
+        if !Parts::may_exist_for(elf) {
+            return Vec::new();
+        }
+        let symlinks = ties.symlinks_to(Inode::of(&self.found.metadata));
+        self.found.other_names.iter().chain(symlinks).cloned().collect()
     }
 
     pub(crate) fn durability(&self) -> Durability {

@@ -47,8 +47,18 @@ pub enum Skip {
     NothingToExtract,
     /// It is a signed kernel module.
     Signed,
-    /// It is an object, a `.dwo` or a core dump, and has no build ID.
+    /// It is an object, a kernel module, a `.dwo` or a core dump.
     NotLinked,
+    /// It has no DWARF to shrink.
+    NoDwarf,
+    /// It is a dwz, `.dwp` or `.dwo` file, whose DWARF other files point into.
+    SideFile,
+    /// Its DWARF has been shrunk before.
+    AlreadyShrunk,
+    /// Shrinking would not make it smaller.
+    NothingToGain,
+    /// Its DWARF has something whose meaning is not known.
+    NotUnderstood,
 }
 
 impl fmt::Display for Skip {
@@ -65,6 +75,11 @@ impl fmt::Display for Skip {
             Self::NothingToExtract => "nothing to extract",
             Self::Signed => "signed module",
             Self::NotLinked => "not linked",
+            Self::NoDwarf => "no DWARF",
+            Self::SideFile => "dwz, .dwp or .dwo file",
+            Self::AlreadyShrunk => "already shrunk",
+            Self::NothingToGain => "would not get smaller",
+            Self::NotUnderstood => "DWARF not understood",
         })
     }
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use elfwright_elf::Elf;
 pub use one_file::Converted;
-pub(crate) use one_file::{RewriteOptions, leave_as_it_is};
+pub(crate) use one_file::{Edit, RewriteOptions, leave_as_it_is};
 
 use crate::batch::{self, Workers};
 use crate::build::Build;
@@ -21,7 +21,7 @@ use crate::{Progress, Report, Result};
 pub(crate) fn rewrite(
     paths: &[PathBuf],
     options: RewriteOptions,
-    edit: &(dyn Fn(&mut Elf, &Build) -> Result<()> + Sync),
+    edit: &(dyn Fn(&mut Elf, &Build) -> Result<Edit> + Sync),
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Vec<Report<Converted>> {
     let (listing, mut reports) = batch::inputs(paths, options.output);

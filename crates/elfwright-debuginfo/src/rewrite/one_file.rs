@@ -20,6 +20,17 @@ pub(crate) struct RewriteOptions<'a> {
     pub(crate) force: bool,
 }
 
+/// What an edit says of its work.
+#[derive(Clone, Copy)]
+pub(crate) enum Edit {
+    /// The model is to be written, if it has changed.
+    Made,
+    /// The same, unless the file comes out larger than this.
+    IfNoLargerThan(u64),
+    /// The file stays as it is.
+    Declined(Skip),
+}
+
 /// One file that was rewritten, or whose partners were.
 #[derive(Debug)]
 pub struct Converted {
@@ -41,15 +52,20 @@ pub struct Converted {
 pub(super) fn stage(
     job: &Job,
     options: RewriteOptions,
-    edit: &dyn Fn(&mut Elf, &Build) -> Result<()>,
+    edit: &dyn Fn(&mut Elf, &Build) -> Result<Edit>,
     ties: &Ties,
 ) -> Result<Staged<Converted>> {
     let original = match job.read()? {
         Outcome::Done(elf) => elf,
         Outcome::Skipped(why) => return Ok(Staged::nothing(why)),
     };
-    let (build, mut elf) = (Build::of(&original), original.clone());
-    edit(&mut elf, &build)?;
+    let build = Build::of(&original).also_named(job.other_names(&original, ties));
+    let mut elf = original.clone();
+    let size_limit = match edit(&mut elf, &build)? {
+        Edit::Made => u64::MAX,
+        Edit::IfNoLargerThan(limit) => limit,
+        Edit::Declined(why) => return leave_as_it_is(job, why, ties),
+    };
     if !elf.is_edited() {
         return leave_as_it_is(job, Skip::NothingToConvert, ties);
     } else if original.is_signed() && !options.force {
@@ -67,6 +83,10 @@ pub(super) fn stage(
     let crc_of_replaced = take_over_output(job, &build, &output, &mut carry, ties)?;
     if !is_side_file(&original) {
         output.keep_crc(crc_of_replaced.unwrap_or(input.crc))?;
+    }
+    if output.data().len() > size_limit {
+        drop(output);
+        return leave_as_it_is(job, Skip::NothingToGain, ties);
     }
 
     let output = job.with_identity(output)?;

@@ -1,9 +1,9 @@
 //! Splitting one file, up to its commit.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use elfwright_elf::{Checksum, Elf};
-use elfwright_locate::{Inode, Parts, Ties};
+use elfwright_elf::Checksum;
+use elfwright_locate::Ties;
 
 use super::linked::Linked;
 use super::options::{Split, SplitOptions};
@@ -34,7 +34,7 @@ pub(super) fn stage(
         Outcome::Skipped(why) => return leave_as_it_is(job, why, ties),
     };
     let site = Site::of(job, &selected.original, &options.debug_place)?;
-    let other_names = other_names(job, &selected.original, ties);
+    let other_names = job.other_names(&selected.original, ties);
     let build = Build::of(&selected.original).searching_tree_of(&site.named);
     let build = build.also_named(other_names.clone());
     let linked = Linked::find(&build, &site)?;
@@ -49,15 +49,6 @@ pub(super) fn stage(
         Planner { job, options, selected: &selected, checksum, other_names, users, rival };
     let plan = planner.plan(site, build, linked)?;
     carry_out(job, selected, plan, checksum, options)
-}
-
-/// The input's hard links and symlinks, which matter only to DWARF that has side files.
-fn other_names(job: &Job, elf: &Elf, ties: &Ties) -> Vec<PathBuf> {
-    if !Parts::may_exist_for(elf) {
-        return Vec::new();
-    }
-    let symlinks = ties.symlinks_to(Inode::of(&job.found.metadata));
-    job.found.other_names.iter().chain(symlinks).cloned().collect()
 }
 
 /// The first of the `earlier` files that was split, unless the input is a copy of it.

@@ -46,7 +46,7 @@ pub(crate) struct Args {
 }
 
 #[derive(Serialize)]
-struct ConvertedFile {
+pub(super) struct ConvertedFile {
     input_size: u64,
     output_size: u64,
     updated_partners: Vec<String>,
@@ -69,20 +69,23 @@ impl Args {
         };
         let results = self.format.beside(self.output.as_deref());
         let options = ConvertOptions { to, output: self.output, force: self.force };
+        let describe = |_: &str, converted| ConvertedFile::from(converted);
         summary::run(&results, |progress| convert(&self.paths, &options, progress), describe)
     }
 }
 
-fn describe(_path: &str, converted: Converted) -> ConvertedFile {
-    ConvertedFile {
-        input_size: converted.input.len,
-        output_size: converted.output_size,
-        updated_partners: converted.mended_partners.iter().map(|path| shown(path)).collect(),
-        side_effects: SideEffects {
-            hard_links_left_behind: converted.names_left_behind,
-            dropped_signature: converted.dropped_signature,
-        },
-        other_files: OtherFiles::report(converted.carried),
+impl From<Converted> for ConvertedFile {
+    fn from(converted: Converted) -> Self {
+        Self {
+            input_size: converted.input.len,
+            output_size: converted.output_size,
+            updated_partners: converted.mended_partners.iter().map(|path| shown(path)).collect(),
+            side_effects: SideEffects {
+                hard_links_left_behind: converted.names_left_behind,
+                dropped_signature: converted.dropped_signature,
+            },
+            other_files: OtherFiles::report(converted.carried),
+        }
     }
 }
 

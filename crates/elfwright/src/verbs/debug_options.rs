@@ -54,6 +54,10 @@ impl FormatName {
             Self::None => None,
         }
     }
+
+    pub(super) fn compress(self) -> Compress {
+        Compress::To(self.format().map(Compression::new))
+    }
 }
 
 /// Says what a debug file lacks, without a line for each of thousands of units.
@@ -75,9 +79,7 @@ impl DebugOptions {
                 KeepName::Lines => Keep::Lines,
                 KeepName::Symbols => Keep::Symbols,
             },
-            compress: self.compress.map_or(Compress::IfPlain, |name| {
-                Compress::To(name.format().map(Compression::new))
-            }),
+            compress: self.compress.map_or(Compress::IfPlain, FormatName::compress),
             keep_reproducer: false,
         }
     }

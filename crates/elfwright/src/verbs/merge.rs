@@ -68,6 +68,9 @@ impl fmt::Display for MergedFile {
             Fidelity::Changed => {
                 "not exact: it has all that both halves hold, but one was converted or edited"
             }
+            Fidelity::Shrunk => {
+                "not exact: it has all that both halves hold, but the DWARF was shrunk"
+            }
         };
         writeln!(f, "{}: {verdict}", self.output)?;
         write!(f, "{}", self.other_files)

@@ -12,6 +12,8 @@ mod man_pages;
 mod merge;
 mod publish;
 mod serve;
+mod shrink;
+mod shrinkage;
 mod split;
 mod summary;
 mod symbolize;
@@ -27,6 +29,7 @@ pub(crate) enum Verb {
     Split(split::Args),
     Extract(extract::Args),
     Compress(compress::Args),
+    Shrink(shrink::Args),
     Merge(merge::Args),
     Inspect(inspect::Args),
     Symbolize(symbolize::Args),
@@ -73,6 +76,7 @@ impl Verb {
             Self::Split(args) => args.run(),
             Self::Extract(args) => args.run(),
             Self::Compress(args) => args.run(),
+            Self::Shrink(args) => args.run(),
             Self::Merge(args) => args.run(),
             Self::Inspect(args) => args.run(),
             Self::Bpf(verb) => verb.run(),

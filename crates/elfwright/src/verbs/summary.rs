@@ -94,8 +94,14 @@ struct File<T, S> {
 #[serde(tag = "status", rename_all = "snake_case")]
 enum Status<T, S> {
     Done(T),
-    Skipped { reason: S },
-    Failed { error: String },
+    Skipped {
+        reason: S,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        detail: Option<String>,
+    },
+    Failed {
+        error: String,
+    },
 }
 
 pub(super) fn require_one_input(paths: &[PathBuf], output: Option<&Path>) {
@@ -109,6 +115,16 @@ pub(super) fn run<R, E: fmt::Display + Into<anyhow::Error>, T: Done, S: Reason>(
     results: &Results,
     work: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> Vec<Report<R, E, S>>,
     describe: impl Fn(&str, R) -> T,
+) -> anyhow::Result<ExitCode> {
+    run_explaining(results, work, describe, |reason| (reason, None))
+}
+
+/// The same for a verb that has more to say about some skipped files than which kind they are of.
+pub(super) fn run_explaining<R, E: fmt::Display + Into<anyhow::Error>, T: Done, Why, S: Reason>(
+    results: &Results,
+    work: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> Vec<Report<R, E, Why>>,
+    describe: impl Fn(&str, R) -> T,
+    explain: impl Fn(Why) -> (S, Option<String>),
 ) -> anyhow::Result<ExitCode> {
     let start = Instant::now();
     let bar = ProgressBar::default();
@@ -131,12 +147,13 @@ pub(super) fn run<R, E: fmt::Display + Into<anyhow::Error>, T: Done, S: Reason>(
                 }
                 Status::Done(done)
             }
-            Ok(Outcome::Skipped(reason)) => {
+            Ok(Outcome::Skipped(why)) => {
+                let (reason, detail) = explain(why);
                 *summary.skipped.entry(reason).or_default() += 1;
-                if let Some(advice) = advice(reason) {
+                if let Some(advice) = detail.as_deref().or(advice(reason)) {
                     terminal::warning(format_args!("{path}: {advice}"));
                 }
-                Status::Skipped { reason }
+                Status::Skipped { reason, detail }
             }
             Err(error) => {
                 let message = error.to_string();
