@@ -124,6 +124,18 @@ impl Existing {
         first_missing(&self.elf, new)
     }
 
+    /// If the input's dwz file cannot be found, this file's path to it is the best there is.
+    pub(crate) fn lend_shared_link(&self, new: &mut Elf, build: &Build) -> Result<()> {
+        if let (Some(ours), Some(theirs)) = (SharedLink::read(&self.elf), SharedLink::read(new))
+            && ours.id == theirs.id
+            && ours.path != theirs.path
+            && build.parts().shared.is_none()
+        {
+            SharedLink::set_path(new, &ours.path)?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn refuse_to_lose(&self, missing: Option<String>) -> Result<()> {
         missing.map_or(Ok(()), |what| Err(Problem::HoldsMore(what).at(self.input.path())))
     }

@@ -116,13 +116,16 @@ pub fn extract_to(path: &Path, output: &Path, options: &ExtractOptions) -> Resul
 /// Writes `debug`, which was made from `build`, if it may replace what is at `target`. Also returns
 /// the names that the old file must be given first.
 pub(crate) fn stage_debug_file(
-    debug: Elf,
+    mut debug: Elf,
     target: &Target,
     build: &Build,
     shipped: Shipped,
     users: Users,
 ) -> Result<(Output, Vec<HardLink>)> {
     let existing = Existing::open(target)?;
+    if let Some(existing) = &existing {
+        existing.lend_shared_link(&mut debug, build)?;
+    }
     let source = debug.input().cloned();
     let mut output = debug.into_output(target.clone())?;
     let mut set_aside = Vec::new();

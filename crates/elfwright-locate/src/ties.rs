@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use elfwright_elf::{DebugLink, Elf, Result};
+use elfwright_elf::{DebugLink, Elf, Input, Outline, Result};
 use rayon::prelude::*;
 
 use crate::debug_file::has_dwarf;
@@ -44,6 +44,14 @@ impl StrippedFile {
         });
         let (nearby, build_id) = (nearby.collect(), elf.build_id().ok().flatten());
         Some(Self { path: path.to_owned(), link, build_id, nearby })
+    }
+
+    fn open(path: &Path) -> Option<Self> {
+        // Most files have no link, and are spared the building of a model.
+        let input = Input::open(path).ok()?;
+        Outline::parse(input.data()).ok()?.file_range(DebugLink::SECTION).ok()??;
+        // A guessed name may be a symlink, and gdb looks beside the file itself.
+        Self::read(&Elf::read(&input).ok()?, path).filter(|_| !path.is_symlink())
     }
 
     /// The file name in its link.
@@ -89,10 +97,7 @@ impl Ties {
             all.sort_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
             all.dedup();
         }
-        let read = |path: &PathBuf| {
-            // A guessed name may be a symlink, and gdb looks beside the file itself.
-            StrippedFile::read(&Elf::open(path).ok()?, path).filter(|_| !path.is_symlink())
-        };
+        let read = |path: &PathBuf| StrippedFile::open(path);
         let stripped = if files.len() < PARALLEL_FROM {
             files.iter().filter_map(read).collect()
         } else {

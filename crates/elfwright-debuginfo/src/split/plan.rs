@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Checksum, Elf, Section};
-use elfwright_locate::{Destination, Parts, build_id_tree_of, folder_of};
+use elfwright_locate::{Destination, Parts, SharedLink, build_id_tree_of, folder_of};
 use elfwright_symbolize::Reason;
 
 use super::decide::{Choice, Comparison, Occupant, Situation, decide};
@@ -70,6 +70,9 @@ impl Planner<'_> {
         }
 
         let (mut carry, shipped) = self.carry(&mut site, &build, &mut model.elf)?;
+        if let Some(existing) = &existing {
+            existing.lend_shared_link(&mut model.elf, &build)?;
+        }
         carry.add_names(self.make_way_for_stripped_half(&build)?);
         let occupant = self.occupant(existing.as_ref(), &model.elf, &build, shipped)?;
         let is_in_tree = build_id_tree_of(&site.named).is_some();
@@ -210,12 +213,19 @@ impl Planner<'_> {
         }
         let is_linked = old.is_linked_from(original)?;
         let has_ids = original.build_id()?.is_some() && old.elf.build_id()?.is_some();
+        let mut only_in_new = first_missing(new, &old.elf)?;
+        // objcopy keeps the path that was right for the program's folder. In a tree, the ID serves.
+        if shipped == Shipped::Alone
+            && SharedLink::read(new).is_some_and(|link| Some(link) != SharedLink::read(&old.elf))
+        {
+            only_in_new.get_or_insert_with(|| "the right path to its dwz file".into());
+        }
         Ok(Occupant::SameBuild(Comparison {
             is_certain: is_linked || has_ids,
             is_linked,
             has_record: made_from.is_some(),
             only_in_old: old.first_missing_from(new, build, shipped)?,
-            only_in_new: first_missing(new, &old.elf)?,
+            only_in_new,
         }))
     }
 

@@ -100,6 +100,10 @@ fn check_go(go: &str) {
     s.sh("eu-unstrip prog prog.debug -o joined");
     s.assert_gdb_lists("prog", "main.main", "println(42)");
 
+    s.sh("elfwright split orig -o staged --strip debug --debug-file staged.dbg; elfwright split staged
+          elfwright compress staged.dbg --to zstd; elfwright split orig -o whole --debug-file staged.dbg");
+    s.assert_gdb_lists("staged", "main.main", "println(42)");
+
     // Go's own tools need no DWARF, only the tables in the debug file.
     s.sh("elfwright extract orig --keep symbols -o symbols.debug");
     for file in ["prog.debug", "symbols.debug"] {

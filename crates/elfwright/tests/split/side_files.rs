@@ -127,3 +127,19 @@ fn a_file_of_lines_is_not_replaced_by_one_that_needs_side_files() {
         }
     }
 }
+
+#[test]
+fn of_two_paths_to_a_dwz_file_the_one_that_works_is_kept() {
+    let s = tree(&format!("{}; mkdir tree/bin/.debug; cp tree/bin/app orig", KINDS[0]));
+    let debug_file = "tree/bin/.debug/app.debug";
+    s.sh(format!(
+        "objcopy --only-keep-debug orig {debug_file}; objcopy --add-gnu-debuglink={debug_file} tree/bin/app"
+    ));
+    // The path in the file that objcopy made is wrong, and so is the path in `orig`.
+    for verb in
+        ["split tree/bin/app --debug-file", "extract orig -o", "split orig -o second --debug-file"]
+    {
+        s.sh(format!("elfwright {verb} {debug_file}"));
+        s.assert_all_is_known(&["tree/bin/app"]);
+    }
+}
