@@ -53,6 +53,20 @@ impl Build {
         Self { other_names, ..self }
     }
 
+    /// If some side file is not found from this file, takes them from a copy that finds them all.
+    pub(crate) fn borrowing_parts_from(self, copies: &[&Path]) -> Self {
+        if copies.is_empty() || self.parts().missing.is_empty() {
+            return self;
+        }
+        let builds =
+            copies.iter().filter_map(|path| Elf::open(path).ok()).map(|elf| Self::of(&elf));
+        let mut with_dwarf = builds.filter(|copy| copy.located().has_dwarf());
+        match with_dwarf.find(|copy| copy.parts().missing.is_empty()) {
+            Some(copy) => Self { parts: copy.parts, ..self },
+            None => self,
+        }
+    }
+
     /// The file that the verb was given.
     pub(crate) fn program(&self) -> &Elf {
         &self.elf

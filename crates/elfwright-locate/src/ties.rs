@@ -74,6 +74,8 @@ pub struct Ties {
     by_target: HashMap<Inode, Vec<usize>>,
     /// Those that find nothing nearby, by the name and then the CRC in the link.
     by_link: HashMap<Vec<u8>, HashMap<u32, Vec<usize>>>,
+    /// Indices in `stripped`, by build ID.
+    by_build_id: HashMap<Vec<u8>, Vec<usize>>,
     /// The files that a symlink in a `.build-id` folder gives as a debug file.
     filed_by_id: HashSet<Inode>,
     symlinks: Vec<PathBuf>,
@@ -117,6 +119,9 @@ impl Ties {
             for &(_, inode) in &file.nearby {
                 ties.by_target.entry(inode).or_default().push(index);
             }
+            if let Some(id) = &file.build_id {
+                ties.by_build_id.entry(id.clone()).or_default().push(index);
+            }
             if file.nearby.is_empty() {
                 let by_crc = ties.by_link.entry(file.link.name.clone()).or_default();
                 by_crc.entry(file.link.crc).or_default().push(index);
@@ -130,6 +135,12 @@ impl Ties {
     /// Every stripped file that was seen.
     pub fn stripped_files(&self) -> &[StrippedFile] {
         &self.stripped
+    }
+
+    /// Those that have this build ID.
+    pub fn stripped_copies(&self, build_id: &[u8]) -> Vec<&Path> {
+        let indices = self.by_build_id.get(build_id).into_iter().flatten();
+        indices.map(|&index| self.stripped[index].path.as_path()).collect()
     }
 
     /// The stripped files whose debug file is `elf`. It is summed only if some link has its name.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Checksum, Elf, Section};
-use elfwright_locate::{Destination, Parts, SharedLink, build_id_tree_of, folder_of};
+use elfwright_locate::{Destination, Inode, Parts, SharedLink, build_id_tree_of, folder_of};
 use elfwright_symbolize::Reason;
 
 use super::decide::{Choice, Comparison, Occupant, Situation, decide};
@@ -64,6 +64,7 @@ impl Planner<'_> {
         if let Some(file) = inherited {
             build = Build::of_pair(&self.selected.original, file);
         }
+        let build = build.borrowing_parts_from(&self.copies_served_by(&site));
         let mut model = self.model(&build, inherited, existing.as_ref())?;
         if matches!(linked, Linked::OutOfReach) {
             model.losses.extend(build.located().why_no_dwarf().map(Reason::NoDebugInfo));
@@ -82,6 +83,14 @@ impl Planner<'_> {
             self.debug_half(choice, existing, &site, model.elf, model.is_exact, &mut carry)?;
         let Site { named: debug_file, link_name, .. } = site;
         Ok(Plan { debug, debug_file, link_name, carry, losses: model.losses })
+    }
+
+    /// gdb prefers a file in a build ID tree to the one that a link names. So such a file must also
+    /// serve each copy of the build that was split before.
+    fn copies_served_by(&self, site: &Site) -> Vec<&Path> {
+        let id =
+            build_id_tree_of(&site.named).and_then(|_| self.selected.original.build_id().ok()?);
+        id.map(|id| self.users.ties.stripped_copies(&id)).unwrap_or_default()
     }
 
     /// Unless the user asks for a place, a link that leads to everything is best left as it is.
@@ -178,6 +187,11 @@ impl Planner<'_> {
                     || folder_of(name) == folder_of(&job.found.path)
             };
             names.extend(self.other_names.iter().filter(is_served_here).map(PathBuf::as_path));
+        }
+        for copy in self.copies_served_by(site) {
+            let symlinks = Inode::at(copy).map_or(&[][..], |it| self.users.ties.symlinks_to(it));
+            names.push(copy);
+            names.extend(symlinks.iter().map(PathBuf::as_path));
         }
         let mut names: Vec<_> =
             names.iter().filter_map(|name| Some(name.file_name()?.to_owned())).collect();

@@ -143,3 +143,12 @@ fn of_two_paths_to_a_dwz_file_the_one_that_works_is_kept() {
         s.assert_all_is_known(&["tree/bin/app"]);
     }
 }
+
+#[test]
+fn a_copy_that_goes_to_a_tree_does_not_hide_the_parts_of_one_that_was_split_before() {
+    for kind in [KINDS[0], KINDS[3], KINDS[5]] {
+        let s = tree(&format!("{kind}; cp tree/bin/app tree/copy; ln -s app tree/bin/alias"));
+        s.sh("elfwright split tree/bin; elfwright split tree --debug-dir debug");
+        s.assert_all_is_known(&["tree/bin/app", "tree/bin/alias"]);
+    }
+}
