@@ -36,11 +36,16 @@ mod rewrite;
 mod tidy;
 mod wording;
 
-pub use build::{Build, Built};
+// Checking an object.
 pub use check::{ChainStart, Frame, Limits, Program, Report, Slot, SlotKind, Verdict, check};
-pub use diagnostic::{Code, Diagnostic, Location, Severity};
-pub use error::{Error, Result};
 pub use kernel::{Kernel, STACK_LIMIT};
 pub use object::{Found, find_objects};
+
+// Building one from C, or rewriting IR.
+pub use build::{Build, Built};
 pub use rewrite::{Rewritten, rewrite_ir};
+
+// Telling the user what is wrong.
+pub use diagnostic::{Code, Diagnostic, Location, Severity};
+pub use error::{Error, Result};
 pub use wording::Thousands;

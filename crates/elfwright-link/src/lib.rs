@@ -37,9 +37,16 @@ mod source;
 mod target;
 mod tools;
 
-pub use error::{Error, Result};
+// Recording the links of a build.
 pub use format::manifest::shell_status;
-pub use linker::{Identity, Linker};
 pub use record::{Missed, RecordOptions, Session, Shim, Shims, Tally, Wrapped};
-pub use replay::{Case, Cause, Replay, Staged, Trust, Verdict};
+
+// Finding links in a recording or a file, and unpacking them.
 pub use source::{Extracted, Link, Selection, SizeLimit, Summary, extract, extract_as};
+
+// Running one again. To time linkers, see `bench`.
+pub use linker::{Identity, Linker};
+pub use replay::{Case, Cause, Replay, Staged, Trust, Verdict};
+
+// What can go wrong.
+pub use error::{Error, Result};

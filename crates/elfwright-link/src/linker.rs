@@ -118,7 +118,9 @@ impl Linker {
                 .is_some_and(|(prefix, _)| prefix == target || (prefix.is_empty() && is_host))
         };
         let candidates = installed(fits).into_iter().map(PathBuf::from);
-        let bundled = std::iter::once_with(|| (family == Family::Lld).then(rust_lld)?).flatten();
+        // Starting rustc is slow, so it is asked only if no linker on `PATH` is the very one.
+        let ask_rustc = || if family == Family::Lld { rust_lld() } else { None };
+        let bundled = std::iter::once_with(ask_rustc).flatten();
         let mut closest = None;
         for linker in candidates.chain(bundled).filter_map(|name| Self::new(&name, vec![]).ok()) {
             if linker.identity.is_same_version(wanted) {

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use super::blocks::Blocks;
 use super::facts::{BufferUse, Call, Facts, Touch, TouchKind};
 use super::state::{FRAME_POINTER, State};
-use super::value::{Base, Inputs, Value};
+use super::value::{Base, Inputs, MAX_ARGUMENTS, Value};
 use crate::helpers::{Access, Buffer, Helper, defers_callback};
 use crate::object::{Address, Alu, Function, Operand, Operation, Reference};
 use crate::{Result, graph};
@@ -22,7 +22,8 @@ const DEEPEST: i64 = -(1 << 24);
 pub(super) fn analyse(function: &Function, callees: &[Option<Facts>]) -> Result<Facts> {
     let blocks = Blocks::of(function)?;
     let ranks = graph::ranks(blocks.all.len(), &blocks.order);
-    let mut run = Run { function, callees, facts: Facts::new(blocks), is_recording: false };
+    let mut analysis =
+        Analysis { function, callees, facts: Facts::new(blocks), is_recording: false };
 
     let mut states = vec![None; ranks.len()];
     let mut rounds = vec![0u8; ranks.len()];
@@ -32,10 +33,10 @@ pub(super) fn analyse(function: &Function, callees: &[Option<Facts>]) -> Result<
         pending.insert(0);
     }
     while let Some(rank) = pending.pop_first() {
-        let id = run.facts.blocks.order[rank];
+        let id = analysis.facts.blocks.order[rank];
         let mut state = State::clone(states[id].as_ref().expect("a pending block has a state"));
-        run.block(id, &mut state);
-        let block = &run.facts.blocks.all[id];
+        analysis.block(id, &mut state);
+        let block = &analysis.facts.blocks.all[id];
         let last = function.code[block.code.end - 1].operation();
         for (position, &next) in block.successors.iter().enumerate() {
             let unrefined = state.registers;
@@ -48,20 +49,29 @@ pub(super) fn analyse(function: &Function, callees: &[Option<Facts>]) -> Result<
                 Some(known) => {
                     known.merge(&state, is_loop && rounds[next] > ROUNDS_BEFORE_WIDENING)
                 }
-                unvisited => unvisited.replace(Box::new(state.clone())).is_none(),
+                unvisited => {
+                    *unvisited = Some(Box::new(state.clone()));
+                    true
+                }
             };
-            pending.extend(has_changed.then_some(ranks[next]));
+            if has_changed {
+                pending.insert(ranks[next]);
+            }
             state.registers = unrefined;
         }
     }
 
-    run.is_recording = true;
+    analysis.is_recording = true;
     for (id, state) in states.into_iter().enumerate() {
-        state.into_iter().for_each(|mut state| run.block(id, &mut state));
+        // A block that nothing leads to has no state.
+        if let Some(mut state) = state {
+            analysis.block(id, &mut state);
+        }
     }
-    Ok(run.finish())
+    Ok(analysis.finish())
 }
 
+/// Narrows the operands of `branch` to what they can be on one of its two ways out.
 fn refine(state: &mut State, branch: Operation, is_taken: bool) {
     if let Operation::Branch { condition, width, left, right, .. } = branch
         && let Some(holds) = if is_taken { Some(condition) } else { condition.negated() }
@@ -74,7 +84,7 @@ fn refine(state: &mut State, branch: Operation, is_taken: bool) {
     }
 }
 
-struct Run<'a> {
+struct Analysis<'a> {
     function: &'a Function,
     callees: &'a [Option<Facts>],
     facts: Facts,
@@ -82,7 +92,7 @@ struct Run<'a> {
     is_recording: bool,
 }
 
-impl Run<'_> {
+impl Analysis<'_> {
     fn block(&mut self, id: usize, state: &mut State) {
         let code = self.facts.blocks.all[id].code.clone();
         for at in code.clone() {
@@ -109,8 +119,9 @@ impl Run<'_> {
                     && result.base == Base::Frame
                     && result.is_exact()
                     && alu == Alu::Add
+                    && result.min > DEEPEST
                 {
-                    self.facts.addresses.extend(Some(result.min).filter(|&it| it > DEEPEST));
+                    self.facts.addresses.insert(result.min);
                 }
                 state.registers[dst] = result;
             }
@@ -120,7 +131,9 @@ impl Run<'_> {
                 self.touch(at, address, size, TouchKind::Load);
                 let known = match address.base {
                     Base::Frame if address.is_exact() && !signed => state.load(address.min, size),
-                    Base::Section(_) | Base::Extern => Some(Value::UNKNOWN.from(address.inputs)),
+                    Base::Section(_) | Base::Extern => {
+                        Some(Value::UNKNOWN.computed_from(address.inputs))
+                    }
                     _ => None,
                 };
                 let loaded = known.unwrap_or(Value::UNKNOWN);
@@ -133,7 +146,9 @@ impl Run<'_> {
             }
             Operation::Atomic { base, offset, size, result } => {
                 self.store(at, state, state.registers[base].plus(offset), size, Value::UNKNOWN);
-                result.into_iter().for_each(|register| state.registers[register] = Value::UNKNOWN);
+                if let Some(register) = result {
+                    state.registers[register] = Value::UNKNOWN;
+                }
             }
             Operation::CallHelper(helper) => self.call_helper(at, helper, state),
             Operation::Call(_) | Operation::CallKernel => self.call(at, state),
@@ -147,17 +162,22 @@ impl Run<'_> {
         state.registers[FRAME_POINTER] = Value::at(Base::Frame, 0);
     }
 
+    /// The 64-bit constant whose halves are in the slots at `at` and after it.
     fn constant(&self, at: usize) -> Value {
         let half = |index: usize| self.function.code.get(index).map_or(0, |slot| slot.imm);
         let number = Value::constant(i64::from(half(at + 1)) << 32 | i64::from(half(at) as u32));
         let data = |it: &Address| Value::at(Base::Section(it.section), it.offset as i64);
         match self.function.references.get(&at) {
             None => number,
-            Some(Reference::CoRe) => number.from(Some(Inputs::SETTINGS)),
-            Some(Reference::Extern(_)) => Value::at(Base::Extern, 0).from(Some(Inputs::SETTINGS)),
+            Some(Reference::CoRe) => number.computed_from(Some(Inputs::SETTINGS)),
+            Some(Reference::Extern(_)) => {
+                Value::at(Base::Extern, 0).computed_from(Some(Inputs::SETTINGS))
+            }
             Some(Reference::Function(id)) => Value::at(Base::Function(*id), 0),
             Some(Reference::Data(address)) => data(address),
-            Some(Reference::ReadOnly(address)) => data(address).from(Some(Inputs::SETTINGS)),
+            Some(Reference::ReadOnly(address)) => {
+                data(address).computed_from(Some(Inputs::SETTINGS))
+            }
         }
     }
 
@@ -190,14 +210,12 @@ impl Run<'_> {
         let BufferUse { at, access, pointer, size, .. } = buffer;
         if access != Access::Probe {
             let kind = if access == Access::Write { TouchKind::Fill } else { TouchKind::Escape };
-            self.touch(
-                at,
-                pointer,
-                if size.base == Base::Zero { size.min.max(0) } else { 0 },
-                kind,
-            );
+            let least_size = if size.base == Base::Zero { size.min.max(0) } else { 0 };
+            self.touch(at, pointer, least_size, kind);
         }
-        self.facts.buffers.extend(self.is_recording.then_some(buffer));
+        if self.is_recording {
+            self.facts.buffers.push(buffer);
+        }
     }
 
     fn call_helper(&mut self, at: usize, helper: Helper, state: &mut State) {
@@ -208,7 +226,7 @@ impl Run<'_> {
         }
         let [target, size, ..] = arguments;
         match (helper.is_probe_read(), target.base, size.base) {
-            (false, ..) => self.lend(at, state, [0; 5]),
+            (false, ..) => self.lend(at, state, [0; MAX_ARGUMENTS]),
             (true, Base::Frame, Base::Zero) => {
                 state.forget(target.min..target.max.saturating_add(size.max))
             }
@@ -226,14 +244,15 @@ impl Run<'_> {
 
     fn call(&mut self, at: usize, state: &mut State) {
         let arguments = state.arguments();
-        let (mut result, mut reach_below) = (Value::UNKNOWN, [0; 5]);
+        let (mut result, mut reach_below) = (Value::UNKNOWN, [0; MAX_ARGUMENTS]);
         match self.function.references.get(&at) {
             Some(Reference::Extern(name)) if defers_callback(name) => self.defer(at, &arguments),
             // A callee that has no facts yet is on a cycle.
             Some(&Reference::Function(callee)) => {
                 let inputs = arguments.map(|argument| argument.inputs);
-                let call = Call { callee, arguments: inputs };
-                self.facts.calls.extend(self.is_recording.then_some(call));
+                if self.is_recording {
+                    self.facts.calls.push(Call { callee, arguments: inputs });
+                }
                 if let Some(facts) = &self.callees[callee] {
                     reach_below = facts.reach_below;
                     result.inputs = facts.result_given(inputs);
@@ -257,7 +276,7 @@ impl Run<'_> {
     }
 
     /// Any argument may be a buffer. One that is left over in a register has been used already.
-    fn lend(&mut self, at: usize, state: &mut State, reach_below: [i64; 5]) {
+    fn lend(&mut self, at: usize, state: &mut State, reach_below: [i64; MAX_ARGUMENTS]) {
         for (argument, below) in state.arguments().into_iter().zip(reach_below) {
             let lowest = argument.plus(below);
             self.touch(at, lowest, 0, TouchKind::Escape);
@@ -267,8 +286,12 @@ impl Run<'_> {
         }
     }
 
+    /// Notes each function among `arguments` as a callback that runs later, on a stack of its own.
     fn defer(&mut self, at: usize, arguments: &[Value]) {
-        for argument in arguments.iter().filter(|_| self.is_recording) {
+        if !self.is_recording {
+            return;
+        }
+        for argument in arguments {
             if let Base::Function(callback) = argument.base {
                 self.facts.deferred.insert(callback, at);
             }

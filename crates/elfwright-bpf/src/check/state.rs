@@ -27,8 +27,8 @@ impl State {
     pub(super) fn at_entry() -> Self {
         let mut registers = [Value::UNKNOWN; 16];
         for (index, register) in registers[1..=5].iter_mut().enumerate() {
-            *register =
-                Value::at(Base::Argument(index as u8), 0).from(Some(Inputs::argument(index)));
+            *register = Value::at(Base::Argument(index as u8), 0)
+                .computed_from(Some(Inputs::argument(index)));
         }
         registers[FRAME_POINTER] = Value::at(Base::Frame, 0);
         Self { registers, slots: Vec::new() }

@@ -4,6 +4,9 @@ use elfwright_elf::SectionId;
 
 use crate::object::{Alu, Condition, Width};
 
+/// A function is passed r1 to r5.
+pub(super) const MAX_ARGUMENTS: usize = 5;
+
 /// What a value is an offset from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Base {
@@ -19,15 +22,16 @@ pub(super) enum Base {
     Function(usize),
 }
 
-/// The things that a value is computed from, if the verifier may know all of them exactly.
+/// The things that a value is computed from, if the verifier may know all of them exactly. It is a
+/// set of bits: one for each argument, and one for the settings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Inputs(u8);
 
 impl Inputs {
     pub(super) const CONSTANTS: Self = Self(0);
-    pub(super) const ARGUMENTS: Self = Self(0x1f);
+    pub(super) const ARGUMENTS: Self = Self((1 << MAX_ARGUMENTS) - 1);
     /// `.rodata`, kconfig and CO-RE: whatever is settled when the object is loaded.
-    pub(super) const SETTINGS: Self = Self(0x80);
+    pub(super) const SETTINGS: Self = Self(1 << 7);
 
     pub(super) fn argument(index: usize) -> Self {
         Self(1 << index)
@@ -38,11 +42,14 @@ impl Inputs {
     }
 
     /// The same inputs as the caller knows them, given those of what it passed.
-    pub(super) fn in_caller(self, arguments: [Option<Self>; 5]) -> Option<Self> {
-        let mut used = (0..5).filter(|&index| Self::argument(index).is_within(self));
-        used.try_fold(Self(self.0 & Self::SETTINGS.0), |all, index| {
-            Some(all.with(arguments[index]?))
-        })
+    pub(super) fn in_caller(self, arguments: [Option<Self>; MAX_ARGUMENTS]) -> Option<Self> {
+        let mut all = Self(self.0 & Self::SETTINGS.0);
+        for (index, passed) in arguments.into_iter().enumerate() {
+            if Self::argument(index).is_within(self) {
+                all = all.with(passed?);
+            }
+        }
+        Some(all)
     }
 
     pub(super) fn is_within(self, other: Self) -> bool {
@@ -50,6 +57,7 @@ impl Inputs {
     }
 }
 
+/// A base plus a range of offsets. `i64::MIN` and `i64::MAX` stand for no bound at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Value {
     pub(super) base: Base,
@@ -70,14 +78,14 @@ impl Value {
     }
 
     pub(super) fn constant(number: i64) -> Self {
-        Self::between(number, number).from(Some(Inputs::CONSTANTS))
+        Self::between(number, number).computed_from(Some(Inputs::CONSTANTS))
     }
 
     pub(super) fn at(base: Base, offset: i64) -> Self {
         Self { base, ..Self::between(offset, offset) }
     }
 
-    pub(super) fn from(self, inputs: Option<Inputs>) -> Self {
+    pub(super) fn computed_from(self, inputs: Option<Inputs>) -> Self {
         Self { inputs, ..self }
     }
 
@@ -90,7 +98,7 @@ impl Value {
     }
 
     fn as_number(self) -> Self {
-        if self.base == Base::Zero { self } else { Self::UNKNOWN.from(self.inputs) }
+        if self.base == Base::Zero { self } else { Self::UNKNOWN.computed_from(self.inputs) }
     }
 
     fn inputs_with(self, other: Self) -> Option<Inputs> {
@@ -99,14 +107,17 @@ impl Value {
 
     /// What is left in the low `size` bytes.
     pub(super) fn truncated(self, size: i64) -> Self {
-        let max = if size < 8 { (1 << (8 * size)) - 1 } else { return self };
+        if size >= 8 {
+            return self;
+        }
+        let max = (1 << (8 * size)) - 1;
         match self.base {
             Base::Argument(_) if size == 4 && (self.min, self.max) == (0, 0) => self,
             Base::Zero if self.min >= 0 && self.max <= max => self,
             Base::Zero if self.is_exact() => {
                 Self { min: self.min & max, max: self.min & max, ..self }
             }
-            _ => Self::between(0, max).from(self.inputs),
+            _ => Self::between(0, max).computed_from(self.inputs),
         }
     }
 
@@ -115,7 +126,7 @@ impl Value {
     }
 
     /// The same value as the caller knows it, given what it passed.
-    pub(super) fn in_caller(self, arguments: &[Self; 5]) -> Self {
+    pub(super) fn in_caller(self, arguments: &[Self; MAX_ARGUMENTS]) -> Self {
         match self.base {
             Base::Argument(index) => arguments[usize::from(index)].plus(self.min),
             _ => self,
@@ -125,13 +136,13 @@ impl Value {
     /// A value that is either. A frame pointer wins, so that no access to the frame is lost.
     pub(super) fn join(self, other: Self) -> Self {
         let (min, max) = (self.min.min(other.min), self.max.max(other.max));
-        match (self.base, other.base) {
+        let either = match (self.base, other.base) {
             (ours, theirs) if ours == theirs => Self { min, max, ..self },
             (Base::Frame, _) => self,
             (_, Base::Frame) => other,
             _ => Self::UNKNOWN,
-        }
-        .from(self.inputs_with(other))
+        };
+        either.computed_from(self.inputs_with(other))
     }
 
     /// Gives up on each bound that has moved since `earlier`, so that a loop's analysis ends.
@@ -149,7 +160,7 @@ impl Value {
         let inputs = left.inputs_with(right);
         let result = match (alu, left.base, right.as_constant()) {
             (Alu::Move, ..) => return right,
-            (Alu::Convert, ..) => Self::UNKNOWN.from(right.inputs),
+            (Alu::Convert, ..) => Self::UNKNOWN.computed_from(right.inputs),
             (Alu::Add, ..) => left.add(right),
             (Alu::Subtract, ..) => left.add(right.as_number().negated()),
             (Alu::ShiftLeft, Base::Argument(index), Some(32)) if left.min == 0 => {
@@ -158,7 +169,7 @@ impl Value {
             (Alu::ShiftRight | Alu::ShiftRightSigned, Base::ShiftedArgument(index), Some(32)) => {
                 Self { base: Base::Argument(index), ..left }
             }
-            _ => left.as_number().compute(alu, right.as_number(), size).from(inputs),
+            _ => left.as_number().compute(alu, right.as_number(), size).computed_from(inputs),
         };
         result.truncated(size)
     }
@@ -191,7 +202,7 @@ impl Value {
             let (min, max) = (self.min.checked_mul(factor)?, self.max.checked_mul(factor)?);
             Some(Self::between(min.min(max), min.max(max)))
         };
-        match (alu, self.as_constant(), right.as_constant()) {
+        let known = match (alu, self.as_constant(), right.as_constant()) {
             (Alu::And, Some(left), Some(right)) => Some(Self::constant(left & right)),
             (Alu::Or, Some(left), Some(right)) => Some(Self::constant(left | right)),
             (Alu::And, ..) => {
@@ -208,8 +219,8 @@ impl Value {
                 Some(Self::between(self.min >> bits, self.max >> bits))
             }
             _ => None,
-        }
-        .unwrap_or(Self::UNKNOWN)
+        };
+        known.unwrap_or(Self::UNKNOWN)
     }
 
     /// What is known of this number where `self CONDITION other` holds.
@@ -219,7 +230,8 @@ impl Value {
         if (self.base, other.base) != (Base::Zero, Base::Zero) || !is_small || !fits {
             return self;
         }
-        let (limit, floor) = (other.min, |signed| if signed { i64::MIN } else { 0 });
+        let limit = other.min;
+        let floor = |signed| if signed { i64::MIN } else { 0 };
         let (min, max) = match condition {
             Condition::Equal => (limit, limit),
             Condition::Less { signed } => (floor(signed), limit - 1),

@@ -79,7 +79,7 @@ impl<'a> Types<'a> {
             return known.clone();
         }
         let body = self.named.get(ty).copied().unwrap_or(ty);
-        let layout = (depth < MAX_NESTING).then(|| self.lay_out(body, depth + 1)).flatten();
+        let layout = if depth < MAX_NESTING { self.lay_out(body, depth + 1) } else { None };
         let layout = layout.filter(|layout| layout.size <= MAX_SIZE).map(Rc::new);
         self.layouts.borrow_mut().insert(ty.to_owned(), layout.clone());
         layout

@@ -28,7 +28,9 @@ pub(crate) fn lz4_frame(bytes: &[u8]) -> Vec<u8> {
 
 /// `path` is what `sink` is called in an error.
 pub(crate) fn write_lz4(content: &Content, mut sink: impl Write, path: &Path) -> Result<()> {
-    let window = 8 * rayon::current_num_threads();
+    // Enough to keep every thread busy, and few enough to hold in memory.
+    const CHUNKS_PER_THREAD: usize = 8;
+    let window = CHUNKS_PER_THREAD * rayon::current_num_threads();
     for first in (0..content.chunk_count()).step_by(window) {
         let chunks = (first..content.chunk_count().min(first + window as u64)).into_par_iter();
         let frames: Vec<_> =
@@ -73,10 +75,12 @@ pub(crate) type Stream = Box<dyn Read + Send>;
 pub(crate) fn inflate(source: Stream) -> io::Result<Stream> {
     let mut source = BufReader::new(source);
     let start = source.fill_buf()?;
-    Ok(match () {
-        () if start.starts_with(LZ4_MAGIC) => Box::new(Lz4Frames(FrameDecoder::new(source))),
-        () if start.starts_with(ZSTD_MAGIC) => Box::new(zstd::Decoder::with_buffer(source)?),
-        () => Box::new(source),
+    Ok(if start.starts_with(LZ4_MAGIC) {
+        Box::new(Lz4Frames(FrameDecoder::new(source)))
+    } else if start.starts_with(ZSTD_MAGIC) {
+        Box::new(zstd::Decoder::with_buffer(source)?)
+    } else {
+        Box::new(source)
     })
 }
 

@@ -17,7 +17,7 @@ use crate::command::{Argument, ArgumentKind, response, with_sysroot};
 use crate::inputs::NULL_DEVICE;
 use crate::paths::{folder_of, relative, unrooted};
 
-const BLOCK: usize = 512;
+const BLOCK: u64 = 512;
 const TOP_FOLDER: &str = "repro";
 
 /// A stretch of a tar.
@@ -75,9 +75,11 @@ impl<File> TarLayout<File> {
     pub(crate) fn file(&mut self, path: &Path, size: u64, file: File) -> io::Result<()> {
         let (mut header, path) = Self::entry(path, EntryType::Regular, size);
         self.pending.append_data(&mut header, path, io::empty())?;
-        let padding = vec![0; (size.wrapping_neg() % BLOCK as u64) as usize];
-        self.parts.push(TarPart::Bytes(std::mem::replace(self.pending.get_mut(), padding)));
+        self.parts.push(TarPart::Bytes(std::mem::take(self.pending.get_mut())));
         self.parts.push(TarPart::File(file));
+        // The builder has seen none of the content, so it has not padded that to a whole block.
+        let padding = (BLOCK - size % BLOCK) % BLOCK;
+        self.pending.get_mut().resize(padding as usize, 0);
         Ok(())
     }
 

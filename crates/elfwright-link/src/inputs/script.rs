@@ -30,9 +30,10 @@ pub(super) fn references(script: &[u8]) -> Vec<Reference<'_>> {
     let mut previous: &[u8] = b"";
     for span in tokens(script) {
         let token = &script[span.clone()];
-        let name = token
-            .strip_prefix(b"\"")
-            .map_or(token, |rest| rest.strip_suffix(b"\"").unwrap_or(rest));
+        let name = match token {
+            [b'"', quoted @ .., b'"'] | [b'"', quoted @ ..] => quoted,
+            bare => bare,
+        };
         let mut add = |kind| found.push(Reference { kind, name, span: span.clone() });
         match (token, within) {
             (b"(", None) => {
@@ -56,6 +57,7 @@ pub(super) fn references(script: &[u8]) -> Vec<Reference<'_>> {
     found
 }
 
+/// A guess, as scripts are not parsed in full. `/DISCARD/` and `x /two` have a slash too.
 fn is_file_pattern(name: &[u8]) -> bool {
     let is_path = memchr(b'/', name).is_some() && name.iter().any(u8::is_ascii_lowercase);
     let is_division = !name.starts_with(b"../") && !name.iter().skip(1).any(|&byte| byte == b'/');

@@ -95,7 +95,9 @@ impl Tree {
                         Node::Symlink(target) => {
                             walk.symlinks += 1;
                             let mut inner = Walk { symlinks: walk.symlinks, ..Walk::default() };
-                            (walk.symlinks <= MAX_SYMLINKS).then_some(())?;
+                            if walk.symlinks > MAX_SYMLINKS {
+                                return None;
+                            }
                             let end = self.follow(&at.join(&*target), &mut inner)?;
                             walk.symlinks = inner.symlinks;
                             walk.passed.push(end.clone());

@@ -25,7 +25,7 @@ pub(super) fn embed(session: &Running, manifest: &Manifest, output: &Path) -> Re
     let write_tar = |file: &mut File| session.recording.write_tar_lz4(manifest, file);
     let is_simple =
         !elf.is_relocatable() && elf.section_by_name(SECTION).is_none() && can_append(&elf);
-    if let Some(file) = is_simple.then(|| File::options().write(true).open(output).ok()).flatten() {
+    if is_simple && let Ok(file) = File::options().write(true).open(output) {
         return append_section(&elf, file, SECTION, write_tar).map(|()| LinkState::Captured);
     }
 

@@ -26,17 +26,10 @@ impl TempNames {
             .map(|folder| directory.join(folder))
             .collect();
         let mut names = HashMap::new();
-        let paths =
-            line.arguments.iter().filter(|argument| may_be_drawn(argument)).map(|argument| {
-                // As in `-plugin-opt=-fresolution=/tmp/ccAbCdEf.res`.
-                let path = argument
-                    .bytes()
-                    .rsplit(|&byte| byte == b'=')
-                    .next()
-                    .filter(|_| argument.kind == ArgumentKind::PluginOption);
-                directory.join(path.map_or(argument.path(), path_of))
-            });
+        let arguments = line.arguments.iter().filter(|argument| may_have_random_name(argument));
+        let paths = arguments.map(|argument| directory.join(path_in(argument)));
         for path in [directory.to_owned()].into_iter().chain(paths) {
+            // Outermost first, so that numbers are given in the order in which names are read.
             for part in path.ancestors().collect::<Vec<_>>().into_iter().rev() {
                 let (name, number) = (name_of(part), names.len());
                 let is_in_temp = temp_folders.iter().any(|folder| folder == folder_of(part));
@@ -60,7 +53,7 @@ impl TempNames {
     }
 
     pub(super) fn argument(&self, argument: &Argument) -> Argument {
-        if may_be_drawn(argument) {
+        if may_have_random_name(argument) {
             argument.with_paths(|path| self.path(path))
         } else {
             argument.clone()
@@ -68,7 +61,17 @@ impl TempNames {
     }
 }
 
-fn may_be_drawn(argument: &Argument) -> bool {
+fn path_in(argument: &Argument) -> &Path {
+    // As in `-plugin-opt=-fresolution=/tmp/ccAbCdEf.res`.
+    match memchr::memrchr(b'=', argument.bytes()) {
+        Some(equals) if argument.kind == ArgumentKind::PluginOption => {
+            path_of(&argument.bytes()[equals + 1..])
+        }
+        _ => argument.path(),
+    }
+}
+
+fn may_have_random_name(argument: &Argument) -> bool {
     argument.kind.is_read()
         || matches!(
             argument.kind,
@@ -79,33 +82,36 @@ fn may_be_drawn(argument: &Argument) -> bool {
         )
 }
 
+/// The numbered name for a temp folder of rustc or Go.
 fn folder_name(folder: &Path, number: usize) -> Option<String> {
     let name = name_of(folder);
     // The name alone would fit a folder of the user's, such as `rustcstable`.
-    let is_rustcs = name.strip_prefix("rustc").is_some_and(|rest| is_drawn(rest, 6))
+    let is_rustcs = name.strip_prefix("rustc").is_some_and(|rest| is_random(rest, 6))
         && folder.join("symbols.o").exists();
     go::temp_folder(name)
         .or(is_rustcs.then_some("rustc"))
         .map(|start| format!("{start}{number:06}"))
 }
 
+/// The numbered name for a temp file of rustc, gcc or clang.
 fn file_name(name: &str, number: usize, is_in_temp: bool) -> Option<String> {
     // An incremental rustc: `app.CODEGEN_UNIT.0a1b2c3.rcgu.o`.
-    if let Some((stem, drawn)) = name.strip_suffix(".rcgu.o").and_then(|stem| stem.rsplit_once('.'))
+    if let Some((stem, random)) =
+        name.strip_suffix(".rcgu.o").and_then(|stem| stem.rsplit_once('.'))
     {
-        return is_drawn(drawn, 7).then(|| format!("{stem}.{number:07}.rcgu.o"));
+        return is_random(random, 7).then(|| format!("{stem}.{number:07}.rcgu.o"));
     }
     let (stem, extension) = name.rsplit_once('.').filter(|_| is_in_temp)?;
     // gcc: `ccAbCdEf.o`. clang: `main-0a1b2c.o`.
-    let gcc = stem.strip_prefix("cc").filter(|drawn| is_drawn(drawn, 6));
+    let gcc = stem.strip_prefix("cc").filter(|random| is_random(random, 6));
     let is_hex =
-        |drawn: &&str| drawn.len() == 6 && drawn.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let clang = stem.rsplit_once('-').map(|(_, drawn)| drawn).filter(is_hex);
+        |random: &&str| random.len() == 6 && random.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let clang = stem.rsplit_once('-').map(|(_, random)| random).filter(is_hex);
     gcc.or(clang)
-        .map(|drawn| format!("{}{number:06}.{extension}", &stem[..stem.len() - drawn.len()]))
+        .map(|random| format!("{}{number:06}.{extension}", &stem[..stem.len() - random.len()]))
 }
 
 /// Whether `text` is `count` letters and digits, as `mkstemp` draws them.
-fn is_drawn(text: &str, count: usize) -> bool {
+fn is_random(text: &str, count: usize) -> bool {
     text.len() == count && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }

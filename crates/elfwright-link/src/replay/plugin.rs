@@ -44,7 +44,7 @@ impl Plugin {
         // lld has LLVM built in, and so only its links can hold LTO code and name no plugin.
         let may_have_lto =
             named.is_some() || (family != Family::Lld && manifest.linker.family() == Family::Lld);
-        let lto = may_have_lto.then(|| lto_in(mirror)).flatten();
+        let lto = if may_have_lto { lto_in(mirror) } else { None };
         let own =
             named.filter(|_| trust == Trust::Plugins).map(|plugin| mirror.spell(plugin.path()));
         let own = own.map(|plugin| mirror.working_directory().join(plugin));

@@ -18,9 +18,10 @@ impl Link {
         };
         let program = self.name.as_ref().map(OsStr::new).or(self.output.file_name());
         let own = self.folder().and_then(Path::file_name).or(program);
-        let plain =
-            Some(tame(&own.unwrap_or_default().to_string_lossy())).filter(|name| !name.is_empty());
-        let plain = plain.unwrap_or_else(|| "link".into());
+        let mut plain = tame(&own.unwrap_or_default().to_string_lossy());
+        if plain.is_empty() {
+            plain = "link".into();
+        }
         let with_architecture = match self.summary.architecture.as_deref().map(tame) {
             Some(architecture) => format!("{plain}-{architecture:.20}"),
             None => plain.clone(),
@@ -38,6 +39,7 @@ pub(super) fn unique_names(links: &[Link]) -> Vec<String> {
         *wanted_by.entry(name).or_default() += 1;
     }
     let choose = |[plain, with_architecture, with_hash]: &[String; 3]| {
+        // A link with no architecture has asked for its plain name twice.
         let own_claims = if plain == with_architecture { 2 } else { 1 };
         let free = [plain, with_architecture]
             .into_iter()

@@ -13,6 +13,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+#[cfg(feature = "client")]
 pub(crate) use content::{id_of, rank_of};
 use elfwright_debuginfo::batch::{Workers, find, largest_first};
 use elfwright_debuginfo::{ExtractOptions, Outcome, Progress, Report, Skip};
