@@ -32,8 +32,15 @@ struct EntryId {
 
 /// The bytes that a [`FrameInfo`] borrows, if `elf` has DWARF.
 pub(crate) fn dwarf_file(elf: &Elf) -> Option<DwarfFile> {
-    let has_dwarf = elf.sections().any(|(_, section)| *section.plain_name() == *b".debug_info");
-    has_dwarf.then(|| DwarfFile::new(elf.clone(), NoSideFiles))
+    if !elf.sections().any(|(_, section)| *section.plain_name() == *b".debug_info") {
+        return None;
+    }
+    let mut elf = elf.clone();
+    // With vmlinux.h these are nearly all the relocations, and each would only add zero.
+    if let Some((id, _)) = elf.section_by_name(".rel.debug_str_offsets") {
+        elf[id].content = Vec::new().into();
+    }
+    Some(DwarfFile::new(elf, NoSideFiles))
 }
 
 impl<'a> FrameInfo<'a> {
