@@ -36,6 +36,7 @@ fn copy_of(stream: io::Result<File>, name: &Path) -> Result<Input> {
     let copy = |mut stream: File| {
         let mut file = tempfile::tempfile()?;
         io::copy(&mut stream, &mut file)?;
+        elfwright_elf::confirm_written(&file)?;
         // The output takes this mode, less the umask. A pipe has none to give, and may carry a program.
         let source = stream.metadata()?;
         let mode = if source.is_file() { source.permissions().mode() & 0o777 } else { 0o777 };
