@@ -11,6 +11,12 @@ runs_out() {
 
 cp /files/prog prog
 echo old > old
+# These come first: the server gives back the space of a deleted file only some time later.
+leave_free 0
+runs_out inspect prog > report
+runs_out man-pages pages
+rm report
+
 leave_free 100000
 runs_out strip prog
 runs_out strip prog -o new
@@ -30,10 +36,7 @@ test -z "$(find /export/store -name '*.executable' -o -name '.elfwright-*')"
 rm -r store
 
 runs_out strip prog -o - > piped
-leave_free 0
-runs_out inspect prog > report
-runs_out man-pages pages
-rm piped report
+rm piped
 
 # There is room for the finished copy, but not for the file to grow as well.
 ln prog second
