@@ -21,6 +21,9 @@ fails() {
     test $status = 1
 }
 
+# A guest that is stuck says where, and stops.
+(sleep 300; echo 'TIMED OUT'; tail -n 20 /tmp/trace; ps; sleep 1; reboot -nf) &
+
 . /scenarios/setup.sh
 
 for path in /scenarios/*.sh; do

@@ -10,7 +10,6 @@ exportfs -o rw,fsid=0,no_root_squash,insecure,no_subtree_check 127.0.0.1:/export
 rpc.mountd -N 2 -N 3 2> /tmp/mountd.log
 echo -3 +4 > /proc/fs/nfsd/versions
 echo 10 > /proc/fs/nfsd/nfsv4gracetime
-echo 10 > /proc/fs/nfsd/nfsv4leasetime
 echo tcp 2049 > /proc/fs/nfsd/portlist
 echo 2 > /proc/fs/nfsd/threads
 mount -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1 127.0.0.1:/ /mnt/nfs
