@@ -1,7 +1,9 @@
 # The client accepts every write, and hears of the full disk only at close or fsync.
 leave_free() {
-    rm -f /export/filler
+    # Deleting it would not do: while the server has a file in its cache, that keeps its space.
+    : > /export/filler
     free=$(($(stat -f -c '%a * %S' /export)))
+    test "$free" -ge "$1"
     head -c $((free - $1)) /dev/zero > /export/filler
 }
 runs_out() {
@@ -44,4 +46,4 @@ leave_free 1000000
 runs_out objcopy --add-section .noise=/files/noise prog
 cmp /files/prog /export/second
 holds_only filler old prog second
-rm /export/filler
+: > /export/filler
