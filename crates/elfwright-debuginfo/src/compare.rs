@@ -6,16 +6,34 @@ use elfwright_elf::{Definition, Elf, Printable, Section, Symbol, abi};
 use elfwright_locate::SharedLink;
 
 use crate::Result;
-use crate::contents::{Keep, moves_to_debug_file};
+use crate::build::Build;
+use crate::contents::{Keep, is_shrunk_mark, moves_to_debug_file};
+use crate::shrunk_dwarf::{has_shrunk_dwarf, shrink_dwarf};
 
 /// Names the first debug section or symbol of `wanted` that `holder` lacks.
 pub(crate) fn first_missing(wanted: &Elf, holder: &Elf) -> Result<Option<String>> {
     // The DWARF of `--keep lines` has other bytes than the full DWARF, but says nothing more.
     let is_slimmer = (Keep::of(wanted), Keep::of(holder)) == (Keep::Lines, Keep::All);
-    if !is_slimmer && let Some(section) = first_missing_section(wanted, holder)? {
+    if !is_slimmer && let Some(section) = first_missing_dwarf(wanted, holder)? {
         return Ok(Some(section));
     }
     first_missing_symbol(wanted, holder)
+}
+
+/// Shrinking loses nothing and always gives the same bytes, so if only one of the two is shrunk, it
+/// is held against what the other would shrink to.
+fn first_missing_dwarf(wanted: &Elf, holder: &Elf) -> Result<Option<String>> {
+    let shrunk = |elf: &Elf| {
+        let mut shrunk = elf.clone();
+        // If it stays as it is, the comparison finds that the two differ.
+        let _ = shrink_dwarf(&mut shrunk, &Build::of(elf));
+        shrunk
+    };
+    match (has_shrunk_dwarf(wanted), has_shrunk_dwarf(holder)) {
+        (true, false) => first_missing_section(wanted, &shrunk(holder)),
+        (false, true) => first_missing_section(&shrunk(wanted), holder),
+        _ => first_missing_section(wanted, holder),
+    }
 }
 
 fn first_missing_section(wanted: &Elf, holder: &Elf) -> Result<Option<String>> {
@@ -47,6 +65,7 @@ fn debug_sections(elf: &Elf) -> impl DoubleEndedIterator<Item = &Section> {
     elf.sections()
         .map(|(_, section)| section)
         .filter(|section| section.has_bytes() && moves_to_debug_file(section))
+        .filter(|section| !is_shrunk_mark(section))
 }
 
 fn is_stored_alike(left: &Section, right: &Section) -> Result<bool> {

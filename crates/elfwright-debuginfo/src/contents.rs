@@ -67,6 +67,8 @@ pub struct ExtractOptions {
     /// Whether [`extract`](crate::extract()) keeps an embedded link reproducer, which holds every input of the link.
     /// A split, which must lose nothing, always does.
     pub keep_reproducer: bool,
+    /// Whether to shrink the DWARF that is kept. DWARF that cannot be shrunk is kept as it is.
+    pub shrink: bool,
 }
 
 impl Compress {

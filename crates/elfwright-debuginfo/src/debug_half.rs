@@ -7,25 +7,37 @@ use elfwright_symbolize::{Reason, carry_over_go_table};
 
 use crate::build::Build;
 use crate::contents::{ExtractOptions, Keep, LINES_MARK, LINES_VERSION, moves_to_debug_file};
+use crate::shrunk_dwarf::{Shrinkage, shrink_debug_file};
 use crate::{Result, record};
 
-/// The debug file of `elf`, and why it lacks parts of the DWARF if it does. Of the loaded sections,
-/// it has the bytes of those that `keep_loaded` picks.
+/// A debug file that is yet to be written.
+#[derive(Debug)]
+pub struct DebugFile {
+    /// Its model.
+    pub elf: Elf,
+    /// The reason for each part of the DWARF that [`Keep::Lines`] could not carry over.
+    pub losses: Vec<Reason>,
+    /// What came of [`ExtractOptions::shrink`], if that was asked for.
+    pub shrinkage: Option<Shrinkage>,
+}
+
+/// The debug file of `elf`. Of the loaded sections, it has the bytes of those that `keep_loaded` picks.
 pub(crate) fn debug_half(
     elf: &Elf,
     build: &Build,
     options: &ExtractOptions,
     keep_loaded: impl Fn(&Section) -> bool,
-) -> Result<(Elf, Vec<Reason>)> {
-    let (mut debug, losses) = with_final_dwarf(elf, build, options)?;
+) -> Result<DebugFile> {
+    let (mut debug, losses) = with_kept_dwarf(elf, build, options)?;
     debug.hollow_out(keep_loaded);
+    let shrinkage = options.shrink.then(|| shrink_debug_file(&mut debug, build, options.compress));
     options.compress.apply(&mut debug, Section::is_dwarf);
-    Ok((debug, losses))
+    Ok(DebugFile { elf: debug, losses, shrinkage })
 }
 
-/// `elf` with the DWARF that its debug file is to have. `build.located()` has the dwz, `.dwp` and
+/// `elf` with the DWARF that its debug file is to keep. `build.located()` has the dwz, `.dwp` and
 /// `.dwo` files. Only those that the result still refers to are carried along with it.
-fn with_final_dwarf(
+fn with_kept_dwarf(
     elf: &Elf,
     build: &Build,
     options: &ExtractOptions,

@@ -6,6 +6,7 @@ use elfwright_elf::{DebugLink, Elf, Format, Header, abi};
 
 use crate::Result;
 use crate::contents::is_link_reproducer;
+use crate::shrunk_dwarf::has_shrunk_dwarf;
 
 /// What a file is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -60,6 +61,8 @@ pub struct Description {
     pub is_signed: bool,
     /// Whether it carries the inputs of its own link.
     pub has_link_reproducer: bool,
+    /// Whether its DWARF has been shrunk.
+    pub is_shrunk: bool,
     /// Every section, in order.
     pub sections: Vec<SectionSize>,
 }
@@ -97,6 +100,7 @@ pub fn describe(elf: &Elf) -> Result<Description> {
         payload_size: elf.payload().map_or(0, |payload| payload.len()),
         is_signed: elf.is_signed(),
         has_link_reproducer: elf.sections().any(|(_, section)| is_link_reproducer(section)),
+        is_shrunk: has_shrunk_dwarf(elf),
         sections: sections.collect(),
     })
 }

@@ -12,6 +12,7 @@ use crate::build::Build;
 use crate::carry::{HardLink, is_side_file};
 use crate::compare::{first_missing, has_same_layout};
 use crate::contents::Keep;
+use crate::shrunk_dwarf::has_shrunk_dwarf;
 use crate::{Problem, Result};
 
 /// A debug file that a new one is about to replace.
@@ -40,7 +41,7 @@ impl Handover {
     }
 }
 
-/// What a file of `--keep lines` has, and a full one may lack.
+/// What a shrunk file or one of `--keep lines` has, and another may lack.
 const FOLDED_IN: &str = "DWARF that was taken from dwz, .dwp or .dwo files";
 
 impl Existing {
@@ -115,7 +116,8 @@ impl Existing {
         build: &Build,
         shipped: Shipped,
     ) -> Result<Option<String>> {
-        if (Keep::of(&self.elf), Keep::of(new)) == (Keep::Lines, Keep::All) {
+        let is_slimmer = (Keep::of(&self.elf), Keep::of(new)) == (Keep::Lines, Keep::All);
+        if is_slimmer || (has_shrunk_dwarf(&self.elf) && has_skeletons(new)) {
             let leans_on_build_tree = shipped == Shipped::Alone && has_skeletons(new);
             if leans_on_build_tree || !build.parts().missing.is_empty() {
                 return Ok(Some(FOLDED_IN.into()));

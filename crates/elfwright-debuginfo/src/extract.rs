@@ -9,9 +9,9 @@ use elfwright_symbolize::Reason;
 use crate::build::Build;
 use crate::carry::{Carried, Carry, HardLink, destination};
 use crate::contents::{ExtractOptions, Keep, drop_link_reproducer, is_link_reproducer};
-use crate::debug_half::{debug_half, keep_go_table};
+use crate::debug_half::{DebugFile, debug_half, keep_go_table};
 use crate::existing::{Existing, Shipped, Users};
-use crate::{Problem, Result};
+use crate::{Problem, Result, Shrinkage};
 
 /// The debug file that [`extract_to`] has written.
 #[derive(Debug)]
@@ -20,6 +20,8 @@ pub struct Extracted {
     pub size: u64,
     /// Why it lacks DWARF, or parts of it.
     pub losses: Vec<Reason>,
+    /// What came of [`ExtractOptions::shrink`], if that was asked for.
+    pub shrinkage: Option<Shrinkage>,
     /// The side files that went with it.
     pub carried: Carried,
 }
@@ -31,7 +33,7 @@ pub struct Extracted {
 ///
 /// With [`Keep::Lines`], DWARF that cannot be read is an error. [`extract_located`] goes on without it.
 pub fn extract(elf: &Elf, options: &ExtractOptions) -> Result<Elf> {
-    let (debug, losses) = standalone(elf, &Build::of(elf), options)?;
+    let DebugFile { elf: debug, losses, .. } = standalone(elf, &Build::of(elf), options)?;
     match losses.into_iter().next() {
         Some(reason) => Err(Problem::Unusable(reason).at(elf.path())),
         None => Ok(debug),
@@ -41,15 +43,21 @@ pub fn extract(elf: &Elf, options: &ExtractOptions) -> Result<Elf> {
 /// The same for the best file that a search has found, with the reason for each part of the DWARF
 /// that [`Keep::Lines`] could not carry over.
 pub fn extract_located(located: &Located, options: &ExtractOptions) -> Result<(Elf, Vec<Reason>)> {
+    extract_and_report(located, options).map(|debug| (debug.elf, debug.losses))
+}
+
+/// [`extract_located`], which also says what came of shrinking.
+pub fn extract_and_report(located: &Located, options: &ExtractOptions) -> Result<DebugFile> {
     standalone(located.best(), &Build::already(located.clone()), options)
 }
 
-fn standalone(elf: &Elf, build: &Build, options: &ExtractOptions) -> Result<(Elf, Vec<Reason>)> {
+fn standalone(elf: &Elf, build: &Build, options: &ExtractOptions) -> Result<DebugFile> {
     let inferred = elf.with_inferred_sections()?;
     let base = inferred.as_ref().unwrap_or(elf);
-    let (mut debug, mut losses) = debug_half(base, build, options, |section| {
-        section.is_go_table() || section.is_plt_table()
-    })?;
+    let DebugFile { elf: mut debug, mut losses, shrinkage } =
+        debug_half(base, build, options, |section| {
+            section.is_go_table() || section.is_plt_table()
+        })?;
     if inferred.is_some() {
         debug.remove_sections(|_, section| section.is_relocations())?;
     }
@@ -65,7 +73,7 @@ fn standalone(elf: &Elf, build: &Build, options: &ExtractOptions) -> Result<(Elf
     if !debug.sections().any(|(_, section)| is_useful(section)) {
         return Err(Problem::NothingToExtract.at(elf.path()));
     }
-    Ok((debug, losses))
+    Ok(DebugFile { elf: debug, losses, shrinkage })
 }
 
 /// [`extract`] from one path to another. For a file without DWARF, its debug file is taken if that
@@ -94,7 +102,7 @@ pub fn extract_to(path: &Path, output: &Path, options: &ExtractOptions) -> Resul
         }
     }
     let source = build.located_so_far().map_or(&elf, Located::best);
-    let (mut debug, mut losses) = standalone(source, &build, options)?;
+    let DebugFile { elf: mut debug, mut losses, shrinkage } = standalone(source, &build, options)?;
     losses.extend(no_dwarf);
 
     let to = destination(output, &target, vec![build.program_name()]);
@@ -110,7 +118,7 @@ pub fn extract_to(path: &Path, output: &Path, options: &ExtractOptions) -> Resul
     let (size, carried) = (written.data().len(), carry.run(durability)?);
     let commit = source.input().into_iter().fold(Commit::new(durability), Commit::reading);
     commit.then(written).finish()?;
-    Ok(Extracted { size, losses, carried })
+    Ok(Extracted { size, losses, shrinkage, carried })
 }
 
 /// Writes `debug`, which was made from `build`, if it may replace what is at `target`. Also returns

@@ -13,8 +13,10 @@ use rayon::prelude::*;
 
 use crate::build::Build;
 use crate::existing::{Shipped, Users};
-use crate::extract::{extract_located, stage_debug_file};
-use crate::{Error, ExtractOptions, Keep, Outcome, Problem, Report, Result, Skip};
+use crate::extract::{extract_and_report, stage_debug_file};
+use crate::{
+    DebugFile, Error, ExtractOptions, Keep, Outcome, Problem, Report, Result, Shrinkage, Skip,
+};
 
 /// Holds the debug files of modules that have no build ID, as NAME-CRC.debug.
 const WITHOUT_ID: &str = "no-build-id";
@@ -28,6 +30,8 @@ pub struct Gathered {
     pub size: u64,
     /// Why it lacks DWARF, or parts of it.
     pub losses: Vec<Reason>,
+    /// What came of [`ExtractOptions::shrink`], if that was asked for.
+    pub shrinkage: Option<Shrinkage>,
 }
 
 /// Writes the best debug info of each module to `folder`, by build ID, with its dwz, `.dwp` and `.dwo` files.
@@ -54,12 +58,13 @@ fn extract_module(
     }
     let located =
         process.locate(module).map_err(|reason| Problem::Unusable(reason).at(module.path()))?;
-    let (debug, mut losses) = match extract_located(&located, options) {
-        Err(Error::Refused { problem: Problem::NothingToExtract, .. }) => {
-            return Ok(Outcome::Skipped(Skip::NothingToExtract));
-        }
-        other => other?,
-    };
+    let DebugFile { elf: debug, mut losses, shrinkage } =
+        match extract_and_report(&located, options) {
+            Err(Error::Refused { problem: Problem::NothingToExtract, .. }) => {
+                return Ok(Outcome::Skipped(Skip::NothingToExtract));
+            }
+            other => other?,
+        };
     losses.extend(located.why_no_dwarf().map(Reason::NoDebugInfo));
     let debug_file = match located.program().build_id()?.and_then(|id| build_id_path(folder, &id)) {
         Some(path) => path,
@@ -71,7 +76,9 @@ fn extract_module(
     };
     let mut earlier = None;
     if options.keep == Keep::All {
-        let mut missing = copy_split_dwarf(&located, &debug_file)?;
+        let is_folded_in = matches!(shrinkage, Some(Ok(_)));
+        let mut missing =
+            if is_folded_in { Vec::new() } else { copy_split_dwarf(&located, &debug_file)? };
         missing.extend(copy_shared_dwarf(&located, folder, options)?);
         if !missing.is_empty() {
             // An earlier run may have folded in, with `--keep lines`, the parts that are missing now.
@@ -83,7 +90,7 @@ fn extract_module(
         Some(old) => old.original().len(),
         None => write(located.best(), debug, &debug_file)?,
     };
-    Ok(Outcome::Done(Gathered { debug_file, size, losses }))
+    Ok(Outcome::Done(Gathered { debug_file, size, losses, shrinkage }))
 }
 
 /// Files the dwz file by its ID. Returns why it is missing, if it is.

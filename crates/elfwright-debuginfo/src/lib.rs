@@ -55,7 +55,8 @@ mod split;
 
 // Making a debug file, and leaving the program as it is.
 pub use contents::{Compress, ExtractOptions, Keep, drop_link_reproducer, is_link_reproducer};
-pub use extract::{Extracted, extract, extract_located, extract_to};
+pub use debug_half::DebugFile;
+pub use extract::{Extracted, extract, extract_and_report, extract_located, extract_to};
 pub use gather::{Gathered, extract_process};
 
 // Splitting programs, and joining the halves again.
@@ -69,7 +70,7 @@ pub use rewrite::Converted;
 // Making the DWARF itself smaller.
 pub use elfwright_shrink::Savings;
 pub use shrink::{ShrinkOptions, Shrunk, shrink};
-pub use shrunk_dwarf::{Shrinkage, Unshrunk};
+pub use shrunk_dwarf::{Shrinkage, Unshrunk, has_shrunk_dwarf};
 
 // What a run reports.
 pub use batch::{Outcome, Progress, Report, Skip};

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use elfwright_elf::{Commit, Content, DebugLink, Durability, Elf, Input, Output, Target};
 use elfwright_locate::{Inode, Ties, has_dwarf};
-use elfwright_shrink::is_shrunk;
 use elfwright_symbolize::mini_debug_info;
 
 use crate::build::Build;
@@ -13,6 +12,7 @@ use crate::compare::is_for_loader;
 use crate::contents::{Keep, LINES_MARK, is_shrunk_mark, moves_to_debug_file};
 use crate::existing::{Existing, Shipped, Users};
 use crate::record::{self, Record};
+use crate::shrunk_dwarf::has_shrunk_dwarf;
 use crate::{Problem, Result};
 
 /// How close a merged file is to the one that was split.
@@ -139,7 +139,11 @@ impl Halves<'_> {
         let record = Record::read(self.debug)?;
         let inexact = match record {
             Some(_) => Fidelity::Changed,
-            None if is_shrunk(self.debug) => Fidelity::Shrunk,
+            None if has_shrunk_dwarf(self.debug)
+                && !has_better_dwarf(self.stripped, self.debug) =>
+            {
+                Fidelity::Shrunk
+            }
             None => Fidelity::NoRecord,
         };
         if let Some(record) = record

@@ -8,6 +8,7 @@ use elfwright_symbolize::Reason;
 use super::place::DebugPlace;
 use crate::carry::Carried;
 use crate::contents::ExtractOptions;
+use crate::shrunk_dwarf::Shrinkage;
 
 /// The choices in a split. The default works in place, and puts `FILE.debug` beside each file.
 #[derive(Clone, Debug, Default)]
@@ -47,4 +48,6 @@ pub struct Split {
     pub dropped_signature: bool,
     /// Why [`Keep::Lines`](crate::Keep::Lines) could not carry over parts of the DWARF.
     pub losses: Vec<Reason>,
+    /// What came of [`ExtractOptions::shrink`], if that was asked for and the debug file is new.
+    pub shrinkage: Option<Shrinkage>,
 }

@@ -18,11 +18,11 @@ use crate::build::Build;
 use crate::carry::{Carry, HardLink, destination};
 use crate::compare::first_missing;
 use crate::contents::{Compress, Keep};
-use crate::debug_half::{debug_half, keep_go_table};
+use crate::debug_half::{DebugFile, debug_half, keep_go_table};
 use crate::existing::{Existing, Shipped, Users};
 use crate::merge::graft;
 use crate::record::{self, Record};
-use crate::{Problem, Result};
+use crate::{Problem, Result, Shrinkage};
 
 /// All that is to be done for one file.
 pub(super) struct Plan {
@@ -31,6 +31,7 @@ pub(super) struct Plan {
     pub(super) link_name: Vec<u8>,
     pub(super) carry: Carry,
     pub(super) losses: Vec<Reason>,
+    pub(super) shrinkage: Option<Shrinkage>,
 }
 
 /// Reads files, and changes none.
@@ -48,6 +49,7 @@ pub(super) struct Planner<'a> {
 struct Model {
     elf: Elf,
     losses: Vec<Reason>,
+    shrinkage: Option<Shrinkage>,
     /// It has a merge record that gives back the input.
     is_exact: bool,
 }
@@ -82,7 +84,8 @@ impl Planner<'_> {
         let debug =
             self.debug_half(choice, existing, &site, model.elf, model.is_exact, &mut carry)?;
         let Site { named: debug_file, link_name, .. } = site;
-        Ok(Plan { debug, debug_file, link_name, carry, losses: model.losses })
+        let shrinkage = model.shrinkage.filter(|_| matches!(debug, DebugHalf::New(_)));
+        Ok(Plan { debug, debug_file, link_name, carry, losses: model.losses, shrinkage })
     }
 
     /// gdb prefers a file in a build ID tree to the one that a link names. So such a file must also
@@ -109,6 +112,7 @@ impl Planner<'_> {
             link_name: link.name,
             carry: Carry::default(),
             losses: Vec::new(),
+            shrinkage: None,
         }))
     }
 
@@ -139,17 +143,19 @@ impl Planner<'_> {
         };
         let keep_loaded = |it: &Section| it.is_go_table() || (keeps_plt && it.is_plt_table());
         let options = &self.options.debug;
-        let (mut elf, mut losses) = debug_half(&source, build, options, keep_loaded)?;
+        let DebugFile { mut elf, mut losses, shrinkage } =
+            debug_half(&source, build, options, keep_loaded)?;
         losses.extend(keep_go_table(original, build, &mut elf));
 
-        let has_record = options.keep == Keep::All && inherited.is_none();
+        let is_rewritten = options.keep != Keep::All || matches!(shrinkage, Some(Ok(_)));
+        let has_record = !is_rewritten && inherited.is_none();
         if has_record {
             elf.add_section(Record::of(original, stripped, self.checksum)?.to_section());
             options.compress.apply(&mut elf, |section| section.name == record::SECTION);
         }
         let converts = options.compress != Compress::IfPlain
             && original.sections().any(|(_, section)| section.content.format().is_some());
-        Ok(Model { elf, losses, is_exact: has_record && !converts })
+        Ok(Model { elf, losses, shrinkage, is_exact: has_record && !converts })
     }
 
     /// Plans for the side files of `debug`. That may change its link to them, and its site.

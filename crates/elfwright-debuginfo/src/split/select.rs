@@ -1,11 +1,11 @@
 //! Whether to split a file, and what stays in it.
 
-use elfwright_elf::{Elf, Strip};
-use elfwright_locate::Ties;
+use elfwright_elf::{Elf, Section, Strip};
+use elfwright_locate::{Ties, has_dwarf};
 
 use super::options::SplitOptions;
 use crate::batch::Job;
-use crate::contents::moves_to_debug_file;
+use crate::contents::{is_shrunk_mark, moves_to_debug_file};
 use crate::{Outcome, Result, Skip};
 
 /// A file that is to be split.
@@ -45,7 +45,9 @@ fn serves_another_file(elf: &Elf, ties: &Ties) -> Result<bool> {
 fn stripped_half(elf: &Elf, wanted: Option<Strip>) -> Result<Option<Elf>> {
     let level = strip_level(wanted, elf.is_relocatable());
     let mut stripped = elf.clone();
-    let had_debug_info = stripped.remove_sections(|_, section| moves_to_debug_file(section))? > 0;
+    // The mark of shrunk DWARF that another tool has stripped is not worth a debug file.
+    let moves = |it: &Section| moves_to_debug_file(it) && (!is_shrunk_mark(it) || has_dwarf(elf));
+    let had_debug_info = stripped.remove_sections(|_, section| moves(section))? > 0;
     // File and section symbols alone are not worth a debug file.
     if !had_debug_info && level == Strip::Debug {
         return Ok(None);

@@ -67,7 +67,7 @@ fn carry_out(
     original: Checksum,
     options: &SplitOptions,
 ) -> Result<Staged<Split>> {
-    let Plan { debug, debug_file, link_name, carry, losses } = plan;
+    let Plan { debug, debug_file, link_name, carry, losses, shrinkage } = plan;
     if let (DebugHalf::New(new), DebugPlace::Dir(_)) = (&debug, &options.debug_place) {
         job.durability().create_folder(new.target.folder())?;
     }
@@ -87,6 +87,7 @@ fn carry_out(
         names_left_behind: job.names_left_behind(),
         dropped_signature,
         losses,
+        shrinkage,
     };
     Ok(Staged { commit: commit.then(stripped), outcome: Outcome::Done(split) })
 }

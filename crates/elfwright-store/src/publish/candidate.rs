@@ -19,6 +19,8 @@ pub(super) struct Candidate<'a> {
     pub(super) has_reproducer: bool,
     /// What fills the slot now.
     pub(super) first: Option<Record>,
+    /// Whether a record with other fingerprints has the same content all the same.
+    pub(super) is_other_form_of: &'a dyn Fn(&Record) -> Result<bool>,
 }
 
 /// What is to be stored, before the work of writing it.
@@ -116,7 +118,7 @@ impl Candidate<'_> {
 
     fn require_same(&self, first: &Record, fingerprints: &[Digest]) -> Result<()> {
         let is_same = fingerprints.iter().any(|ours| first.fingerprints.contains(ours));
-        if is_same && self.asks_no_more_than(first) {
+        if self.asks_no_more_than(first) && (is_same || (self.is_other_form_of)(first)?) {
             return Ok(());
         }
         let (id, slot, first) = (self.id.clone(), self.slot.clone(), first.name.clone());

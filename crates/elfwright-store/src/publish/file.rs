@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use elfwright_debuginfo::{
-    ExtractOptions, Keep, Outcome, Skip, drop_link_reproducer, extract_located, is_link_reproducer,
+    DebugFile, ExtractOptions, Keep, Outcome, Shrinkage, Skip, drop_link_reproducer,
+    extract_and_report, is_link_reproducer,
 };
 use elfwright_elf::{Elf, Strip};
 use elfwright_locate::{Located, Locator, supplementary_id};
@@ -11,11 +12,22 @@ use elfwright_symbolize::Reason;
 
 use super::candidate::{Candidate, Recipe};
 use super::content::{debug_fingerprint, executable_fingerprint, is_dwz_file, rank_of};
+use super::other_form::is_other_form;
 use super::ranks::Ranks;
 use super::survey::required_id;
 use super::{Added, NotPublished, Published, Publisher};
 use crate::layout::Record;
 use crate::{BuildId, Refusal, Result, Slot};
+
+/// What a debug file for the store is made from.
+enum Source {
+    /// DWARF that has no split units.
+    Whole,
+    /// Split units, of which the lines are folded in.
+    SplitUnits,
+    /// Split units that shrinking has folded in whole.
+    Folded(Box<DebugFile>),
+}
 
 impl Publisher<'_> {
     pub(super) fn publish_file(
@@ -27,10 +39,11 @@ impl Publisher<'_> {
         let id = required_id(program, path)?;
         let rank = rank_of(best).map(|rank| rank.min(self.options.extract.keep));
         let mut ranks = Ranks::of(&self.writer, &id);
-        // No client can ask for a .dwo file, so what it holds must be folded in.
         let is_split = rank == Some(Keep::All) && ranks.must_fold(&located)?;
-        let rank = if is_split { Some(Keep::Lines) } else { rank };
-        let mut published = Published::nothing(id.clone(), rank);
+        let (source, shrinkage) =
+            if is_split { self.fold(&located)? } else { (Source::Whole, None) };
+        let rank = if matches!(source, Source::SplitUnits) { Some(Keep::Lines) } else { rank };
+        let mut published = Published { shrinkage, ..Published::nothing(id.clone(), rank) };
         let mut missing_dwz_file = None;
         match rank {
             // Lines need no dwz file, and it has no symbols.
@@ -51,7 +64,7 @@ impl Publisher<'_> {
                     _ => {}
                 }
                 published.debug_file =
-                    self.debug_file(ranks, rank, is_split, &located, &mut published.losses)?;
+                    self.debug_file(ranks, rank, source, &located, &mut published)?;
             }
             None => {}
         }
@@ -74,13 +87,25 @@ impl Publisher<'_> {
         })
     }
 
+    /// No client can ask for a `.dwo` file, so what it holds must be folded in.
+    fn fold(&self, located: &Located) -> Result<(Source, Option<Shrinkage>)> {
+        if !self.options.extract.shrink {
+            return Ok((Source::SplitUnits, None));
+        }
+        let debug = extract_and_report(located, &self.options.extract)?;
+        Ok(match debug.shrinkage.clone() {
+            shrunk @ Some(Ok(_)) => (Source::Folded(debug.into()), shrunk),
+            unshrunk => (Source::SplitUnits, unshrunk),
+        })
+    }
+
     fn debug_file(
         &self,
         mut ranks: Ranks,
         rank: Keep,
-        is_from_split_dwarf: bool,
+        source: Source,
         located: &Located,
-        losses: &mut Vec<Reason>,
+        published: &mut Published,
     ) -> Result<Added> {
         if ranks.has_higher_than(rank)? {
             return Ok(Added::NOTHING);
@@ -90,18 +115,27 @@ impl Publisher<'_> {
         let is_slimmed = rank == Keep::Lines && Keep::of(elf) == Keep::All;
         let keep = if rank == Keep::Lines && !is_slimmed { Keep::All } else { rank };
         let recipe = || {
-            let debug;
-            (debug, *losses) =
-                extract_located(located, &ExtractOptions { keep, ..self.options.extract })?;
+            let is_from_split_dwarf = matches!(source, Source::SplitUnits);
+            let DebugFile { elf: debug, losses, shrinkage } = match source {
+                Source::Folded(debug) => *debug,
+                _ => extract_and_report(located, &ExtractOptions { keep, ..self.options.extract })?,
+            };
             // The first file stays for good, so it must not lack what can still be supplied.
             if let Some(part) = losses.iter().find(|loss| matches!(loss, Reason::MissingPart(_))) {
                 return Err(Refusal::Incomplete(part.clone()).at(elf.path()));
             }
-            let fingerprint = is_slimmed.then(|| debug_fingerprint(&debug, rank)).transpose()?;
+            let is_rewritten = is_slimmed || matches!(shrinkage, Some(Ok(_)));
+            published.losses = losses;
+            // If split DWARF could not be folded in whole, the reason for that comes first.
+            published.shrinkage = published.shrinkage.take().or(shrinkage);
+            let fingerprint = is_rewritten.then(|| debug_fingerprint(&debug, rank)).transpose()?;
             Ok(Recipe { fingerprint, plan: debug.into_plan()?, is_from_split_dwarf })
         };
         let first = ranks.at(rank)?.cloned();
-        let candidate = self.candidate(ranks.id, Slot::Debug(rank), first, elf.path(), elf);
+        let candidate = Candidate {
+            is_other_form_of: &|first| is_other_form(self.writer.store, first, located, rank),
+            ..self.candidate(ranks.id, Slot::Debug(rank), first, elf.path(), elf)
+        };
         candidate.publish(&self.writer, || debug_fingerprint(elf, rank), recipe)
     }
 
@@ -113,7 +147,8 @@ impl Publisher<'_> {
         }
         let located = Locator::default().locate(elf.clone());
         let ranks = Ranks::of(&self.writer, id);
-        let added = self.debug_file(ranks, Keep::All, false, &located, &mut Vec::new())?;
+        let mut unreported = Published::nothing(id.clone(), None);
+        let added = self.debug_file(ranks, Keep::All, Source::Whole, &located, &mut unreported)?;
         stored.insert(id.clone());
         Ok(added)
     }
@@ -151,6 +186,14 @@ impl Publisher<'_> {
     ) -> Candidate<'a> {
         let has_reproducer = self.options.extract.keep_reproducer
             && elf.sections().any(|(_, section)| is_link_reproducer(section));
-        Candidate { id, slot, path, input: elf.input(), has_reproducer, first }
+        Candidate {
+            id,
+            slot,
+            path,
+            input: elf.input(),
+            has_reproducer,
+            first,
+            is_other_form_of: &|_| Ok(false),
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod candidate;
 mod content;
 mod file;
+mod other_form;
 mod ranks;
 mod report;
 mod source_folders;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::AddAssign;
 
-use elfwright_debuginfo::{Keep, Report, Skip};
+use elfwright_debuginfo::{Keep, Report, Shrinkage, Skip};
 use elfwright_symbolize::Reason;
 
 use crate::{BuildId, Error};
@@ -62,6 +62,8 @@ pub struct Published {
     pub lacks_all_sources: bool,
     /// The damaged parts of its DWARF that [`Keep::Lines`] has left out.
     pub losses: Vec<Reason>,
+    /// What came of shrinking its debug file, if that was tried.
+    pub shrinkage: Option<Shrinkage>,
 }
 
 /// Files that were not in the store before.
@@ -85,6 +87,7 @@ impl Published {
             sources_left_out: 0,
             lacks_all_sources: false,
             losses: Vec::new(),
+            shrinkage: None,
         }
     }
 

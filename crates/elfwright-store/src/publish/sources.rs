@@ -77,6 +77,7 @@ impl Publisher<'_> {
         };
         let fingerprint = || Ok(Writer::name_of(&input.data())?.blake3);
         let candidate = Candidate {
+            is_other_form_of: &|_| Ok(false),
             id,
             slot,
             path: input.path(),

@@ -16,6 +16,10 @@ pub(super) struct DebugOptions {
     /// What the debug file keeps
     #[arg(long, value_name = "WHAT", default_value = "all", ignore_case = true)]
     keep: KeepName,
+
+    /// Shrink the DWARF that is kept, as `elfwright shrink` does; `merge` is then not exact
+    #[arg(long)]
+    shrink: bool,
 }
 
 /// For a copy that goes to other people.
@@ -81,6 +85,7 @@ impl DebugOptions {
             },
             compress: self.compress.map_or(Compress::IfPlain, FormatName::compress),
             keep_reproducer: false,
+            shrink: self.shrink,
         }
     }
 }

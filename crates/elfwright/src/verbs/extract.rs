@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::debug_options::{SharedDebugOptions, warn_of_losses};
 use super::shown;
+use super::shrinkage::ShrinkReport;
 use super::summary::{self, Done, OtherFiles};
 use crate::terminal::{ProgressBar, ResultFormat};
 
@@ -49,6 +50,8 @@ struct Extracted {
     debug_file: String,
     debug_size: u64,
     #[serde(flatten)]
+    shrink: ShrinkReport,
+    #[serde(flatten)]
     other_files: OtherFiles,
 }
 
@@ -58,11 +61,12 @@ impl Args {
             (self.format.beside(self.output.as_deref()), self.debug.validated());
         if let (Some(pid), Some(folder)) = (self.pid, &self.debug_dir) {
             let process = Process::open(pid, &Locator::default())?;
-            let describe = |path: &str, Gathered { debug_file, size, losses }| {
+            let describe = |path: &str, Gathered { debug_file, size, losses, shrinkage }| {
                 warn_of_losses(path, &losses);
                 Extracted {
                     debug_file: shown(&debug_file),
                     debug_size: size,
+                    shrink: ShrinkReport::of(path, shrinkage),
                     other_files: OtherFiles::default(),
                 }
             };
@@ -80,6 +84,7 @@ impl Args {
         results.print(&Extracted {
             debug_file: shown(&output),
             debug_size: extracted.size,
+            shrink: ShrinkReport::of(&shown(&file), extracted.shrinkage),
             other_files: OtherFiles::report(extracted.carried),
         })?;
         Ok(ExitCode::SUCCESS)
@@ -90,13 +95,15 @@ impl Done for Extracted {
     const PAST_TENSE: &str = "extracted";
 
     fn describe_sizes(files: &[&Self]) -> String {
-        format!("{} of debug info", HumanBytes(files.iter().map(|file| file.debug_size).sum()))
+        let size = HumanBytes(files.iter().map(|file| file.debug_size).sum());
+        let shrink = ShrinkReport::describe(files.iter().map(|file| &file.shrink));
+        format!("{size} of debug info{shrink}")
     }
 }
 
 impl fmt::Display for Extracted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}: {} of debug info", self.debug_file, HumanBytes(self.debug_size))?;
+        writeln!(f, "{}: {}", self.debug_file, Self::describe_sizes(&[self]))?;
         write!(f, "{}", self.other_files)
     }
 }

@@ -67,6 +67,7 @@ struct FileReport {
     /// Each place where debug info was looked for.
     search: Vec<Attempt>,
     link_reproducer: bool,
+    shrunk: bool,
     sections: Vec<SectionRow>,
 }
 
@@ -142,6 +143,7 @@ impl FileReport {
             signed: description.is_signed,
             search,
             link_reproducer: description.has_link_reproducer,
+            shrunk: description.is_shrunk,
             sections: rows.collect(),
         }
     }
@@ -182,6 +184,9 @@ impl FileReport {
             None => writeln!(f, "  debug link  none")?,
         }
         self.write_search(f)?;
+        if self.shrunk {
+            writeln!(f, "  shrunk      yes: its DWARF was rewritten to say each thing once")?;
+        }
         if self.link_reproducer {
             writeln!(f, "  reproducer  every input of its link; see `elfwright link list`")?;
         }

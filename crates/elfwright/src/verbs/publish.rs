@@ -10,6 +10,7 @@ use indicatif::HumanBytes;
 use serde::Serialize;
 
 use super::debug_options::{SharedDebugOptions, warn_of_losses};
+use super::shrinkage::ShrinkReport;
 use super::summary::{self, Done};
 use crate::lookup::DebugDirs;
 use crate::store_options::StoreOptions;
@@ -72,6 +73,8 @@ struct PublishedFile {
     executable: Added,
     sources: Added,
     sources_left_out: usize,
+    #[serde(flatten)]
+    shrink: ShrinkReport,
 }
 
 fn two_paths(text: OsString) -> Result<(PathBuf, PathBuf), &'static str> {
@@ -124,6 +127,7 @@ fn describe(path: &str, published: Published) -> PublishedFile {
         executable: published.executable,
         sources: published.sources,
         sources_left_out: published.sources_left_out,
+        shrink: ShrinkReport::of(path, published.shrinkage),
     }
 }
 
@@ -146,5 +150,6 @@ impl Done for PublishedFile {
             (left_out > 0).then(|| format!("{} missing or elsewhere", count(left_out, "source"))),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+            + &ShrinkReport::describe(files.iter().map(|file| &file.shrink))
     }
 }

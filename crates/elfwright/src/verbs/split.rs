@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::debug_options::{DebugOptions, warn_of_losses};
 use super::shown;
+use super::shrinkage::ShrinkReport;
 use super::summary::{self, Done, OtherFiles, SideEffects};
 use crate::terminal::{self, ResultFormat, count};
 
@@ -17,6 +18,7 @@ use crate::terminal::{self, ResultFormat, count};
 #[command(after_help = "\
 Examples:
   elfwright split app                                  strip app, and write app.debug
+  elfwright split app --shrink                         the same, with a far smaller app.debug
   elfwright split pkg/usr --debug-dir pkg-dbg/usr/lib/debug --compress zstd")]
 pub(crate) struct Args {
     /// ELF files, and folders to search for them
@@ -69,6 +71,8 @@ struct SplitFile {
     /// Absent if the debug file that was there was kept.
     debug_size: Option<u64>,
     #[serde(flatten)]
+    shrink: ShrinkReport,
+    #[serde(flatten)]
     side_effects: SideEffects,
     #[serde(flatten)]
     other_files: OtherFiles,
@@ -103,19 +107,20 @@ impl Args {
             |progress| split(&self.paths, &options, progress),
             |path, split| {
                 warn_of_losses(path, &split.losses);
-                SplitFile::from(split)
+                SplitFile::new(path, split)
             },
         )
     }
 }
 
-impl From<Split> for SplitFile {
-    fn from(split: Split) -> Self {
+impl SplitFile {
+    fn new(path: &str, split: Split) -> Self {
         Self {
             input_size: split.original.len,
             stripped_size: split.stripped_size,
             debug_file: shown(&split.debug_file),
             debug_size: split.debug_size,
+            shrink: ShrinkReport::of(path, split.shrinkage),
             other_files: OtherFiles::report(split.carried),
             side_effects: SideEffects {
                 hard_links_left_behind: split.names_left_behind,
@@ -131,10 +136,11 @@ impl Done for SplitFile {
     fn describe_sizes(files: &[&Self]) -> String {
         let total = |size: fn(&Self) -> u64| HumanBytes(files.iter().map(|file| size(file)).sum());
         let sizes = format!(
-            "{} -> {} stripped + {} debug",
+            "{} -> {} stripped + {} debug{}",
             total(|file| file.input_size),
             total(|file| file.stripped_size),
             total(|file| file.debug_size.unwrap_or(0)),
+            ShrinkReport::describe(files.iter().map(|file| &file.shrink)),
         );
         match files.iter().filter(|file| file.debug_size.is_none()).count() {
             0 => sizes,

@@ -11,6 +11,13 @@ static __attribute__((noinline)) int hidden_helper(int n) { return twice(n) + 2;
 int main(int argc, char **argv) { printf("%d\n", hidden_helper(argc * 20)); return 0; }
 "#;
 
+/// Shell that builds `prog` from `prog.c` and two more units that repeat its types, with any `$FLAGS`.
+pub(crate) const BUILD_WITH_REPEATS: &str = r#"
+    for unit in one two; do
+        printf '#include <stdio.h>\n#include <sys/stat.h>\nstruct record { FILE file; struct stat field; } %s;\n' $unit > $unit.c
+    done
+    gcc -g -O1 ${FLAGS:-} -c prog.c one.c two.c; gcc ${FLAGS:-} prog.o one.o two.o -o prog; rm prog.o one.o two.o; cp prog orig"#;
+
 /// Needs no C library, so that it builds for any machine.
 pub(crate) const FREESTANDING: &str = "int counter = 7; int zeroed[64]; const char text[] = \"constant\";
 static int local_data = 3;

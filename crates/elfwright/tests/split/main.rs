@@ -17,5 +17,6 @@ mod objects;
 mod programs;
 mod round_trip;
 mod sequences;
+mod shrink;
 mod side_files;
 mod trees;

@@ -35,7 +35,7 @@ const FILES: [&str; 10] = [
 const OTHER_NAMES: [&str; 2] = ["tree/sbin/linked", "tree/packed/symlink"];
 
 /// `$F` is a program, `$D` its folder, `$N` its name and `$FORMAT` a compression.
-const VERBS_ON_ONE_FILE: [&str; 11] = [
+const VERBS_ON_ONE_FILE: [&str; 18] = [
     "split $F",
     "split $F --strip debug --debug-file $F.dbg",
     "split $F --debug-file $D/.debug/$N.debug --compress $FORMAT",
@@ -47,13 +47,22 @@ const VERBS_ON_ONE_FILE: [&str; 11] = [
     "merge $F $(debug_file) -o $F",
     "merge $F $(debug_file) -o $(debug_file)",
     "extract $F -o $D/.debug/$N.debug",
+    "shrink $F",
+    "shrink $(debug_file) --compress $FORMAT",
+    "shrink $F -o $F.debug",
+    "split $F --shrink",
+    "split $F --shrink --debug-dir debug",
+    "split pristine/${F#tree/} -o $F --shrink --compress $FORMAT",
+    "extract $F -o $F.debug --shrink",
 ];
-const VERBS_ON_TREES: [&str; 5] = [
+const VERBS_ON_TREES: [&str; 7] = [
     "split tree",
     "split tree --strip debug --compress none",
     "split tree --debug-dir debug",
     "compress tree debug --to $FORMAT",
     "compress debug --to $FORMAT",
+    "shrink tree debug",
+    "split tree --shrink --debug-dir debug",
 ];
 const OTHER_TOOLS: [&str; 6] = [
     "has_dwarf && gnu_split $F $F.debug",

@@ -26,3 +26,4 @@ mod limits;
 mod protocol;
 mod publish;
 mod secrets;
+mod shrink;
