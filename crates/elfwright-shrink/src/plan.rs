@@ -1,7 +1,9 @@
 //! All that is decided before anything is written.
 
 use crate::dead::{CodeMap, DeadCode, Repeats};
-use crate::graph::{Class, Classes, Definitions, Dialects, Findings, Graph, Placement, scan};
+use crate::graph::{
+    Class, Classes, Definitions, Dialects, Findings, Graph, Placement, classify, scan,
+};
 use crate::obstacle::Result;
 use crate::read::{AddressRange, Dwarf, Position, UnitKind};
 
@@ -45,7 +47,7 @@ impl<'d, 'a> Plan<'d, 'a> {
     ) -> Result<Self> {
         let (mut graph, findings) = scan(dwarf, code)?;
         let dialects = Dialects::new(dwarf, &findings)?;
-        let classes = Classes::find(dwarf, &mut graph, &dialects, definitions)?;
+        let classes = classify(dwarf, &mut graph, &dialects, definitions)?;
         let functions: Vec<_> = findings.iter().map(|found| &found.functions[..]).collect();
         let (placement, dead) = rayon::join(
             || Placement::decide(dwarf, &graph, &classes, &dialects, &findings),

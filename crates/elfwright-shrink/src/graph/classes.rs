@@ -1,12 +1,6 @@
 //! Which nodes are the same.
 
-use super::first_guess::first_guess;
-use super::joins::Joins;
-use super::members::{self, Member};
-use super::refine::refine;
-use super::{Dialects, Graph, NodeId};
-use crate::obstacle::Result;
-use crate::read::Dwarf;
+use super::{DialectId, Hash96, NodeId};
 
 /// Nodes of one class agree all the way down, and any one can stand for the others.
 ///
@@ -29,32 +23,24 @@ pub(crate) struct Classes {
     pub(super) members: Vec<Option<Member>>,
 }
 
-/// Whether every definition in the build is in the graph. If some are in dwz's file, a name may
-/// have more definitions than it seems to, and no declaration can be completed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Definitions {
-    AllKnown,
-    SomeElsewhere,
+/// The node that a class was made for.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Founder {
+    pub(super) node: NodeId,
+    pub(super) dialect: DialectId,
+    /// Nodes of different dialects that have one key look the same.
+    pub(super) key: Hash96,
+}
+
+/// What a class is to the aggregate that it is in, as hashes.
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    pub(super) name: u64,
+    /// What it says under that name.
+    pub(super) meaning: u64,
 }
 
 impl Classes {
-    pub(crate) fn find(
-        dwarf: &Dwarf,
-        graph: &mut Graph,
-        dialects: &Dialects,
-        known: Definitions,
-    ) -> Result<Self> {
-        let (mut classes, founders) = first_guess(graph, dialects)?;
-        graph.units.iter_mut().for_each(|unit| unit.shapes = Vec::new());
-        let joins = match known {
-            Definitions::AllKnown => Joins::make(graph, &mut classes, &founders),
-            Definitions::SomeElsewhere => Joins::default(),
-        };
-        classes.members = members::describe(dwarf, graph, &founders)?;
-        refine(graph, &mut classes, &founders, joins);
-        Ok(classes)
-    }
-
     #[inline]
     pub(crate) fn of(&self, node: NodeId) -> ClassId {
         self.of_node[node as usize]

@@ -10,23 +10,18 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::classes::Founder;
 use super::{ClassId, Classes, DialectId, Dialects, Graph, Hash96, Marks, NodeId, UnitGraph, mix};
 use crate::obstacle::{Obstacle, Result};
-
-/// The node that a class was made for.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Founder {
-    pub(super) node: NodeId,
-    pub(super) dialect: DialectId,
-    /// Nodes of different dialects that have one key look the same.
-    pub(super) key: Hash96,
-}
 
 /// Enough that threads seldom want the same one.
 const SHARDS: usize = 256;
 
+/// The class of each key in a dialect, and its founder.
+type Shard = HashMap<(Hash96, DialectId), (ClassId, NodeId)>;
+
 struct KnownKeys {
-    shards: Vec<Mutex<HashMap<(Hash96, DialectId), (ClassId, NodeId)>>>,
+    shards: Vec<Mutex<Shard>>,
     count: AtomicU32,
 }
 

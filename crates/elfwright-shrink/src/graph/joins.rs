@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::first_guess::Founder;
+use super::classes::Founder;
 use super::{ClassId, Classes, Graph, Marks, Node, NodeId};
 
 /// A hash of a type's name, with its scopes.

@@ -15,18 +15,10 @@ use gimli::constants::{DW_AT_const_value, DW_AT_name, DW_TAG_imported_declaratio
 use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
-use super::first_guess::Founder;
+use super::classes::{Founder, Member};
 use super::{ClassId, Classes, Graph, Node, NodeId, NodeKind, mix};
 use crate::obstacle::{Result, try_each};
 use crate::read::{Dwarf, Entry, Value};
-
-/// What a class is to the aggregate that it is in, as hashes.
-#[derive(Clone, Copy)]
-pub(super) struct Member {
-    pub(super) name: u64,
-    /// What it says under that name.
-    meaning: u64,
-}
 
 /// Describes each class of the first guess, if it is a member that can clash with another.
 pub(super) fn describe(

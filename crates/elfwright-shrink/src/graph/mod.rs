@@ -7,6 +7,7 @@
 
 mod class;
 mod classes;
+mod classify;
 mod dialect;
 mod first_guess;
 mod joins;
@@ -22,7 +23,8 @@ mod users;
 use std::sync::atomic::AtomicU64;
 
 pub(crate) use class::{Class, SharedUnitId, Standing};
-pub(crate) use classes::{ClassId, Classes, Definitions};
+pub(crate) use classes::{ClassId, Classes};
+pub(crate) use classify::{Definitions, classify};
 pub(crate) use dialect::{DialectId, Dialects};
 pub(crate) use placement::Placement;
 pub(crate) use scan::{Findings, scan};

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 use gimli::constants::*;
 use twox_hash::XxHash3_64;
 
-use super::shape::{Coordinates, Noticed, Reading, Speller};
+use super::shape::{Coordinates, Name, Noticed, Reading, Speller};
 use super::{Hash96, Marks, NO_PARENT, Node, NodeKind, UnitGraph, mix};
 use crate::obstacle::{Obstacle, Result};
 use crate::read::{
@@ -78,7 +78,7 @@ pub(super) struct NodeBuilder<'u, 'a> {
     /// Whether nothing of this unit may be shared.
     is_private: bool,
     graph: UnitGraph,
-    speller: Speller,
+    speller: Speller<'a>,
     open: Vec<Open>,
     /// Those of the closed nodes, and for each node which they are. They become its edges.
     references: Vec<Position>,
@@ -93,12 +93,12 @@ pub(super) struct NodeBuilder<'u, 'a> {
 }
 
 impl<'u, 'a> NodeBuilder<'u, 'a> {
-    pub(super) fn new(unit: &'u Unit<'a>, is_private: bool) -> Self {
+    pub(super) fn new(unit: &'u Unit<'a>, speller: Speller<'a>, is_private: bool) -> Self {
         Self {
             unit,
             is_private,
             graph: UnitGraph::default(),
-            speller: Speller::default(),
+            speller,
             open: Vec::new(),
             references: Vec::new(),
             references_of: Vec::new(),
@@ -149,7 +149,10 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         };
         let reading = Reading { tag, coordinates, access: self.default_access(abbreviation) };
         let noticed = self.speller.add_entry(self.unit, entries, abbreviation, reading)?;
-        let full_name = self.full_name(kind, tag, &noticed);
+        let is_scope =
+            matches!(kind, NodeKind::Namespace | NodeKind::Aggregate) && noticed.origin.is_none();
+        let scope_name = noticed.name.filter(|_| is_scope).map(Name::bytes).transpose()?;
+        let full_name = scope_name.and_then(|name| self.full_name(tag, name));
 
         if let Some(parent) = self.open.last_mut().filter(|_| kind == NodeKind::TemplateArgument) {
             // Nothing else keeps the two of `pair<int, int>` apart if they have no names.
@@ -188,7 +191,7 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
             coordinates,
             full_name,
             names_its_arguments: full_name.is_some()
-                && noticed.name.is_some_and(|name| name.ends_with(b">")),
+                && scope_name.is_some_and(|name| name.ends_with(b">")),
             is_declaration: noticed.is_declaration,
             template_arguments: 0,
             line_and_column: noticed.line_and_column,
@@ -208,14 +211,11 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         default_access(child.tag, parent.tag, self.unit.encoding.version)
     }
 
-    fn full_name(&self, kind: NodeKind, tag: DwTag, noticed: &Noticed) -> Option<u64> {
-        if !matches!(kind, NodeKind::Namespace | NodeKind::Aggregate) || noticed.origin.is_some() {
-            return None;
-        }
+    fn full_name(&self, tag: DwTag, name: &[u8]) -> Option<u64> {
         let scope = self.open.last().map_or(Some(0), |parent| parent.full_name)?;
         // gcc calls each closure type `<lambda(…)>`.
-        let name = noticed.name.filter(|name| !name.starts_with(b"<"))?;
-        Some(XxHash3_64::oneshot_with_seed(mix(scope, tag.0.into()), name))
+        let is_closure = name.starts_with(b"<");
+        (!is_closure).then(|| XxHash3_64::oneshot_with_seed(mix(scope, tag.0.into()), name))
     }
 
     /// Reads an entry that is inside the innermost open node: a child of it, or further down.

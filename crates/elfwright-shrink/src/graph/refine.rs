@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::first_guess::Founder;
+use super::classes::Founder;
 use super::joins::{FullName, Joins, full_name, nodes_where};
 use super::members;
 use super::users::Users;

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
 use super::nodes::{ForeignEdge, NodeBuilder};
+use super::shape::Speller;
 use super::{Graph, Marks, NodeId, NodeKind, UnitGraph};
 use crate::dead::{CodeMap, FunctionRange};
 use crate::obstacle::{Obstacle, Result, try_each};
@@ -39,8 +40,10 @@ pub(super) struct OwnName {
 }
 
 pub(crate) fn scan(dwarf: &Dwarf, code: &CodeMap) -> Result<(Graph, Vec<Findings>)> {
-    let scanned =
-        try_each(&dwarf.units, |unit| Scanner::run(unit, code).map_err(|it| it.at(unit)))?;
+    let strings = dwarf.merged_strings();
+    let scanned = try_each(&dwarf.units, |unit| {
+        Scanner::run(unit, code, Speller::new(strings)).map_err(|it| it.at(unit))
+    })?;
     let (mut graphs, mut foreign, mut findings) = (Vec::new(), Vec::new(), Vec::new());
     let mut base = 0;
     for (graph, edges, found) in scanned {
@@ -111,6 +114,7 @@ impl<'u, 'a> Scanner<'u, 'a> {
     fn run(
         unit: &'u Unit<'a>,
         code: &'u CodeMap,
+        speller: Speller<'a>,
     ) -> Result<(UnitGraph, Vec<ForeignEdge>, Findings)> {
         let may_share = match (unit.kind, unit.root.language) {
             (UnitKind::Type { .. }, _) => false,
@@ -123,7 +127,7 @@ impl<'u, 'a> Scanner<'u, 'a> {
             code,
             entries: unit.entries_from(unit.root_position()),
             entry: Entry::default(),
-            nodes: NodeBuilder::new(unit, !may_share),
+            nodes: NodeBuilder::new(unit, speller, !may_share),
             findings: Findings::default(),
             uses: Vec::new(),
             named_targets: Vec::new(),

@@ -4,7 +4,9 @@
 use gimli::constants::*;
 
 use crate::obstacle::Result;
-use crate::read::{Abbreviation, Entries, Operations, Position, Unit, Value, is_plain_number};
+use crate::read::{
+    Abbreviation, Entries, Operations, Position, Text, Unit, Value, is_plain_number,
+};
 
 /// Whether two entries must have been declared at one place to be the same.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,10 +26,26 @@ pub(super) struct Reading {
     pub(super) access: Option<DwAccess>,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Name<'a> {
+    Text(Text<'a>),
+    /// The bytes of its offset in dwz's file.
+    InOtherFile(&'a [u8]),
+}
+
+impl<'a> Name<'a> {
+    pub(super) fn bytes(self) -> Result<&'a [u8]> {
+        match self {
+            Self::Text(text) => text.bytes(),
+            Self::InOtherFile(offset) => Ok(offset),
+        }
+    }
+}
+
 /// What was noticed in an entry on the way.
 #[derive(Default)]
 pub(super) struct Noticed<'a> {
-    pub(super) name: Option<&'a [u8]>,
+    pub(super) name: Option<Name<'a>>,
     pub(super) origin: Option<Position>,
     pub(super) line_and_column: [u64; 2],
     pub(super) is_declaration: bool,
@@ -44,20 +62,27 @@ enum Sort {
     Negative,
     Flag,
     Text,
+    TextOffset,
     Reference,
     Bytes,
 }
 
 /// The spellings and references of the nodes that are open, the innermost last.
 #[derive(Default)]
-pub(super) struct Speller {
+pub(super) struct Speller<'s> {
+    /// Empty, unless a string in it can be spelled as its offset.
+    merged_strings: &'s [u8],
     pub(super) bytes: Vec<u8>,
     pub(super) references: Vec<Position>,
     /// The identity of each file of the unit, or zero if it has not been needed yet.
     files: Vec<u64>,
 }
 
-impl Speller {
+impl<'s> Speller<'s> {
+    pub(super) fn new(merged_strings: Option<&'s [u8]>) -> Self {
+        Self { merged_strings: merged_strings.unwrap_or_default(), ..Self::default() }
+    }
+
     pub(super) fn end_children(&mut self) {
         self.put(DW_AT_null, Sort::Flag, 0);
     }
@@ -128,11 +153,14 @@ impl Speller {
                         self.references.push(target);
                     }
                     Value::Text(text) => {
-                        let text = text.bytes()?;
                         if name == DW_AT_name {
-                            noticed.name = Some(text);
+                            noticed.name = Some(Name::Text(text));
                         }
-                        self.put_bytes(name, Sort::Text, text);
+                        // Most of the cost of a string is in fetching it from memory.
+                        match text.offset_in(self.merged_strings) {
+                            Some(offset) => self.put(name, Sort::TextOffset, offset as u64),
+                            None => self.put_bytes(name, Sort::Text, text.bytes()?),
+                        }
                     }
                     Value::Flag(is_set) => {
                         noticed.is_declaration |= name == DW_AT_declaration && is_set;
@@ -176,13 +204,13 @@ impl Speller {
         match value {
             Value::Expression(bytes) => {
                 noticed.is_tied_to_unit |=
-                    !Operations::new(bytes, unit.encoding).is_self_contained()?;
+                    !Operations::new(bytes, unit.encoding).are_self_contained()?;
                 self.put_bytes(name, Sort::Bytes, bytes);
             }
             Value::Block(bytes) => self.put_bytes(name, Sort::Bytes, bytes),
             Value::Opaque(form, bytes) => {
                 if name == DW_AT_name {
-                    noticed.name = Some(bytes);
+                    noticed.name = Some(Name::InOtherFile(bytes));
                 }
                 // It stands for a type unit's type, and must not be taken for another of that name.
                 noticed.is_tied_to_unit |= name == DW_AT_signature;

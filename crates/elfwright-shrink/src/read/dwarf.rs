@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use elfwright_elf::Printable;
 use foldhash::{HashMap, HashSet};
 use gimli::constants::*;
 
@@ -50,6 +51,18 @@ impl<'a> Dwarf<'a> {
             units.iter().enumerate().map(|(index, unit)| (unit.start, index)).collect();
         by_position.sort_unstable();
         Ok(Self { units, tables, by_position })
+    }
+
+    /// `.debug_str`, if the linker has merged it, so that equal strings have equal offsets. The units
+    /// that have one producer tell. A wrong yes would only keep equal things apart.
+    pub(crate) fn merged_strings(&self) -> Option<&'a [u8]> {
+        let mut places = HashMap::default();
+        let producers =
+            self.units.iter().map(|unit| unit.root.producer).filter(|it| !it.is_empty());
+        let is_one_copy =
+            producers.clone().all(|it| *places.entry(it).or_insert(it.as_ptr()) == it.as_ptr());
+        let is_split = self.units.iter().any(|unit| unit.is_split);
+        (is_one_copy && places.len() < producers.count() && !is_split).then_some(self.tables.str)
     }
 
     /// The index of the unit that holds `position`.
@@ -160,7 +173,15 @@ fn fold_in<'a>(units: Vec<Unit<'a>>, split_files: &'a [Sections]) -> Result<Vec<
             continue;
         };
         let Some(&(file, split_unit)) = by_id.get(&id) else {
-            let what = format_args!("no .dwo or .dwp file has the rest of {unit}");
+            let root = unit.entry(unit.root_position())?;
+            let name = root
+                .text(DW_AT_dwo_name)?
+                .or(root.text(DW_AT_GNU_dwo_name)?)
+                .unwrap_or(b"its .dwo file");
+            let what = format_args!(
+                "the rest of {unit} is missing: {} was not found, nor a .dwp file with that unit",
+                Printable(name)
+            );
             return Err(Obstacle::new(ObstacleKind::MissingPart, what));
         };
         if split_unit.encoding != unit.encoding {

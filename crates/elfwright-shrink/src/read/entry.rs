@@ -18,6 +18,14 @@ impl<'a> Text<'a> {
     pub(crate) fn bytes(self) -> Result<&'a [u8]> {
         Cursor::new(self.0, false).string()
     }
+
+    /// Where it is in `section`, if it is there.
+    #[inline(always)]
+    pub(crate) fn offset_in(self, section: &[u8]) -> Option<usize> {
+        let is_there =
+            self.0.as_ptr_range().end == section.as_ptr_range().end && !self.0.is_empty();
+        is_there.then(|| section.len() - self.0.len())
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -44,7 +44,7 @@ impl<'a> Operations<'a> {
 
     /// Whether the expression means the same in any unit, and so can be copied as it is.
     #[inline]
-    pub(crate) fn is_self_contained(mut self) -> Result<bool> {
+    pub(crate) fn are_self_contained(mut self) -> Result<bool> {
         while let Some(operation) = self.next()? {
             match operation.operand {
                 Operand::None | Operand::Branch(_) | Operand::BaseType(0) => {}

@@ -18,7 +18,7 @@ mod vocabulary;
 pub(crate) use abbreviations::{Abbreviation, Traits};
 pub(crate) use cursor::{Cursor, Encoding};
 pub(crate) use dwarf::Dwarf;
-pub(crate) use entry::{Attribute, Entries, Entry, Value};
+pub(crate) use entry::{Attribute, Entries, Entry, Text, Value};
 pub(crate) use expression::{Operand, Operations};
 pub(crate) use ranges::{AddressRange, RangeEntries, RangeEntryKind, ranges_of};
 pub(crate) use sections::Sections;

@@ -223,7 +223,7 @@ impl<'e, 'a> Encoder<'e, 'a> {
     pub(super) fn number(&mut self, name: DwAt, number: u64) {
         let (form, size) = match number {
             ..=0xff => (DW_FORM_data1, 1),
-            ..=0xffff => (DW_FORM_data2, 2),
+            0x100..=0xffff => (DW_FORM_data2, 2),
             // Before DWARF 4, the larger sizes may be taken for offsets.
             _ => {
                 self.batch.abbreviations.add(name, DW_FORM_udata);
@@ -327,7 +327,7 @@ impl<'e, 'a> Encoder<'e, 'a> {
             }
             Value::Block(bytes) => self.begin_block(name, bytes.len(), false).raw(bytes),
             Value::Expression(bytes)
-                if Operations::new(bytes, unit.encoding).is_self_contained()? =>
+                if Operations::new(bytes, unit.encoding).are_self_contained()? =>
             {
                 self.begin_block(name, bytes.len(), true).raw(bytes);
             }
@@ -345,7 +345,7 @@ impl<'e, 'a> Encoder<'e, 'a> {
         let (form, size) = match len {
             _ if is_expression && self.encoding.version >= 4 => (DW_FORM_exprloc, None),
             ..=0xff => (DW_FORM_block1, Some(1)),
-            ..=0xffff => (DW_FORM_block2, Some(2)),
+            0x100..=0xffff => (DW_FORM_block2, Some(2)),
             _ => (DW_FORM_block4, Some(4)),
         };
         abbreviations.add(name, form);

@@ -51,6 +51,8 @@ fn rewrite_nested<'a>(
                 output.link(Link::OwnEntryAsLeb, unit.position_of(offset)?)
             }
             Operand::UnitEntry(offset) => output.link(Link::OwnOperand, unit.position_of(offset)?),
+            // It leads nowhere. gcc's `.dwo` files have lost the relocation that would fill it in.
+            Operand::AnyEntry(0) => output.number(encoding.reference_size(), 0),
             Operand::AnyEntry(offset) => {
                 let (link, value) =
                     destination.target(unit.position_in_section(offset)?)?.in_section();

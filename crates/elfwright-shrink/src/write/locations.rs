@@ -60,7 +60,7 @@ impl<'a> LocationLists<'a> {
         while let Some(entry) = read_entry(unit, &mut cursor)? {
             if let Some(expression) = entry.expression.filter(|_| is_self_contained) {
                 is_self_contained =
-                    Operations::new(expression, unit.encoding).is_self_contained()?;
+                    Operations::new(expression, unit.encoding).are_self_contained()?;
             }
             self.entries.push(entry);
         }
