@@ -1,4 +1,4 @@
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
@@ -32,8 +32,7 @@ impl Args {
             .with_context(|| format!("cannot create {}", shown(&self.dir)))?;
         let mut any_failed = false;
         for tool in DropIn::ALL {
-            let link =
-                self.dir.join(OsString::from_iter([self.prefix.as_os_str(), tool.name().as_ref()]));
+            let link = self.dir.join(prefixed(&self.prefix, tool.name()));
             match install(&program, &link).with_context(|| shown(&link)) {
                 Ok(()) => terminal::print(&format!("{}\n", shown(&link)))?,
                 Err(error) => any_failed |= terminal::fail(error) == ExitCode::FAILURE,
@@ -41,6 +40,16 @@ impl Args {
         }
         Ok(terminal::exit_code(any_failed))
     }
+}
+
+/// With the prefix `llvm-`, the symbolizer is still `llvm-symbolizer`.
+fn prefixed(prefix: &OsStr, name: &str) -> OsString {
+    const LLVM: &str = "llvm-";
+    let name = match name.strip_prefix(LLVM) {
+        Some(rest) if prefix.as_encoded_bytes().ends_with(LLVM.as_bytes()) => rest,
+        _ => name,
+    };
+    OsString::from_iter([prefix, name.as_ref()])
 }
 
 /// Only a link to some elfwright is replaced: the name may belong to the real tool.

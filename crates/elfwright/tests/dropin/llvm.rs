@@ -107,6 +107,7 @@ fn an_archive_still_links_without_an_executable_stack() {
 #[test]
 fn llvm_addr2line_answers_as_llvms_does() {
     let s = built_by("g++ -g -O1 prog.c -o prog; elfwright install-links bin --prefix llvm-");
+    s.sh("ls bin").has("llvm-symbolizer").lacks("llvm-llvm");
     s.sh("llvm-nm-22 prog | awk '/hidden_helper| main$/ { print $1; print \"0x\" $1 }' > addresses; echo 0 >> addresses");
     for flags in ["", "-a", "-f", "-fi", "-fpiC", "-f --output-style=LLVM"] {
         let answers = |tool| s.sh(format!("{tool} {flags} -e prog < addresses"));
