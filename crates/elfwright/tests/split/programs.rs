@@ -155,8 +155,8 @@ fn mini_debuginfo_names_functions_without_the_debug_file() {
     s.sh("elfwright split prog --mini-debuginfo; mv prog.debug elsewhere");
     s.sh("gdb -nx -batch -ex 'info address hidden_helper' prog")
         .has("Symbol \"hidden_helper\" is at");
-    let symbols = s
-        .sh("objcopy --dump-section .gnu_debugdata=mini.xz prog /dev/null; xz -d mini.xz; nm mini");
+    let symbols =
+        s.sh("objcopy --dump-section .gnu_debugdata=mini.xz prog unused; xz -d mini.xz; nm mini");
     symbols.has("t hidden_helper").lacks("printf").lacks("_IO_stdin_used");
     s.sh("elfwright merge prog elsewhere -o merged; cmp merged orig");
 }

@@ -70,7 +70,7 @@ fn sections_are_served_as_they_are_stored(mut w: World) {
     for file in ["prog", "ppc"] {
         w.sh(format!(
             "get {file} debuginfo -o served; get {file} section/.text -o text
-             llvm-objcopy-22 --dump-section .text=expected {file} /dev/null; cmp text expected
+             llvm-objcopy-22 --dump-section .text=expected {file} unused; cmp text expected
              read -r offset size < <(llvm-readelf-22 -SW served | sed 's/.*]//' |
                  awk '$1 == \".debug_info\" {{ print $4, $5 }}')
              get {file} section/.debug_info | cmp - <(tail -c +$((16#$offset + 1)) served | head -c $((16#$size)))
