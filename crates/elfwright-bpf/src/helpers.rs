@@ -19,60 +19,116 @@ pub(crate) struct Buffer(pub(crate) Access, pub(crate) usize, pub(crate) usize);
 
 impl Helper {
     pub(crate) const MAP_LOOKUP_ELEM: Self = Self(1);
+    const MAP_UPDATE_ELEM: Self = Self(2);
+    const MAP_DELETE_ELEM: Self = Self(3);
     /// Picks kernel or user memory by address, on the architectures where that can be done.
     pub(crate) const PROBE_READ: Self = Self(4);
     pub(crate) const TAIL_CALL: Self = Self(12);
     pub(crate) const GET_CURRENT_TASK: Self = Self(35);
     pub(crate) const OVERRIDE_RETURN: Self = Self(58);
+    const GET_LOCAL_STORAGE: Self = Self(81);
+    const MAP_PUSH_ELEM: Self = Self(87);
+    const MAP_POP_ELEM: Self = Self(88);
+    const MAP_PEEK_ELEM: Self = Self(89);
+    const SK_STORAGE_GET: Self = Self(107);
     pub(crate) const PROBE_READ_USER: Self = Self(112);
     pub(crate) const PROBE_READ_KERNEL: Self = Self(113);
+    const RINGBUF_RESERVE: Self = Self(131);
+    const INODE_STORAGE_GET: Self = Self(145);
+    const TASK_STORAGE_GET: Self = Self(156);
     pub(crate) const FOR_EACH_MAP_ELEM: Self = Self(164);
     pub(crate) const TIMER_SET_CALLBACK: Self = Self(170);
     /// Its prototype says `long`, but the verifier knows better.
     pub(crate) const TASK_PT_REGS: Self = Self(175);
     pub(crate) const FIND_VMA: Self = Self(180);
     pub(crate) const LOOP: Self = Self(181);
+    const MAP_LOOKUP_PERCPU_ELEM: Self = Self(195);
+    const DYNPTR_FROM_MEM: Self = Self(197);
+    const RINGBUF_RESERVE_DYNPTR: Self = Self(198);
+    const RINGBUF_SUBMIT_DYNPTR: Self = Self(199);
+    const RINGBUF_DISCARD_DYNPTR: Self = Self(200);
+    const DYNPTR_READ: Self = Self(201);
+    const DYNPTR_WRITE: Self = Self(202);
+    const DYNPTR_DATA: Self = Self(203);
     pub(crate) const USER_RINGBUF_DRAIN: Self = Self(209);
+    const CGRP_STORAGE_GET: Self = Self(210);
 
     fn row(self) -> Option<&'static Row> {
-        BUFFERS.binary_search_by_key(&self.0, |row| row.0).ok().map(|index| &BUFFERS[index])
+        let index = BUFFERS.binary_search_by_key(&self.0, |&(number, ..)| number).ok()?;
+        Some(&BUFFERS[index])
     }
 
     pub(crate) fn name(self) -> &'static str {
-        self.row().map_or("the helper", |row| row.1)
+        self.row().map_or("the helper", |&(_, name, _)| name)
     }
 
     pub(crate) fn buffers(self) -> &'static [Buffer] {
-        self.row().map_or(&[], |row| row.2)
+        self.row().map_or(&[], |&(.., buffers)| buffers)
     }
 
     /// The arguments that must be memory of the program's own: buffers, keys and values.
     pub(crate) fn own_memory(self) -> impl Iterator<Item = usize> {
-        let of_map: &[usize] = match self.0 {
-            1 | 3 | 87 | 88 | 89 | 195 => &[1],
-            2 => &[1, 2],
+        // The map itself is argument 0.
+        let keys_and_values: &[usize] = match self {
+            Self::MAP_LOOKUP_ELEM
+            | Self::MAP_LOOKUP_PERCPU_ELEM
+            | Self::MAP_DELETE_ELEM
+            | Self::MAP_PUSH_ELEM
+            | Self::MAP_POP_ELEM
+            | Self::MAP_PEEK_ELEM => &[1],
+            Self::MAP_UPDATE_ELEM => &[1, 2],
             _ => &[],
         };
-        let buffers = self.buffers().iter().filter(|buffer| buffer.0 != Probe);
-        buffers.map(|buffer| buffer.1).chain(of_map.iter().copied())
+        let checked = self.buffers().iter().filter(|&&Buffer(access, ..)| access != Probe);
+        checked.map(|&Buffer(_, pointer, _)| pointer).chain(keys_and_values.iter().copied())
     }
 
     /// Whether it copies from an address that the verifier does not look at.
     pub(crate) fn is_probe_read(self) -> bool {
-        self.buffers().iter().any(|buffer| buffer.0 == Probe)
+        self.buffers().iter().any(|&Buffer(access, ..)| access == Probe)
     }
 
     /// Whether the pointer that it returns leads to a map value or a ring buffer's record.
     pub(crate) fn returns_own_memory(self) -> bool {
-        matches!(self.0, 1 | 81 | 107 | 131 | 145 | 156 | 195 | 203 | 210)
+        matches!(
+            self,
+            Self::MAP_LOOKUP_ELEM
+                | Self::MAP_LOOKUP_PERCPU_ELEM
+                | Self::GET_LOCAL_STORAGE
+                | Self::SK_STORAGE_GET
+                | Self::INODE_STORAGE_GET
+                | Self::TASK_STORAGE_GET
+                | Self::CGRP_STORAGE_GET
+                | Self::RINGBUF_RESERVE
+                | Self::DYNPTR_DATA
+        )
     }
 
     /// Whether this argument is a callback's context or a dynptr, which must be on the stack.
     pub(crate) fn needs_stack(self, argument: usize) -> bool {
-        matches!(
-            (self.0, argument),
-            (164 | 181 | 201 | 209, 2) | (180 | 197 | 198, 3) | (199 | 200 | 202 | 203, 0)
-        )
+        self.callback_context() == Some(argument) || self.dynptr() == Some(argument)
+    }
+
+    /// The argument that the helper passes on to its callback.
+    fn callback_context(self) -> Option<usize> {
+        match self {
+            Self::FOR_EACH_MAP_ELEM | Self::LOOP | Self::USER_RINGBUF_DRAIN => Some(2),
+            Self::FIND_VMA => Some(3),
+            _ => None,
+        }
+    }
+
+    /// The argument that is a `struct bpf_dynptr *`.
+    fn dynptr(self) -> Option<usize> {
+        match self {
+            Self::RINGBUF_SUBMIT_DYNPTR
+            | Self::RINGBUF_DISCARD_DYNPTR
+            | Self::DYNPTR_WRITE
+            | Self::DYNPTR_DATA => Some(0),
+            Self::DYNPTR_READ => Some(2),
+            Self::DYNPTR_FROM_MEM | Self::RINGBUF_RESERVE_DYNPTR => Some(3),
+            _ => None,
+        }
     }
 }
 
@@ -81,6 +137,7 @@ pub(crate) fn defers_callback(kfunc: &str) -> bool {
     kfunc.starts_with("bpf_wq_set_callback") || kfunc.starts_with("bpf_task_work_schedule")
 }
 
+/// A helper's number, its name and its buffers.
 type Row = (u32, &'static str, &'static [Buffer]);
 
 /// Every helper that takes a buffer and its size, in order of number.

@@ -51,13 +51,15 @@ fn cpp(name: &str) -> Cow<'_, str> {
         .map_or(name.into(), Cow::Owned)
 }
 
+/// Whether the name's last part is `h` and a hash. With its length in front, that is `17h…E`.
 fn has_rust_hash(name: &str) -> bool {
     const MARKER: &str = "17h";
-    // `contains` is much faster than a search for the position.
-    name.contains(MARKER)
-        && name.rsplit_once(MARKER).and_then(|(_, rest)| rest.split_at_checked(16)).is_some_and(
-            |(hash, rest)| {
-                rest.starts_with('E') && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
-            },
-        )
+    const HASH_DIGITS: usize = 16;
+    // Most names lack it, and `contains` is much faster than a search for the position.
+    if !name.contains(MARKER) {
+        return false;
+    }
+    let Some((_, after_marker)) = name.rsplit_once(MARKER) else { return false };
+    let Some((hash, rest)) = after_marker.split_at_checked(HASH_DIGITS) else { return false };
+    rest.starts_with('E') && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
 }

@@ -35,7 +35,7 @@ pub struct Destination {
 
 /// What it takes for debuggers to find each part from a [`Destination`].
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Placement {
+pub struct SideFilePlan {
     /// In order.
     pub steps: Vec<Step>,
     /// The path that the holder's link to its dwz file must now have.
@@ -113,8 +113,8 @@ impl Destination {
 
 impl Parts {
     /// Plans the move of the DWARF to `to`. No original is moved or removed, as others may use it.
-    pub fn place(&self, to: &Destination, disk: &impl Probe) -> Placement {
-        let mut plan = Placement::default();
+    pub fn place(&self, to: &Destination, disk: &impl Probe) -> SideFilePlan {
+        let mut plan = SideFilePlan::default();
         if let Some(shared) = &self.shared {
             plan.add_shared(shared, to, disk);
         }
@@ -132,7 +132,7 @@ impl Parts {
     }
 }
 
-impl Placement {
+impl SideFilePlan {
     fn add_shared(&mut self, shared: &SharedFile, to: &Destination, disk: &impl Probe) {
         let SharedFile { link, id, path } = shared;
         let linked = to.folder().join(link);
@@ -254,7 +254,10 @@ mod tests {
     fn a_debug_file_beside_its_program_needs_nothing() {
         let parts = Parts { package: Some("/p/app.dwp".into()), ..shared("c.dwz", "/p/c.dwz") };
         let disk = Files(&["/p/c.dwz", "/p/app.dwp"]);
-        assert_eq!(parts.place(&to("/p/app.debug", &["app"], None), &disk), Placement::default());
+        assert_eq!(
+            parts.place(&to("/p/app.debug", &["app"], None), &disk),
+            SideFilePlan::default()
+        );
     }
 
     #[test]
@@ -283,7 +286,10 @@ mod tests {
     #[test]
     fn a_dwo_file_is_carried_only_if_it_was_found_from_the_old_folder() {
         let (elsewhere, disk) = (to("/q/a.debug", &["a"], None), Files(&["/p/a.dwo"]));
-        assert_eq!(dwo("/p", "a.dwo", "/p/a.dwo").place(&elsewhere, &disk), Placement::default());
+        assert_eq!(
+            dwo("/p", "a.dwo", "/p/a.dwo").place(&elsewhere, &disk),
+            SideFilePlan::default()
+        );
         let plan = dwo(".", "a.dwo", "/p/a.dwo").place(&elsewhere, &disk);
         assert_eq!(
             plan.steps[1],

@@ -6,18 +6,20 @@ use super::value::{Base, Inputs, Value};
 use crate::object::Operand;
 
 pub(super) const FRAME_POINTER: usize = 10;
+/// There are 11 registers, but an instruction names one in 4 bits, and a damaged one may name any.
+const REGISTER_NUMBERS: usize = 16;
 /// As many as a frame that loads can have.
 const MAX_SLOTS: usize = 128;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct State {
-    pub(super) registers: [Value; 16],
+    pub(super) registers: [Value; REGISTER_NUMBERS],
     /// What is known to be in the frame, in order of offset.
-    slots: Vec<Slot>,
+    slots: Vec<StoredValue>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Slot {
+struct StoredValue {
     offset: i64,
     size: i64,
     value: Value,
@@ -25,7 +27,7 @@ struct Slot {
 
 impl State {
     pub(super) fn at_entry() -> Self {
-        let mut registers = [Value::UNKNOWN; 16];
+        let mut registers = [Value::UNKNOWN; REGISTER_NUMBERS];
         for (index, register) in registers[1..=5].iter_mut().enumerate() {
             *register = Value::at(Base::Argument(index as u8), 0)
                 .computed_from(Some(Inputs::argument(index)));
@@ -50,7 +52,7 @@ impl State {
         self.registers[0] = result;
     }
 
-    fn slot(&self, offset: i64) -> Option<Slot> {
+    fn slot(&self, offset: i64) -> Option<StoredValue> {
         self.slots.binary_search_by_key(&offset, |it| it.offset).ok().map(|index| self.slots[index])
     }
 
@@ -62,7 +64,7 @@ impl State {
         self.forget(offset..offset.saturating_add(size));
         if value != Value::UNKNOWN && self.slots.len() < MAX_SLOTS {
             let index = self.slots.partition_point(|slot| slot.offset < offset);
-            self.slots.insert(index, Slot { offset, size, value: value.truncated(size) });
+            self.slots.insert(index, StoredValue { offset, size, value: value.truncated(size) });
         }
     }
 

@@ -72,6 +72,10 @@ pub(crate) enum Op {
         value: Operand,
         is_address: bool,
     },
+    /// Arithmetic, a comparison or a conversion in floating point.
+    Float,
+    /// A memory barrier.
+    Fence,
     Other,
 }
 

@@ -24,7 +24,7 @@ use global::Global;
 pub(crate) use instruction::{Call, Callee, Instruction, Op, Operand, Value};
 pub(crate) use metadata::{Metadata, Node};
 pub(crate) use opcode::{Binary, Cast, Predicate, Relation};
-pub(crate) use scalar::{bits_of, is_pointer};
+pub(crate) use scalar::{REGISTER_BITS, bits_of, is_pointer};
 pub(crate) use snippet::Snippet;
 pub(crate) use types::Types;
 

@@ -101,6 +101,9 @@ impl Parser<'_> {
                 )
             }
             "ret" => ("", Op::Return(operand(0).filter(|_| ty != "void"))),
+            "fadd" | "fsub" | "fmul" | "fdiv" | "frem" | "fneg" | "fcmp" => ("", Op::Float),
+            "fptosi" | "fptoui" | "sitofp" | "uitofp" | "fpext" | "fptrunc" => ("", Op::Float),
+            "fence" => ("", Op::Fence),
             _ => ("", Op::Other),
         })
     }

@@ -3,6 +3,9 @@
 /// LLVM's own limit on the width of an integer.
 const MAX_BITS: u64 = 1 << 23;
 
+/// The width of a BPF register, and so of a pointer.
+pub(crate) const REGISTER_BITS: u64 = 64;
+
 /// The width of an integer type, such as `i32`.
 pub(crate) fn bits_of(ty: &str) -> Option<u64> {
     ty.strip_prefix('i')?.parse().ok().filter(|bits| (1..=MAX_BITS).contains(bits))

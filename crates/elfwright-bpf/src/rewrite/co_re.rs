@@ -15,7 +15,7 @@ pub(super) enum RelocationKind {
 
 /// The relocation of a field's offset.
 #[derive(Clone, Copy)]
-pub(super) struct Access<'a> {
+pub(super) struct FieldAccess<'a> {
     type_name: &'a str,
     /// As it was compiled.
     pub(super) offset: i64,
@@ -36,7 +36,7 @@ pub(super) struct Field<'a> {
     pub(super) position: u64,
 }
 
-impl<'a> Access<'a> {
+impl<'a> FieldAccess<'a> {
     /// The relocation that `offset` is the value of.
     pub(super) fn giving(
         module: &'a Module,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::co_re::Access;
+use super::co_re::FieldAccess;
 use super::origin::{Declared, Local, Origins};
 use crate::ir::{Module, Op};
 use crate::wording::typed;
@@ -58,10 +58,10 @@ impl Locals {
 pub(super) fn access_at<'a>(
     module: &'a Module,
     (function, index): (usize, usize),
-) -> Option<Access<'a>> {
+) -> Option<FieldAccess<'a>> {
     let function = &module.functions[function];
     let Op::Offset { indices, .. } = &function.instructions[index].op else { return None };
-    Access::in_indices(module, function, indices)
+    FieldAccess::in_indices(module, function, indices)
 }
 
 impl Description {

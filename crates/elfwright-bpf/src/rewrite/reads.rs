@@ -1,7 +1,7 @@
 //! Turns loads through kernel and user pointers into probe reads.
 
 use super::Pass;
-use super::co_re::{Access, Field, RelocationKind};
+use super::co_re::{Field, FieldAccess, RelocationKind};
 use super::probes::{Probe, Reading};
 use crate::ir::{Operand, Snippet, bits_of};
 use crate::{Code, Thousands};
@@ -22,7 +22,7 @@ impl Pass<'_> {
         let (module, load) = (&self.rewriter.module, self.instruction(index));
         let Some(size) = module.types.stored_size_of(&load.ty) else { return };
         let Reading::Probed(probe) = self.reading(index, address) else { return };
-        let access = Access::leading_to(module, self.function, address);
+        let access = FieldAccess::leading_to(module, self.function, address);
         let field = access.and_then(|access| access.field());
 
         let mut code = self.code(index);
@@ -69,7 +69,7 @@ impl Pass<'_> {
         code: &mut Snippet,
         probe: Probe,
         [buffer, source]: [&str; 2],
-        access: Access,
+        access: FieldAccess,
         integer: &Integer,
     ) -> String {
         let module = &self.rewriter.module;

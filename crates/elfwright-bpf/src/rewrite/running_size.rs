@@ -38,7 +38,10 @@ impl Pass<'_> {
     }
 
     fn grow_on_stack(&mut self, local: Local, size: u64) -> Option<u64> {
-        let room = (size + (size / 4).max(16)).next_multiple_of(8);
+        // Stack is scarce, so a struct gets less room to grow here than a moved one does.
+        const LEAST_GROWTH: u64 = 16;
+        let growth = (size / 4).max(LEAST_GROWTH);
+        let room = (size + growth).next_multiple_of(8);
         if local.function != self.id {
             return None;
         }

@@ -2,7 +2,7 @@
 //! this is asked only once a compile has failed.
 
 use super::Rewriter;
-use crate::ir::{Binary, Callee, Function, Instruction, Op, bits_of};
+use crate::ir::{Binary, Callee, Function, Instruction, Op, REGISTER_BITS, bits_of};
 use crate::{Code, Diagnostic};
 
 const MAX_ARGUMENTS: usize = 5;
@@ -14,21 +14,14 @@ impl Rewriter<'_> {
     pub(crate) fn unsupported(&self) -> Vec<Diagnostic> {
         let mut found: Vec<Diagnostic> = Vec::new();
         for (id, function) in self.module.functions.iter().enumerate() {
-            let in_body = function
-                .instructions
-                .iter()
-                .enumerate()
-                .filter_map(|(index, it)| Some((index, in_instruction(it)?)));
-            for (index, (message, help)) in
-                in_signature(function).map(|it| (0, it)).into_iter().chain(in_body)
-            {
+            let in_body = function.instructions.iter().map(in_instruction).enumerate();
+            for (index, problem) in [(0, in_signature(function))].into_iter().chain(in_body) {
+                let Some((message, help)) = problem else { continue };
                 let error = Diagnostic::error(Code::Unsupported, message)
                     .at(self.location(id, index))
                     .help(help);
-                let line = |it: &Diagnostic| it.location.as_ref().map(|location| location.line);
-                if found.last().is_none_or(|last| {
-                    (&last.message, line(last)) != (&error.message, line(&error))
-                }) {
+                // One line of C is often several instructions with the same fault.
+                if !found.last().is_some_and(|last| says_the_same(last, &error)) {
                     found.push(error);
                 }
             }
@@ -37,11 +30,20 @@ impl Rewriter<'_> {
     }
 }
 
+fn says_the_same(a: &Diagnostic, b: &Diagnostic) -> bool {
+    let line = |it: &Diagnostic| it.location.as_ref().map(|location| location.line);
+    a.message == b.message && line(a) == line(b)
+}
+
+fn is_wide_integer(ty: &str) -> bool {
+    bits_of(ty).is_some_and(|bits| bits > REGISTER_BITS)
+}
+
 fn in_signature(function: &Function) -> Option<Problem> {
     let (name, parameters) = (&function.name, &function.instructions[..function.parameter_count]);
     let any_has = |attribute| parameters.iter().any(|it| it.text.contains(attribute));
-    let is_wide =
-        |ty: &str| ty.starts_with(['[', '{']) || bits_of(ty).is_some_and(|bits| bits > 64);
+    let is_wide = |ty: &str| ty.starts_with(['[', '{']) || is_wide_integer(ty);
+    let registers: usize = parameters.iter().map(|it| if is_wide(&it.ty) { 2 } else { 1 }).sum();
     Some(if function.is_variadic {
         (
             format!("`{name}` is variadic, and BPF passes arguments only in registers"),
@@ -57,9 +59,7 @@ fn in_signature(function: &Function) -> Option<Problem> {
             format!("`{name}` takes a struct by value, and BPF passes arguments only in registers"),
             "pass a pointer, or make it `__always_inline`",
         )
-    } else if parameters.iter().map(|it| 1 + usize::from(is_wide(&it.ty))).sum::<usize>()
-        > MAX_ARGUMENTS
-    {
+    } else if registers > MAX_ARGUMENTS {
         (
             format!(
                 "`{name}` takes more arguments than the {MAX_ARGUMENTS} registers that BPF has for them"
@@ -72,20 +72,11 @@ fn in_signature(function: &Function) -> Option<Problem> {
 }
 
 fn in_instruction(instruction: &Instruction) -> Option<Problem> {
-    const FLOAT_OPCODES: [&str; 13] = [
-        "fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "fcmp", "fptosi", "fptoui", "sitofp",
-        "uitofp", "fpext", "fptrunc",
-    ];
     const FLOAT: (&str, &str) =
         ("BPF has no floating point", "use scaled integers, or do the arithmetic in user space");
-    let is_wide = bits_of(&instruction.ty).is_some_and(|bits| bits > 64);
     let (message, help) = match &instruction.op {
-        Op::Other
-            if instruction.text.split(' ').nth(2).is_some_and(|it| FLOAT_OPCODES.contains(&it)) =>
-        {
-            FLOAT
-        }
-        Op::Other if instruction.text.starts_with("fence ") => (
+        Op::Float => FLOAT,
+        Op::Fence => (
             "BPF has no memory barrier",
             "use an atomic operation that returns a value, such as `__sync_val_compare_and_swap`",
         ),
@@ -100,6 +91,7 @@ fn in_instruction(instruction: &Instruction) -> Option<Problem> {
             "declare the largest size that you need",
         ),
         Op::Binary { opcode, right, .. } => match opcode {
+            // These become shifts and masks.
             _ if right.integer().is_some_and(|it| it.unsigned_abs().is_power_of_two()) => {
                 return None;
             }
@@ -108,7 +100,7 @@ fn in_instruction(instruction: &Instruction) -> Option<Problem> {
             | Binary::Remainder
             | Binary::DivideSigned
             | Binary::RemainderSigned
-                if is_wide =>
+                if is_wide_integer(&instruction.ty) =>
             {
                 ("BPF cannot multiply or divide 128-bit numbers", "work on 64-bit halves")
             }

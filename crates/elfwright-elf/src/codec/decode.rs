@@ -5,6 +5,9 @@ use std::io::{self, BufReader, Read};
 use super::{Compressed, Format};
 use crate::{Error, Result};
 
+/// How many compressed bytes are read at a time.
+const READ_SIZE: u64 = 128 << 10;
+
 pub(crate) struct Decoder {
     reader: Box<dyn Read + Send>,
     format: Format,
@@ -15,7 +18,7 @@ pub(crate) struct Decoder {
 impl Decoder {
     pub(crate) fn new(compressed: &Compressed) -> Result<Self> {
         let Compressed { format, size, stream } = compressed.clone();
-        let stream = BufReader::with_capacity(stream.len().min(128 << 10) as usize, stream);
+        let stream = BufReader::with_capacity(stream.len().min(READ_SIZE) as usize, stream);
         let reader: Box<dyn Read + Send> = match format {
             Format::Zlib | Format::ZlibGnu => Box::new(flate2::bufread::ZlibDecoder::new(stream)),
             Format::Zstd => Box::new(

@@ -6,6 +6,8 @@ use super::{Compressed, Format};
 use crate::{Data, Encoding, Error, Result};
 
 const GNU_MAGIC: &[u8; 4] = b"ZLIB";
+/// The magic, and the inflated size as 8 big-endian bytes.
+const GNU_HEADER_SIZE: u64 = 12;
 
 /// What the file and the section ask of a compressed stream and its header.
 #[derive(Clone, Copy, Debug)]
@@ -54,12 +56,13 @@ impl Compressed {
 
     /// Reads a `.zdebug_*` section. One without the magic is not compressed.
     pub(crate) fn parse_gnu(stored: &Data) -> Result<Option<Self>> {
-        let header = stored.prefix(12);
+        let header = stored.prefix(GNU_HEADER_SIZE);
         let header = header.read()?;
         let Some(size) = header.strip_prefix(GNU_MAGIC) else { return Ok(None) };
         let size =
             size.try_into().map_err(|_| Error::malformed("too short for a compression header"))?;
-        Self::checked(Format::ZlibGnu, u64::from_be_bytes(size), stored.skip(12)).map(Some)
+        Self::checked(Format::ZlibGnu, u64::from_be_bytes(size), stored.skip(GNU_HEADER_SIZE))
+            .map(Some)
     }
 
     fn checked(format: Format, size: u64, stream: Data) -> Result<Self> {

@@ -9,6 +9,9 @@ use crate::{
     Compression, Context, Definition, Elf, Error, Result, Section, SectionId, SymbolTable,
 };
 
+/// The addresses that an object's sections are given are multiples of this.
+const SECTION_SPACING: u64 = 16;
+
 impl Elf {
     /// Applies and drops the plain relocations from one DWARF section to another, which are most
     /// of a kernel module's debug file. The object must not be linked afterwards.
@@ -31,7 +34,9 @@ impl Elf {
         let mut next = 0u64;
         for section in allocated {
             section.address = next;
-            next = next.wrapping_add(section.content.size()).wrapping_add(16) & !15;
+            // The gap keeps the end of one section from being the start of the next.
+            let end = next.wrapping_add(section.content.size());
+            next = end.wrapping_add(SECTION_SPACING) & !(SECTION_SPACING - 1);
         }
         self.mark_edited();
         self.resolve_into(|section| section.is_dwarf() && pick(section), |_| true)

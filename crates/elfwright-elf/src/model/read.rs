@@ -234,7 +234,10 @@ fn read_sections(
     let names = section_names(data, headers, names.map_or(0, |id| id.0))?;
     let names = names.as_ref().map(Data::read).transpose()?;
     // Names may share bytes, but not so as to multiply the memory that they take.
-    let mut name_budget = 16 * names.as_ref().map_or(0, |names| names.len()) + 256 * headers.len();
+    const MOST_SHARING: usize = 16;
+    const ALLOWED_PER_NAME: usize = 256;
+    let table_size = names.as_ref().map_or(0, |names| names.len());
+    let mut name_budget = MOST_SHARING * table_size + ALLOWED_PER_NAME * headers.len();
 
     let mut sections = Vec::with_capacity(headers.len());
     sections.extend(headers.first().map(|_| None));

@@ -82,9 +82,10 @@ impl Content {
         entry_size: usize,
         mut visit: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
+        const ENTRIES_PER_BATCH: u64 = 4096;
         let Self::Plain(data) = self else { return visit(&self.read()?) };
         let mut buffer = Vec::new();
-        data.chunks(4096 * entry_size as u64)
+        data.chunks(ENTRIES_PER_BATCH * entry_size as u64)
             .try_for_each(|batch| visit(batch.read_with(&mut buffer)?))
     }
 

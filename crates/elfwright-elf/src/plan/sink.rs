@@ -86,9 +86,10 @@ impl NamedFile {
 
     /// Returns how much is done. The rest needs a plain copy.
     fn copy_in_kernel(&self, offset: u64, source: &NamedFile, start: u64, len: u64) -> Result<u64> {
+        const MOST_PER_CALL: u64 = 1 << 30;
         let (mut from, mut to) = (start, offset);
         while from < start + len {
-            let rest = (start + len - from).min(1 << 30) as usize;
+            let rest = (start + len - from).min(MOST_PER_CALL) as usize;
             match copy_file_range(&source.file, Some(&mut from), &self.file, Some(&mut to), rest) {
                 Ok(1..) => {}
                 // On NFS this may be the only news of an earlier write that failed.

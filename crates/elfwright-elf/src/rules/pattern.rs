@@ -145,7 +145,9 @@ fn regex_set(patterns: &[Vec<u8>]) -> Result<RegexSet> {
         }
     });
     // The limit is there for a short pattern that repeats a lot, not for a long list.
-    let limit = (10 << 20) + 256 * patterns.iter().map(Vec::len).sum::<usize>();
+    const BASE_LIMIT: usize = 10 << 20;
+    const LIMIT_PER_BYTE: usize = 256;
+    let limit = BASE_LIMIT + LIMIT_PER_BYTE * patterns.iter().map(Vec::len).sum::<usize>();
     RegexSetBuilder::new(anchored.collect::<Result<Vec<_>>>()?)
         .unicode(false)
         .size_limit(limit)

@@ -49,6 +49,16 @@ pub(crate) fn operation(machine: Machine, kind: RelocationType) -> Option<Operat
     Some(Operation { width, effect })
 }
 
+/// The bit that is set in each byte of a LEB128 but the last.
+const LEB128_GOES_ON: u8 = 0x80;
+
+/// The length of the LEB128 at the start of `bytes`, if all its bits fit in a `u64`.
+fn leb128_len(bytes: &[u8]) -> Option<usize> {
+    const MAX_LEN: usize = 9;
+    let last = bytes.iter().take(MAX_LEN).position(|byte| byte & LEB128_GOES_ON == 0)?;
+    Some(last + 1)
+}
+
 impl Operation {
     /// Changes the field at the start of `bytes`; `None` if that runs past their end.
     pub(crate) fn apply(
@@ -58,15 +68,15 @@ impl Operation {
         has_addends: bool,
         order: ByteOrder,
     ) -> Option<()> {
-        let (len, bits) = match self.width {
-            Some(width) => (width, 8),
-            None => (1 + bytes.iter().take(9).position(|byte| byte & 0x80 == 0)?, 7),
+        // Each byte holds `bits` of the number. A field with no width is a LEB128, which keeps its
+        // length and the top bit of each byte.
+        let (len, bits, mask) = match self.width {
+            Some(width) => (width, 8, 0xff),
+            None => (leb128_len(bytes)?, 7, !LEB128_GOES_ON),
         };
         let field = bytes.get_mut(..len)?;
-        let mask = (u16::MAX >> (16 - bits)) as u8;
-        let shift = |index: usize| {
-            bits * if order == ByteOrder::Big && bits == 8 { len - 1 - index } else { index }
-        };
+        let is_big_endian = order == ByteOrder::Big && self.width.is_some();
+        let shift = |index: usize| bits * if is_big_endian { len - 1 - index } else { index };
         let old =
             (0..len).fold(0, |old, index| old | u64::from(field[index] & mask) << shift(index));
         let new = match self.effect {

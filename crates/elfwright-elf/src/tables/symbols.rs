@@ -90,8 +90,10 @@ impl Elf {
             let extended = extended.map(Section::read).transpose()?.unwrap_or_default();
             let encoding = self.origin.header.encoding;
             let entry_size = self.origin.header.encoder().sym_size();
-            let mut symbols =
-                Vec::with_capacity((section.content.size() / entry_size).min(1 << 24) as usize);
+            // A compressed table may claim a size that it does not have.
+            const MOST_TO_RESERVE: u64 = 1 << 24;
+            let count = section.content.size() / entry_size;
+            let mut symbols = Vec::with_capacity(count.min(MOST_TO_RESERVE) as usize);
             section.content.for_each_batch(entry_size as usize, |batch| {
                 for_class!(
                     encoding.class,

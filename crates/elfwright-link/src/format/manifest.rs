@@ -114,12 +114,12 @@ impl Manifest {
 
 /// A path or an argument: a JSON string if it is UTF-8, and otherwise an array of bytes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
+#[serde(from = "JsonText", into = "JsonText")]
 pub(crate) struct Text(PathBuf);
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Stored {
+enum JsonText {
     Utf8(String),
     Bytes(Vec<u8>),
 }
@@ -138,16 +138,16 @@ impl std::ops::Deref for Text {
     }
 }
 
-impl From<Stored> for Text {
-    fn from(stored: Stored) -> Self {
+impl From<JsonText> for Text {
+    fn from(stored: JsonText) -> Self {
         Self(match stored {
-            Stored::Utf8(text) => text.into(),
-            Stored::Bytes(bytes) => OsString::from_vec(bytes).into(),
+            JsonText::Utf8(text) => text.into(),
+            JsonText::Bytes(bytes) => OsString::from_vec(bytes).into(),
         })
     }
 }
 
-impl From<Text> for Stored {
+impl From<Text> for JsonText {
     fn from(text: Text) -> Self {
         text.0
             .into_os_string()

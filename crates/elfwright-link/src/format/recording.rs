@@ -37,7 +37,7 @@ pub(crate) struct Recording {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Stored {
+pub(crate) struct AddedFile {
     pub(crate) fingerprint: Fingerprint,
     pub(crate) has_gcc_lto: bool,
 }
@@ -94,7 +94,7 @@ impl Recording {
     }
 
     /// Stores a file, without even reading it if it has not changed since the last time.
-    pub(crate) fn add_file(&self, path: &Path, scratch: &Path) -> Result<Stored> {
+    pub(crate) fn add_file(&self, path: &Path, scratch: &Path) -> Result<AddedFile> {
         let input = Input::open(path)?;
         let state = state_of(input.metadata());
         let known = self.folder.join(KNOWN).join(&state);
@@ -115,11 +115,11 @@ impl Recording {
         Ok(stored)
     }
 
-    fn recall(&self, known: &Path, size: u64) -> Option<Stored> {
+    fn recall(&self, known: &Path, size: u64) -> Option<AddedFile> {
         let note = fs::read_link(known).ok()?;
         let (digest, has_gcc_lto) = note.to_str()?.split_once(' ')?;
         let fingerprint = Fingerprint { size, blake3: digest.parse().ok()? };
-        let stored = Stored { fingerprint, has_gcc_lto: has_gcc_lto.parse().ok()? };
+        let stored = AddedFile { fingerprint, has_gcc_lto: has_gcc_lto.parse().ok()? };
         self.file_path(fingerprint.blake3).exists().then_some(stored)
     }
 
@@ -129,7 +129,7 @@ impl Recording {
         content: &Content,
         scratch: &Path,
         check: impl FnOnce() -> Result<()>,
-    ) -> Result<Stored> {
+    ) -> Result<AddedFile> {
         let path = self.file_path(content.fingerprint.blake3);
         if path.exists() {
             check()?;
@@ -139,7 +139,7 @@ impl Recording {
             check()?;
             staged.commit_if_new(Durability::Cached)?;
         }
-        Ok(Stored { fingerprint: content.fingerprint, has_gcc_lto: content.has_gcc_lto })
+        Ok(AddedFile { fingerprint: content.fingerprint, has_gcc_lto: content.has_gcc_lto })
     }
 
     pub(crate) fn add_link(&self, manifest: &Manifest, scratch: &Path) -> Result<()> {

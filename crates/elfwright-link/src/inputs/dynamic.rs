@@ -13,13 +13,16 @@ pub(super) struct Dynamic {
     pub(super) run_paths: Vec<PathBuf>,
 }
 
+/// No file has a longer name, so no more of a string is read.
+const PATH_MAX: u64 = 4096;
+
 impl Dynamic {
     pub(super) fn of(input: &Input) -> Option<Self> {
         let elf = Elf::read(input).ok()?;
         let (_, section) = elf.sections().find(|(_, section)| section.kind == abi::SHT_DYNAMIC)?;
         let strings = elf.section(section.link?)?.content.stored()?;
         let string_at = |offset| {
-            let text = strings.window(offset, 4096);
+            let text = strings.window(offset, PATH_MAX);
             Some(path_of(text.read().ok()?.split(|&byte| byte == 0).next()?).to_owned())
         };
         let entries = elf.dynamic().ok()??;

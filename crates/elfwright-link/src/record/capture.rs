@@ -20,7 +20,7 @@ use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::error::IoContext;
 use crate::format::content::Content;
 use crate::format::manifest::{FORMAT, Manifest, StoredFile, Symlink, Text, shell_status};
-use crate::format::recording::Stored;
+use crate::format::recording::AddedFile;
 use crate::format::{MANIFEST, RESPONSE, VERSION, environment};
 use crate::inputs::{Inputs, Machine, Node};
 use crate::linker::Family;
@@ -91,7 +91,7 @@ struct Capture {
     line: CommandLine,
     directory: PathBuf,
     inputs: Inputs,
-    stored: BTreeMap<PathBuf, Stored>,
+    stored: BTreeMap<PathBuf, AddedFile>,
 }
 
 impl Capture {

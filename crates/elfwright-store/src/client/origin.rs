@@ -79,8 +79,9 @@ impl Connected<'_> {
             }
             Self::Server(url, client) => {
                 // elfutils' server reads the limit as a signed number.
+                const NO_LIMIT: u64 = 1 << 62;
                 let request =
-                    client.get(query(url, id)).header(MAX_SIZE_HEADER, max_size.min(1 << 62));
+                    client.get(query(url, id)).header(MAX_SIZE_HEADER, max_size.min(NO_LIMIT));
                 let response = request.send().await?;
                 match response.status() {
                     StatusCode::OK => Ok(Some(Offer::Stream {

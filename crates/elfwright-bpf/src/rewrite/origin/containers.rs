@@ -4,7 +4,7 @@
 use super::transfer::Solver;
 use super::{Kinds, Origin};
 use crate::ir::{Binary, Node, Op, Operand};
-use crate::rewrite::co_re::{Access, is_passthrough};
+use crate::rewrite::co_re::{FieldAccess, is_passthrough};
 
 /// Unreachable code may define a value by itself.
 const MAX_STEPS: usize = 16;
@@ -20,7 +20,7 @@ impl<'a> Solver<'a> {
     ) -> bool {
         let is_outside = || {
             let access =
-                Access::in_indices(self.module, &self.module.functions[function], indices)?;
+                FieldAccess::in_indices(self.module, &self.module.functions[function], indices)?;
             let (outer, inner) = (access.root.bare()?, self.loaded_struct(function, base)?);
             let size = inner.integer("size") / 8;
             let is_within = address.offset.get().is_some_and(|at| (0..size as i64).contains(&at));

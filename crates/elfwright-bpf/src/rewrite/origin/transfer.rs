@@ -7,7 +7,7 @@ use super::declared::tagged_space;
 use super::{Agreed, Declared, Kinds, Local, Origin, Origins};
 use crate::ir::{Binary, Cast, ControlFlow, Module, Node, Op, Operand, Value, bits_of};
 use crate::rewrite::call_graph::CallGraph;
-use crate::rewrite::co_re::Access;
+use crate::rewrite::co_re::FieldAccess;
 
 /// What the type of a loaded value says about it.
 #[derive(Clone, Copy)]
@@ -111,7 +111,7 @@ impl<'a> Solver<'a> {
                     false => address,
                 }
             }
-            Op::Other if !instruction.name.is_empty() => Origin::of(Kinds::OPAQUE),
+            Op::Float | Op::Other if !instruction.name.is_empty() => Origin::of(Kinds::OPAQUE),
             op => compute(self.module, self.origins, function, op),
         }
     }
@@ -178,7 +178,7 @@ impl<'a> Solver<'a> {
         address: &'a Operand,
     ) -> Option<Node<'a>> {
         let module = self.module;
-        let access = Access::leading_to(module, &module.functions[function], address);
+        let access = FieldAccess::leading_to(module, &module.functions[function], address);
         let of_field = access.and_then(|access| access.field()).map(|field| field.ty);
         // The first element of an array or a struct has the address of the whole.
         let of_field = of_field.filter(|ty| ty.as_pointer().is_some() || ty.signedness().is_some());
@@ -247,7 +247,7 @@ fn compute(module: &Module, origins: &Origins, function: usize, op: &Op) -> Orig
     match op {
         Op::Offset { element, base, indices } => {
             let relocated =
-                |it| Some(Access::giving(module, &module.functions[function], it)?.offset);
+                |it| Some(FieldAccess::giving(module, &module.functions[function], it)?.offset);
             let constants: Option<Vec<_>> =
                 indices.iter().map(|it| it.integer().or_else(|| relocated(it))).collect();
             match (origin(base), &indices[..]) {

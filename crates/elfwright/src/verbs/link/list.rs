@@ -30,10 +30,10 @@ pub(crate) struct Args {
 }
 
 #[derive(Serialize)]
-struct Listing(Vec<Row>);
+struct Listing(Vec<ListedLink>);
 
 #[derive(Serialize)]
-struct Row {
+struct ListedLink {
     name: String,
     #[serde(flatten)]
     link: Summary,
@@ -42,13 +42,14 @@ struct Row {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let links = self.choice.among(Link::all_in(&self.source)?)?;
-        let rows = links.into_iter().map(|(name, link)| Row { name, link: link.summary().clone() });
+        let rows =
+            links.into_iter().map(|(name, link)| ListedLink { name, link: link.summary().clone() });
         self.format.beside([]).print(&Listing(rows.collect()))?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-impl Row {
+impl ListedLink {
     fn cells(&self) -> (Vec<String>, Style) {
         let Self { name, link } = self;
         let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".into());
@@ -74,6 +75,6 @@ impl Row {
 impl fmt::Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let headings = &["case", "machine", "linker", ">inputs", ">size", "output", ""];
-        Table { headings, rows: self.0.iter().map(Row::cells).collect() }.fmt(f)
+        Table { headings, rows: self.0.iter().map(ListedLink::cells).collect() }.fmt(f)
     }
 }
