@@ -19,8 +19,12 @@ fn with_repeats(flags: &str) -> Sandbox {
 fn assert_describes_record(s: &Sandbox, program: &str, holder: &str, times: usize) {
     s.assert_gdb_lists(program, "hidden_helper", "twice(n)");
     s.sh(format!("gdb -nx -batch -ex 'ptype struct record' {program}")).has("struct stat field;");
-    let entries = s.sh(format!("llvm-dwarfdump-22 --name record {holder}"));
-    assert_eq!(entries.matches("DW_TAG_structure_type").count(), times, "{entries}");
+    let entries = s.sh(format!("readelf -wN -wi {holder} | grep DW_AT_name"));
+    assert_eq!(
+        entries.lines().filter(|line| line.ends_with(": record")).count(),
+        times,
+        "{entries}"
+    );
 }
 
 #[test]
