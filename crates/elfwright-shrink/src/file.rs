@@ -1,6 +1,6 @@
 //! From a file's sections to the rewriter and back.
 
-use elfwright_elf::{Compression, Elf, Printable, Section};
+use elfwright_elf::{Compression, Elf, Printable, Section, abi};
 
 use crate::dead::{CodeMap, Repeats};
 use crate::graph::Definitions;
@@ -106,6 +106,10 @@ fn is_named(section: &Section, name: &str) -> bool {
     *section.plain_name() == *name.as_bytes()
 }
 
+fn is_one_of(section: &Section, names: &[&str]) -> bool {
+    names.iter().any(|name| is_named(section, name))
+}
+
 fn find<'e>(elf: &'e Elf, name: &str) -> Option<&'e Section> {
     let mut sections = elf.sections().map(|(_, section)| section);
     sections.find(|section| {
@@ -135,15 +139,15 @@ fn check_sections(elf: &Elf) -> Result<()> {
         return Err(not_linked("its DWARF is still to be relocated"));
     }
     for (_, section) in elf.sections().filter(|(_, section)| section.has_bytes()) {
-        let is_in = |names: &[&str]| names.iter().any(|name| is_named(section, name));
         let name = Printable(&section.name);
-        if is_in(&REWRITTEN) || is_in(&DROPPED) {
+        if is_one_of(section, &REWRITTEN) || is_one_of(section, &DROPPED) {
             if section.is_allocated() {
                 return Err(Obstacle::unknown(format_args!(
                     "a {name} that is loaded with the program"
                 )));
             }
-        } else if (section.is_dwarf() || section.name.starts_with(b".apple_")) && !is_in(&UNTOUCHED)
+        } else if (section.is_dwarf() || section.name.starts_with(b".apple_"))
+            && !is_one_of(section, &UNTOUCHED)
         {
             return Err(Obstacle::unknown(format_args!("the section {name}")));
         }
@@ -152,39 +156,32 @@ fn check_sections(elf: &Elf) -> Result<()> {
 }
 
 fn replace_sections(elf: &mut Elf, sections: NewSections) -> Result<()> {
-    let format_of = |name| find(elf, name).map(|section| section.content.format());
-    let usual_format = format_of(".debug_info").flatten();
-    let formats: Vec<_> =
-        sections.iter().map(|(name, _)| format_of(name).unwrap_or(usual_format)).collect();
-
-    let is_in =
-        |section: &Section, names: &[&str]| names.iter().any(|name| is_named(section, name));
-    let emptied: Vec<_> =
-        sections.iter().filter(|(_, bytes)| bytes.is_empty()).map(|it| it.0).collect();
-    // `--emit-relocs` leaves relocations that have been applied, and whose offsets are now wrong.
-    let is_stale = |section: &Section| {
-        section
-            .relocated()
-            .and_then(|id| elf.section(id))
-            .is_some_and(|target| is_in(target, &REWRITTEN))
-    };
-    let stale: Vec<_> =
-        elf.sections().filter(|(_, section)| is_stale(section)).map(|(id, _)| id).collect();
-    elf.remove_sections(|id, section| {
-        is_in(section, &DROPPED) || is_in(section, &emptied) || stale.contains(&id)
-    })?;
-
-    for ((name, bytes), format) in
-        sections.into_iter().zip(formats).filter(|((_, bytes), _)| !bytes.is_empty())
-    {
+    let format_of = |elf: &Elf, name| find(elf, name).map(|section| section.content.format());
+    let usual_format = format_of(elf, ".debug_info").flatten();
+    let mut unwanted = DROPPED.to_vec();
+    for (name, bytes) in sections {
+        if bytes.is_empty() {
+            unwanted.push(name);
+            continue;
+        }
+        let format = format_of(elf, name).unwrap_or(usual_format);
         let old = elf.sections().find(|(_, section)| is_named(section, name)).map(|(id, _)| id);
         let id = old.unwrap_or_else(|| elf.add_section(Section::new(name, Vec::new())));
         let section = &mut elf[id];
+        if !section.has_bytes() {
+            section.kind = abi::SHT_PROGBITS;
+        }
         section.name = name.into();
-        section.kind =
-            if section.has_bytes() { section.kind } else { elfwright_elf::abi::SHT_PROGBITS };
         section.content = bytes.into();
         section.convert(format.map(Compression::new));
     }
+
+    // `--emit-relocs` leaves relocations that have been applied, and whose offsets are now wrong.
+    let rewritten = elf.sections().filter(|(_, section)| is_one_of(section, &REWRITTEN));
+    let rewritten: Vec<_> = rewritten.map(|(id, _)| id).collect();
+    elf.remove_sections(|_, section| {
+        is_one_of(section, &unwanted)
+            || section.relocated().is_some_and(|id| rewritten.contains(&id))
+    })?;
     Ok(())
 }

@@ -36,3 +36,20 @@ impl Joined {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_range_reads_as_if_the_pieces_were_one() {
+        let pieces = [&b""[..], b"abc", b"", b"d", b"efgh", b""];
+        let (whole, data) = (pieces.concat(), Data::joined(pieces.map(<[u8]>::to_vec)));
+        for start in 0..=whole.len() {
+            for end in start..=whole.len() {
+                let range = data.range(start as u64..end as u64);
+                assert_eq!(range.read().unwrap(), &whole[start..end]);
+            }
+        }
+    }
+}

@@ -79,3 +79,23 @@ pub(super) fn read<'a>(
     }
     Ok(files)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn identity(unit_folder: &str, folder: &str, name: &str) -> u64 {
+        SourceFile { folder: folder.as_bytes(), name: name.as_bytes() }
+            .identity(unit_folder.as_bytes())
+    }
+
+    #[test]
+    fn a_header_is_one_file_from_any_folder_of_the_build() {
+        let header = identity("/src", "inc", "x.h");
+        assert_eq!(identity("/src/a", "../inc", "x.h"), header);
+        assert_eq!(identity("/other", "/src/./inc", "x.h"), header);
+        assert_eq!(identity("/other", "", "/src/inc/x.h"), header);
+        assert_ne!(identity("/src/a", "inc", "x.h"), header);
+        assert_ne!(identity(".", "../inc", "x.h"), identity(".", "inc", "x.h"));
+    }
+}
