@@ -26,8 +26,12 @@ const PACKAGES: &[&str] = &[
     "elfutils",
     "fish",
     "gdb",
+    "lldb-22",
     "llvm-22",
     "man-db",
+    "pahole",
+    "python3-drgn",
+    "valgrind",
     "zsh",
     // Peers for other machines, and pipelines that call them.
     "binutils-aarch64-linux-gnu",
@@ -56,7 +60,7 @@ const PACKAGES: &[&str] = &[
     "zip",
 ];
 
-const CONDA: &[conda::Environment] = &[conda::PEERS, conda::MOLD, conda::GO, conda::SEAWEEDFS];
+const CONDA: &[conda::Environment] = &[conda::PEERS, conda::GDB, conda::MOLD, conda::GO, conda::SEAWEEDFS];
 
 /// A test that needs one of [`CONDA`] has this in its name.
 const NEEDS_CONDA: &str = "conda_";

@@ -17,6 +17,7 @@ pub(crate) struct Environment {
 /// The newest GNU binutils and elfutils.
 pub(crate) const PEERS: Environment =
     Environment { name: "peers", packages: &["binutils_impl_linux-64=2.46", "elfutils=0.194"] };
+pub(crate) const GDB: Environment = Environment { name: "gdb", packages: &["gdb=18.1"] };
 pub(crate) const MOLD: Environment = Environment { name: "mold", packages: &["mold=2.40"] };
 pub(crate) const GO: Environment = Environment { name: "go", packages: &["go-nocgo=1.26"] };
 /// A real S3 server.

@@ -1,0 +1,116 @@
+//! Debuggers answer as before.
+
+use dwarfcheck::programs::{CLASHING_NAMES, Language, SHARED_TYPES, UNITS};
+use testkit::{Sandbox, Text};
+
+use crate::support::{COMPILERS, DROP_DEAD_CODE, Shrinking, built};
+
+/// Stack addresses and process IDs change from run to run.
+const STEADY: &str = r"sed -E 's/0x0*7f[0-9a-f]{10}/STACK/g; s/([Pp]rocess) [0-9]+/\1/'";
+
+fn shrunk_programs() -> impl Iterator<Item = (Sandbox, Language)> {
+    COMPILERS.into_iter().map(|(compiler, language)| {
+        let s = built(7, language, format!("{compiler} -g -O2 -no-pie -ffunction-sections unit* -o a"));
+        s.shrinks();
+        (s, language)
+    })
+}
+
+fn source(s: &Sandbox, unit: usize) -> String {
+    s.sh(format!("cat unit{unit}.c*"))
+}
+
+/// The variables of a unit whose types it defines itself.
+fn variables(s: &Sandbox, unit: usize) -> Vec<String> {
+    let clashing = (0..CLASHING_NAMES).flat_map(|n| ["clash", "alias", "color"].map(|name| format!("{name}{n}_")));
+    let all = clashing.chain((0..SHARED_TYPES).map(|n| format!("shared{n}_")));
+    let source = source(s, unit);
+    all.filter(|name| source.contains(&format!("OWN({name})"))).map(|name| format!("{name}{unit}")).collect()
+}
+
+/// Asks each unit for its own meaning of each name that it defines.
+fn questions_by_name(s: &Sandbox, unit: usize) -> String {
+    let (source, mut questions) = (source(s, unit), String::new());
+    for n in 0..CLASHING_NAMES {
+        for (definition, question) in [
+            (format!("struct clash{n} {{"), format!("ptype struct clash{n}\n")),
+            (format!("alias{n};"), format!("whatis alias{n}\n")),
+            (format!("COLOR{n} ="), format!("print (int)COLOR{n}\n")),
+        ] {
+            if source.contains(&definition) {
+                questions += &question;
+            }
+        }
+    }
+    questions
+}
+
+fn check_gdb(gdb: &str) {
+    for (s, language) in shrunk_programs() {
+        let mut script = String::from("break main\nrun\n");
+        for unit in 0..UNITS {
+            script += &format!("tbreak enter{unit}\ncontinue\nprint state\n{}", questions_by_name(&s, unit));
+            for variable in variables(&s, unit) {
+                script += &format!("print {variable}\nprint sizeof({variable})\n");
+            }
+            script += &"step\nbacktrace\ninfo locals\n".repeat(8);
+        }
+        script += "info scope twice\nbreak twice\ninfo breakpoints\n";
+        if language == Language::Cpp {
+            script += "print sizeof(outer::Widget)\nprint &((outer::Widget *)0)->count\n";
+        }
+        s.write("script", script);
+        s.same_answers(format!("{gdb} -nx -batch -x script $f 2>&1 | {STEADY}")).has("enter3").has("sum = ");
+    }
+}
+
+#[test]
+fn gdb() {
+    check_gdb("gdb");
+}
+
+#[test]
+fn conda_newest_gdb() {
+    check_gdb("$TOOLS/gdb/bin/gdb");
+}
+
+#[test]
+fn lldb() {
+    for (s, _) in shrunk_programs() {
+        let mut script = String::from("settings set target.disable-aslr false\nbreakpoint set -r ^enter\nrun\n");
+        for unit in 0..UNITS {
+            script += &format!("target variable -T {}\n", variables(&s, unit).join(" "));
+            script += &"step\nbt -c 3\nframe variable -T\n".repeat(3);
+            script += "continue\n";
+        }
+        s.write("script", script);
+        s.same_answers(format!("lldb-22 -x -b -s script $f 2>&1 | {STEADY}")).has("enter3").has("(int) n");
+    }
+}
+
+#[test]
+fn drgn() {
+    for (s, _) in shrunk_programs() {
+        s.write("ask.py", include_str!("readers/ask_drgn.py"));
+        let variables: Vec<_> = (0..UNITS).flat_map(|unit| variables(&s, unit)).collect();
+        s.same_answers(format!(
+            "gdb -nx -batch -ex 'break enter2' -ex run -ex step -ex 'gcore core' $f > log 2>&1
+             /usr/bin/python3 ask.py core {}",
+            variables.join(" ")
+        ))
+        .has("unit2.c");
+    }
+}
+
+/// pahole skips partial units, so it finds a type only if one unit alone has it.
+#[test]
+fn pahole_reads_what_stays_in_a_unit() {
+    let s = built(
+        1,
+        Language::C,
+        format!("echo 'int holes(int n) {{ struct holed {{ char c; long l; }} h = {{ n }}; return h.c; }}' >> unit1.c
+                 gcc -g {DROP_DEAD_CODE},-u,holes unit* -o a"),
+    );
+    s.shrinks();
+    s.same_answers("pahole --show_private_classes -C holed $f 2>&1").has("7 bytes hole");
+}

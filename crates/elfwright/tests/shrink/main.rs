@@ -1,0 +1,8 @@
+//! `shrink` loses nothing: neither `dwarfcheck` nor any reader can tell its output from its input.
+
+mod debuggers;
+mod generated;
+mod inputs;
+mod promises;
+mod support;
+mod symbolizers;

@@ -1,0 +1,106 @@
+//! What holds whatever the input.
+
+use dwarfcheck::programs::Language::{C, Cpp};
+use testkit::{Sandbox, Text, sandbox};
+
+use crate::support::{COMPILERS, Shrinking, built, rust_program};
+
+/// Builds `a` from assembly that `edit` has changed.
+fn with_edited_assembly(edit: &str) -> Sandbox {
+    built(1, C, format!("gcc -g -O0 -dA -S unit*.c; cp unit1.s unedited; sed -i '{edit}' unit1.s
+        if cmp -s unedited unit1.s; then exit 1; fi; gcc unit*.s -o a"))
+}
+
+#[track_caller]
+fn assert_left_alone(s: &Sandbox, reason: &str) {
+    s.sh("elfwright shrink a -o b 2>&1").has(reason);
+    s.sh("cmp a b; cp a c; elfwright shrink c; cmp a c");
+}
+
+#[test]
+fn an_unknown_form_leaves_the_dwarf_as_it_was() {
+    let s = with_edited_assembly(r"s/0x19\t# (DW_FORM_flag_present)/0x7e/");
+    assert_left_alone(&s, "form");
+}
+
+#[test]
+fn an_unknown_operation_leaves_the_dwarf_as_it_was() {
+    let s = with_edited_assembly(r"s/0x9c\t# DW_OP_call_frame_cfa/0xef/");
+    assert_left_alone(&s, "operation");
+}
+
+#[test]
+fn a_vendor_section_leaves_the_dwarf_as_it_was() {
+    let s = built(1, C, "gcc -g unit* -o plain; objcopy --add-section .debug_vendor=shared.h plain a");
+    assert_left_alone(&s, ".debug_vendor");
+}
+
+#[test]
+fn a_missing_dwo_file_leaves_the_dwarf_as_it_was() {
+    let s = built(1, C, "gcc -g -gsplit-dwarf unit* -o a; rm a-unit2.dwo; cp a c");
+    s.run("elfwright shrink c 2>&1").stdout.has("unit2.dwo");
+    s.sh("cmp a c");
+}
+
+#[test]
+fn the_result_is_never_larger() {
+    let s = sandbox!();
+    s.write("a.c", "int main(void) { return 0; }\n");
+    for build in ["gcc -g1", "gcc -g", "gcc -g -gz", "clang-22 -g", "clang-22 -gline-tables-only", "gcc"] {
+        s.sh(format!("{build} a.c -o a; elfwright shrink a -o b; ./b"));
+        assert!(s.read("b").len() <= s.read("a").len(), "{build}");
+    }
+}
+
+#[test]
+fn repeats_go() {
+    for (compiler, language) in COMPILERS {
+        let s = built(1, language, format!("{compiler} -g -fno-eliminate-unused-debug-types -include stdio.h unit* -o a"));
+        s.shrinks();
+        assert!(s.dwarf_size("b") < s.dwarf_size("a") * 9 / 10, "{compiler}");
+        let copies = s.sh("llvm-dwarfdump-22 --name=_IO_read_ptr b").matches("DW_TAG_member").count();
+        assert_eq!(copies, 1, "{compiler}");
+    }
+}
+
+#[test]
+fn the_bytes_do_not_depend_on_the_thread_count() {
+    for s in [built(1, Cpp, "g++ -g3 -O2 unit* -o a"), rust_program("")] {
+        s.sh("elfwright shrink -j1 a -o b
+              for threads in 2 7; do elfwright shrink -j$threads a -o c; cmp b c; done
+              cp a c; elfwright shrink c; cmp b c");
+    }
+}
+
+#[test]
+fn the_output_is_standard_dwarf() {
+    for (compiler, language) in COMPILERS {
+        let s = built(2, language, format!("{compiler} -g3 -O2 unit* -o a"));
+        s.shrinks();
+        s.same_answers("readelf --debug-dump $f 2>&1 >dump | tr -d 0-9a-f | sort -u; eu-readelf -w $f 2>&1 >dump");
+        let complaints = |file| {
+            let report = s.run(format!("llvm-dwarfdump-22 --verify --error-display=summary {file} 2>&1"));
+            let kinds = report.stdout.lines().filter_map(|line| line.split_once(" occurred "));
+            kinds.map(|(kind, _)| kind.to_owned()).collect::<Vec<_>>()
+        };
+        let known = complaints("a");
+        for complaint in complaints("b") {
+            assert!(known.contains(&complaint), "{compiler}: {complaint}");
+        }
+    }
+}
+
+#[test]
+fn classes_whose_nested_types_differ_stay_apart() {
+    let s = built(1, Cpp, "");
+    s.write(
+        "twice.cc",
+        "#include <cstdio>
+         struct S { typedef LEAF T; struct In { T m; }; static T fixed; void f(T); int x; };
+         S::In NAME(inner); struct Outer { S s; } NAME(outer);\n",
+    );
+    s.sh("for leaf in int float; do g++ -g -c twice.cc -DLEAF=$leaf \"-DNAME(x)=x##_$leaf\" -o $leaf.o; done
+          g++ -shared *.o -o a");
+    s.shrinks();
+    s.same_answers("gdb -nx -batch -ex 'ptype outer_float.s' $f").lacks("typedef int");
+}
