@@ -225,6 +225,10 @@ impl Program {
     }
 
     pub(crate) fn inherited_place(&self, id: EntryId) -> Place {
+        // Its origin is the function that it calls.
+        if self[id].tag == dw::DW_TAG_GNU_call_site {
+            return self[id].place;
+        }
         let places = self.lineage(id).map(|id| self[id].place);
         places.fold(Place::default(), |near, far| Place {
             file: if near.file.is_empty() { far.file } else { near.file },

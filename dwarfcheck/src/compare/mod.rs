@@ -27,11 +27,12 @@ pub(crate) fn programs(old: &Program, new: &Program, texts: &Texts, rules: Rules
         return vec![format!("{} compile units became {}", count(old), count(new))];
     }
     let files = Files::new(old, new, texts, rules);
-    let mut report = compare_entries(&files);
+    let mut report = Report::default();
+    tables::compare_files(&files, &mut report);
+    compare_entries(&files).lines.into_iter().for_each(|line| report.add(line));
     if report.lines.is_empty() {
         find_inventions(&files, &mut report);
     }
-    tables::compare_files(&files, &mut report);
     for old_unit in files.old_units() {
         match files.counterpart(old_unit) {
             Some(new_unit) => tables::compare_unit(&files, old_unit, new_unit, &mut report),

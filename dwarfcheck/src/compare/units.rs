@@ -80,12 +80,13 @@ fn nearest_difference(
     new_unit: UnitId,
 ) -> Option<std::rc::Rc<str>> {
     let Files { old, new, .. } = cover.files;
-    let mut namesakes = new.contents[new_unit].pinned.iter().filter(|&&other| {
-        let start = gimli::DW_AT_low_pc;
+    let is_namesake = |&&other: &&EntryId| {
+        let addresses = [gimli::DW_AT_low_pc, gimli::DW_AT_ranges];
         !old.inherited_name(id).is_empty()
             && new.shapes.label(new, other) == old.shapes.label(old, id)
-            && new.value(other, start) == old.value(id, start)
-    });
+            && addresses.into_iter().all(|name| new.value(other, name) == old.value(id, name))
+    };
+    let mut namesakes = new.contents[new_unit].pinned.iter().filter(is_namesake);
     cover.covers(id, *namesakes.next()?).err()
 }
 

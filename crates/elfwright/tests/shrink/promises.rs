@@ -75,11 +75,14 @@ fn the_bytes_do_not_depend_on_the_thread_count() {
 #[test]
 fn the_output_is_standard_dwarf() {
     for (compiler, language) in COMPILERS {
-        let s = built(2, language, format!("{compiler} -g3 -O2 unit* -o a"));
+        // LLVM's verifier takes location views for lists, and then does not finish.
+        let views = if compiler.starts_with('g') { " -gno-variable-location-views" } else { "" };
+        let s = built(2, language, format!("{compiler} -g3 -O2{views} unit* -o a"));
         s.shrinks();
         s.same_answers("readelf --debug-dump $f 2>&1 >dump | tr -d 0-9a-f | sort -u; eu-readelf -w $f 2>&1 >dump");
         let complaints = |file| {
-            let report = s.run(format!("llvm-dwarfdump-22 --verify --error-display=summary {file} 2>&1"));
+            let report = s.run(format!("timeout 20 llvm-dwarfdump-22 --verify --error-display=summary {file} 2>&1"));
+            assert!(matches!(report.code, Some(0 | 1)), "{report:?}");
             let kinds = report.stdout.lines().filter_map(|line| line.split_once(" occurred "));
             kinds.map(|(kind, _)| kind.to_owned()).collect::<Vec<_>>()
         };

@@ -80,7 +80,7 @@ impl Shrinking for Sandbox {
     fn same_answers(&self, script: impl AsRef<str>) -> String {
         let script = script.as_ref();
         // Under one name, since readers print it.
-        self.sh(format!("for from in a b; do f=./program; rm -f $f; cp $from $f; {{ {script}\n}} > $from.said; done"));
+        self.sh(format!("for from in a b; do f=./program; rm -f $f; cp $from $f; {{ {script}\n}} > $from.said || echo \"exit $?\" >> $from.said; done"));
         let differences = self.run("diff a.said b.said").stdout;
         assert!(differences.is_empty(), "{}\n$ {script}\n{differences}", recipe(self));
         String::from_utf8_lossy(&self.read("a.said")).into_owned()
