@@ -9,10 +9,12 @@
 //! - **Encoding.** Forms, abbreviations, `DW_AT_sibling`, the bases, pubnames and `.debug_names`.
 //! - **Place.** What has no address may move to a partial unit, or stand in both. `using` stays. A
 //!   name that a unit had, looked up in its own entries and then in its imports, still means the same.
-//!   A function that has moved may leave an entry behind that only refers to it.
+//!   A function or parameter that has moved may leave an entry behind that only refers to it.
 //! - **Completion.** A declared type may become complete, if that covers every definition of its name.
-//! - **Union.** A `struct` may become a `class`, if each member keeps its access. A class may gain member functions, static members and nested types. One that mentions
-//!   something private to a unit need only be in that unit's copy of the class.
+//! - **Union.** A class may gain member functions, static members, nested types and template
+//!   parameters. Such a member need only be in its own unit's copy of the class if it mentions
+//!   something private to the unit, or if the shared copy has one that differs only behind the names
+//!   of its types. A `struct` may become a `class`, if each member keeps its access.
 //! - **Source position.** A type, a member or a namespace may take that of another copy of itself.
 //! - **Dead code.** A function that the linker discarded, or that an earlier entry describes, may go
 //!   with its lines and ranges, or remain as a bare declaration. So may an abstract function that

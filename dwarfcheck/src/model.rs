@@ -152,6 +152,16 @@ impl Index<EntryId> for Program {
     }
 }
 
+pub(crate) fn is_template_parameter(tag: DwTag) -> bool {
+    matches!(
+        tag,
+        dw::DW_TAG_template_type_parameter
+            | dw::DW_TAG_template_value_parameter
+            | dw::DW_TAG_GNU_template_parameter_pack
+            | dw::DW_TAG_GNU_template_template_param
+    )
+}
+
 /// Bounds a chain of references, which bad input may close into a cycle.
 pub(crate) const LONGEST_CHAIN: usize = 16;
 
@@ -319,6 +329,21 @@ impl Program {
                 | dw::DW_TAG_variable => true,
                 _ => self.is_aggregate(id),
             }
+    }
+
+    /// It need not be in every copy of its parent, so it is also looked for by itself.
+    pub(crate) fn stands_alone(&self, id: EntryId) -> bool {
+        self.is_unordered(id)
+            || (self.is_template_parameter(id) && self.is_aggregate(self[id].parent))
+    }
+
+    pub(crate) fn is_template_parameter(&self, id: EntryId) -> bool {
+        is_template_parameter(self[id].tag)
+    }
+
+    /// A function with no attributes, which holds stand-ins for parameters that have left the unit.
+    pub(crate) fn holds_stand_ins(&self, id: EntryId) -> bool {
+        self.is_function(id) && self[id].name.is_empty() && self.attributes(id).is_empty()
     }
 
     /// A block at the top of a unit that holds nothing but imports.

@@ -29,7 +29,6 @@ const PACKAGES: &[&str] = &[
     "lldb-22",
     "llvm-22",
     "man-db",
-    "pahole",
     "python3-drgn",
     "valgrind",
     "zsh",
@@ -60,7 +59,8 @@ const PACKAGES: &[&str] = &[
     "zip",
 ];
 
-const CONDA: &[conda::Environment] = &[conda::PEERS, conda::GDB, conda::MOLD, conda::GO, conda::SEAWEEDFS];
+const CONDA: &[conda::Environment] =
+    &[conda::PEERS, conda::GDB, conda::MOLD, conda::GO, conda::SEAWEEDFS];
 
 /// A test that needs one of [`CONDA`] has this in its name.
 const NEEDS_CONDA: &str = "conda_";

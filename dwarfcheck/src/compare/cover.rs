@@ -113,6 +113,16 @@ impl<'a> Cover<'a> {
         if before.is_scope(old) || after.is_scope(new) {
             return self.compare_scopes(old, new);
         }
+        if before.holds_stand_ins(before[old].parent)
+            && let Some(origin) = before.origin(old)
+        {
+            return self.covers(origin, new);
+        }
+        if after.holds_stand_ins(after[new].parent)
+            && let Some(origin) = after.origin(new)
+        {
+            return self.covers(old, origin);
+        }
         if before.is_function(old) && self.stands_for_dead_function(old, new) {
             return Ok(());
         }
@@ -285,13 +295,26 @@ impl<'a> Cover<'a> {
 
     fn compare_ordered_children(&mut self, old: EntryId, new: EntryId) -> Verdict {
         let Files { old: before, new: after, .. } = self.files;
+        // gcc leaves a class's template parameters out in some units.
+        let may_gain_parameters = before.is_aggregate(old)
+            && !before.children(old).any(|child| before.is_template_parameter(child));
+        let is_gained = |child| may_gain_parameters && after.is_template_parameter(child);
         let olds = before.children(old).filter(|&child| !before.is_unordered(child));
-        let news = after.children(new).filter(|&child| !after.is_unordered(child));
+        let news =
+            after.children(new).filter(|&child| !after.is_unordered(child) && !is_gained(child));
         let (old_count, new_count) = (olds.clone().count(), news.clone().count());
         if old_count != new_count {
             return self.differ(old, new, &format!("{old_count} children became {new_count}"));
         }
-        olds.zip(news).try_for_each(|(old, new)| self.covers(old, new))
+        olds.zip(news).try_for_each(|(old, new)| match self.covers(old, new) {
+            Err(_)
+                if before.stands_alone(old)
+                    && before.shapes.shape(old) == after.shapes.shape(new) =>
+            {
+                Ok(())
+            }
+            verdict => verdict,
+        })
     }
 
     fn find_unordered_children(&mut self, old: EntryId, new: EntryId) -> Verdict {
@@ -304,15 +327,16 @@ impl<'a> Cover<'a> {
             let candidates =
                 candidates.iter().copied().filter(|&candidate| after[candidate].parent == new);
             let is_absent = candidates.clone().next().is_none();
-            let verdict = if is_absent { Ok(()) } else { self.any_covers(child, candidates, "") };
-            if !is_absent && verdict.is_ok() {
-                continue;
-            }
-            // What is passed over here is later looked for in its own unit.
-            if !(before.is_aggregate(old)
+            // What a class passes over here is later looked for in its own unit.
+            let is_class = before.is_aggregate(old);
+            if !is_absent {
+                let verdict = self.any_covers(child, candidates, "");
+                if !is_class {
+                    verdict?;
+                }
+            } else if !(is_class
                 && (self.has_other_copy(child, new) || mentions_private(before, child)))
             {
-                verdict?;
                 return self.differ(
                     old,
                     new,
@@ -325,7 +349,7 @@ impl<'a> Cover<'a> {
 
     /// gcc writes a member function in one way where it is only declared, and in another where it is
     /// inlined. A class needs just one of them.
-    fn has_other_copy(&mut self, function: EntryId, class: EntryId) -> bool {
+    fn has_other_copy(&self, function: EntryId, class: EntryId) -> bool {
         let Files { old: before, new: after, .. } = self.files;
         let identity =
             |program: &Program, id| (program[id].tag, program[id].name, program.linkage_name(id));
@@ -336,7 +360,9 @@ impl<'a> Cover<'a> {
                 let (olds, news) = (signature(before, function), signature(after, copy));
                 olds.len() == news.len()
                     && olds.into_iter().zip(news).all(|types| match types {
-                        (Some(old), Some(new)) => self.covers(old, new).is_ok(),
+                        (Some(old), Some(new)) => {
+                            before.shapes.shape(old) == after.shapes.shape(new)
+                        }
                         (old, new) => old == new,
                     })
             })

@@ -18,7 +18,7 @@ pub(super) struct Files<'a> {
     pub(super) definitions: Catalog,
     /// Each shape of the old file, with each place that it has there.
     pub(super) old_places: HashSet<(u64, Place)>,
-    /// The new file's unordered entries by shape: all, and those of partial units.
+    /// The new file's entries that stand alone, by shape: all, and those of partial units.
     pub(super) by_shape: Catalog,
     pub(super) shared_by_shape: Catalog,
     /// The same by name.
@@ -33,7 +33,7 @@ impl<'a> Files<'a> {
         let (old, new) = (Side::new(old), Side::new(new));
         let definitions = old.ids().filter(|&id| old.is_aggregate(id) && !old.is_declaration(id));
         let shapes =
-            || new.ids().filter(|&id| new.is_unordered(id)).map(|id| (new.shapes.shape(id), id));
+            || new.ids().filter(|&id| new.stands_alone(id)).map(|id| (new.shapes.shape(id), id));
         let names = || new.contents.iter().flat_map(|contents| &contents.names).copied();
         let is_shared = |&(_, id): &(u64, EntryId)| new.unit_of(id).key == UnitKey::Partial;
         Self {

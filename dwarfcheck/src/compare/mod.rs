@@ -83,6 +83,7 @@ fn find_the_rest(cover: &mut Cover, report: &mut Report) {
         let mut id = unit.entries.start;
         while id < unit.entries.end && !report.is_full() {
             let is_passed_over = liveness.may_go(id)
+                || old.holds_stand_ins(id)
                 || old.imported_partial_unit(id).is_some()
                 || old.is_import_block(id);
             if is_passed_over || old.is_scope(id) || cover.pairs.has_partner(id) {
@@ -96,8 +97,8 @@ fn find_the_rest(cover: &mut Cover, report: &mut Report) {
                 }
                 None => (shared_by_shape.all(shape), by_shape.all(shape)),
             };
-            // A completed declaration's template parameters are those of the definition.
-            let verdict = match old.is_unordered(id) {
+            // Any other entry is compared with its parent, or is a stand-in.
+            let verdict = match old.stands_alone(id) {
                 true => cover.any_covers(id, near.iter().chain(far).copied(), "it is lost"),
                 false => Ok(()),
             };
@@ -146,8 +147,9 @@ fn find_inventions(files: &Files, report: &mut Report) {
     let is_bare = |id: EntryId| {
         new.is_function(id) && !new.is_pinned(id) && dead_names.contains(&new.inherited_name(id))
     };
-    for id in new.ids().filter(|&id| new.is_unordered(id) && !new.unit_of(id).is_supplementary) {
+    for id in new.ids().filter(|&id| new.stands_alone(id) && !new.unit_of(id).is_supplementary) {
         let is_structure = new.is_scope(id)
+            || new.holds_stand_ins(id)
             || new.is_import_block(id)
             || new.imported_partial_unit(id).is_some()
             || is_signpost(new, id);

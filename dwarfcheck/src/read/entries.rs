@@ -8,7 +8,9 @@ use super::expression::Spelling;
 use super::lines::Files;
 use super::lists;
 use super::source::{Source, UnitRef};
-use crate::model::{Addresses, Attribute, Entry, EntryId, Place, Position, Program, Value};
+use crate::model::{
+    Addresses, Attribute, Entry, EntryId, Place, Position, Program, Value, is_template_parameter,
+};
 use crate::text::{Text, Texts};
 
 pub(super) type RawEntry<'a> = DebuggingInformationEntry<Bytes<'a>>;
@@ -144,10 +146,7 @@ impl<'u, 'a> EntryReader<'u, 'a> {
         }
         let is_private = match entry.tag() {
             dw::DW_TAG_inheritance if self.unit.version() == 2 => true,
-            dw::DW_TAG_template_type_parameter
-            | dw::DW_TAG_template_value_parameter
-            | dw::DW_TAG_GNU_template_parameter_pack
-            | dw::DW_TAG_GNU_template_template_param => false,
+            tag if is_template_parameter(tag) => false,
             _ => self.unit.version() > 2 && self.program[parent].tag == dw::DW_TAG_class_type,
         };
         if is_private { dw::DW_ACCESS_private } else { dw::DW_ACCESS_public }

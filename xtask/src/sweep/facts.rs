@@ -35,6 +35,12 @@ fn index(file: &[u8]) -> Result<BTreeSet<(&[u8], &[u8])>> {
     Ok(entries)
 }
 
+pub(super) fn has_dwarf(file: &[u8]) -> bool {
+    let names = [".debug_info", ".zdebug_info"];
+    object::File::parse(file)
+        .is_ok_and(|elf| names.iter().any(|name| elf.section_by_name(name).is_some()))
+}
+
 pub(super) fn has_compressed_sections(file: &[u8]) -> bool {
     let is_compressed = |section: Section| {
         has_flag(&section, elf::SHF_COMPRESSED)

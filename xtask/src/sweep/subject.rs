@@ -1,7 +1,8 @@
 //! A copy of one file in a scratch folder, and the tools that are run on it.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fmt, fs};
 
@@ -23,17 +24,18 @@ impl std::error::Error for Refusal {}
 /// The copy is called `input`.
 pub(super) struct Subject<'a> {
     binary: &'a Path,
+    pub(super) source: &'a Path,
     folder: TempDir,
     pub(super) original: Vec<u8>,
     complaints: BTreeSet<String>,
 }
 
 impl<'a> Subject<'a> {
-    pub(super) fn new(binary: &'a Path, path: &Path) -> Result<Self> {
+    pub(super) fn new(binary: &'a Path, path: &'a Path) -> Result<Self> {
         let (folder, original) = (TempDir::with_prefix("elfwright-sweep-")?, fs::read(path)?);
         fs::write(folder.path().join("input"), &original)?;
         let complaints = complaints(folder.path(), "input")?;
-        Ok(Self { binary, folder, original, complaints })
+        Ok(Self { binary, source: path, folder, original, complaints })
     }
 
     /// Runs `trial`, and removes what it wrote.
@@ -56,8 +58,18 @@ impl<'a> Subject<'a> {
     }
 
     pub(super) fn elfwright(&self, arguments: &str) -> Result<()> {
+        self.run_elfwright(arguments, None)
+    }
+
+    /// Names the file itself last, so `arguments` must name an output.
+    pub(super) fn elfwright_on_source(&self, arguments: &str) -> Result<()> {
+        self.run_elfwright(arguments, Some(self.source.as_os_str()))
+    }
+
+    fn run_elfwright(&self, arguments: &str, input: Option<&OsStr>) -> Result<()> {
         let output = Command::new(self.binary)
             .args(arguments.split(' '))
+            .args(input)
             .current_dir(&self.folder)
             .env_remove("DEBUGINFOD_URLS")
             .output()?;
@@ -69,12 +81,16 @@ impl<'a> Subject<'a> {
         }
     }
 
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
     pub(super) fn has(&self, name: &str) -> bool {
-        self.folder.path().join(name).exists()
+        self.path(name).exists()
     }
 
     pub(super) fn read(&self, name: &str) -> Result<Vec<u8>> {
-        fs::read(self.folder.path().join(name)).with_context(|| format!("cannot read {name}"))
+        fs::read(self.path(name)).with_context(|| format!("cannot read {name}"))
     }
 
     /// Fails if readelf finds a fault in an output that it did not find in the input.

@@ -1,13 +1,16 @@
 //! What is done to each file, and what must hold afterwards.
 
+use std::sync::Mutex;
+
 use anyhow::{Result, ensure};
+use dwarfcheck::Rules;
 
 use super::facts::{self, Scope};
 use super::subject::Subject;
 
 type Trial = fn(&Subject) -> Result<()>;
 
-pub(super) const TRIALS: [(&str, Trial); 7] = [
+pub(super) const TRIALS: [(&str, Trial); 8] = [
     ("copy", copy),
     ("strip", strip),
     ("split and merge", split_and_merge),
@@ -15,6 +18,7 @@ pub(super) const TRIALS: [(&str, Trial); 7] = [
     ("zstd and back", |subject| compress_and_inflate(subject, "zstd")),
     ("zlib-gnu and back", |subject| compress_and_inflate(subject, "zlib-gnu")),
     ("inspect", inspect),
+    ("shrink", shrink),
 ];
 
 fn copy(subject: &Subject) -> Result<()> {
@@ -80,4 +84,27 @@ fn inspect(subject: &Subject) -> Result<()> {
     } else {
         subject.elfwright("inspect --all input")
     }
+}
+
+fn shrink(subject: &Subject) -> Result<()> {
+    /// The checker takes gigabytes for the largest files.
+    static CHECKER: Mutex<()> = Mutex::new(());
+
+    if !facts::has_dwarf(&subject.original) {
+        return Ok(());
+    }
+    // The original, since its dwz and .dwo files are found from where it is.
+    subject.elfwright_on_source("shrink -o shrunk")?;
+    let shrunk = subject.read("shrunk")?;
+    if shrunk == subject.original {
+        return Ok(());
+    }
+    ensure!(shrunk.len() <= subject.original.len(), "the result is larger");
+    subject.ask_readelf("shrunk")?;
+    facts::compare(&subject.original, &shrunk, Scope::Allocated)?;
+    let _turn = CHECKER.lock();
+    let differences =
+        dwarfcheck::differences(subject.source, &subject.path("shrunk"), Rules::Shrink)?;
+    ensure!(differences.is_empty(), "{}", differences.join("\n"));
+    Ok(())
 }

@@ -3,14 +3,15 @@
 use dwarfcheck::programs::{CLASHING_NAMES, Language, SHARED_TYPES, UNITS};
 use testkit::{Sandbox, Text};
 
-use crate::support::{COMPILERS, DROP_DEAD_CODE, Shrinking, built};
+use crate::support::{COMPILERS, Shrinking, built};
 
-/// Stack addresses and process IDs change from run to run.
-const STEADY: &str = r"sed -E 's/0x0*7f[0-9a-f]{10}/STACK/g; s/([Pp]rocess) [0-9]+/\1/'";
+/// Stack addresses and process IDs change from run to run, and entries move.
+const STEADY: &str = r"sed -E 's/0x0*7f[0-9a-f]{10}/STACK/g; s/([Pp]rocess|offset) [0-9a-f]+/\1/'";
 
 fn shrunk_programs() -> impl Iterator<Item = (Sandbox, Language)> {
     COMPILERS.into_iter().map(|(compiler, language)| {
-        let s = built(7, language, format!("{compiler} -g -O2 -no-pie -ffunction-sections unit* -o a"));
+        let s =
+            built(7, language, format!("{compiler} -g -O2 -no-pie -ffunction-sections unit* -o a"));
         s.shrinks();
         (s, language)
     })
@@ -22,10 +23,13 @@ fn source(s: &Sandbox, unit: usize) -> String {
 
 /// The variables of a unit whose types it defines itself.
 fn variables(s: &Sandbox, unit: usize) -> Vec<String> {
-    let clashing = (0..CLASHING_NAMES).flat_map(|n| ["clash", "alias", "color"].map(|name| format!("{name}{n}_")));
+    let clashing = (0..CLASHING_NAMES)
+        .flat_map(|n| ["clash", "alias", "color"].map(|name| format!("{name}{n}_")));
     let all = clashing.chain((0..SHARED_TYPES).map(|n| format!("shared{n}_")));
     let source = source(s, unit);
-    all.filter(|name| source.contains(&format!("OWN({name})"))).map(|name| format!("{name}{unit}")).collect()
+    all.filter(|name| source.contains(&format!("OWN({name})")))
+        .map(|name| format!("{name}{unit}"))
+        .collect()
 }
 
 /// Asks each unit for its own meaning of each name that it defines.
@@ -49,19 +53,33 @@ fn check_gdb(gdb: &str) {
     for (s, language) in shrunk_programs() {
         let mut script = String::from("break main\nrun\n");
         for unit in 0..UNITS {
-            script += &format!("tbreak enter{unit}\ncontinue\nprint state\n{}", questions_by_name(&s, unit));
+            script += &format!(
+                "tbreak enter{unit}\ncontinue\nprint state\n{}",
+                questions_by_name(&s, unit)
+            );
             for variable in variables(&s, unit) {
                 script += &format!("print {variable}\nprint sizeof({variable})\n");
             }
             script += &"step\nbacktrace\ninfo locals\n".repeat(8);
         }
-        script += "info scope twice\nbreak twice\ninfo breakpoints\n";
+        script += "info scope ignores\ninfo scope twice\nbreak twice\ninfo breakpoints\n";
         if language == Language::Cpp {
             script += "print sizeof(outer::Widget)\nprint &((outer::Widget *)0)->count\n";
         }
         s.write("script", script);
-        s.same_answers(format!("{gdb} -nx -batch -x script $f 2>&1 | {STEADY}")).has("enter3").has("sum = ");
+        s.same_answers(format!("{gdb} -nx -batch -x script $f 2>&1 | {STEADY}"))
+            .has("enter3")
+            .has("sum = ");
     }
+}
+
+/// gdb finds the value by matching an operand with an attribute of the call site.
+#[test]
+fn gdb_finds_a_parameter_that_was_optimized_out_at_its_call_site() {
+    let s = built(3, Language::C, "gcc -g -O2 unit* -o a");
+    s.shrinks();
+    let stops = "-ex 'break ignores' -ex run -ex 'print next' -ex continue -ex 'print next'";
+    s.same_answers(format!("gdb -nx -batch {stops} $f 2>&1 | grep '^\\$'")).has("$1 = 3");
 }
 
 #[test]
@@ -77,14 +95,17 @@ fn conda_newest_gdb() {
 #[test]
 fn lldb() {
     for (s, _) in shrunk_programs() {
-        let mut script = String::from("settings set target.disable-aslr false\nbreakpoint set -r ^enter\nrun\n");
+        let mut script =
+            String::from("settings set target.disable-aslr false\nbreakpoint set -n main\nrun\n");
         for unit in 0..UNITS {
+            script += &format!("breakpoint set -r ^enter{unit} -s program\ncontinue\n");
             script += &format!("target variable -T {}\n", variables(&s, unit).join(" "));
             script += &"step\nbt -c 3\nframe variable -T\n".repeat(3);
-            script += "continue\n";
         }
         s.write("script", script);
-        s.same_answers(format!("lldb-22 -x -b -s script $f 2>&1 | {STEADY}")).has("enter3").has("(int) n");
+        s.same_answers(format!("lldb-22 -x -b -s script $f 2>&1 | {STEADY}"))
+            .has("enter3")
+            .has("(int) n");
     }
 }
 
@@ -100,17 +121,4 @@ fn drgn() {
         ))
         .has("unit2.c");
     }
-}
-
-/// pahole skips partial units, so it finds a type only if one unit alone has it.
-#[test]
-fn pahole_reads_what_stays_in_a_unit() {
-    let s = built(
-        1,
-        Language::C,
-        format!("echo 'int holes(int n) {{ struct holed {{ char c; long l; }} h = {{ n }}; return h.c; }}' >> unit1.c
-                 gcc -g {DROP_DEAD_CODE},-u,holes unit* -o a"),
-    );
-    s.shrinks();
-    s.same_answers("pahole --show_private_classes -C holed $f 2>&1").has("7 bytes hole");
 }

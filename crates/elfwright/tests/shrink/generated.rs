@@ -7,7 +7,8 @@ use crate::support::{DROP_DEAD_CODE, Shrinking, built};
 fn check_seeds(compiler: &str, language: Language, seeds: std::ops::Range<u64>) {
     for seed in seeds {
         let flags = ["-O0", "-O2", "-O0 -fno-eliminate-unused-debug-types"][seed as usize % 3];
-        built(seed, language, format!("{compiler} -g {flags} {DROP_DEAD_CODE} unit* -o a")).shrinks();
+        built(seed, language, format!("{compiler} -g {flags} {DROP_DEAD_CODE} unit* -o a"))
+            .shrinks();
     }
 }
 

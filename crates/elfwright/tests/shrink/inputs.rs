@@ -9,7 +9,8 @@ use crate::support::{COMPILERS, DROP_DEAD_CODE, Shrinking, built, go_program, ru
 fn dwarf_2_to_5_from_each_compiler() {
     for (compiler, language) in COMPILERS {
         for version in 2..=5 {
-            built(version, language, format!("{compiler} -O2 -gdwarf-{version} unit* -o a")).shrinks();
+            built(version, language, format!("{compiler} -O2 -gdwarf-{version} unit* -o a"))
+                .shrinks();
         }
     }
 }
@@ -32,7 +33,11 @@ fn units_of_different_versions_compilers_and_languages() {
 #[test]
 fn dwarf_64() {
     for (compiler, language) in [("gcc", C), ("clang++-22", Cpp)] {
-        let s = built(1, language, format!("{compiler} -O2 -g -gdwarf64 unit* -o a; elfwright shrink a -o b"));
+        let s = built(
+            1,
+            language,
+            format!("{compiler} -O2 -g -gdwarf64 unit* -o a; elfwright shrink a -o b"),
+        );
         s.assert_nothing_lost("a", "b");
     }
 }
@@ -61,7 +66,8 @@ fn macros() {
     ] {
         let s = built(1, C, format!("{flags} unit* -o a"));
         s.shrinks();
-        s.same_answers("gdb -nx -batch -ex 'list enter1' -ex 'info macro OWN' $f").has("#define OWN(name)");
+        s.same_answers("gdb -nx -batch -ex 'list enter1' -ex 'info macro OWN' $f")
+            .has("#define OWN(name)");
     }
 }
 
@@ -75,14 +81,19 @@ fn link_time_optimization() {
         built(1, language, format!("{compiler} -g -O2 unit* -o a")).shrinks();
     }
     // LLVM has merged the types already, so there may be nothing to gain.
-    built(1, Cpp, "clang++-22 -flto -fuse-ld=lld -g -O2 unit* -o a; elfwright shrink a -o b").assert_nothing_lost("a", "b");
+    built(1, Cpp, "clang++-22 -flto -fuse-ld=lld -g -O2 unit* -o a; elfwright shrink a -o b")
+        .assert_nothing_lost("a", "b");
 }
 
 #[test]
 fn type_units() {
     for compiler in ["g++", "clang++-22"] {
         for version in [4, 5] {
-            let s = built(2, Cpp, format!("{compiler} -gdwarf-{version} -fdebug-types-section unit* -o a"));
+            let s = built(
+                2,
+                Cpp,
+                format!("{compiler} -gdwarf-{version} -fdebug-types-section unit* -o a"),
+            );
             s.shrinks();
             s.same_answers("gdb -nx -batch -ex 'print sizeof(outer::Widget)' $f").has("= 24");
         }
@@ -91,7 +102,8 @@ fn type_units() {
 
 /// The result must stand alone, so the checker reads it from a folder without the split files.
 fn folds_split_dwarf(language: Language, build: &str) {
-    let s = built(2, language, build);
+    // gcc's implicit pointers lose their targets in a .dwo file.
+    let s = built(2, language, format!("sed -i 's/read_from(&copy)/copy/' shared.h; {build}"));
     s.shrinks();
     s.sh("readelf --debug-dump=info,no-follow-links b").lacks("dwo_name");
     s.sh("rm -f *.dwo *.dwp; gdb -nx -batch -ex 'info scope enter1' b").has("Symbol sum");
@@ -101,7 +113,10 @@ fn folds_split_dwarf(language: Language, build: &str) {
 fn split_dwarf_in_dwo_files() {
     for (compiler, language) in COMPILERS {
         for version in [4, 5] {
-            folds_split_dwarf(language, &format!("{compiler} -O2 -gdwarf-{version} -gsplit-dwarf unit* -o a"));
+            folds_split_dwarf(
+                language,
+                &format!("{compiler} -O2 -gdwarf-{version} -gsplit-dwarf unit* -o a"),
+            );
         }
     }
 }
@@ -114,7 +129,10 @@ fn split_dwarf_in_a_package() {
         ("clang++-22 -gdwarf-5", "llvm-dwp-22"),
         ("clang++-22 -gdwarf-5 -fdebug-types-section", "llvm-dwp-22"),
     ] {
-        folds_split_dwarf(Cpp, &format!("{compiler} -O2 -gsplit-dwarf unit* -o a; {packer} -e a -o a.dwp; rm *.dwo"));
+        folds_split_dwarf(
+            Cpp,
+            &format!("{compiler} -O2 -gsplit-dwarf unit* -o a; {packer} -e a -o a.dwp; rm *.dwo"),
+        );
     }
 }
 
@@ -141,9 +159,12 @@ fn compressed_sections() {
 
 #[test]
 fn both_classes_and_byte_orders() {
-    for (target, version) in [("i686", 5), ("armv7", 4), ("powerpc", 5), ("s390x", 4), ("mips", 2), ("riscv64", 5)] {
+    for (target, version) in
+        [("i686", 5), ("armv7", 4), ("powerpc", 5), ("s390x", 4), ("mips", 2), ("riscv64", 5)]
+    {
         let link = format!("-fuse-ld=lld -nostdlib -Wl,-e,main {DROP_DEAD_CODE}");
-        let build = format!("clang-22 --target={target}-linux-gnu -O2 -gdwarf-{version} {link} unit* -o a");
+        let build =
+            format!("clang-22 --target={target}-linux-gnu -O2 -gdwarf-{version} {link} unit* -o a");
         built(version, C, build).shrinks();
     }
 }
@@ -159,7 +180,13 @@ fn code_that_each_linker_discarded_or_folded() {
         ("clang++-22", 4, "lld -Wl,--icf=all"),
         ("clang++-22", 5, "lld -Wl,--icf=all"),
     ] {
-        let s = built(4, Cpp, format!("{compiler} -O1 -gdwarf-{version} {DROP_DEAD_CODE} -fuse-ld={linker} unit* -o a"));
+        let s = built(
+            4,
+            Cpp,
+            format!(
+                "{compiler} -O1 -gdwarf-{version} {DROP_DEAD_CODE} -fuse-ld={linker} unit* -o a"
+            ),
+        );
         s.shrinks();
         s.sh("llvm-dwarfdump-22 --name=dead1 a").has("DW_AT_low_pc");
         s.sh("llvm-dwarfdump-22 --name=dead1 b").lacks("DW_AT_low_pc");
@@ -174,7 +201,7 @@ fn real_code_at_address_0() {
             C,
             format!(
                 "echo 'SECTIONS {{ .text 0 : {{ *(.text.enter1) *(.text*) }} }}' > script
-                 {compiler} -O1 -static -nostdlib -Wl,-e,main,-T,script,--build-id=none {DROP_DEAD_CODE} unit* -o a"
+                 {compiler} -O1 -fno-asynchronous-unwind-tables -static -nostdlib -Wl,-e,main,-T,script,--build-id=none {DROP_DEAD_CODE} unit* -o a"
             ),
         );
         s.sh("nm a").has("0000000000000000 T enter1");
@@ -217,7 +244,11 @@ fn output_of_dwz() {
 
 #[test]
 fn output_of_dwz_with_a_supplementary_file() {
-    let s = built(5, Cpp, "g++ -g3 -O2 unit* -o a; cp a twin; dwz -m common a twin; elfwright shrink a -o b");
+    let s = built(
+        5,
+        Cpp,
+        "g++ -g3 -O2 unit* -o a; cp a twin; dwz -m common a twin; elfwright shrink a -o b",
+    );
     s.assert_nothing_lost("a", "b");
 }
 
@@ -234,7 +265,12 @@ fn output_of_shrink() {
 
 #[test]
 fn separate_debug_file() {
-    built(1, Cpp, format!("g++ -g -O2 {DROP_DEAD_CODE} unit* -o whole; objcopy --only-keep-debug whole a")).shrinks();
+    built(
+        1,
+        Cpp,
+        format!("g++ -g -O2 {DROP_DEAD_CODE} unit* -o whole; objcopy --only-keep-debug whole a"),
+    )
+    .shrinks();
 }
 
 #[test]

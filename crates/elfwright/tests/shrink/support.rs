@@ -64,8 +64,14 @@ impl Shrinking for Sandbox {
 
     #[track_caller]
     fn assert_nothing_lost(&self, before: &str, after: &str) {
-        let found = dwarfcheck::differences(&self.path(before), &self.path(after), Rules::Shrink).unwrap();
-        assert!(found.is_empty(), "{}\n{before} and {after} differ:\n{}", recipe(self), found.join("\n"));
+        let found =
+            dwarfcheck::differences(&self.path(before), &self.path(after), Rules::Shrink).unwrap();
+        assert!(
+            found.is_empty(),
+            "{}\n{before} and {after} differ:\n{}",
+            recipe(self),
+            found.join("\n")
+        );
     }
 
     fn dwarf_size(&self, file: &str) -> usize {
