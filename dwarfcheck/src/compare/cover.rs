@@ -3,17 +3,17 @@
 //! Types form cycles, so a pair is assumed to hold while it is being compared. If it fails, all that
 //! was concluded since is taken back. A failure itself is final, since assumptions only help.
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use gimli::constants as dw;
 
 use super::files::Files;
+use super::members::{has_other_copy, is_private, mentions_private};
 use super::pairs::Pairs;
 use crate::Rules;
 use crate::liveness::Fate;
-use crate::model::{Attribute, EntryId, Place, Program, UnitKey, Value};
+use crate::model::{Attribute, EntryId, Place, UnitKey, Value};
 
 /// The error describes the innermost difference, and on further lines how it was reached.
 pub(super) type Verdict = Result<(), Rc<str>>;
@@ -335,7 +335,7 @@ impl<'a> Cover<'a> {
                     verdict?;
                 }
             } else if !(is_class
-                && (self.has_other_copy(child, new) || mentions_private(before, child)))
+                && (has_other_copy(before, child, after, new) || mentions_private(before, child)))
             {
                 return self.differ(
                     old,
@@ -346,60 +346,4 @@ impl<'a> Cover<'a> {
         }
         Ok(())
     }
-
-    /// gcc writes a member function in one way where it is only declared, and in another where it is
-    /// inlined. A class needs just one of them.
-    fn has_other_copy(&self, function: EntryId, class: EntryId) -> bool {
-        let Files { old: before, new: after, .. } = self.files;
-        let identity =
-            |program: &Program, id| (program[id].tag, program[id].name, program.linkage_name(id));
-        let mut copies =
-            after.children(class).filter(|&id| identity(after, id) == identity(before, function));
-        before.is_function(function)
-            && copies.any(|copy| {
-                let (olds, news) = (signature(before, function), signature(after, copy));
-                olds.len() == news.len()
-                    && olds.into_iter().zip(news).all(|types| match types {
-                        (Some(old), Some(new)) => {
-                            before.shapes.shape(old) == after.shapes.shape(new)
-                        }
-                        (old, new) => old == new,
-                    })
-            })
-    }
-}
-
-/// The types of a function's result and parameters.
-fn signature(program: &Program, function: EntryId) -> Vec<Option<EntryId>> {
-    let parameters =
-        program.children(function).filter(|&id| program[id].tag == dw::DW_TAG_formal_parameter);
-    [function].into_iter().chain(parameters).map(|id| program.target(id, dw::DW_AT_type)).collect()
-}
-
-/// It is in a function or in an anonymous namespace.
-fn is_private(program: &Program, id: EntryId) -> bool {
-    program.ancestors(id).any(|id| {
-        program.is_function(id)
-            || (program[id].tag == dw::DW_TAG_namespace && program[id].name.is_empty())
-    })
-}
-
-/// Whether a member of a class leads to anything that only its own unit can have.
-fn mentions_private(program: &Program, member: EntryId) -> bool {
-    let (mut queue, mut seen) = (VecDeque::from([member]), HashSet::from_iter([member]));
-    while let Some(id) = queue.pop_front() {
-        let is_named_type = program.is_aggregate(id) || program[id].tag == dw::DW_TAG_typedef;
-        if (is_named_type && is_private(program, id)) || program.is_pinned(id) {
-            return true;
-        }
-        let targets = program.attributes(id).iter().filter_map(|attribute| match attribute.value {
-            Value::Entry(target) if !program.is_scope(target) => Some(target),
-            _ => None,
-        });
-        let is_inside = (member..program[member].end).contains(&id);
-        let parts = program.children(id).filter(|&child| is_inside || !program.is_unordered(child));
-        let class = Some(program[id].parent).filter(|&parent| program.is_aggregate(parent));
-        queue.extend(targets.chain(parts).chain(class).filter(|&next| seen.insert(next)));
-    }
-    false
 }

@@ -2,6 +2,7 @@
 
 mod cover;
 mod files;
+mod members;
 mod pairs;
 mod report;
 mod side;
