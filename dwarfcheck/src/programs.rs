@@ -90,7 +90,10 @@ fn clashing(rng: &mut Rng, n: usize) -> [String; 3] {
     [
         format!("struct clash{n} {{ {}}} OWN(clash{n}_);\n", members(rng, "clash", CLASHING_NAMES)),
         format!("typedef {target} alias{n}; alias{n} OWN(alias{n}_);\n"),
-        format!("enum {tag} {{ COLOR{n} = {} }} OWN(color{n}_) __attribute__((used));\n", rng.i32(-2..3) * 100),
+        format!(
+            "enum {tag} {{ COLOR{n} = {} }} OWN(color{n}_) __attribute__((used));\n",
+            rng.i32(-2..3) * 100
+        ),
     ]
 }
 

@@ -30,7 +30,6 @@ const PACKAGES: &[&str] = &[
     "llvm-22",
     "man-db",
     "python3-drgn",
-    "valgrind",
     "zsh",
     // Peers for other machines, and pipelines that call them.
     "binutils-aarch64-linux-gnu",
@@ -60,7 +59,7 @@ const PACKAGES: &[&str] = &[
 ];
 
 const CONDA: &[conda::Environment] =
-    &[conda::PEERS, conda::GDB, conda::MOLD, conda::GO, conda::SEAWEEDFS];
+    &[conda::PEERS, conda::GDB, conda::MOLD, conda::GO, conda::SEAWEEDFS, conda::VALGRIND];
 
 /// A test that needs one of [`CONDA`] has this in its name.
 const NEEDS_CONDA: &str = "conda_";

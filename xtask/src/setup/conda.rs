@@ -20,6 +20,8 @@ pub(crate) const PEERS: Environment =
 pub(crate) const GDB: Environment = Environment { name: "gdb", packages: &["gdb=18.1"] };
 pub(crate) const MOLD: Environment = Environment { name: "mold", packages: &["mold=2.40"] };
 pub(crate) const GO: Environment = Environment { name: "go", packages: &["go-nocgo=1.26"] };
+pub(crate) const VALGRIND: Environment =
+    Environment { name: "valgrind", packages: &["valgrind=3.27"] };
 /// A real S3 server.
 pub(crate) const SEAWEEDFS: Environment =
     Environment { name: "seaweedfs", packages: &["seaweedfs=4.18"] };

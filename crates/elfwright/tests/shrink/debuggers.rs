@@ -23,8 +23,8 @@ fn source(s: &Sandbox, unit: usize) -> String {
 
 /// The variables of a unit whose types it defines itself.
 fn variables(s: &Sandbox, unit: usize) -> Vec<String> {
-    let clashing = (0..CLASHING_NAMES)
-        .flat_map(|n| ["clash", "alias"].map(|name| format!("{name}{n}_")));
+    let clashing =
+        (0..CLASHING_NAMES).flat_map(|n| ["clash", "alias"].map(|name| format!("{name}{n}_")));
     let all = clashing.chain((0..SHARED_TYPES).map(|n| format!("shared{n}_")));
     let source = source(s, unit);
     all.filter(|name| source.contains(&format!("OWN({name})")))
@@ -69,7 +69,8 @@ fn check_gdb(gdb: &str) {
         s.write("script", script);
         s.same_answers(format!("{gdb} -nx -batch -x script $f 2>&1 | {STEADY}"))
             .has("enter3")
-            .has("sum = ").lacks("\nexit ");
+            .has("sum = ")
+            .lacks("\nexit ");
     }
 }
 
@@ -105,7 +106,8 @@ fn lldb() {
         s.write("script", script);
         s.same_answers(format!("lldb-22 -x -b -s script $f 2>&1 | {STEADY}"))
             .has("enter3")
-            .has("(int) n").lacks("\nexit ");
+            .has("(int) n")
+            .lacks("\nexit ");
     }
 }
 
@@ -119,6 +121,7 @@ fn drgn() {
              /usr/bin/python3 ask.py core {}",
             variables.join(" ")
         ))
-        .has("unit2.c").lacks("\nexit ");
+        .has("unit2.c")
+        .lacks("\nexit ");
     }
 }

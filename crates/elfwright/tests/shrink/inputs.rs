@@ -102,8 +102,7 @@ fn type_units() {
 
 /// The result must stand alone, so the checker reads it from a folder without the split files.
 fn folds_split_dwarf(language: Language, build: &str) {
-    // gcc's implicit pointers lose their targets in a .dwo file.
-    let s = built(2, language, format!("sed -i 's/read_from(&copy)/copy/' shared.h; {build}"));
+    let s = built(2, language, build);
     s.shrinks();
     s.sh("readelf --debug-dump=info,no-follow-links b").lacks("dwo_name");
     s.sh("rm -f *.dwo *.dwp; gdb -nx -batch -ex 'info scope enter1' b").has("Symbol sum");

@@ -50,15 +50,15 @@ fn with_probe(compiler: &str, language: Language, extra: &str, flags: &str) -> t
     s
 }
 
+/// Debian's valgrind 3.19 does not name an inlined function that is described in another unit.
 #[test]
-fn valgrind() {
+fn conda_valgrind() {
     let overflows =
         "#include <stdlib.h>\nvoid probe(void) { volatile char *p = malloc(1); p[1] = 0; }\n";
-    // This valgrind cannot read clang's DWARF 5.
     for (compiler, language) in [("gcc -g", Language::C), ("clang++-22 -gdwarf-4", Language::Cpp)] {
         with_probe(compiler, language, overflows, "")
             .same_answers(
-                "valgrind -q --read-inline-info=yes $f 2>&1 | sed -E 's/^(==|--)[0-9]+//'",
+                "VALGRIND_LIB=$TOOLS/valgrind/libexec/valgrind $TOOLS/valgrind/bin/valgrind -q --read-inline-info=yes $f 2>&1 | sed -E 's/^(==|--)[0-9]+//'",
             )
             .has("twice (shared.h:");
     }
