@@ -14,7 +14,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use elf::Bytes;
 pub(crate) use elf::Elf;
 use entries::{EntryReader, section_offset};
 use foldhash::HashMap;
@@ -145,9 +144,8 @@ impl Loader<'_> {
             self.list_in_directory(unit, key);
         }
         if let Some(package) = package.filter(|_| self.directory.has_split_units) {
-            let folder = main.dwarf.unit(main.headers()?.remove(0))?.comp_dir;
             for source in package.type_units(&mut self.program, &main)? {
-                self.add_split_type_units(&source, folder)?;
+                self.add_split_type_units(&source)?;
             }
         }
         Ok(())
@@ -184,7 +182,7 @@ impl Loader<'_> {
                 unit.copy_relocated_attributes(&skeleton);
                 unit.comp_dir = skeleton.comp_dir.or(unit.comp_dir);
                 let key = self.add_unit(&source, unit.unit_ref(&source.dwarf), Some(skeleton))?;
-                self.add_split_type_units(&source, skeleton.comp_dir)?;
+                self.add_split_type_units(&source)?;
                 self.directory.has_split_units = true;
                 return Ok(Some(key));
             }
@@ -192,15 +190,10 @@ impl Loader<'_> {
         Ok(None)
     }
 
-    fn add_split_type_units<'a>(
-        &mut self,
-        source: &Source<'a>,
-        folder: Option<Bytes<'a>>,
-    ) -> Result<()> {
+    fn add_split_type_units(&mut self, source: &Source) -> Result<()> {
         for header in source.headers()? {
             if matches!(header.type_(), UnitType::Type { .. } | UnitType::SplitType { .. }) {
-                let mut unit = source.dwarf.unit(header)?;
-                unit.comp_dir = unit.comp_dir.or(folder);
+                let unit = source.dwarf.unit(header)?;
                 self.add_unit(source, unit.unit_ref(&source.dwarf), None)?;
             }
         }

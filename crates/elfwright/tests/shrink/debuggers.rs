@@ -6,7 +6,7 @@ use testkit::{Sandbox, Text};
 use crate::support::{COMPILERS, Shrinking, built};
 
 /// Stack addresses and process IDs change from run to run, and entries move.
-const STEADY: &str = r"sed -E 's/0x0*7f[0-9a-f]{10}/STACK/g; s/([Pp]rocess|offset) [0-9a-f]+/\1/'";
+const STEADY: &str = r"sed -E 's/0x0*7[0-9a-f]{11}/STACK/g; s/([Pp]rocess|offset) [0-9a-f]+/\1/'";
 
 fn shrunk_programs() -> impl Iterator<Item = (Sandbox, Language)> {
     COMPILERS.into_iter().map(|(compiler, language)| {
@@ -51,7 +51,8 @@ fn questions_by_name(s: &Sandbox, unit: usize) -> String {
 
 fn check_gdb(gdb: &str) {
     for (s, language) in shrunk_programs() {
-        let mut script = String::from("break main\nrun\n");
+        // With repeats gone, gdb can tell more entry values than before.
+        let mut script = String::from("set print entry-values no\nbreak main\nrun\n");
         for unit in 0..UNITS {
             script += &format!(
                 "tbreak enter{unit}\ncontinue\nprint state\n{}",
