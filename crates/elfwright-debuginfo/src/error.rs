@@ -46,6 +46,11 @@ pub enum Problem {
         "it is from the same build and holds {0}, which the new file lacks; remove it, or choose another name"
     )]
     HoldsMore(String),
+    /// A program has its DWARF in this file, and this in itself alone.
+    #[error(
+        "the input has its DWARF in this file, which lacks {0}; `elfwright split` can join the two"
+    )]
+    LinkedFileLacks(String),
     #[error("it holds DWARF that other files refer to; choose another name")]
     SideFileInTheWay,
     #[error(

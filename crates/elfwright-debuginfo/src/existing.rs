@@ -16,7 +16,7 @@ use crate::shrunk_dwarf::has_shrunk_dwarf;
 use crate::{Problem, Result};
 
 /// A debug file that a new one is about to replace.
-pub struct Existing {
+pub(crate) struct Existing {
     pub(crate) input: Input,
     pub(crate) elf: Elf,
     checksum: OnceLock<Checksum>,
@@ -46,7 +46,7 @@ const FOLDED_IN: &str = "DWARF that was taken from dwz, .dwp or .dwo files";
 
 impl Existing {
     /// Fails unless the target is free, empty (as `mktemp` leaves it) or a debug file.
-    pub fn open(target: &Target) -> Result<Option<Self>> {
+    pub(crate) fn open(target: &Target) -> Result<Option<Self>> {
         if target.existing().is_none_or(|metadata| metadata.len() == 0) {
             return Ok(None);
         }
@@ -98,15 +98,6 @@ impl Existing {
         let was_stripped =
             has_dwarf(&self.elf) && !has_dwarf(program) && has_same_layout(&self.elf, program);
         Ok(was_stripped || self.is_linked_from(program)?)
-    }
-
-    /// Fails if writing `debug`, the debug file of `program`, over this one would lose anything.
-    pub fn check_replacement(&self, program: &Elf, debug: &Elf, written: &Output) -> Result<()> {
-        if self.is_same_build(program)? && self.checksum()? != written.data().checksum()? {
-            let missing = self.first_missing_from(debug, &Build::of(program), Shipped::Alone)?;
-            self.refuse_to_lose(missing)?;
-        }
-        Ok(())
     }
 
     /// Names something that this file holds and `new`, which was made from `build`, does not.

@@ -46,6 +46,7 @@ mod error;
 mod existing;
 mod extract;
 mod gather;
+mod guard;
 mod merge;
 mod record;
 mod rewrite;
@@ -77,6 +78,8 @@ pub use batch::{Outcome, Progress, Report, Skip};
 pub use carry::Carried;
 pub use error::{Error, Problem, Result};
 
-// Looking at a file, or at the one that an output would replace.
+// Keeping debug links working, for a tool that makes its own edits.
+pub use guard::{crc_to_keep, link_to_keep, stage_debug_file_of};
+
+// Looking at a file.
 pub use describe::{Description, Role, SectionSize, describe};
-pub use existing::Existing;

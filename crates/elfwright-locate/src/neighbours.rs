@@ -1,21 +1,22 @@
 //! The files near a file that may have a link to it.
 //!
-//! Nothing in a debug file says who links to it, so the only way to know is to open the others. A
-//! build system may call us once for each of a folder's 10,000 files, so that must have a bound.
+//! Nothing in a debug file says who links to it, so the only way to know is to open the others.
+//! Where a missed link would be a loss, that takes all [`Neighbours`]. Where it would only stay as
+//! it is, the few [`likely_partners`] will do, however large the folder.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::paths::{DEBUG_FOLDER, folder_of};
+use crate::paths::{folder_of, is_debug_folder, real_path};
 
 /// Listing stops here. It takes about a millisecond.
 const MOST_LISTED: usize = 4096;
 /// Opening this many takes about as long.
 const MOST_OPENED: usize = 64;
-/// Files with these extensions have no debug link.
-const NEVER_PROGRAMS: [&str; 5] = ["debug", "dbg", "dwo", "dwp", "dwz"];
+/// A file with one of these extensions is seldom a program.
+const DEBUG_EXTENSIONS: [&str; 5] = ["debug", "dbg", "dwo", "dwp", "dwz"];
 
 /// The regular files and the symlinks near some files.
 #[derive(Default)]
@@ -25,40 +26,62 @@ pub(crate) struct Neighbours {
 }
 
 impl Neighbours {
-    /// Looks in each folder from which gdb would find one of `paths`: its own and, if that is
-    /// `.debug`, the one above.
+    /// All of them. For a symlink, that includes those of the file which it leads to.
     pub(crate) fn of(paths: &[PathBuf]) -> Self {
-        let mut by_folder = BTreeMap::<_, Vec<_>>::new();
-        for path in paths {
-            let (folder, Some(name)) = (folder_of(path), path.file_name()) else { continue };
-            by_folder.entry(folder).or_default().push(name);
-            if folder.ends_with(DEBUG_FOLDER) {
-                by_folder.entry(folder_of(folder)).or_default().push(name);
-            }
-        }
+        let behind_symlinks = paths.iter().filter(|path| path.is_symlink());
+        let behind_symlinks: Vec<_> = behind_symlinks.map(|path| real_path(path)).collect();
         let mut neighbours = Self::default();
-        for (folder, names) in by_folder {
-            neighbours.add_folder(folder, &names);
+        for folder in names_by_folder(paths.iter().chain(&behind_symlinks)).into_keys() {
+            for entry in folder.read_dir().into_iter().flatten().flatten() {
+                let path = path_in(&folder, &entry.file_name());
+                match entry.file_type() {
+                    Ok(kind) if kind.is_symlink() => neighbours.symlinks.push(path),
+                    Ok(kind) if kind.is_file() => neighbours.files.push(path),
+                    _ => {}
+                }
+            }
         }
         neighbours
     }
+}
 
-    fn add_folder(&mut self, folder: &Path, subjects: &[&OsStr]) {
-        let Ok(entries) = folder.read_dir() else { return };
-        let path = |name: &OsStr| if folder == "." { name.into() } else { folder.join(name) };
-        let mut names = Vec::new();
-        let mut listed = 0;
-        for entry in entries.flatten().take(MOST_LISTED) {
-            listed += 1;
-            match entry.file_type() {
-                Ok(kind) if kind.is_symlink() => self.symlinks.push(path(&entry.file_name())),
-                Ok(kind) if kind.is_file() => names.push(entry.file_name()),
-                _ => {}
-            }
-        }
-        let chosen = worth_opening(subjects, names, listed < MOST_LISTED);
-        self.files.extend(chosen.iter().map(|name| path(name)));
+/// The files that are most likely to have a debug link to one of `paths`: all programs in a small
+/// folder, and in a large one those with a similar name. Some of them may not exist.
+pub fn likely_partners(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let mut partners = Vec::new();
+    for (folder, subjects) in names_by_folder(paths.iter()) {
+        let Ok(entries) = folder.read_dir() else { continue };
+        let entries: Vec<_> = entries.flatten().take(MOST_LISTED).collect();
+        let files = entries.iter().filter(|it| it.file_type().is_ok_and(|kind| kind.is_file()));
+        let names = files.map(|entry| entry.file_name()).collect();
+        let chosen = worth_opening(&subjects, names, entries.len() < MOST_LISTED);
+        partners.extend(chosen.iter().map(|name| path_in(&folder, name)));
     }
+    partners
+}
+
+/// The file names of `paths`, by each folder from which gdb would find them: their own and, if that
+/// is `.debug`, the one above.
+fn names_by_folder<'a>(
+    paths: impl Iterator<Item = &'a PathBuf>,
+) -> BTreeMap<PathBuf, Vec<&'a OsStr>> {
+    let mut by_folder = BTreeMap::<_, Vec<_>>::new();
+    for path in paths {
+        by_folder.entry(folder_of(path).to_owned()).or_default().extend(path.file_name());
+    }
+    for (folder, names) in by_folder.clone() {
+        if is_debug_folder(&folder) {
+            // A folder that is spelled `.` or `..` has no name to take off.
+            let named = if folder.file_name().is_some() { folder } else { real_path(&folder) };
+            by_folder.entry(folder_of(&named).to_owned()).or_default().extend(names);
+        }
+    }
+    by_folder
+}
+
+/// Spelled as a user would, with no `./` in front.
+fn path_in(folder: &Path, name: &OsStr) -> PathBuf {
+    if folder == "." { name.into() } else { folder.join(name) }
 }
 
 /// All of a small folder. Of a large one, the names that resemble one of `subjects`.
@@ -69,7 +92,7 @@ fn worth_opening(
 ) -> BTreeSet<OsString> {
     listed.retain(|name| {
         let extension = Path::new(name).extension().unwrap_or_default();
-        !NEVER_PROGRAMS.iter().any(|never| extension == *never)
+        !DEBUG_EXTENSIONS.iter().any(|unlikely| extension == *unlikely)
     });
     if is_whole_folder && listed.len() <= MOST_OPENED {
         return listed.into_iter().collect();

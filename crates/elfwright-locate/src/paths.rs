@@ -7,6 +7,14 @@ use std::path::{Component, Path, PathBuf};
 /// The folder beside a program in which gdb also looks for its debug file.
 pub const DEBUG_FOLDER: &str = ".debug";
 
+/// Whether `folder` is a [`DEBUG_FOLDER`], even if it is spelled `.`.
+pub fn is_debug_folder(folder: &Path) -> bool {
+    match folder.file_name() {
+        Some(name) => name == DEBUG_FOLDER,
+        None => real_path(folder).ends_with(DEBUG_FOLDER),
+    }
+}
+
 /// What tells files apart, whatever their names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Inode {

@@ -1,6 +1,6 @@
 //! Which files lead to which: debug links and symlinks, read backwards.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,8 @@ use rayon::prelude::*;
 
 use crate::debug_file::has_dwarf;
 use crate::neighbours::Neighbours;
-use crate::paths::{DEBUG_FOLDER, Inode, build_id_tree_of, folder_of};
+use crate::paths::{DEBUG_FOLDER, Inode, build_id_tree_of, folder_of, real_path};
+use crate::place::build_id_path;
 
 /// With fewer files than this, starting threads costs more than it saves.
 const PARALLEL_FROM: usize = 128;
@@ -66,46 +67,47 @@ impl StrippedFile {
     }
 }
 
-/// The links among a set of files, as they were when it was surveyed.
+/// The links to a set of files: from each other, and from their neighbours.
+///
+/// A build system may call us once for each of a folder's 10,000 files. So the neighbours are
+/// listed, and then opened, only when a question depends on them.
 #[derive(Default)]
 pub struct Ties {
-    stripped: Vec<StrippedFile>,
-    /// Indices in `stripped`, by each file that the link finds nearby.
-    by_target: HashMap<Inode, Vec<usize>>,
-    /// Those that find nothing nearby, by the name and then the CRC in the link.
-    by_link: HashMap<Vec<u8>, HashMap<u32, Vec<usize>>>,
-    /// Indices in `stripped`, by build ID.
-    by_build_id: HashMap<Vec<u8>, Vec<usize>>,
-    /// The files that a symlink in a `.build-id` folder gives as a debug file.
-    filed_by_id: HashSet<Inode>,
+    /// Sorted.
+    files: Vec<PathBuf>,
     symlinks: Vec<PathBuf>,
+    look_around: Vec<PathBuf>,
+    links: Links,
+    /// The files that a `.build-id` folder gives as a debug file.
+    filed_by_id: HashSet<Inode>,
+    neighbours: OnceLock<Neighbours>,
+    links_of_neighbours: OnceLock<Links>,
     /// Few builds need it, and it takes a system call for each symlink.
     symlinks_by_target: OnceLock<HashMap<Inode, Vec<PathBuf>>>,
 }
 
 impl Ties {
-    /// Reads the links of `files`, and of the neighbours of each path in `look_around`. In a folder
-    /// of more than 64 files, only those with a similar name count as neighbours.
+    /// Reads the links of `files`. The neighbours of each path in `look_around` count too: the
+    /// files in its folder and, if that is `.debug`, in the one above.
     ///
     /// What cannot be read has no links.
     pub fn survey(
         mut files: Vec<PathBuf>,
-        mut symlinks: Vec<PathBuf>,
+        symlinks: Vec<PathBuf>,
         look_around: &[PathBuf],
     ) -> Self {
-        let neighbours = Neighbours::of(look_around);
-        for (all, more) in [(&mut files, neighbours.files), (&mut symlinks, neighbours.symlinks)] {
-            all.extend(more);
-            all.sort_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
-            all.dedup();
-        }
+        files.sort_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
+        files.dedup();
         let read = |path: &PathBuf| StrippedFile::open(path);
-        let stripped = if files.len() < PARALLEL_FROM {
+        let links = Links::index(if files.len() < PARALLEL_FROM {
             files.iter().filter_map(read).collect()
         } else {
             files.par_iter().filter_map(read).collect()
-        };
-        Self::index(stripped, symlinks)
+        });
+        let by_id = files.iter().chain(&symlinks).filter(|path| build_id_tree_of(path).is_some());
+        let filed_by_id = by_id.filter_map(|path| Inode::at(path)).collect();
+        let look_around = look_around.to_owned();
+        Self { files, symlinks, look_around, links, filed_by_id, ..Self::default() }
     }
 
     /// The same for the neighbours of one path.
@@ -113,61 +115,40 @@ impl Ties {
         Self::survey(Vec::new(), Vec::new(), &[path.to_owned()])
     }
 
-    fn index(stripped: Vec<StrippedFile>, symlinks: Vec<PathBuf>) -> Self {
-        let mut ties = Self::default();
-        for (index, file) in stripped.iter().enumerate() {
-            for &(_, inode) in &file.nearby {
-                ties.by_target.entry(inode).or_default().push(index);
-            }
-            if let Some(id) = &file.build_id {
-                ties.by_build_id.entry(id.clone()).or_default().push(index);
-            }
-            if file.nearby.is_empty() {
-                let by_crc = ties.by_link.entry(file.link.name.clone()).or_default();
-                by_crc.entry(file.link.crc).or_default().push(index);
-            }
-        }
-        let by_id = symlinks.iter().filter(|path| build_id_tree_of(path).is_some());
-        let filed_by_id = by_id.filter_map(|path| Inode::at(path)).collect();
-        Self { stripped, filed_by_id, symlinks, ..ties }
-    }
-
-    /// Every stripped file that was seen.
+    /// The stripped files among those that were surveyed, without their neighbours.
     pub fn stripped_files(&self) -> &[StrippedFile] {
-        &self.stripped
+        &self.links.stripped
     }
 
-    /// Those that have this build ID.
+    /// The stripped files that have this build ID.
     pub fn stripped_copies(&self, build_id: &[u8]) -> Vec<&Path> {
-        let indices = self.by_build_id.get(build_id).into_iter().flatten();
-        indices.map(|&index| self.stripped[index].path.as_path()).collect()
+        let copies = self.all_links().map(|links| links.pick(links.by_build_id.get(build_id)));
+        copies.into_iter().flatten().map(|file| file.path.as_path()).collect()
     }
 
-    /// The stripped files whose debug file is `elf`. It is summed only if some link has its name.
+    /// The stripped files whose debug file is `elf`.
     pub fn users_of(&self, elf: &Elf) -> Result<Vec<&StrippedFile>> {
-        let near = inode_of(elf).and_then(|inode| self.by_target.get(&inode));
-        let far = self.by_link.get(elf.path().file_name().unwrap_or_default().as_bytes());
-        if near.is_none() && far.is_none() {
-            return Ok(Vec::new());
-        }
-        let (crc, build_id) = (elf.original().checksum()?.crc, elf.build_id()?);
-        let indices = near.into_iter().chain(far.and_then(|by_crc| by_crc.get(&crc))).flatten();
-        let files = indices.map(|&index| &self.stripped[index]);
-        Ok(files.filter(|file| file.accepts(crc, build_id.as_deref())).collect())
+        let [own, of_neighbours] = self.all_links();
+        Ok([own.users_of(elf)?, of_neighbours.users_of(elf)?].concat())
     }
 
     /// Whether a debugger takes `elf` as the debug file of another. An unstripped copy can be one.
     pub fn serves_as_debug_file(&self, elf: &Elf) -> Result<bool> {
-        let is_filed_by_id = build_id_tree_of(elf.path()).is_some()
-            || inode_of(elf).is_some_and(|inode| self.filed_by_id.contains(&inode));
-        Ok(is_filed_by_id || !self.users_of(elf)?.is_empty())
+        if !has_dwarf(elf) && elf.symbol_table_section().is_none() {
+            return Ok(false);
+        }
+        Ok(inode_of(elf).is_some_and(|inode| self.filed_by_id.contains(&inode))
+            || is_filed_by_id_above(elf)
+            || !self.users_of(elf)?.is_empty())
     }
 
     /// The symlinks that lead to a file.
     pub fn symlinks_to(&self, file: Inode) -> &[PathBuf] {
         let by_target = self.symlinks_by_target.get_or_init(|| {
+            let all: BTreeSet<_> =
+                self.symlinks.iter().chain(&self.neighbours().symlinks).collect();
             let mut by_target = HashMap::<_, Vec<_>>::new();
-            for path in &self.symlinks {
+            for path in all {
                 if let Some(inode) = Inode::at(path) {
                     by_target.entry(inode).or_default().push(path.clone());
                 }
@@ -176,6 +157,79 @@ impl Ties {
         });
         by_target.get(&file).map_or(&[], Vec::as_slice)
     }
+
+    fn neighbours(&self) -> &Neighbours {
+        self.neighbours.get_or_init(|| Neighbours::of(&self.look_around))
+    }
+
+    fn all_links(&self) -> [&Links; 2] {
+        // Not in parallel, as the other threads of the pool may be waiting for this one.
+        let of_neighbours = self.links_of_neighbours.get_or_init(|| {
+            let surveyed: HashSet<_> = self.files.iter().collect();
+            let unread = self.neighbours().files.iter().filter(|path| !surveyed.contains(path));
+            let mut stripped: Vec<_> = unread.filter_map(|path| StrippedFile::open(path)).collect();
+            stripped.sort_by(|left, right| left.path.cmp(&right.path));
+            Links::index(stripped)
+        });
+        [&self.links, of_neighbours]
+    }
+}
+
+/// The debug links of some stripped files.
+#[derive(Default)]
+struct Links {
+    stripped: Vec<StrippedFile>,
+    /// Indices in `stripped`, by each file that the link finds nearby.
+    by_target: HashMap<Inode, Vec<usize>>,
+    /// Those that find nothing nearby, by the name and then the CRC in the link.
+    by_link: HashMap<Vec<u8>, HashMap<u32, Vec<usize>>>,
+    /// Indices in `stripped`, by build ID.
+    by_build_id: HashMap<Vec<u8>, Vec<usize>>,
+}
+
+impl Links {
+    fn index(stripped: Vec<StrippedFile>) -> Self {
+        let mut links = Self::default();
+        for (index, file) in stripped.iter().enumerate() {
+            for &(_, inode) in &file.nearby {
+                links.by_target.entry(inode).or_default().push(index);
+            }
+            if let Some(id) = &file.build_id {
+                links.by_build_id.entry(id.clone()).or_default().push(index);
+            }
+            if file.nearby.is_empty() {
+                let by_crc = links.by_link.entry(file.link.name.clone()).or_default();
+                by_crc.entry(file.link.crc).or_default().push(index);
+            }
+        }
+        Self { stripped, ..links }
+    }
+
+    fn pick(&self, indices: Option<&Vec<usize>>) -> Vec<&StrippedFile> {
+        indices.into_iter().flatten().map(|&index| &self.stripped[index]).collect()
+    }
+
+    /// `elf` is summed only if some link has its name.
+    fn users_of(&self, elf: &Elf) -> Result<Vec<&StrippedFile>> {
+        let near = inode_of(elf).and_then(|inode| self.by_target.get(&inode));
+        let far = self.by_link.get(elf.path().file_name().unwrap_or_default().as_bytes());
+        if near.is_none() && far.is_none() {
+            return Ok(Vec::new());
+        }
+        let (crc, build_id) = (elf.original().checksum()?.crc, elf.build_id()?);
+        let mut files = self.pick(near);
+        files.extend(self.pick(far.and_then(|by_crc| by_crc.get(&crc))));
+        files.retain(|file| file.accepts(crc, build_id.as_deref()));
+        Ok(files)
+    }
+}
+
+/// Whether `elf` is in a `.build-id` folder, or one that lies above it has a symlink to it.
+fn is_filed_by_id_above(elf: &Elf) -> bool {
+    let (path, id) = (real_path(elf.path()), elf.build_id().ok().flatten().unwrap_or_default());
+    let mut by_id = path.ancestors().skip(1).filter_map(|tree| build_id_path(tree, &id));
+    build_id_tree_of(elf.path()).is_some()
+        || by_id.any(|name| name.exists() && real_path(&name) == path)
 }
 
 fn inode_of(elf: &Elf) -> Option<Inode> {

@@ -3,6 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use elfwright_debuginfo::crc_to_keep;
 use elfwright_elf::rules::Mode;
 use elfwright_elf::{
     Archive, Commit, Durability, Elf, FileKind, Input, Output, Plan, Printable, Strip, Target,
@@ -95,7 +96,12 @@ impl<'a> Rewrite<'a> {
         if loses_signature {
             elf.drop_signature();
         }
-        self.write(elf.into_plan()?, commit)?;
+        let crc = if self.is_in_place() { crc_to_keep(&elf)? } else { None };
+        let mut output = self.stage(elf.into_plan()?)?;
+        if let Some(crc) = crc {
+            output.keep_crc(crc)?;
+        }
+        self.commit(output, commit)?;
         if loses_signature {
             (self.notify)(Notice::DroppedSignature(self.input.path()));
         }
@@ -103,11 +109,18 @@ impl<'a> Rewrite<'a> {
     }
 
     pub(crate) fn write(&self, plan: Plan, commit: Commit) -> Result<()> {
-        let mut output = if self.is_in_place() {
-            Output::stage(plan, self.target.clone())?
+        self.commit(self.stage(plan)?, commit)
+    }
+
+    fn stage(&self, plan: Plan) -> Result<Output> {
+        if self.is_in_place() {
+            Ok(Output::stage(plan, self.target.clone())?)
         } else {
-            self.stage_new(plan, self.target.clone())?
-        };
+            self.stage_new(plan, self.target.clone())
+        }
+    }
+
+    fn commit(&self, mut output: Output, commit: Commit) -> Result<()> {
         // A new inode would part hard links, or have an owner or group that the user may not give it.
         if self.is_in_place()
             && (self.input.metadata().nlink() > 1 || output.copy_attributes(&self.input).is_err())

@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Context, Error, TEMP_PREFIX};
-use elfwright_locate::{DEBUG_FOLDER, Inode, Ties, folder_of, real_path};
+use elfwright_locate::{Inode, Ties, folder_of, is_debug_folder, likely_partners, real_path};
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
@@ -65,8 +65,8 @@ pub(crate) struct Listing {
     pub(crate) vaults: Vec<PathBuf>,
     access: Access,
     symlinks: Vec<PathBuf>,
-    /// The files that were named, whose folders have not been listed.
-    named_files: Vec<PathBuf>,
+    /// The files to be replaced that a program outside the run may link to.
+    exposed: Vec<PathBuf>,
 }
 
 enum Seen {
@@ -79,6 +79,7 @@ impl Listing {
     pub(crate) fn of(paths: &[PathBuf], access: Access) -> Self {
         let mut listing = Self { access, ..Self::default() };
         let mut seen = Vec::new();
+        let mut debug_folders = Vec::new();
         let mut in_vault = HashMap::new();
         for named in paths {
             let (path, metadata) = match follow(named) {
@@ -94,10 +95,17 @@ impl Listing {
             {
                 listing.vaults.push(path);
             } else if metadata.is_dir() {
+                // The folder above a `.debug` folder has its programs.
+                if is_debug_folder(&path) {
+                    debug_folders.push(path.clone());
+                }
                 seen.extend(walk(&path, &mut listing.vaults));
             } else {
-                listing.symlinks.extend(Some(named.clone()).filter(|named| *named != path));
-                listing.named_files.push(path.clone());
+                if *named != path {
+                    listing.symlinks.push(named.clone());
+                    listing.exposed.push(named.clone());
+                }
+                listing.exposed.push(path.clone());
                 seen.push(Seen::File(path, metadata));
             }
         }
@@ -110,6 +118,13 @@ impl Listing {
                 Seen::Failure(failure) => listing.failures.push(failure),
             }
         }
+        let paths = names.iter().map(|(path, _)| path);
+        let in_debug_folder =
+            |path: &&PathBuf| debug_folders.iter().any(|it| it == folder_of(path));
+        listing.exposed.extend(paths.filter(in_debug_folder).cloned());
+        if access == Access::Read {
+            listing.exposed.clear();
+        }
         Self { files: distinct(names), ..listing }
     }
 
@@ -119,16 +134,23 @@ impl Listing {
 
     /// The links to all that the run may replace: these files, and those of `outputs` that exist.
     pub(crate) fn ties<'a>(&self, outputs: impl IntoIterator<Item = &'a Path>) -> Ties {
-        let names: Vec<_> = self.files.iter().flat_map(Found::names).cloned().collect();
-        let existing = outputs.into_iter().filter(|path| path.is_file());
-        let mut look_around: Vec<_> = existing.map(Path::to_owned).collect();
-        if self.replaces_files() {
-            // The folder above a `.debug` folder may be outside the run.
-            let in_debug_folder =
-                names.iter().filter(|path| folder_of(path).ends_with(DEBUG_FOLDER));
-            look_around.extend(self.named_files.iter().chain(in_debug_folder).cloned());
-        }
-        Ties::survey(names, self.symlinks.clone(), &look_around)
+        self.survey(Vec::new(), outputs)
+    }
+
+    /// The same, with the likely partners of these files among the [stripped files](Ties::stripped_files).
+    pub(crate) fn ties_with_partners(&self, output: Option<&Path>) -> Ties {
+        self.survey(likely_partners(&self.exposed), output)
+    }
+
+    fn survey<'a>(
+        &self,
+        mut files: Vec<PathBuf>,
+        outputs: impl IntoIterator<Item = &'a Path>,
+    ) -> Ties {
+        files.extend(self.files.iter().flat_map(Found::names).cloned());
+        let existing = outputs.into_iter().filter(|path| path.is_file()).map(Path::to_owned);
+        let look_around: Vec<_> = existing.chain(self.exposed.iter().cloned()).collect();
+        Ties::survey(files, self.symlinks.clone(), &look_around)
     }
 }
 

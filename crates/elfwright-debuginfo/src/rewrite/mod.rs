@@ -25,7 +25,7 @@ pub(crate) fn rewrite(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Vec<Report<Converted>> {
     let (listing, mut reports) = batch::inputs(paths, options.output);
-    let ties = listing.ties(options.output);
+    let ties = listing.ties_with_partners(options.output);
     let pairs =
         if listing.replaces_files() { mend::pairs(&listing.files, &ties) } else { Vec::new() };
 

@@ -61,7 +61,7 @@ impl Linked {
         }
     }
 
-    fn has_dwarf(&self) -> bool {
+    pub(super) fn has_dwarf(&self) -> bool {
         self.file().is_some_and(has_dwarf)
     }
 }

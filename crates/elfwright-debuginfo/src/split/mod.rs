@@ -31,8 +31,8 @@ pub fn split(
 ) -> Vec<Report<Split>> {
     let output = options.output.as_deref();
     let (listing, mut reports) = batch::inputs(paths, output);
-    let debug_file = options.debug_place.known_path(output);
-    let ties = listing.ties(output.into_iter().chain(debug_file.as_deref()));
+    let debug_files = options.debug_place.paths_elsewhere(&listing.files, output);
+    let ties = listing.ties(output.into_iter().chain(debug_files.iter().map(PathBuf::as_path)));
     let groups = options.debug_place.group_by_target(&listing.files);
     let workers = Workers::new(&listing.files, progress);
     reports.extend(

@@ -51,12 +51,17 @@ impl DebugPlace {
         }
     }
 
-    /// The debug file, if the options alone tell which it is.
-    pub(super) fn known_path(&self, output: Option<&Path>) -> Option<PathBuf> {
-        match self {
-            Self::Beside => Some(beside(Target::resolve(output?).ok()?.path())),
-            Self::File(path) => Some(path.clone()),
-            Self::Dir(_) => None,
+    /// The debug files that may lie outside the folders of `files`, if the options tell which.
+    pub(super) fn paths_elsewhere(&self, files: &[Found], output: Option<&Path>) -> Vec<PathBuf> {
+        match (self, output) {
+            (Self::Beside, Some(output)) => {
+                Target::resolve(output).iter().map(|target| beside(target.path())).collect()
+            }
+            (Self::Beside, None) => {
+                files.iter().map(|file| beside(&file.path)).filter(|it| it.is_symlink()).collect()
+            }
+            (Self::File(path), _) => vec![path.clone()],
+            (Self::Dir(_), _) => Vec::new(),
         }
     }
 

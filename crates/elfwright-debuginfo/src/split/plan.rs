@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Checksum, Elf, Section};
-use elfwright_locate::{Destination, Inode, Parts, SharedLink, build_id_tree_of, folder_of};
+use elfwright_locate::{
+    Destination, Inode, Parts, SharedLink, build_id_tree_of, folder_of, has_dwarf,
+};
 use elfwright_symbolize::Reason;
 
 use super::decide::{Choice, Comparison, Occupant, Situation, decide};
@@ -62,7 +64,8 @@ impl Planner<'_> {
         let existing = Existing::open(&site.target)?;
         // If the link leads to the target, it is dealt with as any other file that is there.
         let is_target = |file: &Elf| file.input().is_some_and(|input| site.target.is(input));
-        let inherited = linked.file().filter(|file| !is_target(file));
+        let of_copy = self.dwarf_of_a_copy(&site, &linked);
+        let inherited = of_copy.as_ref().or(linked.file()).filter(|file| !is_target(file));
         if let Some(file) = inherited {
             build = Build::of_pair(&self.selected.original, file);
         }
@@ -94,6 +97,17 @@ impl Planner<'_> {
         let id =
             build_id_tree_of(&site.named).and_then(|_| self.selected.original.build_id().ok()?);
         id.map(|id| self.users.ties.stripped_copies(&id)).unwrap_or_default()
+    }
+
+    /// If the input leads to no DWARF, the debug file that such a copy has its DWARF in.
+    fn dwarf_of_a_copy(&self, site: &Site, linked: &Linked) -> Option<Elf> {
+        if has_dwarf(&self.selected.original) || linked.has_dwarf() {
+            return None;
+        }
+        self.copies_served_by(site).into_iter().find_map(|path| {
+            let copy = Build::of(&Elf::open(path).ok()?).searching_tree_of(&site.named);
+            copy.located().has_dwarf().then(|| copy.located().best().clone())
+        })
     }
 
     /// Unless the user asks for a place, a link that leads to everything is best left as it is.

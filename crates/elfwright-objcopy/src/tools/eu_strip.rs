@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use elfwright_debuginfo::Existing;
+use elfwright_debuginfo::{link_to_keep, stage_debug_file_of};
 use elfwright_elf::rules::{Mode, Selection};
 use elfwright_elf::{Commit, DebugLink, Durability, Elf, Printable, Section, Strip, Target};
 
@@ -71,22 +71,18 @@ fn write_debug_file(file: &Rewrite, elf: &Elf, path: &Path, stripped: &mut Elf) 
         !target.collides_with(&file.target),
         "the stripped file and the debug file cannot have one name"
     );
-    let existing = Existing::open(&target)?;
+    let old_link = if file.is_in_place() { link_to_keep(elf)? } else { None };
     let mut debug = elf.clone();
     debug.hollow_out(Section::is_go_table);
     if options.resolve_relocations {
         debug.resolve_debug_relocations()?;
     }
     let durability = Durability::when_replacing_input(file.is_in_place());
-    let output = debug.clone().into_output(target.expecting(durability))?;
-    if let Some(existing) = existing {
-        existing.check_replacement(elf, &debug, &output)?;
-    }
+    let output = stage_debug_file_of(elf, debug, path, &file.target, durability)?;
 
     let name = options.debug_link_name.as_deref().unwrap_or(path).file_name().unwrap_or_default();
-    stripped.set_debug_link(&DebugLink {
-        name: name.as_bytes().to_owned(),
-        crc: output.data().checksum()?.crc,
-    });
+    let new_link =
+        DebugLink { name: name.as_bytes().to_owned(), crc: output.data().checksum()?.crc };
+    stripped.set_debug_link(&old_link.unwrap_or(new_link));
     Ok(Commit::new(durability).then(output))
 }

@@ -59,6 +59,80 @@ fn an_unstripped_copy_that_serves_as_a_debug_file_is_left_alone() {
 }
 
 #[test]
+fn an_unstripped_copy_is_left_alone_by_whatever_path_it_is_reached() {
+    let by_link = "objcopy -S --add-gnu-debuglink";
+    for (setup, split) in [
+        (
+            format!("cp app whole; {by_link}=whole app; touch other{{1..5000}}"),
+            "elfwright split whole",
+        ),
+        (
+            format!("mkdir .debug; cp app .debug/whole; {by_link}=.debug/whole app"),
+            "cd .debug; elfwright split .",
+        ),
+        (
+            format!("mkdir sub; cp app sub/whole; ln -s sub/whole link; {by_link}=link app"),
+            "elfwright split link",
+        ),
+        (
+            r"id=../debug/.build-id/$(readelf -n app | sed -n 's|.*Build ID: \(..\)|\1/|p').debug
+              mkdir -p $(dirname $id) ../debug/usr; cp app ../debug/usr; ln -s ../../usr/app $id; strip app"
+                .into(),
+            "elfwright split ../debug/usr",
+        ),
+    ] {
+        let s = tree(&format!("build app; cd tree; {setup}"));
+        s.sh(format!("cd tree; {split}")).has("holds another file's debug info (1)");
+        s.assert_all_is_known(&["tree/app"]);
+    }
+}
+
+#[test]
+fn a_renamed_program_in_a_large_folder_keeps_its_debug_file() {
+    for verb in [
+        "split tree/app",
+        "extract tree/app -o tree/app.debug",
+        "extract tree/app -o symlink",
+        "eu-strip -f tree/app.debug tree/app",
+    ] {
+        let s = tree("build app; gnu_split tree/app tree/app.debug; mv tree/app tree/renamed.dbg");
+        s.sh("touch tree/other{1..100}; ln -s tree/app.debug symlink");
+        s.sh(format!("echo 'int more;' >> m.c; . ./recipes; build app; elfwright {verb}"));
+        s.assert_all_is_known(&["tree/app", "tree/renamed.dbg"]);
+    }
+}
+
+#[test]
+fn a_symlink_to_the_debug_file_of_another_program_costs_it_nothing() {
+    let s = tree("build a/app; build b/other; gnu_split tree/b/other tree/b/other.debug");
+    s.sh("ln -s ../b/other.debug tree/a/app.debug; elfwright split tree/a");
+    s.assert_all_is_known(&["tree/a/app", "tree/b/other"]);
+}
+
+#[test]
+fn eu_strip_takes_side_files_along() {
+    let s = tree("with_dwz -r shared.dwz dwz other; with_dwp dwp; mkdir tree/.debug");
+    s.sh("for name in dwz dwp; do elfwright eu-strip -f tree/.debug/$name.debug tree/$name; done");
+    s.assert_all_is_known(&["tree/dwz", "tree/dwp"]);
+}
+
+#[test]
+fn a_copy_with_only_symbols_does_not_hide_the_dwarf_of_another() {
+    let s = tree("build app; objcopy -g tree/app tree/copy; gnu_split tree/app tree/app.debug");
+    s.sh("elfwright split tree/copy --debug-dir debug");
+    s.assert_all_is_known(&["tree/app", "tree/copy"]);
+}
+
+#[test]
+fn eu_strip_does_not_trade_a_link_to_dwarf_for_one_to_symbols() {
+    let s = tree("build app; gnu_split tree/app tree/app.dbg -g");
+    s.sh("objcopy --add-symbol added=.text:1 tree/app tree/more");
+    s.sh("elfwright eu-strip -f tree/app.debug tree/app");
+    s.assert_all_is_known(&["tree/app"]);
+    s.assert_refuses("elfwright eu-strip -f tree/more.debug tree/more", "lacks the symbol added");
+}
+
+#[test]
 fn each_hard_link_finds_the_debug_file() {
     let s = tree(
         "build a/app; build c/app; mkdir tree/b; ln tree/a/app tree/b; ln tree/a/app tree/c/alias",
@@ -80,6 +154,8 @@ fn a_debug_file_that_is_replaced_serves_its_programs_still() {
         let s = tree(&format!("{build}; cp tree/app orig; gnu_split tree/app tree/app.debug"));
         for verb in [
             "extract tree/app.debug --compress zstd -o tree/app.debug",
+            "objcopy --decompress-debug-sections tree/app.debug",
+            "eu-strip orig -o second -f tree/app.debug",
             "extract orig -o tree/app.debug",
             "split orig -o second --debug-file tree/app.debug --compress none",
             "compress orig --to zlib -o tree/app.debug",

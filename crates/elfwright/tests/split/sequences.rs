@@ -35,7 +35,9 @@ const FILES: [&str; 10] = [
 const OTHER_NAMES: [&str; 2] = ["tree/sbin/linked", "tree/packed/symlink"];
 
 /// `$F` is a program, `$D` its folder, `$N` its name and `$FORMAT` a compression.
-const VERBS_ON_ONE_FILE: [&str; 18] = [
+const VERBS_ON_ONE_FILE: [&str; 20] = [
+    "eu-strip -f $F.debug $F",
+    "objcopy --compress-debug-sections=$FORMAT $F.debug",
     "split $F",
     "split $F --strip debug --debug-file $F.dbg",
     "split $F --debug-file $D/.debug/$N.debug --compress $FORMAT",
