@@ -7,6 +7,9 @@ use maud::{Markup, html};
 
 /// The label, and how its row in the tables starts.
 const BARS: &[(&str, &str)] = &[
+    ("Shrink vmlinux", "| shrink | vmlinux |"),
+    ("Shrink librbd", "| shrink | librbd |"),
+    ("Split and shrink vmlinux", "| split --shrink | vmlinux |"),
     ("Keep only lines, vmlinux", "| extract --keep lines | vmlinux |"),
     ("Split vmlinux, zlib", "| split, zlib | vmlinux |"),
     ("Split vmlinux, zstd", "| split, zstd | vmlinux |"),

@@ -1,11 +1,11 @@
-//! Real inputs, from Debian's packages. Each function fetches its own on first use.
+//! Real inputs, from Debian's packages or built here. Each function fetches its own on first use.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::process::{Checked, shell};
+use crate::process::{Checked, root, shell};
 use crate::setup::{debian, provide};
 
 #[derive(Clone)]
@@ -73,6 +73,34 @@ pub(super) fn librbd_debug() -> Result<Input> {
     Input::largest("librbd debug file", &debian::unpack("librbd-dbg", &["librbd1-dbg"])?, "")
 }
 
+/// The same, inflated.
+pub(super) fn librbd_plain() -> Result<Input> {
+    let source = librbd_debug()?.path;
+    let recipe = format!(r#"mkdir "$0"; objcopy --decompress-debug-sections {source} "$0/plain""#);
+    Input::new("librbd", &build("librbd-plain", &recipe, root())?.join("plain"))
+}
+
+pub(super) fn clang_cxx() -> Result<Input> {
+    let source = debian::unpack("googletest-source", &["googletest"])?;
+    let folder = build("googletest", include_str!("recipes/googletest.sh"), &source)?;
+    Input::new("clang C++", &folder.join("tests"))
+}
+
+pub(super) fn rust_debug() -> Result<Input> {
+    let folder = build("rust-debug", include_str!("recipes/rust_debug.sh"), root())?;
+    Input::new("Rust debug", &folder.join("elfwright"))
+}
+
+pub(super) fn rust_release() -> Result<Input> {
+    let folder = build("rust-release", include_str!("recipes/rust_release.sh"), root())?;
+    Input::new("Rust release", &folder.join("bin/addr2line"))
+}
+
+/// Runs `recipe` once, with the folder to fill as `$0` and `source` as `$1`.
+fn build(name: &str, recipe: &str, source: &Path) -> Result<PathBuf> {
+    provide(name, recipe, |folder| shell(recipe).arg(folder).arg(source).run())
+}
+
 pub(super) fn vmlinux() -> Result<Input> {
     Input::largest("vmlinux", &kernel()?.join("boot"), "vmlinux")
 }
@@ -85,7 +113,7 @@ fn hello(name: &'static str, file: &str) -> Result<Input> {
     const BUILD: &str = r#"mkdir "$0" && cd "$0"
         printf '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n' > hello.c
         gcc -g -c hello.c && gcc hello.o -o hello"#;
-    Input::new(name, &provide("hello", BUILD, |folder| shell(BUILD).arg(folder).run())?.join(file))
+    Input::new(name, &build("hello", BUILD, root())?.join(file))
 }
 
 pub(super) fn small_object() -> Result<Input> {

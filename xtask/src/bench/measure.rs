@@ -59,12 +59,12 @@ pub(super) fn measure(job: &Job) -> Result<Measured> {
     Ok(Measured { contenders, floor })
 }
 
-fn median(mut samples: Vec<Sample>) -> Sample {
+pub(super) fn median(mut samples: Vec<Sample>) -> Sample {
     samples.sort_by_key(|sample| sample.time);
     samples[(samples.len() - 1) / 2]
 }
 
-fn run(job: &Job, contender: &Contender) -> Result<Sample> {
+pub(super) fn run(job: &Job, contender: &Contender) -> Result<Sample> {
     if scratch().exists() {
         fs::remove_dir_all(scratch())?;
     }
@@ -98,7 +98,7 @@ fn run(job: &Job, contender: &Contender) -> Result<Sample> {
     Ok(Sample { time, peak_memory, output_size: size_of_files(&scratch())? })
 }
 
-fn scratch() -> PathBuf {
+pub(super) fn scratch() -> PathBuf {
     root().join("target/bench")
 }
 
@@ -118,7 +118,7 @@ fn locate(program: &str) -> Result<PathBuf> {
     found.with_context(|| format!("{program} is not installed"))
 }
 
-fn in_scratch(command: &mut Command) -> Result<&mut Command> {
+pub(super) fn in_scratch(command: &mut Command) -> Result<&mut Command> {
     Ok(command
         .current_dir(scratch())
         .env("PATH", env::join_paths(search_path())?)

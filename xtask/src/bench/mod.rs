@@ -7,6 +7,7 @@ mod job;
 mod link;
 mod measure;
 mod report;
+mod shrink;
 mod split;
 mod store;
 mod symbolize;
@@ -31,7 +32,7 @@ const AREAS: &[Area] = &[
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Run only this area
-    #[arg(value_parser = clap::builder::PossibleValuesParser::new(AREAS.iter().map(|(name, _)| name).chain([&store::NAME])))]
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(AREAS.iter().map(|(name, _)| name).chain([&shrink::NAME, &store::NAME])))]
     area: Option<String>,
 
     /// Run only the jobs whose "job, input" contains this
@@ -55,6 +56,10 @@ impl Args {
                 results.push((job, measure::measure(job)?));
             }
             println!("\n## {name}\n\n{}", report::table(&results));
+        }
+        if self.area.as_ref().is_none_or(|area| area == shrink::NAME) {
+            let tables = shrink::tables(self.filter.as_deref().unwrap_or_default())?;
+            println!("\n## {}\n\n{tables}", shrink::NAME);
         }
         if self.area.is_none_or(|area| area == store::NAME) {
             let table = store::table(self.filter.as_deref().unwrap_or_default())?;

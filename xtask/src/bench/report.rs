@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::job::{Goal, Job};
 use super::measure::{Measured, Sample};
 
-const MIB: f64 = (1 << 20) as f64;
+pub(super) const MIB: f64 = (1 << 20) as f64;
 
 pub(super) fn table(results: &[(&Job, Measured)]) -> String {
     let header = "| Job | Input | elfwright | Peers | Speed-up | Peak MiB (fastest peer) | Output MiB (first peer) | Goals |\n\
@@ -87,7 +87,7 @@ pub(super) fn verdict(what: &str, is_met: bool) -> String {
     if is_met { format!("{what} met") } else { format!("**{what} missed**") }
 }
 
-fn time(duration: Duration) -> String {
+pub(super) fn time(duration: Duration) -> String {
     match duration.as_secs_f64() * 1000.0 {
         milliseconds @ ..10.0 => format!("{milliseconds:.1} ms"),
         milliseconds @ ..1000.0 => format!("{milliseconds:.0} ms"),

@@ -18,6 +18,10 @@ const SINGLES: usize = 15;
 /// name the function, and leaves out the `STT_FILE` name of cold code that has no line.
 const SYMBOL_TABLE_CHOICES: usize = 10;
 
+/// Prints the address and size of each function of the file `$1`.
+pub(super) const LIST_FUNCTIONS: &str =
+    r#"nm -S --defined-only "$1" | awk 'NF == 4 && $3 ~ /^[tTW]$/ { print $1, $2 }' | sort -u"#;
+
 /// An input in both forms, with addresses in its functions.
 struct Subject {
     plain: Input,
@@ -57,7 +61,7 @@ impl Subject {
         let path = &plain.path;
         let recipe = format!(
             r#"mkdir "$0"; cd "$0"; objcopy --compress-debug-sections=zlib {path} zlib
-               nm -S --defined-only {path} | awk 'NF == 4 && $3 ~ /^[tTW]$/ {{ print $1, $2 }}' | sort -u > functions"#
+               set -- {path}; {LIST_FUNCTIONS} > functions"#
         );
         let folder =
             provide(&format!("symbolize-{}", plain.name.replace(' ', "-")), &recipe, |folder| {
@@ -155,7 +159,7 @@ impl Subject {
 }
 
 /// A function is drawn at random, then a byte in it; the same ones on every run.
-fn random_addresses(functions: &str) -> Result<String> {
+pub(super) fn random_addresses(functions: &str) -> Result<String> {
     let numbers = functions.split_whitespace().map(|digits| u64::from_str_radix(digits, 16));
     let numbers: Vec<_> = numbers.collect::<Result<_, _>>()?;
     let (functions, _) = numbers.as_chunks();
