@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use elfwright_elf::Elf;
-use elfwright_locate::{Located, Locator, Parts, build_id_tree_of};
+use elfwright_locate::{Located, Locator, Parts, Ties, build_id_tree_of};
 
 /// Most files have no other parts, so nothing is searched for until it is asked for.
 pub(crate) struct Build {
@@ -58,10 +58,7 @@ impl Build {
         if copies.is_empty() || self.parts().missing.is_empty() {
             return self;
         }
-        let builds =
-            copies.iter().filter_map(|path| Elf::open(path).ok()).map(|elf| Self::of(&elf));
-        let mut with_dwarf = builds.filter(|copy| copy.located().has_dwarf());
-        match with_dwarf.find(|copy| copy.parts().missing.is_empty()) {
+        match with_dwarf(copies).find(|copy| copy.parts().missing.is_empty()) {
             Some(copy) => Self { parts: copy.parts, ..self },
             None => self,
         }
@@ -97,6 +94,27 @@ impl Build {
     pub(crate) fn parts(&self) -> &Parts {
         self.parts.get_or_init(|| self.located().parts())
     }
+}
+
+/// gdb prefers a file in a build ID tree to the one that a link names. So if `debug_file` is in a
+/// tree, it must also serve these stripped copies of `program`.
+pub(crate) fn copies_served_by<'a>(
+    debug_file: &Path,
+    program: &Elf,
+    ties: &'a Ties,
+) -> Vec<&'a Path> {
+    let id = build_id_tree_of(debug_file).and_then(|_| program.build_id().ok()?);
+    id.map(|id| ties.stripped_copies(&id)).unwrap_or_default()
+}
+
+/// The first debug file with DWARF that one of `copies` leads to.
+pub(crate) fn dwarf_of_any(copies: &[&Path]) -> Option<Elf> {
+    with_dwarf(copies).next().map(|copy| copy.located().best().clone())
+}
+
+fn with_dwarf(copies: &[&Path]) -> impl Iterator<Item = Build> {
+    let builds = copies.iter().filter_map(|path| Elf::open(path).ok()).map(|elf| Build::of(&elf));
+    builds.filter(|copy| copy.located().has_dwarf())
 }
 
 fn locator_for(path: &Path) -> Locator {

@@ -6,7 +6,7 @@ use elfwright_elf::{Commit, Durability, Elf, Input, Output, Section, Target, abi
 use elfwright_locate::{Located, Ties, has_dwarf};
 use elfwright_symbolize::Reason;
 
-use crate::build::Build;
+use crate::build::{Build, copies_served_by, dwarf_of_any};
 use crate::carry::{Carried, Carry, HardLink, destination};
 use crate::contents::{ExtractOptions, Keep, drop_link_reproducer, is_link_reproducer};
 use crate::debug_half::{DebugFile, debug_half, keep_go_table};
@@ -94,6 +94,11 @@ pub fn extract_to(path: &Path, output: &Path, options: &ExtractOptions) -> Resul
     let mut build = Build::of(&elf).searching_tree_of(output);
     let mut no_dwarf = None;
     if options.keep != Keep::Symbols && !has_dwarf(&elf) {
+        if !build.located().has_dwarf()
+            && let Some(file) = dwarf_of_any(&copies_served_by(output, &elf, &Ties::around(path)))
+        {
+            build = Build::of_pair(&elf, &file);
+        }
         let found = build.located().best().input();
         no_dwarf = build.located().why_no_dwarf().map(Reason::NoDebugInfo);
         // The file that is to be replaced is not a source.
@@ -108,8 +113,7 @@ pub fn extract_to(path: &Path, output: &Path, options: &ExtractOptions) -> Resul
     let to = destination(output, &target, vec![build.program_name()]);
     let mut carry = Carry::plan(&build, &debug, to.as_ref());
     carry.relink(&mut debug)?;
-    let ties = if target.existing().is_some() { Ties::around(output) } else { Ties::default() };
-    let users = Users { ties: &ties, except: None };
+    let users = Users { ties: &Ties::around(output), except: None };
     let (written, set_aside) =
         stage_debug_file(debug, &target, &build, Shipped::to(to.as_ref()), users)?;
     carry.add_names(set_aside);

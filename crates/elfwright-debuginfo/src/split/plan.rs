@@ -16,7 +16,7 @@ use super::place::{DebugPlace, Site};
 use super::select::Selected;
 use super::write::{DebugHalf, NewDebugFile};
 use crate::batch::Job;
-use crate::build::Build;
+use crate::build::{Build, copies_served_by, dwarf_of_any};
 use crate::carry::{Carry, HardLink, destination};
 use crate::compare::first_missing;
 use crate::contents::{Compress, Keep};
@@ -91,23 +91,16 @@ impl Planner<'_> {
         Ok(Plan { debug, debug_file, link_name, carry, losses: model.losses, shrinkage })
     }
 
-    /// gdb prefers a file in a build ID tree to the one that a link names. So such a file must also
-    /// serve each copy of the build that was split before.
     fn copies_served_by(&self, site: &Site) -> Vec<&Path> {
-        let id =
-            build_id_tree_of(&site.named).and_then(|_| self.selected.original.build_id().ok()?);
-        id.map(|id| self.users.ties.stripped_copies(&id)).unwrap_or_default()
+        copies_served_by(&site.named, &self.selected.original, self.users.ties)
     }
 
-    /// If the input leads to no DWARF, the debug file that such a copy has its DWARF in.
+    /// If the input leads to no DWARF, that of another copy must go into the new file.
     fn dwarf_of_a_copy(&self, site: &Site, linked: &Linked) -> Option<Elf> {
         if has_dwarf(&self.selected.original) || linked.has_dwarf() {
             return None;
         }
-        self.copies_served_by(site).into_iter().find_map(|path| {
-            let copy = Build::of(&Elf::open(path).ok()?).searching_tree_of(&site.named);
-            copy.located().has_dwarf().then(|| copy.located().best().clone())
-        })
+        dwarf_of_any(&self.copies_served_by(site))
     }
 
     /// Unless the user asks for a place, a link that leads to everything is best left as it is.

@@ -118,9 +118,14 @@ fn eu_strip_takes_side_files_along() {
 
 #[test]
 fn a_copy_with_only_symbols_does_not_hide_the_dwarf_of_another() {
-    let s = tree("build app; objcopy -g tree/app tree/copy; gnu_split tree/app tree/app.debug");
-    s.sh("elfwright split tree/copy --debug-dir debug");
-    s.assert_all_is_known(&["tree/app", "tree/copy"]);
+    for verb in ["split tree/copy --debug-dir debug", "extract tree/copy -o $by_id"] {
+        let s = tree("build app; objcopy -g tree/app tree/copy; gnu_split tree/app tree/app.debug");
+        s.sh(format!(
+            r"by_id=debug/.build-id/$(readelf -n tree/app | sed -n 's|.*Build ID: \(..\)|\1/|p').debug
+              mkdir -p $(dirname $by_id); elfwright {verb}"
+        ));
+        s.assert_all_is_known(&["tree/app", "tree/copy"]);
+    }
 }
 
 #[test]
