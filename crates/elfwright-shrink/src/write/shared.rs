@@ -25,13 +25,14 @@ pub(super) fn write<'a>(
     encoder.begin_entry(DW_TAG_partial_unit, true);
     encoder.text(DW_AT_producer, model.root.producer);
     encoder.number(DW_AT_language, model.root.language.expect("a dialect has one").0.into());
-    if !model.root.folder.is_empty() {
-        encoder.text(DW_AT_comp_dir, model.root.folder);
+    let base = base_folder(plan, id, model.root.folder);
+    if !base.is_empty() {
+        encoder.text(DW_AT_comp_dir, base);
     }
     encoder.section_offset(DW_AT_stmt_list, Some(Link::IntoLineTable), 0);
     encoder.end_entry();
 
-    let files = SharedFiles::new(model.root.folder);
+    let files = SharedFiles::new(base);
     let destination =
         SharedDestination { plan, id, unit: 0, entries: SharedEntries::default(), files };
     let mut writer = SharedWriter {
@@ -46,6 +47,15 @@ pub(super) fn write<'a>(
     let line_table = writer.destination.files.line_table(model.encoding);
     writer.encoder.finish(Source::Shared(id), writer.offsets, line_table);
     Ok(())
+}
+
+/// The folder of the dialect's first unit, unless readers would put it before the relative folder of another.
+fn base_folder<'a>(plan: &Plan, id: SharedUnitId, first: &'a [u8]) -> &'a [u8] {
+    let units = plan.dwarf.units.iter().zip(&plan.dialects.of_unit);
+    let mut folders = units
+        .filter(|(_, dialect)| **dialect == Some(id.dialect))
+        .map(|(unit, _)| unit.root.folder);
+    if folders.all(|folder| folder == first || folder.starts_with(b"/")) { first } else { &[] }
 }
 
 struct SharedWriter<'w, 'a> {
