@@ -30,10 +30,15 @@ struct Table<'a> {
 impl LineTables {
     pub(super) fn write(plan: &Plan) -> Result<Self> {
         let own = plan.dwarf.tables.line;
-        // The program's own are kept in their order, and those of split type units follow.
+        // The program's own are kept in their order, and those of split files follow.
         let mut tables = BTreeMap::new();
         let mut order_of_split = HashMap::default();
         for (index, unit) in plan.dwarf.units.iter().enumerate() {
+            if let Some(bytes) = files_of_split_macros(unit) {
+                let place = *order_of_split.entry(bytes.as_ptr()).or_insert(own.len() + 1 + index);
+                let table = Table { bytes, first_user: index, compile_units: Vec::new() };
+                tables.entry(place).or_insert(table);
+            }
             let Some(bytes) = unit.root.line_table else { continue };
             let place = match unit.is_split && unit.skeleton.is_none() {
                 true => *order_of_split.entry(bytes.as_ptr()).or_insert(own.len() + 1 + index),
@@ -112,6 +117,12 @@ impl<'a> Table<'a> {
         };
         Ok((whole.len(), pruned.unwrap_or_else(|| whole.to_vec())))
     }
+}
+
+/// The table by which a split unit's macros number their files. clang's is not like the skeleton's.
+pub(super) fn files_of_split_macros<'a>(unit: &Unit<'a>) -> Option<&'a [u8]> {
+    let has_both = !unit.tables.macros.is_empty() && !unit.tables.line.is_empty();
+    (unit.skeleton.is_some() && has_both).then_some(unit.tables.line)
 }
 
 fn has_dead_code(plan: &Plan, index: usize) -> Result<bool> {

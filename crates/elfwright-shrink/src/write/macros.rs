@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use gimli::constants::*;
 
 use super::buffer::{Buffer, Link, section_offset, set_u32};
-use super::lines::LineTables;
+use super::lines::{LineTables, files_of_split_macros};
 use super::strings::Strings;
 use crate::obstacle::{Obstacle, Result};
 use crate::read::{Cursor, Dwarf, Unit};
@@ -95,7 +95,7 @@ impl<'a> Macros<'a> {
         self.output.u8(flags);
         if flags == HAS_LINE_TABLE {
             let line_table = input.u32()?;
-            self.output.u32(match unit.is_split {
+            self.output.u32(match unit.is_split && files_of_split_macros(unit).is_none() {
                 true => lines.offset_for(unit)?,
                 false => {
                     lines.offset_of(unit.cursor(unit.tables.line).at(line_table.into())?.rest)?

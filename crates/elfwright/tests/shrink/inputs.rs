@@ -148,6 +148,12 @@ fn split_dwarf_with_type_units_macros_or_inlining() {
 }
 
 #[test]
+fn split_macros_from_headers_that_have_no_lines() {
+    let flags = "-g -O2 -gsplit-dwarf -fdebug-macro -include limits.h";
+    folds_split_dwarf(C, &format!("clang-22 {flags} unit* -o a"));
+}
+
+#[test]
 fn compressed_sections() {
     let s = built(1, Cpp, "g++ -g -O2 unit* -o plain");
     for format in ["zlib", "zlib-gnu", "zstd"] {
