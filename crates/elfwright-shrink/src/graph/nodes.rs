@@ -278,6 +278,11 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         self.references_of[open.index as usize] = start as u32..self.references.len() as u32;
         references.truncate(open.references_start);
 
+        let is_nameless = |parent: &Open| is_aggregate(parent.tag) && parent.full_name.is_none();
+        if node.kind == NodeKind::Function && self.open.last().is_some_and(is_nameless) {
+            // With no name to say that two classes are one, other functions make another class.
+            self.speller.add_shape(shape);
+        }
         self.graph.shapes[open.index as usize] = shape;
         if node.kind != NodeKind::Derived {
             let summary = open.full_name.unwrap_or(shape.low);

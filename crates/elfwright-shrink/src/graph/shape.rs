@@ -3,6 +3,7 @@
 
 use gimli::constants::*;
 
+use super::Hash96;
 use crate::obstacle::Result;
 use crate::read::{
     Abbreviation, Entries, Operations, Position, Text, Unit, Value, is_plain_number,
@@ -90,6 +91,12 @@ impl<'s> Speller<'s> {
     pub(super) fn add_coordinates(&mut self, [line, column]: [u64; 2]) {
         self.put(DW_AT_decl_line, Sort::Number, line);
         self.put(DW_AT_decl_column, Sort::Number, column);
+    }
+
+    /// Makes what another node says part of this one.
+    pub(super) fn add_shape(&mut self, Hash96 { low, high }: Hash96) {
+        self.put(DW_AT_null, Sort::Bytes, low);
+        self.put(DW_AT_null, Sort::Bytes, high.into());
     }
 
     #[inline(always)]

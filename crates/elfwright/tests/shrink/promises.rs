@@ -123,3 +123,18 @@ fn classes_whose_nested_types_differ_stay_apart() {
     s.shrinks();
     s.same_answers("gdb -nx -batch -ex 'ptype outer_float.s' $f").lacks("typedef int");
 }
+
+#[test]
+fn nameless_classes_with_other_functions_stay_apart() {
+    let s = built(1, Cpp, "");
+    s.write(
+        "twice.cc",
+        "struct { int x; int NAME(get)() { return x; } } NAME(object);
+         auto NAME(closure) = [y = 1](int z) { return y + z; };
+         int NAME(use)() { return NAME(closure)(NAME(object).NAME(get)()); }\n",
+    );
+    s.sh("for n in 1 2 3 4; do g++ -g -fPIC -c twice.cc \"-DNAME(x)=x##$n\" -o $n.o; done
+          g++ -shared *.o -o a");
+    s.shrinks();
+    s.same_answers("gdb -nx -batch -ex 'ptype object1' $f").has("get1").lacks("get2");
+}
