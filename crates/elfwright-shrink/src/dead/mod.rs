@@ -19,6 +19,8 @@ pub(crate) struct FunctionRange {
     pub(crate) function: Position,
     pub(crate) range: AddressRange,
     pub(crate) is_discarded: bool,
+    /// How many variables and parameters the function describes. Only its last range has the count.
+    pub(crate) variables: u32,
 }
 
 /// Whether to drop the second and later descriptions of one copy of a function.
@@ -54,7 +56,7 @@ impl DeadCode {
     fn of_unit(functions: &[FunctionRange], repeated: &HashSet<Position>) -> Self {
         let mut dead = Self::default();
         let mut live_ends = Vec::new();
-        for &FunctionRange { function, range, is_discarded } in functions {
+        for &FunctionRange { function, range, is_discarded, .. } in functions {
             if is_discarded {
                 dead.discarded.insert(function);
             } else if repeated.contains(&function) {

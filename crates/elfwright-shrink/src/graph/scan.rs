@@ -195,6 +195,12 @@ impl<'u, 'a> Scanner<'u, 'a> {
             self.nodes.holds_code();
         }
 
+        if parent == Parent::LiveCode
+            && matches!(abbreviation.tag, DW_TAG_variable | DW_TAG_formal_parameter)
+            && let Some(function) = self.findings.functions.last_mut()
+        {
+            function.variables += 1;
+        }
         let is_of_interest = match abbreviation.tag {
             DW_TAG_subprogram | DW_TAG_inlined_subroutine => true,
             DW_TAG_imported_unit | DW_TAG_imported_module | DW_TAG_imported_declaration => true,
@@ -270,7 +276,8 @@ impl<'u, 'a> Scanner<'u, 'a> {
         ranges_of(self.unit, &self.entry, |range, anchor| {
             is_discarded &= self.code.is_nowhere(anchor, self.unit.encoding)
                 || self.code.lies_over_other_code(range);
-            functions.push(FunctionRange { function: self.entry.position, range, is_discarded });
+            let function = self.entry.position;
+            functions.push(FunctionRange { function, range, is_discarded, variables: 0 });
         })?;
         functions[first..].iter_mut().for_each(|part| part.is_discarded = is_discarded);
         Ok(is_discarded && functions.len() > first)

@@ -138,3 +138,19 @@ fn nameless_classes_with_other_functions_stay_apart() {
     s.shrinks();
     s.same_answers("gdb -nx -batch -ex 'ptype object1' $f").has("get1").lacks("get2");
 }
+
+#[test]
+fn a_full_description_of_a_function_outlives_an_earlier_one_without_variables() {
+    let s = built(
+        1,
+        Cpp,
+        "echo 'inline void twice(int *given) { int local = *given; *given += local; }
+               inline long answer() { return 42; }
+               long USER(int n) { twice(&n); return answer(); }' > both.cc
+         g++ -g1 -DUSER=terse -c both.cc -o terse.o; g++ -g -DUSER=full -c both.cc -o full.o
+         g++ -g terse.o full.o unit* -o a",
+    );
+    s.shrinks();
+    s.sh("llvm-dwarfdump-22 --name=twice --show-children b").has("\"given\"").has("\"local\"");
+    s.sh("llvm-dwarfdump-22 --name=answer b").has("\"long int\"");
+}
