@@ -43,19 +43,28 @@ pub(super) fn take_code_from<'a>(plan: &Plan<'_, 'a>, entry: &mut Entry<'a>) -> 
     Ok(())
 }
 
-/// Whether it is a static variable that has outlived its function.
+/// Whether a variable is a static one that has outlived its function.
 pub(super) fn is_live_static<'a>(plan: &Plan, unit: &Unit<'a>, entry: &Entry<'a>) -> Result<bool> {
     let Some(Value::Expression(location)) = entry.get(DW_AT_location) else { return Ok(false) };
     let mut operations = Operations::new(location, unit.encoding);
-    let Some(first) = operations.next()?.filter(|_| operations.rest().is_empty()) else {
-        return Ok(false);
-    };
-    let address = match (first.code, first.operand) {
-        (DW_OP_addr, _) => unit.cursor(first.before).number(unit.encoding.address_size)?,
-        (DW_OP_addrx | DW_OP_GNU_addr_index, Operand::AddressIndex(index)) => {
-            unit.indexed_address(index)?
-        }
-        _ => return Ok(false),
-    };
-    Ok(entry.tag == DW_TAG_variable && plan.code.may_hold_data(address, unit.encoding))
+    // It may be in pieces, or at an offset within several that the compiler has merged.
+    let (mut has_live_address, mut follows_address) = (false, false);
+    while let Some(operation) = operations.next()? {
+        let address = match (operation.code, operation.operand) {
+            // Any offset among the thread-local variables may be a real one.
+            (DW_OP_form_tls_address | DW_OP_GNU_push_tls_address, _) => return Ok(true),
+            // A local variable that points to a static one.
+            (DW_OP_stack_value, _) if follows_address => return Ok(false),
+            (DW_OP_addr, _) => {
+                Some(unit.cursor(operation.before).number(unit.encoding.address_size)?)
+            }
+            (DW_OP_addrx | DW_OP_GNU_addr_index, Operand::AddressIndex(index)) => {
+                Some(unit.indexed_address(index)?)
+            }
+            _ => None,
+        };
+        follows_address = address.is_some();
+        has_live_address |= address.is_some_and(|it| plan.code.may_hold_data(it, unit.encoding));
+    }
+    Ok(has_live_address)
 }

@@ -154,3 +154,24 @@ fn a_full_description_of_a_function_outlives_an_earlier_one_without_variables() 
     s.sh("llvm-dwarfdump-22 --name=twice --show-children b").has("\"given\"").has("\"local\"");
     s.sh("llvm-dwarfdump-22 --name=answer b").has("\"long int\"");
 }
+
+#[test]
+fn static_variables_outlive_a_function_that_was_inlined_and_discarded() {
+    let s = built(
+        1,
+        C,
+        "echo 'int counts(int n) {
+                   static _Thread_local int per_thread = 7;
+                   static struct { int a; long b; } in_pieces = { 1, 2 };
+                   static int plain = 8;
+                   return (per_thread += n) + (in_pieces.a += n) + (plain += n);
+               }
+               int main(int count, char **words) { return counts(count); }' > statics.c
+         clang-22 -g -O2 -ffunction-sections -Wl,--gc-sections statics.c -o a",
+    );
+    s.sh("nm a").lacks("T counts");
+    s.shrinks();
+    for name in ["per_thread", "in_pieces", "plain"] {
+        s.sh(format!("llvm-dwarfdump-22 --name={name} b")).has("DW_AT_location");
+    }
+}
