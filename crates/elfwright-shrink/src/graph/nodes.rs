@@ -167,7 +167,11 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         marks.set(Marks::EXPORTS_NAMES, noticed.exports_names);
         // A definition of its name might have another size.
         let is_more_than_declared = noticed.is_declaration && noticed.has_size;
-        let is_named = kind == NodeKind::Aggregate && full_name.is_some() && !is_more_than_declared;
+        let is_local = noticed.is_declaration && scope_name.is_some_and(has_local_argument);
+        let is_named = kind == NodeKind::Aggregate
+            && full_name.is_some()
+            && !is_more_than_declared
+            && !is_local;
         marks.set(Marks::NAMED, is_named);
         self.graph.nodes.push(Node {
             start: position,
@@ -391,6 +395,17 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
             }
         }
     }
+}
+
+/// Whether a template's name mentions an anonymous namespace, a closure or a function's own type.
+/// Another unit may give that name to another type, and gcc does not always list the arguments.
+fn has_local_argument(name: &[u8]) -> bool {
+    let is_local_from = |at: usize| match name[at] {
+        b'(' => name[..at].ends_with(b"<lambda"),
+        b')' => name[at..].starts_with(b")::") || name[at..].starts_with(b") const::"),
+        _ => false,
+    };
+    name.contains(&b'(') && (0..name.len()).any(is_local_from)
 }
 
 fn is_private(kind: NodeKind, abbreviation: &Abbreviation, noticed: &Noticed) -> bool {

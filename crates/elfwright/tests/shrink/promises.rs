@@ -175,3 +175,23 @@ fn static_variables_outlive_a_function_that_was_inlined_and_discarded() {
         s.sh(format!("llvm-dwarfdump-22 --name={name} b")).has("DW_AT_location");
     }
 }
+
+#[test]
+fn a_template_over_a_type_of_one_unit_is_not_completed_from_another() {
+    let s = built(1, Cpp, "");
+    s.write(
+        "twice.cc",
+        "template <class> struct Crate;
+         template <class T> struct Crate { char bytes[sizeof(T)]; };
+         namespace { struct Item { char bytes[SIZE]; }; }
+         static Crate<Item> USE(hidden);
+         static void *inner() { struct Local { Item item; }; static Crate<Local> USE(local); return &local; }
+         void *USER(bool which) { return which ? &hidden : inner(); }\n",
+    );
+    s.sh("g++ -g -c twice.cc -DSIZE=100 '-DUSE(x)=*x' -DUSER=declares -o declares.o
+          g++ -g -c twice.cc -DSIZE=3 '-DUSE(x)=x' -DUSER=defines -o defines.o
+          g++ -g declares.o defines.o unit* -o a");
+    s.shrinks();
+    let declared = "llvm-dwarfdump-22 --regex --name='^Crate<' $f | grep -c DW_AT_declaration";
+    assert_eq!(s.same_answers(declared), "2\n");
+}
