@@ -47,16 +47,16 @@ fn member<'a>(
         NodeKind::Aggregate => node.is_named_definition(),
         _ => true,
     };
-    let parent = node.parent().filter(|&parent| unit.nodes[parent].kind == NodeKind::Aggregate);
-    let Some(parent) = parent.filter(|_| can_clash) else { return Ok(None) };
+    let is_member =
+        node.parent().is_some_and(|parent| unit.nodes[parent].kind == NodeKind::Aggregate);
+    if !(is_member && can_clash) {
+        return Ok(None);
+    }
 
     dwarf.units[graph.unit_of(founder.node)].read_entry(node.start, entry)?;
     let name = match entry.text(DW_AT_name)? {
+        _ if node.kind == NodeKind::TemplateArgument => unit.place_of_argument(index) as u64,
         Some(name) if entry.tag != DW_TAG_imported_declaration => XxHash3_64::oneshot(name),
-        None if node.kind == NodeKind::TemplateArgument => {
-            let is_argument = |it: &&Node| it.kind == node.kind && it.parent() == Some(parent);
-            unit.nodes[parent + 1..index].iter().filter(is_argument).count() as u64
-        }
         _ => return Ok(None),
     };
     let name = mix(node.kind as u64, name);

@@ -184,6 +184,16 @@ impl UnitGraph {
         self.base..self.base + self.nodes.len() as u32
     }
 
+    /// How many template arguments of its aggregate come before this one.
+    pub(crate) fn place_of_argument(&self, index: usize) -> usize {
+        let parent = self.nodes[index].parent();
+        let before = &self.nodes[parent.map_or(0, |parent| parent + 1)..index];
+        before
+            .iter()
+            .filter(|it| it.kind == NodeKind::TemplateArgument && it.parent() == parent)
+            .count()
+    }
+
     /// The index of the first node after this one and its children.
     #[inline]
     pub(crate) fn node_after(&self, index: usize) -> usize {

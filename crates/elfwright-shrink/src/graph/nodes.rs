@@ -22,7 +22,6 @@ const MAX_NESTING: usize = 256;
 fn node_kind(abbreviation: &Abbreviation, parent: Option<&Open>) -> Option<NodeKind> {
     let is_in_aggregate = parent.is_some_and(|parent| parent.tag != DW_TAG_namespace);
     match abbreviation.tag {
-        _ if abbreviation.has(Traits::IS_PLACED) => None,
         DW_TAG_template_type_parameter
         | DW_TAG_template_value_parameter
         | DW_TAG_GNU_template_template_param
@@ -30,6 +29,7 @@ fn node_kind(abbreviation: &Abbreviation, parent: Option<&Open>) -> Option<NodeK
             let is_optional = |parent: &Open| parent.names_its_arguments && !parent.is_declaration;
             parent.is_some_and(is_optional).then_some(NodeKind::TemplateArgument)
         }
+        _ if abbreviation.has(Traits::IS_PLACED) => None,
         DW_TAG_member if is_in_aggregate && abbreviation.has(Traits::HAS_DECLARATION) => {
             Some(NodeKind::Variable)
         }
@@ -155,10 +155,9 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         let full_name = scope_name.and_then(|name| self.full_name(tag, name));
 
         if let Some(parent) = self.open.last_mut().filter(|_| kind == NodeKind::TemplateArgument) {
-            // Nothing else keeps the two of `pair<int, int>` apart if they have no names.
+            // Readers find an argument by its place in the list.
             parent.template_arguments += 1;
-            self.speller
-                .add_coordinates([0, noticed.name.map_or(parent.template_arguments, |_| 0)]);
+            self.speller.add_coordinates([0, parent.template_arguments]);
         }
 
         let mut marks = Marks::empty();

@@ -120,6 +120,19 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
         self.encoder.entry(&self.plan.dwarf.units[unit], &self.entry, &mut self.destination)
     }
 
+    /// In their order, whichever nodes they come from.
+    fn template_arguments(&self, members: &[ClassId]) -> Vec<ClassId> {
+        let with_place = |&member: &ClassId| {
+            let (unit, node) = self.first_node(member);
+            let graph = &self.plan.graph.units[unit];
+            (graph.nodes[node].kind == NodeKind::TemplateArgument)
+                .then(|| (graph.place_of_argument(node), member))
+        };
+        let mut arguments: Vec<_> = members.iter().filter_map(with_place).collect();
+        arguments.sort_by_key(|&(place, _)| place);
+        arguments.into_iter().map(|(_, member)| member).collect()
+    }
+
     fn tag_of(&self, unit: usize, node: usize) -> Result<DwTag> {
         let start = self.plan.graph.units[unit].nodes[node].start;
         Ok(self.plan.dwarf.units[unit]
@@ -151,7 +164,8 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
         let is_aggregate = graph.nodes[node].kind == NodeKind::Aggregate;
         let members =
             if is_aggregate { plan.placement.children(Some(id)).collect() } else { Vec::new() };
-        let mut written = HashSet::default();
+        let mut arguments = self.template_arguments(&members);
+        let mut written: HashSet<_> = arguments.iter().copied().collect();
         let tag = self.tag_of(unit, node)?;
         let mut has_children = !members.is_empty();
 
@@ -173,6 +187,11 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
                     let offset = self.write_entry(unit)?;
                     self.offsets.push((self.class(id).first_entry + ordinal, offset));
                 }
+                Step::Child(child) if graph.nodes[child].kind == NodeKind::TemplateArgument => {
+                    arguments
+                        .drain(..)
+                        .try_for_each(|argument| self.write_class(argument, Some(tag)))?;
+                }
                 Step::Child(child) => {
                     let member = plan.classes.of(graph.base + child as u32);
                     let class = plan.placement.class(member);
@@ -185,7 +204,9 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
                 Step::EndOfChildren => self.encoder.end_children(),
             }
         }
-        for member in members.into_iter().filter(|member| !written.contains(member)) {
+        for member in
+            members.into_iter().filter(|member| !written.contains(member)).chain(arguments)
+        {
             self.write_class(member, Some(tag))?;
         }
         if has_children {
