@@ -289,3 +289,17 @@ fn conda_newest_go() {
     s.shrinks();
     s.same_answers("./a $f").has("main.main");
 }
+
+#[test]
+fn units_built_in_different_relative_folders() {
+    built(
+        1,
+        C,
+        "for n in 0 1 2 3; do
+           mkdir -p dir$n/include; cp shared.h dir$n/include; cp unit$n.c dir$n
+           (cd dir$n; gcc -g -Iinclude -fdebug-prefix-map=$(dirname $PWD)=. -c unit$n.c)
+         done
+         gcc dir*/*.o -o a",
+    )
+    .shrinks();
+}
