@@ -195,3 +195,17 @@ fn a_template_over_a_type_of_one_unit_is_not_completed_from_another() {
     let declared = "llvm-dwarfdump-22 --regex --name='^Crate<' $f | grep -c DW_AT_declaration";
     assert_eq!(s.same_answers(declared), "2\n");
 }
+
+#[test]
+fn template_parameters_keep_their_number_and_order() {
+    let s = built(1, Cpp, "");
+    s.write(
+        "twice.cc",
+        "#include <cstdio>
+         template <class NAME, bool B> struct X { int m; };
+         X<int, true> VARIABLE;\n",
+    );
+    s.sh("for name in A Z; do g++ -g -c twice.cc -DNAME=$name -DVARIABLE=v$name -o $name.o; done
+          g++ -shared *.o -o a");
+    s.shrinks();
+}
