@@ -36,8 +36,8 @@ pub(super) struct Founder {
 #[derive(Clone, Copy)]
 pub(super) struct Member {
     pub(super) name: u64,
-    /// What it says under that name.
-    pub(super) meaning: u64,
+    /// What it says under that name. None if only members of one class say the same.
+    pub(super) meaning: Option<u64>,
 }
 
 impl Classes {

@@ -1,10 +1,10 @@
 //! Finds aggregates that only seem the same: their copies give one name to different members.
 //!
 //! An aggregate's identity leaves out its nested types, static members and template arguments,
-//! since a unit may mention any of them or none. But two copies that mention one must agree on it,
-//! as far as the names of the types that it is made from.
+//! since a unit may mention any of them or none. But two copies that mention one must agree:
+//! on an argument all the way down, and on any other as far as the names of its types.
 //!
-//! Members that differ only further down are left to [`names`](super::names). Parting their
+//! Those that differ only further down are left to [`names`](super::names). Parting their
 //! aggregates too would part most templates of a program over one type that has two spellings.
 
 use std::cmp::Reverse;
@@ -61,7 +61,9 @@ fn member<'a>(
     };
     let name = mix(node.kind as u64, name);
     if node.kind != NodeKind::Variable {
-        return Ok(Some(Member { name, meaning: founder.key.low }));
+        // Nothing refers to an argument, so a unit's own copy of it would never be reached.
+        let is_exact = node.kind == NodeKind::TemplateArgument;
+        return Ok(Some(Member { name, meaning: (!is_exact).then_some(founder.key.low) }));
     }
     // A static member gains a linkage name, or its value, in the units that use it.
     let summary = |&target: &NodeId| {
@@ -71,9 +73,9 @@ fn member<'a>(
     let of_type = unit.edges_of(index).iter().map(summary).fold(0, mix);
     Ok(Some(match entry.get(DW_AT_const_value) {
         Some(Value::Constant(_, value)) => {
-            Member { name: mix(name, 1), meaning: mix(of_type, value) }
+            Member { name: mix(name, 1), meaning: Some(mix(of_type, value)) }
         }
-        _ => Member { name, meaning: of_type },
+        _ => Member { name, meaning: Some(of_type) },
     }))
 }
 
@@ -95,6 +97,7 @@ pub(super) fn dissenters(graph: &Graph, classes: &Classes, sizes: &[u32]) -> Vec
                     return None;
                 }
                 let Member { name, meaning } = classes.members[class.index()]?;
+                let meaning = meaning.unwrap_or(class.0.into());
                 Some(Mention {
                     aggregate: unit.parent_of(node)?,
                     name,
@@ -139,6 +142,7 @@ fn disputed_members(graph: &Graph, classes: &Classes, sizes: &[u32]) -> HashMap<
             let (unit, node) = graph.node(id);
             let aggregate = classes.of(unit.parent_of(node).expect("it is a member"));
             let Member { name, meaning } = classes.members[class.index()].expect("it is a member");
+            let meaning = meaning.unwrap_or(class.0.into());
             claims.push(((aggregate, name), (Reverse(sizes[class.index()]), id), meaning, class));
         }
     }
