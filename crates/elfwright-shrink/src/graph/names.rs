@@ -38,6 +38,8 @@ fn slot(dialect: usize, scope: Option<ClassId>, space: NameSpace, name: u64) -> 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Claim {
     slot: Slot,
+    /// For a member function. To name the target of a call, gcc declares one without parameters.
+    parameters: Reverse<u32>,
     instances: Reverse<u32>,
     first: NodeId,
     class: usize,
@@ -145,16 +147,19 @@ impl Claims {
         class: &Class,
     ) -> Result<()> {
         let Some(first) = class.first else { return Ok(()) };
+        let (unit, (_, node)) = (&dwarf.units[graph.unit_of(first)], graph.node(first));
+        let parameters =
+            Reverse(if node.kind == NodeKind::Function { node.entry_count } else { 0 });
         let mut claim = |space, name| {
             let slot = slot(class.dialect, class.parent, space, name);
             self.claims.push(Claim {
                 slot,
+                parameters,
                 instances: Reverse(class.instances),
                 first,
                 class: index,
             });
         };
-        let (unit, (_, node)) = (&dwarf.units[graph.unit_of(first)], graph.node(first));
         if let Some(name) = class.member_name {
             claim(NameSpace::Identifiers, name);
         } else if class.is_member && node.kind == NodeKind::Function {
