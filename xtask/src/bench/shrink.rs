@@ -31,11 +31,23 @@ struct Goals {
     /// Of dwz's peak.
     memory_share: f64,
     split_speedup: f64,
+    /// The job that does the work of dwz and objcopy, and its command.
+    split: [&'static str; 2],
 }
 
-const LARGE: Goals =
-    Goals { size_share: 0.6, speedup: 3.0, memory_share: 1.0 / 3.0, split_speedup: 6.0 };
-const SMALL: Goals = Goals { size_share: 0.9, speedup: 2.0, memory_share: 1.0, split_speedup: 3.0 };
+const SPLIT: [&str; 2] = ["split --shrink", "elfwright split file --shrink"];
+const LARGE: Goals = Goals {
+    size_share: 0.6,
+    speedup: 3.0,
+    memory_share: 1.0 / 3.0,
+    split_speedup: 6.0,
+    split: SPLIT,
+};
+/// `split` would skip a debug file.
+const LARGE_DEBUG_FILE: Goals =
+    Goals { split: ["extract --shrink", "elfwright extract file --shrink -o file.debug"], ..LARGE };
+const SMALL: Goals =
+    Goals { size_share: 0.9, speedup: 2.0, memory_share: 1.0, split_speedup: 3.0, split: SPLIT };
 const SMALL_RUST: Goals = Goals { size_share: 0.7, ..SMALL };
 
 /// Its name, where it comes from, its goals, and a function, a language and a type to ask gdb about.
@@ -53,7 +65,7 @@ const SUBJECTS: [Subject; 7] = [
     ("clang C++", corpus::clang_cxx, LARGE, ["testing::UnitTest::Run", "c++", "testing::TestInfo"]),
     ("Rust debug", corpus::rust_debug, LARGE, ["elfwright::main", "rust", "alloc::string::String"]),
     ("vmlinux", corpus::vmlinux, LARGE, ["do_sys_open", "c", "struct task_struct"]),
-    ("librbd", corpus::librbd_plain, LARGE, ["rbd_open", "c++", "librbd::ImageCtx"]),
+    ("librbd", corpus::librbd_plain, LARGE_DEBUG_FILE, ["rbd_open", "c++", "librbd::ImageCtx"]),
 ];
 
 const HEADERS: [&str; 3] = [
@@ -131,7 +143,7 @@ fn speed_rows(Input { name, path }: &Input, goals: Goals) -> Result<String> {
     let dwz = rewrite("dwz", 1, &format!("dwz -l none -L none {path} -o out"))?;
     let llvm = rewrite("llvm", 1, &format!("llvm-dwarfutil-22 --linker parallel {path} out"));
     let llvm = llvm.inspect_err(|error| eprintln!("xtask: {error}")).ok().map(|it| it.time);
-    let split = timed(3, &format!("cp {path} file"), &["elfwright split file --shrink"])?;
+    let split = timed(3, &format!("cp {path} file"), &[goals.split[1]])?;
     let objcopy = [
         "objcopy --only-keep-debug --compress-debug-sections=zlib file file.debug",
         "objcopy -S --add-gnu-debuglink=file.debug file",
@@ -158,7 +170,7 @@ fn speed_rows(Input { name, path }: &Input, goals: Goals) -> Result<String> {
         "{}; {} |\n{} |\n",
         row("shrink", ours, peers, fastest, goals.speedup),
         verdict(&memory_goal, memory <= goals.memory_share),
-        row("split --shrink", split, split_peers, pipeline, goals.split_speedup),
+        row(goals.split[0], split, split_peers, pipeline, goals.split_speedup),
     ))
 }
 
