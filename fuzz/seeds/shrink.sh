@@ -28,7 +28,7 @@ double use_$unit(space::box<double> box) { box.set(2); return box.get(); }
 END
 done
 
-link=(-fPIC -shared -nostdlib -ffunction-sections -Wl,--gc-sections,-z,noseparate-code,-z,max-page-size=16)
+link=(-fPIC -shared -nostdlib -ffunction-sections "-Wl,--gc-sections,-z,noseparate-code,-z,max-page-size=16")
 seed() { "${@:2}" "${link[@]}" a.c b.c -o "$corpus/$1.so"; }
 for compiler in gcc clang-22; do
   for version in 4 5; do

@@ -10,8 +10,16 @@ pub(crate) fn run() -> Result<()> {
     let linters = conda::LINTERS.install()?;
     shell(
         r#"PATH=$0/bin:$PATH; shellcheck .ci/run fuzz/seeds/*.sh; actionlint .github/workflows/*
+        shellcheck --shell=bash xtask/src/bench/recipes/*.sh
         shellcheck --shell=dash crates/elfwright/tests/disk/{.,*}/*.sh"#,
     )
     .arg(linters)
+    .run()?;
+    shell(
+        r#"PATH=$0/bin:$PATH; scripts=crates/elfwright/tests/shrink/readers
+        ruff check --quiet --no-cache --isolated "$scripts"
+        mypy --strict --ignore-missing-imports --cache-dir target/mypy "$scripts""#,
+    )
+    .arg(conda::PYTHON_LINTERS.install()?)
     .run()
 }

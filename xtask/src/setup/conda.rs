@@ -28,6 +28,8 @@ pub(crate) const SEAWEEDFS: Environment =
 
 pub(crate) const LINTERS: Environment =
     Environment { name: "linters", packages: &["actionlint=1.7", "shellcheck"] };
+pub(crate) const PYTHON_LINTERS: Environment =
+    Environment { name: "python-linters", packages: &["mypy", "ruff"] };
 
 pub(crate) fn is_available() -> bool {
     Command::new("micromamba").arg("--version").output().is_ok()

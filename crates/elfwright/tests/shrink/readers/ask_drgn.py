@@ -4,7 +4,7 @@ import sys
 
 import drgn
 
-program = drgn.Program()
+program: drgn.Program = drgn.Program()
 program.set_core_dump(sys.argv[1])
 try:
     program.load_default_debug_info()
