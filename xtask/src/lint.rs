@@ -10,7 +10,8 @@ pub(crate) fn run() -> Result<()> {
     let linters = conda::LINTERS.install()?;
     shell(
         r#"PATH=$0/bin:$PATH; shellcheck .ci/run fuzz/seeds/*.sh; actionlint .github/workflows/*
-        shellcheck --shell=bash xtask/src/bench/recipes/*.sh
+        # These run under `set -e`, so a `cd` that fails ends them.
+        shellcheck --shell=bash --exclude=SC2164 xtask/src/bench/recipes/*.sh
         shellcheck --shell=dash crates/elfwright/tests/disk/{.,*}/*.sh"#,
     )
     .arg(linters)
