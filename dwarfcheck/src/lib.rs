@@ -1,6 +1,6 @@
 //! Checks that a rewrite of a file's DWARF lost nothing. It shares no code with the rewriter.
 //!
-//! `read/` turns each file into a [`model`] that is free of encoding: no forms, indices or bases,
+//! `read/` turns each file into a `model` that is free of encoding: no forms, indices or bases,
 //! with split DWARF folded in. `compare/` then asks whether each entry of the old file is *covered*
 //! by one of the new file, following every reference to the leaves.
 //!
