@@ -1,7 +1,8 @@
 //! The sections whose content refers to symbols, sections or strings by index.
 
-pub(crate) mod arithmetic;
+mod arithmetic;
 mod crel;
+pub(crate) mod debug_relocation;
 pub(crate) mod group;
 pub(crate) mod new_indices;
 pub(crate) mod relocations;
