@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use elfwright_elf::{Compression, Elf};
 
-use crate::rewrite::{Converted, Edit, RewriteOptions, rewrite};
+use crate::rewrite::{Converted, Edit, Reach, Rewrite, RewriteOptions};
 use crate::{Progress, Report, record};
 
 /// The choices in a conversion.
@@ -26,13 +26,16 @@ pub fn convert(
     options: &ConvertOptions,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Vec<Report<Converted>> {
-    let rewrite_options =
-        RewriteOptions { output: options.output.as_deref(), force: options.force };
+    let rewrite_options = RewriteOptions {
+        output: options.output.as_deref(),
+        force: options.force,
+        reach: Reach::Full,
+    };
     let edit = |elf: &mut Elf, _: &_| {
         elf.convert_debug_sections(options.to);
         // It is not DWARF, so once it has been inflated the line above would leave it so.
         elf.convert_sections(options.to, |section| section.name == record::SECTION);
         Ok(Edit::Made)
     };
-    rewrite(paths, rewrite_options, &edit, progress)
+    Rewrite::of(paths, rewrite_options).run(&edit, progress)
 }

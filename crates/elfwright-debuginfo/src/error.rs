@@ -96,6 +96,12 @@ pub enum Problem {
     NewerRecord(u8),
     #[error("not shrunk: {0}")]
     CannotShrink(String),
+    #[error("it is not a shared library, a program or a kernel module")]
+    StillToBeLinked,
+    #[error("{0} section already present: it refers to a shared file, and is left as it is")]
+    AlreadyShared(String),
+    #[error("Too many DIEs, not optimizing: the limit is {0}, and -L raises it")]
+    TooManyEntries(u64),
     #[error("{0}")]
     Unusable(elfwright_symbolize::Reason),
 }

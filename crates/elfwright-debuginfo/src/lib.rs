@@ -42,6 +42,8 @@ mod contents;
 mod convert;
 mod debug_half;
 mod describe;
+mod dwz;
+mod entry_count;
 mod error;
 mod existing;
 mod extract;
@@ -69,6 +71,7 @@ pub use convert::{ConvertOptions, convert};
 pub use rewrite::Converted;
 
 // Making the DWARF itself smaller.
+pub use dwz::{DwzOptions, dwz};
 pub use elfwright_shrink::Savings;
 pub use shrink::{ShrinkOptions, Shrunk, shrink};
 pub use shrunk_dwarf::{Shrinkage, Unshrunk, has_shrunk_dwarf};

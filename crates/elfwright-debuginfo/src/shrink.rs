@@ -9,7 +9,7 @@ use elfwright_shrink::Savings;
 
 use crate::build::Build;
 use crate::contents::Compress;
-use crate::rewrite::{Converted, Edit, RewriteOptions, rewrite};
+use crate::rewrite::{Converted, Edit, Reach, Rewrite, RewriteOptions};
 use crate::shrunk_dwarf::{Shrinkage, Unshrunk, shrink_dwarf};
 use crate::{Error, Outcome, Problem, Progress, Report, Result, Skip};
 
@@ -42,16 +42,24 @@ pub fn shrink(
     options: &ShrinkOptions,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Vec<Report<Shrunk, Error, Unshrunk>> {
+    let output = options.output.as_deref();
+    let rewrite_options = RewriteOptions { output, force: options.force, reach: Reach::Full };
+    shrink_each(Rewrite::of(paths, rewrite_options), options.compress, progress)
+}
+
+pub(crate) fn shrink_each(
+    files: Rewrite,
+    compress: Option<Compress>,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Vec<Report<Shrunk, Error, Unshrunk>> {
     let shrinkages = Mutex::new(HashMap::new());
     let edit = |elf: &mut Elf, build: &Build| {
-        let (edit, shrinkage) = edit(elf, build, options.compress)?;
+        let (edit, shrinkage) = edit(elf, build, compress)?;
         let mut shrinkages = shrinkages.lock().expect("nothing panics while it is held");
         shrinkages.insert(elf.path().to_owned(), shrinkage);
         Ok(edit)
     };
-    let rewrite_options =
-        RewriteOptions { output: options.output.as_deref(), force: options.force };
-    let reports = rewrite(paths, rewrite_options, &edit, progress);
+    let reports = files.run(&edit, progress);
 
     let mut shrinkages = shrinkages.into_inner().expect("nothing panics while it is held");
     let complete = |Report { path, result }| {

@@ -68,7 +68,7 @@ impl Invocation {
 }
 
 /// The flag that is spelled so, or of whose long name `spelling` is a unique prefix.
-fn find(tool: Tool, spelling: &str) -> Result<&'static Flag> {
+pub(crate) fn find(tool: Tool, spelling: &str) -> Result<&'static Flag> {
     if let Some(flag) = flags::of(tool).find(|flag| flag.names.contains(&spelling)) {
         return Ok(flag);
     }

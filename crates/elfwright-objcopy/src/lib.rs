@@ -23,6 +23,7 @@ mod arguments;
 mod error;
 mod file_format;
 mod flags;
+mod foreign;
 mod invocation;
 mod notice;
 mod options;
@@ -36,6 +37,9 @@ mod values;
 pub use arguments::{Parsed, expand_response_files};
 pub use invocation::{Invocation, Tool};
 pub use values::number as parse_number;
+
+// Telling what is left to the tool that is replaced.
+pub use foreign::{Foreign, is_foreign_file};
 
 // Carrying it out.
 pub use error::{Error, Result};

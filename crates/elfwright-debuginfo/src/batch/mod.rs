@@ -5,8 +5,8 @@ mod job;
 mod report;
 mod workers;
 
-pub(crate) use files::distinct;
 pub use files::{Found, find};
+pub(crate) use files::{Listing, distinct};
 pub(crate) use job::{Job, Staged, inputs};
 pub use report::{Outcome, Progress, Report, Skip};
 pub use workers::{Workers, largest_first};

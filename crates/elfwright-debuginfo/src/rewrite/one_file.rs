@@ -18,6 +18,16 @@ pub(crate) struct RewriteOptions<'a> {
     pub(crate) output: Option<&'a Path>,
     /// Change signed kernel modules too, dropping the signature.
     pub(crate) force: bool,
+    pub(crate) reach: Reach,
+}
+
+/// Which files a run writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// Also the stripped files whose links are stale, and a named output that is only a copy.
+    Full,
+    /// Only those that the edit changes.
+    EditedFiles,
 }
 
 /// What an edit says of its work.
@@ -60,16 +70,20 @@ pub(super) fn stage(
         Outcome::Skipped(why) => return Ok(Staged::nothing(why)),
     };
     let build = Build::of(&original).also_named(job.other_names(&original, ties));
+    let leave = |why| match options.reach {
+        Reach::Full => leave_as_it_is(job, why, ties),
+        Reach::EditedFiles => Ok(Staged::nothing(why)),
+    };
     let mut elf = original.clone();
     let size_limit = match edit(&mut elf, &build)? {
         Edit::Made => u64::MAX,
         Edit::IfNoLargerThan(limit) => limit,
-        Edit::Declined(why) => return leave_as_it_is(job, why, ties),
+        Edit::Declined(why) => return leave(why),
     };
     if !elf.is_edited() {
-        return leave_as_it_is(job, Skip::NothingToConvert, ties);
+        return leave(Skip::NothingToConvert);
     } else if original.is_signed() && !options.force {
-        return leave_as_it_is(job, Skip::Signed, ties);
+        return leave(Skip::Signed);
     }
     elf.drop_signature();
 
@@ -86,7 +100,7 @@ pub(super) fn stage(
     }
     if output.data().len() > size_limit {
         drop(output);
-        return leave_as_it_is(job, Skip::NothingToGain, ties);
+        return leave(Skip::NothingToGain);
     }
 
     let output = job.with_identity(output)?;

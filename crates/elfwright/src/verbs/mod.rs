@@ -45,6 +45,8 @@ pub(crate) enum Verb {
     Strip(Foreign),
     /// Stand in for elfutils' strip
     EuStrip(Foreign),
+    /// Stand in for dwz
+    Dwz(Foreign),
     /// Stand in for GNU addr2line
     Addr2line(Foreign),
     /// Stand in for llvm-symbolizer
@@ -85,6 +87,7 @@ impl Verb {
             Self::Objcopy(args) => DropIn::Editor(Tool::Objcopy).run(&args.arguments),
             Self::Strip(args) => DropIn::Editor(Tool::Strip).run(&args.arguments),
             Self::EuStrip(args) => DropIn::Editor(Tool::EuStrip).run(&args.arguments),
+            Self::Dwz(args) => DropIn::Dwz.run(&args.arguments),
             Self::Symbolize(args) => args.run(),
             Self::Addr2line(args) => DropIn::Addr2line.run(&args.arguments),
             Self::LlvmSymbolizer(args) => DropIn::LlvmSymbolizer.run(&args.arguments),

@@ -1,4 +1,4 @@
-//! `objcopy`, `strip` and `eu-strip`, beside the tools that they stand in for.
+//! `objcopy`, `strip`, `eu-strip` and `dwz`, beside the tools that they stand in for.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -7,7 +7,9 @@ mod archives;
 mod arguments;
 mod debug_files;
 mod differential;
+mod dwz;
 mod eu_strip;
+mod hand_over;
 mod hardening;
 mod harm;
 mod images;
