@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use elfwright_elf::{DebugLink, Elf, Format, Header, abi};
+use elfwright_elf::{DebugLink, Elf, Format, Header, Input, Wrapping, abi};
 
 use crate::Result;
 use crate::contents::is_link_reproducer;
@@ -53,8 +53,10 @@ pub struct Description {
     pub build_id: Option<Vec<u8>>,
     /// The debug link.
     pub debug_link: Option<DebugLink>,
-    /// The size of the file.
+    /// The size of the file, once inflated.
     pub size: u64,
+    /// How it is compressed as a whole.
+    pub wrapping: Option<Wrapping>,
     /// The size of what is appended after the ELF data.
     pub payload_size: u64,
     /// Whether a kernel module signature is appended.
@@ -97,6 +99,7 @@ pub fn describe(elf: &Elf) -> Result<Description> {
         build_id: elf.build_id()?,
         debug_link: elf.debug_link()?,
         size: elf.original().len(),
+        wrapping: elf.input().map_or(Ok(None), Input::wrapping)?,
         payload_size: elf.payload().map_or(0, |payload| payload.len()),
         is_signed: elf.is_signed(),
         has_link_reproducer: elf.sections().any(|(_, section)| is_link_reproducer(section)),

@@ -76,7 +76,7 @@ impl Existing {
         if let Some(&known) = self.checksum.get() {
             return Ok(known);
         }
-        let checksum = self.input.data().checksum()?;
+        let checksum = self.elf.original().checksum()?;
         Ok(*self.checksum.get_or_init(|| checksum))
     }
 

@@ -67,5 +67,5 @@ pub fn crc_to_keep(edited: &Elf) -> Result<Option<u32>> {
     if !original.is_debug_file() || !has_same_layout(&original, edited) {
         return Ok(None);
     }
-    Ok(Some(input.data().checksum()?.crc))
+    Ok(Some(original.original().checksum()?.crc))
 }

@@ -1,14 +1,15 @@
 use std::fs::{self, File, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use rustix::fs::OFlags;
 
 use crate::data::NamedFile;
 use crate::error::IoContext;
 use crate::lock::{self, Deputy};
-use crate::{Context, Data, Error, ErrorKind, Printable, Result};
+use crate::{Context, Data, Error, ErrorKind, Printable, Result, Wrapping};
 
 pub(crate) const ACCESS_LIST: &str = "system.posix_acl_access";
 
@@ -21,6 +22,17 @@ pub struct Input {
     has_path: bool,
     /// On NFS, what is locked in place of a read-only file.
     _deputy: Option<Arc<Deputy>>,
+    /// If it stands for a file within `named`.
+    member: Option<Arc<Member>>,
+    /// The content of a compressed module, once it has been asked for.
+    inflated: Arc<OnceLock<Data>>,
+}
+
+#[derive(Debug)]
+struct Member {
+    path: PathBuf,
+    data: Data,
+    modified: Option<SystemTime>,
 }
 
 impl Input {
@@ -78,12 +90,27 @@ impl Input {
             metadata,
             has_path: false,
             _deputy: None,
+            member: None,
+            inflated: Arc::default(),
         })
+    }
+
+    /// A file that was unpacked from this one. `path` is only what messages call it. Its metadata,
+    /// and so who may read it, is that of this file.
+    pub fn member(self, path: PathBuf, data: Data, modified: Option<SystemTime>) -> Self {
+        let member = Some(Arc::new(Member { path, data, modified }));
+        Self { member, inflated: Arc::default(), ..self }
     }
 
     /// The path that it was opened by.
     pub fn path(&self) -> &Path {
-        &self.named.path
+        self.member.as_ref().map_or(&self.named.path, |member| &member.path)
+    }
+
+    /// When it was last written.
+    pub fn modified(&self) -> Option<SystemTime> {
+        let as_member = self.member.as_ref().and_then(|member| member.modified);
+        self.metadata.modified().into_iter().chain(as_member).min()
     }
 
     /// Its metadata when it was opened.
@@ -96,9 +123,30 @@ impl Input {
         xattr::FileExt::get_xattr(self.file(), ACCESS_LIST).is_ok_and(|list| list.is_some())
     }
 
-    /// All its bytes.
+    /// All its bytes, as they are stored.
     pub fn data(&self) -> Data {
-        Data::in_file(self.named.clone(), self.metadata.len())
+        match &self.member {
+            Some(member) => member.data.clone(),
+            None => Data::in_file(self.named.clone(), self.metadata.len()),
+        }
+    }
+
+    /// How it is compressed, if it is a compressed kernel module.
+    pub fn wrapping(&self) -> Result<Option<Wrapping>> {
+        if Wrapping::of_name(self.path()).is_none() {
+            return Ok(None);
+        }
+        Ok(Wrapping::by_magic(&self.data().prefix(Wrapping::MAGIC_SIZE).read()?))
+    }
+
+    /// Its bytes, inflated if it is a compressed kernel module.
+    pub fn unwrapped(&self) -> Result<Data> {
+        if let Some(known) = self.inflated.get() {
+            return Ok(known.clone());
+        }
+        let Some(wrapping) = self.wrapping()? else { return Ok(self.data()) };
+        let inflated = wrapping.inflate(self.data()).in_file(self.path())?;
+        Ok(self.inflated.get_or_init(|| inflated).clone())
     }
 
     /// Whether `other` describes this same inode.
@@ -113,7 +161,7 @@ impl Input {
     /// Fails if the file has been written to, or its path now leads to another.
     pub fn check_unchanged(&self) -> Result<()> {
         let state = |of: &Metadata| (of.len(), of.mtime(), of.mtime_nsec());
-        match if self.has_path { fs::metadata(self.path()) } else { self.file().metadata() } {
+        match if self.has_path { fs::metadata(&self.named.path) } else { self.file().metadata() } {
             Ok(now) if self.is(&now) && state(&now) == state(&self.metadata) => Ok(()),
             _ => Err(Error::from(ErrorKind::Changed).in_file(self.path())),
         }

@@ -52,6 +52,9 @@
 //!
 //! `rules`, which is on by default, adds the module of that name: objcopy's options as data, with
 //! globs and regular expressions. Without it the crate needs neither `regex` nor `aho-corasick`.
+//!
+//! `xz` adds that format to those in which a kernel module can be [compressed](Wrapping). It links
+//! liblzma.
 
 mod archive;
 mod checksum;
@@ -74,11 +77,13 @@ pub mod response_file;
 #[cfg(feature = "rules")]
 pub mod rules;
 pub mod signals;
+mod spool;
 mod staged;
 mod strings;
 mod tables;
 mod temp_name;
 mod view;
+mod wrapping;
 
 /// The ELF constants and their types, from the `object` crate.
 pub use object::elf as abi;
@@ -88,7 +93,9 @@ pub use checksum::Checksum;
 pub use data::Data;
 pub use input::Input;
 pub use kind::FileKind;
+pub use spool::Spool;
 pub use view::View;
+pub use wrapping::Wrapping;
 
 // Looking at an ELF file.
 pub use encoding::{ByteOrder, Class, Encoding};

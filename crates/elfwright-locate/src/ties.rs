@@ -50,7 +50,7 @@ impl StrippedFile {
     fn open(path: &Path) -> Option<Self> {
         // Most files have no link, and are spared the building of a model.
         let input = Input::open(path).ok()?;
-        Outline::parse(input.data()).ok()?.file_range(DebugLink::SECTION).ok()??;
+        Outline::parse(input.unwrapped().ok()?).ok()?.file_range(DebugLink::SECTION).ok()??;
         // A guessed name may be a symlink, and gdb looks beside the file itself.
         Self::read(&Elf::read(&input).ok()?, path).filter(|_| !path.is_symlink())
     }

@@ -94,6 +94,13 @@ impl<'a> Rewrite<'a> {
         }
         let loses_signature = elf.is_edited() && elf.is_signed();
         if loses_signature {
+            // The tools that we replace cannot read one, so scripts count on them to leave it alone.
+            ensure!(
+                !self.is_in_place() || self.input.wrapping()?.is_none(),
+                "{}: the compressed module is signed, and a change would void the signature; \
+                 name an output, and sign that",
+                Printable::path(self.input.path())
+            );
             elf.drop_signature();
         }
         let crc = if self.is_in_place() { crc_to_keep(&elf)? } else { None };

@@ -54,7 +54,7 @@ impl<'a> Job<'a> {
 
     /// Other kinds of file are skipped, unless an output is expected.
     pub(crate) fn read(&self) -> Result<Outcome<Elf>> {
-        Ok(match FileKind::of(&self.input.data())? {
+        Ok(match FileKind::of(&self.input.unwrapped()?)? {
             kind if kind == FileKind::Elf || !self.is_in_place => {
                 Outcome::Done(Elf::read(&self.input)?)
             }

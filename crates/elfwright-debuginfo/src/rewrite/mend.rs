@@ -67,7 +67,7 @@ pub(super) fn stale_links(pairs: &[Pair], force: bool, reports: &mut Vec<Report<
     let known: HashMap<_, _> = known.collect();
     let sum = |path: &Path| match known.get(path) {
         Some(&sum) => Some(sum),
-        None => Input::open(path).ok()?.data().checksum().ok(),
+        None => Input::open(path).ok()?.unwrapped().ok()?.checksum().ok(),
     };
     let stale: HashMap<_, _> = match pairs {
         [] => return,

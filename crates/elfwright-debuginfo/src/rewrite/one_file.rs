@@ -93,7 +93,7 @@ pub(super) fn stage(
     if job.is_in_place() && has_same_sections(&original, &Elf::parse(output.data())?)? {
         return Ok(Staged::nothing(Skip::NothingToConvert));
     }
-    let input = job.input.data().checksum()?;
+    let input = job.input.unwrapped()?.checksum()?;
     let crc_of_replaced = take_over_output(job, &build, &output, &mut carry, ties)?;
     if !is_side_file(&original) {
         output.keep_crc(crc_of_replaced.unwrap_or(input.crc))?;
@@ -127,7 +127,7 @@ pub(crate) fn leave_as_it_is<T>(job: &Job, why: Skip, ties: &Ties) -> Result<Sta
     let mut output = job.write(copy)?;
     let mut crc = take_over_output(job, &build, &output, &mut carry, ties)?;
     if crc.is_none() && is_relinked {
-        crc = Some(job.input.data().checksum()?.crc);
+        crc = Some(job.input.unwrapped()?.checksum()?.crc);
     }
     if let Some(crc) = crc {
         output.keep_crc(crc)?;

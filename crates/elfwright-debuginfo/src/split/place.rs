@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::{Elf, Target};
+use elfwright_elf::{Elf, Target, Wrapping};
 use elfwright_locate::{Inode, build_id_path};
 use rayon::prelude::*;
 
@@ -33,8 +33,9 @@ enum TargetKey {
     New(PathBuf),
 }
 
+/// `m.ko.xz` has `m.ko.debug`, as it would before it was compressed.
 fn beside(path: &Path) -> PathBuf {
-    path.with_added_extension("debug")
+    Wrapping::plain_name(path).with_added_extension("debug")
 }
 
 impl DebugPlace {

@@ -103,9 +103,9 @@ impl Elf {
         Self::read(&Input::open(path)?)
     }
 
-    /// Reads the headers of an open file.
+    /// Reads the headers of an open file. A [compressed module](crate::Wrapping) is inflated first.
     pub fn read(input: &Input) -> Result<Self> {
-        read::read(input.data(), Some(input.clone())).in_file(input.path())
+        read::read(input.unwrapped()?, Some(input.clone())).in_file(input.path())
     }
 
     /// Reads the headers of an ELF file that is in memory, or is part of another file.

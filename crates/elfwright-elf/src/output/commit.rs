@@ -47,7 +47,8 @@ impl Commit {
     ///
     /// In a program that has called [`clean_up_on_signals`](crate::signals::clean_up_on_signals),
     /// `SIGINT`, `SIGTERM` and `SIGHUP` take effect before the first name or after the last.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
+        self.outputs.iter_mut().try_for_each(|output| output.wrap_if_module(&self.inputs))?;
         let durability = if self.parts_an_input() { Durability::Synced } else { self.durability };
         self.outputs.iter().try_for_each(|output| output.prepare(durability))?;
         self.inputs.iter().try_for_each(Input::check_unchanged)?;

@@ -5,6 +5,7 @@ mod commit;
 mod same_crc;
 mod save;
 mod target;
+mod wrap;
 mod write_through;
 
 use std::fs::{FileTimes, OpenOptions};
@@ -23,6 +24,8 @@ use crate::signals::Uninterrupted;
 use crate::{Context, Data, DebugLink, Durability, Elf, Error, Input, Plan, Result, StagedFile};
 
 /// A finished file that has yet to take its name. Dropping it leaves no trace.
+///
+/// If it is to be a [compressed module](crate::Wrapping), it stays plain ELF until its commit.
 ///
 /// ```
 /// use elfwright_elf::{Commit, Durability, Elf, Input, Output, Target};

@@ -58,7 +58,7 @@ pub(super) fn survey(paths: Vec<PathBuf>) -> (Builds, Vec<PublishReport>) {
 
 fn look_at(path: &Path) -> Result<Outcome<(BuildId, Member)>> {
     let input = Input::open(path)?;
-    match FileKind::of(&input.data())? {
+    match FileKind::of(&input.unwrapped()?)? {
         FileKind::Elf => {}
         FileKind::Archive | FileKind::ThinArchive => return Ok(Outcome::Skipped(Skip::Archive)),
         _ => return Ok(Outcome::Skipped(Skip::NotElf)),

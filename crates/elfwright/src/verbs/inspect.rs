@@ -60,6 +60,8 @@ struct FileReport {
     byte_order: &'static str,
     machine: String,
     size: u64,
+    /// Of a module that is compressed as a whole. The sizes are those of the file within.
+    compression: Option<String>,
     build_id: Option<String>,
     debug_link: Option<LinkReport>,
     payload_size: u64,
@@ -134,6 +136,7 @@ impl FileReport {
                 None => format!("machine {}", header.machine.0),
             },
             size: description.size,
+            compression: description.wrapping.map(|wrapping| wrapping.to_string()),
             build_id: description.build_id.map(hex::encode),
             debug_link: (description.debug_link).map(|link| LinkReport {
                 name: Printable(&link.name).to_string(),
@@ -178,6 +181,9 @@ impl FileReport {
             f,
             "{BOLD}{path}{BOLD:#}: {signed}{kind}, {machine}, ELF{class} {byte_order}-endian, {size}"
         )?;
+        if let Some(format) = &self.compression {
+            writeln!(f, "  compressed  with {format}; the sizes are those of the file within")?;
+        }
         writeln!(f, "  build ID    {}", self.build_id.as_deref().unwrap_or("none"))?;
         match &self.debug_link {
             Some(LinkReport { name, crc }) => writeln!(f, "  debug link  {name} (CRC {crc})")?,

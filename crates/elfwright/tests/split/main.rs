@@ -5,6 +5,7 @@ mod common;
 
 mod command_line;
 mod compress;
+mod compressed_modules;
 mod damaged;
 mod existing;
 mod extract;
