@@ -11,14 +11,19 @@
 //!   name that a unit had, looked up in its own entries and then in its imports, still means the same.
 //!   A function or parameter that has moved may leave an entry behind that only refers to it.
 //! - **Completion.** A declared type may become complete, if that covers every definition of its name.
-//! - **Union.** A class may gain member functions, static members, nested types and template
-//!   parameters. Such a member need only be in its own unit's copy of the class if it mentions
-//!   something private to the unit, or if the shared copy has one that differs only behind the names
-//!   of its types. A `struct` may become a `class`, if each member keeps its access.
+//!   If the name mentions a local type or an anonymous namespace, it must be the unit's own definition.
+//! - **Union.** A class may gain the member functions, static members, nested types and template
+//!   parameters of its namesakes. One without a name gains no function. A member need only be in its
+//!   own unit's copy of the class if it mentions something private to the unit, or if the shared copy
+//!   has it in another spelling. A `struct` may become a `class`, if each member keeps its access.
 //! - **Source position.** A type, a member or a namespace may take that of another copy of itself.
-//! - **Dead code.** A function that the linker discarded, or that an earlier entry describes, may go
-//!   with its lines and ranges, or remain as a bare declaration. So may an abstract function that
-//!   only such code was made from.
+//! - **Dead code.** A function that the linker discarded, or that an earlier entry describes as fully,
+//!   may go with its lines and ranges, or remain as a bare declaration. So may an abstract function
+//!   that only such code was made from. Its static variables and the live functions inside it stay.
+//! - **Sharing between files.** What is in a supplementary file may also have taken its definition,
+//!   members and position from the other files that [`differences_in_set`] is given.
+//! - **Relocations.** An object or a kernel module is compared as if it were loaded. Those between
+//!   debug sections may have been applied, except in an object that can still be linked.
 //!
 //! Both files are held in memory, at about 120 bytes an entry.
 
@@ -34,6 +39,9 @@ use std::path::Path;
 use std::thread;
 
 use anyhow::{Context, Result};
+use compare::Siblings;
+use read::{Elf, Layout};
+use text::Texts;
 
 /// What the rewriter may have done.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,21 +60,73 @@ const STACK_SIZE: usize = 2 << 30;
 /// The `.dwo`, `.dwp` and supplementary files of each are read too. It is an error if `before`
 /// cannot be read, unless the DWARF sections of both files hold the same bytes.
 pub fn differences(before: &Path, after: &Path, rules: Rules) -> Result<Vec<String>> {
-    let check = || {
-        let (old_file, new_file) = (read::Elf::open(before)?, read::Elf::open(after)?);
-        let is_untouched = old_file.has_same_dwarf(&new_file);
-        let mut texts = text::Texts::new();
-        let old = match read::program(old_file, &mut texts) {
-            Err(_) if is_untouched => return Ok(Vec::new()),
-            old => old.with_context(|| before.display().to_string())?,
-        };
-        Ok(match read::program(new_file, &mut texts) {
-            Ok(new) => compare::programs(&old, &new, &texts, rules),
-            Err(error) => vec![format!("the new file cannot be read: {error:#}")],
-        })
-    };
+    with_deep_stack(|| Checker::new(rules).check(before, after))
+}
+
+/// As [`differences`], for pairs of an old and a new file that were rewritten together, and so may
+/// have taken from each other through a supplementary file. Each difference names its new file.
+pub fn differences_in_set<P>(pairs: &[(P, P)], rules: Rules) -> Result<Vec<String>>
+where
+    P: AsRef<Path> + Sync,
+{
+    let pairs = || pairs.iter().map(|(before, after)| (before.as_ref(), after.as_ref()));
+    with_deep_stack(|| {
+        let mut checker = Checker::new(rules);
+        for (before, after) in pairs() {
+            let (old_file, _) = read::open_pair(before, after, Layout::Alone)?;
+            // If it cannot be read, its own comparison says so.
+            if let Ok(old) = read::program(old_file, &mut checker.texts) {
+                checker.siblings.add(&old);
+            }
+        }
+        let mut all = Vec::new();
+        for (before, after) in pairs() {
+            let found = checker.check(before, after)?;
+            all.extend(found.iter().map(|line| format!("{}: {line}", after.display())));
+        }
+        Ok(all)
+    })
+}
+
+fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, check)?;
+        let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work)?;
         worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
+}
+
+struct Checker {
+    rules: Rules,
+    texts: Texts,
+    siblings: Siblings,
+}
+
+impl Checker {
+    fn new(rules: Rules) -> Self {
+        Self { rules, texts: Texts::new(), siblings: Siblings::default() }
+    }
+
+    fn check(&mut self, before: &Path, after: &Path) -> Result<Vec<String>> {
+        let (old, new) = read::open_pair(before, after, Layout::Alone)?;
+        let is_for_linker = old.can_be_linked && new.can_be_linked;
+        let found = self.compare(old, new).with_context(|| before.display().to_string())?;
+        if !is_for_linker || !found.is_empty() {
+            return Ok(found);
+        }
+        let (old, new) = read::open_pair(before, after, Layout::Linked)?;
+        let found = self.compare(old, new).with_context(|| before.display().to_string())?;
+        Ok(found.iter().map(|line| format!("once it is linked, {line}")).collect())
+    }
+
+    fn compare(&mut self, old_file: Elf, new_file: Elf) -> Result<Vec<String>> {
+        let is_untouched = old_file.has_same_dwarf(&new_file);
+        let old = match read::program(old_file, &mut self.texts) {
+            Err(_) if is_untouched => return Ok(Vec::new()),
+            old => old?,
+        };
+        Ok(match read::program(new_file, &mut self.texts) {
+            Ok(new) => compare::programs((&old, &new), &self.siblings, &self.texts, self.rules),
+            Err(error) => vec![format!("the new file cannot be read: {error:#}")],
+        })
+    }
 }

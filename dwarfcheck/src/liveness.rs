@@ -1,15 +1,16 @@
 //! Which functions of the old file may go, and which addresses with them.
 
 use foldhash::{HashMap, HashSet};
+use gimli::constants as dw;
 
-use crate::model::{Addresses, EntryId, Program, UnitId};
-use crate::text::Texts;
+use crate::model::{Addresses, EntryId, LowestSymbols, Program, UnitId};
+use crate::text::{Text, Texts};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fate {
     Live,
     Discarded,
-    /// An earlier entry describes the same copy of the same function.
+    /// An earlier entry describes the same copy of the same function, and as fully.
     Repeats(EntryId),
 }
 
@@ -31,11 +32,11 @@ impl<'a> Liveness<'a> {
             dead_origins: HashSet::default(),
             pieces: HashMap::default(),
         };
-        let mut first_descriptions = HashMap::default();
+        let mut descriptions = HashMap::<_, Vec<EntryId>>::default();
         for (&id, ranges) in &program.function_ranges {
             let is_real = |range: &&Addresses| {
                 program.image.is_code(range.start)
-                    && (range.start != 0 || may_be_at_zero(program, id, texts))
+                    && (range.start != 0 || may_be_at_zero(program, id, range.end, texts))
             };
             let code: Vec<_> = ranges.iter().filter(is_real).cloned().collect();
             let fate = if code.is_empty() {
@@ -51,15 +52,19 @@ impl<'a> Liveness<'a> {
                     linkage_name,
                     place.map(|place| (place.line, place.column)),
                 );
-                match *first_descriptions.entry((code, function)).or_insert(id) {
-                    first if first == id => Fate::Live,
-                    first => Fate::Repeats(first),
+                let earlier = descriptions.entry((code, function)).or_default();
+                match earlier.iter().find(|&&first| says_as_much(program, first, id)) {
+                    Some(&first) => Fate::Repeats(first),
+                    None => {
+                        earlier.push(id);
+                        Fate::Live
+                    }
                 }
             };
             if fate != Fate::Live {
                 this.fates.insert(id, fate);
                 let origins = (id..program[id].end)
-                    .filter_map(|id| program.target(id, gimli::DW_AT_abstract_origin));
+                    .filter_map(|id| program.target(id, dw::DW_AT_abstract_origin));
                 this.dead_origins.extend(
                     origins.filter(|&id| program.is_function(id) && !program.is_pinned(id)),
                 );
@@ -74,6 +79,11 @@ impl<'a> Liveness<'a> {
 
     pub(crate) fn fate(&self, id: EntryId) -> Fate {
         self.fates.get(&id).copied().unwrap_or(Fate::Live)
+    }
+
+    pub(crate) fn is_in_dead_function(&self, id: EntryId) -> bool {
+        let function = self.program.ancestors(id).find(|&id| self.program.is_function(id));
+        function.is_some_and(|function| self.fate(function) != Fate::Live)
     }
 
     /// An abstract function that live code needs is still checked, through the reference to it.
@@ -104,9 +114,29 @@ impl<'a> Liveness<'a> {
     }
 }
 
+/// A unit that was built with `-g1` describes a function without its type and its variables.
+fn says_as_much(program: &Program, first: EntryId, second: EntryId) -> bool {
+    let has_type = |id| program.lineage(id).any(|id| program.has(id, dw::DW_AT_type));
+    (has_type(first) || !has_type(second))
+        && variable_names(program, second).is_subset(&variable_names(program, first))
+}
+
+fn variable_names(program: &Program, function: EntryId) -> HashSet<Text> {
+    let is_own_variable = |&id: &EntryId| {
+        matches!(program[id].tag, dw::DW_TAG_variable | dw::DW_TAG_formal_parameter)
+            && program.owner(id) == Some(function)
+    };
+    let variables = (function..program[function].end).filter(is_own_variable);
+    variables.map(|id| program.inherited_name(id)).collect()
+}
+
 /// Linkers put discarded functions at address 0, so only the symbols tell which one is really there.
-fn may_be_at_zero(program: &Program, id: EntryId, texts: &Texts) -> bool {
+fn may_be_at_zero(program: &Program, id: EntryId, size: u64, texts: &Texts) -> bool {
+    let LowestSymbols { functions, has_table, next_function } = &program.image.lowest_symbols;
+    if functions.is_empty() {
+        return !has_table && next_function.is_none_or(|next| size <= next);
+    }
+    // A clone's symbol has a suffix, and a static function of C++ may lack a linkage name.
     let name = texts.show(program.linkage_name(id).unwrap_or_else(|| program.inherited_name(id)));
-    let symbols = &program.image.symbols_at_zero;
-    symbols.is_empty() || symbols.iter().any(|symbol| symbol == name.as_bytes())
+    functions.iter().any(|function| function.0 == name.as_bytes() || function.1 == size)
 }

@@ -1,20 +1,15 @@
-//! `dwarfcheck [--dwz] BEFORE AFTER`: exits 1 if the files differ, and 2 if they cannot be compared.
+//! `dwarfcheck [--dwz] BEFORE AFTER [BEFORE AFTER]...`: exits 1 if the files differ, and 2 if they
+//! cannot be compared. Several pairs are files that were rewritten together.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::{Result, bail};
 use dwarfcheck::Rules;
 
 fn main() -> ExitCode {
     let arguments: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    let outcome = match &arguments[..] {
-        [before, after] => dwarfcheck::differences(before, after, Rules::Shrink),
-        [flag, before, after] if flag.as_os_str() == "--dwz" => {
-            dwarfcheck::differences(before, after, Rules::Dwz)
-        }
-        _ => Err(anyhow::anyhow!("usage: dwarfcheck [--dwz] BEFORE AFTER")),
-    };
-    match outcome {
+    match differences(&arguments) {
         Ok(differences) if differences.is_empty() => ExitCode::SUCCESS,
         Ok(differences) => {
             println!("{}", differences.join("\n"));
@@ -24,5 +19,20 @@ fn main() -> ExitCode {
             eprintln!("dwarfcheck: {error:#}");
             ExitCode::from(2)
         }
+    }
+}
+
+fn differences(arguments: &[PathBuf]) -> Result<Vec<String>> {
+    let (rules, files) = match arguments {
+        [flag, files @ ..] if flag.as_os_str() == "--dwz" => (Rules::Dwz, files),
+        files => (Rules::Shrink, files),
+    };
+    match files.as_chunks() {
+        ([[before, after]], []) => dwarfcheck::differences(before, after, rules),
+        (pairs @ [_, ..], []) => {
+            let pairs: Vec<_> = pairs.iter().map(|[before, after]| (before, after)).collect();
+            dwarfcheck::differences_in_set(&pairs, rules)
+        }
+        _ => bail!("usage: dwarfcheck [--dwz] BEFORE AFTER [BEFORE AFTER]..."),
     }
 }

@@ -24,6 +24,8 @@ pub(crate) struct Program {
     pub(crate) image: Image,
     /// The code of each function that has an address, dead or not.
     pub(crate) function_ranges: BTreeMap<EntryId, Vec<Addresses>>,
+    /// The variables that have a fixed place in the program's memory, or in each thread's.
+    pub(crate) static_variables: Vec<EntryId>,
     /// The type of each type unit, by its signature.
     pub(crate) unit_types: HashMap<u64, EntryId>,
     pub(crate) aranges: HashMap<UnitKey, Vec<Addresses>>,
@@ -38,9 +40,23 @@ pub(crate) struct Program {
 #[derive(Default, Clone)]
 pub(crate) struct Image {
     pub(crate) code: Vec<Addresses>,
+    /// The sections that can be written to.
     pub(crate) data: Vec<Addresses>,
-    /// The functions that the symbol table has at address 0.
-    pub(crate) symbols_at_zero: Vec<Vec<u8>>,
+    /// All sections that are in memory.
+    pub(crate) loaded: Vec<Addresses>,
+    pub(crate) has_thread_data: bool,
+    pub(crate) lowest_symbols: LowestSymbols,
+}
+
+/// What the symbols say of a section of code that starts at address 0.
+#[derive(Default, Clone)]
+pub(crate) struct LowestSymbols {
+    /// The name and the size of each function at 0.
+    pub(crate) functions: Vec<(Vec<u8>, u64)>,
+    /// Something else is at 0, such as a table of interrupt vectors.
+    pub(crate) has_table: bool,
+    /// Where the first function after that starts.
+    pub(crate) next_function: Option<u64>,
 }
 
 impl Image {
@@ -134,6 +150,11 @@ pub(crate) struct Attribute {
 pub(crate) enum Value {
     Number(u64),
     Negative(i64),
+    /// A constant whose top bit is set, in a form that does not say whether it is negative.
+    Signless {
+        unsigned: u64,
+        size: u8,
+    },
     Address(u64),
     String(Text),
     /// A block, an expression or a list, spelled out.
@@ -142,6 +163,20 @@ pub(crate) enum Value {
     /// These two remain only where a reference leads to no entry.
     Position(Position),
     Signature(u64),
+}
+
+impl Value {
+    /// Whether the two are the same, or are one constant in two forms.
+    pub(crate) fn has_bits_of(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Signless { unsigned, .. }, Self::Number(number)) => unsigned == number,
+            (Self::Signless { unsigned, size }, Self::Negative(number)) => {
+                i128::from(unsigned) - (1 << (8 * size)) == i128::from(number)
+            }
+            (Self::Number(_) | Self::Negative(_), Self::Signless { .. }) => other.has_bits_of(self),
+            _ => self == other,
+        }
+    }
 }
 
 impl Index<EntryId> for Program {
@@ -172,6 +207,10 @@ impl Program {
 
     pub(crate) fn unit_of(&self, id: EntryId) -> &Unit {
         &self.units[self[id].unit as usize]
+    }
+
+    pub(crate) fn is_supplementary(&self, id: EntryId) -> bool {
+        self.unit_of(id).is_supplementary
     }
 
     /// All but the name and the place, sorted by name.
@@ -217,7 +256,8 @@ impl Program {
             .or_else(|| self.target(id, dw::DW_AT_specification))
     }
 
-    fn lineage(&self, id: EntryId) -> impl Iterator<Item = EntryId> {
+    /// The entry, and those from which it inherits.
+    pub(crate) fn lineage(&self, id: EntryId) -> impl Iterator<Item = EntryId> {
         successors(Some(id), |&id| self.origin(id)).take(LONGEST_CHAIN)
     }
 
@@ -265,6 +305,10 @@ impl Program {
                 | dw::DW_TAG_union_type
                 | dw::DW_TAG_enumeration_type
         )
+    }
+
+    pub(crate) fn is_definition_of_aggregate(&self, id: EntryId) -> bool {
+        self.is_aggregate(id) && !self.is_declaration(id)
     }
 
     /// The tag, where `struct` and `class` are one. The reader has made each member's access explicit.
@@ -344,6 +388,13 @@ impl Program {
     /// A function with no attributes, which holds stand-ins for parameters that have left the unit.
     pub(crate) fn holds_stand_ins(&self, id: EntryId) -> bool {
         self.is_function(id) && self[id].name.is_empty() && self.attributes(id).is_empty()
+    }
+
+    /// An entry that only tells a unit's readers of a function that has moved.
+    pub(crate) fn is_signpost(&self, id: EntryId) -> bool {
+        self.is_function(id)
+            && self[id].end == id + 1
+            && self.target(id, dw::DW_AT_extension).is_some()
     }
 
     /// A block at the top of a unit that holds nothing but imports.

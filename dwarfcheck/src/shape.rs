@@ -66,20 +66,25 @@ impl Shapes {
         if program.is_aggregate(id) && !program.inherited_name(id).is_empty() {
             return self.label(program, id);
         }
+        self.outline(program, id)
+    }
+
+    /// What the entry and its members or parameters say, as far as the names of their types.
+    pub(crate) fn outline(&self, program: &Program, id: EntryId) -> u64 {
         let mut hasher = FixedState::default().build_hasher();
-        self.hash_outline(program, id, &mut hasher);
+        self.hash_entry(program, id, &mut hasher);
         if !program.is_scope(id) {
-            for child in program.children(id).filter(|&child| !program.is_unordered(child)) {
+            for child in program.children(id).filter(|&child| !program.stands_alone(child)) {
                 self.label(program, child).hash(&mut hasher);
                 if !program.is_aggregate(child) {
-                    self.hash_outline(program, child, &mut hasher);
+                    self.hash_entry(program, child, &mut hasher);
                 }
             }
         }
         hasher.finish()
     }
 
-    fn hash_outline(&self, program: &Program, id: EntryId, hasher: &mut impl Hasher) {
+    fn hash_entry(&self, program: &Program, id: EntryId, hasher: &mut impl Hasher) {
         self.label(program, id).hash(hasher);
         for attribute in program.attributes(id) {
             match attribute.value {

@@ -3,20 +3,25 @@
 //! Types form cycles, so a pair is assumed to hold while it is being compared. If it fails, all that
 //! was concluded since is taken back. A failure itself is final, since assumptions only help.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use gimli::constants as dw;
+use gimli::{DwAt, constants as dw};
 
 use super::files::Files;
-use super::members::{has_other_copy, is_private, mentions_private};
+use super::members::{has_other_copy, has_private_name, is_private, mentions_private};
 use super::pairs::Pairs;
 use crate::Rules;
 use crate::liveness::Fate;
-use crate::model::{Attribute, EntryId, Place, UnitKey, Value};
+use crate::model::{Attribute, EntryId, Place, Program, UnitKey, Value};
 
 /// The error describes the innermost difference, and on further lines how it was reached.
 pub(super) type Verdict = Result<(), Rc<str>>;
+
+/// What an entry inside a dead function may lose, if it stays because a type refers to it.
+const PLACES_CODE: &[DwAt] =
+    &[dw::DW_AT_high_pc, dw::DW_AT_location, dw::DW_AT_low_pc, dw::DW_AT_ranges];
 
 /// A name that was only declared, and the new definition that stands for it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -141,7 +146,26 @@ impl<'a> Cover<'a> {
         self.compare_attributes(old, new)?;
         self.compare_ordered_children(old, new)?;
         self.find_unordered_children(old, new)?;
+        self.count_functions_of_nameless(old, new)?;
         self.compare_owners(old, new)
+    }
+
+    /// With no name to say that two classes are one, other functions make another class.
+    fn count_functions_of_nameless(&self, old: EntryId, new: EntryId) -> Verdict {
+        let Files { old: before, new: after, texts, .. } = self.files;
+        let is_nameless = || {
+            let name = texts.show(before.inherited_name(old));
+            name.is_empty() || name.starts_with("<lambda")
+        };
+        let count = |program: &Program, class| {
+            let functions = program.children(class).filter(|&id| program.is_function(id));
+            functions.filter(|&id| !program.is_signpost(id)).count()
+        };
+        let is_class = before.is_definition_of_aggregate(old);
+        if is_class && is_nameless() && count(after, new) > count(before, old) {
+            return self.differ(old, new, "a class without a name has gained a function");
+        }
+        Ok(())
     }
 
     fn compare_owners(&mut self, old: EntryId, new: EntryId) -> Verdict {
@@ -195,14 +219,15 @@ impl<'a> Cover<'a> {
     }
 
     fn compare_completed(&mut self, old: EntryId, new: EntryId) -> Verdict {
-        let Files { old: before, new: after, .. } = self.files;
+        let Files { old: before, new: after, texts, .. } = self.files;
         let label = before.shapes.label(before, old);
         if let Some(definition) = before.target(old, dw::DW_AT_signature) {
             self.covers(definition, new)?;
         } else if label != after.shapes.label(after, new) || before[old].name.is_empty() {
             return self.differ(old, new, "a declaration became another type");
         } else {
-            let unit = is_private(before, old).then_some(before[old].unit);
+            let is_own = is_private(before, old) || has_private_name(before, old, texts);
+            let unit = is_own.then_some(before[old].unit);
             let completion = Completion { label, unit, definition: new };
             if let Some(reason) = self.wrong_completions.get(&completion) {
                 return self.differ(
@@ -227,7 +252,7 @@ impl<'a> Cover<'a> {
     }
 
     fn compare_places(&self, old: EntryId, new: EntryId) -> Verdict {
-        let Files { old: before, new: after, old_places, texts, .. } = self.files;
+        let Files { old: before, new: after, originals, siblings, texts, .. } = self.files;
         let (old_place, new_place) = (before.inherited_place(old), after.inherited_place(new));
         if old_place == new_place {
             return Ok(());
@@ -241,9 +266,10 @@ impl<'a> Cover<'a> {
                 | dw::DW_TAG_label
         );
         let is_member = before.is_aggregate(before[old].parent) && !before.is_pinned(old);
-        if (!is_function_or_variable || is_member)
-            && old_places.contains(&(before.shapes.shape(old), new_place))
-        {
+        let shape = before.shapes.shape(old);
+        let is_of_other_copy = originals.has_place(shape, new_place)
+            || (after.is_supplementary(new) && siblings.originals.has_place(shape, new_place));
+        if (!is_function_or_variable || is_member) && is_of_other_copy {
             return Ok(());
         }
         let show =
@@ -256,7 +282,7 @@ impl<'a> Cover<'a> {
     }
 
     pub(super) fn compare_attributes(&mut self, old: EntryId, new: EntryId) -> Verdict {
-        let (olds, news) = (self.files.old.attributes(old), self.files.new.attributes(new));
+        let (olds, news) = (self.attributes_to_keep(old, new), self.files.new.attributes(new));
         let agree = |index: usize| match (olds.get(index), news.get(index)) {
             (Some(old), Some(new)) if old.name == new.name => match (old.value, new.value) {
                 // A reference that led nowhere has nothing to lose.
@@ -279,6 +305,19 @@ impl<'a> Cover<'a> {
             }
         }
         Ok(())
+    }
+
+    fn attributes_to_keep(&self, old: EntryId, new: EntryId) -> Cow<'a, [Attribute]> {
+        let Files { old: before, new: after, liveness, .. } = self.files;
+        let olds = before.attributes(old);
+        let has_lost_code = olds.len() > after.attributes(new).len()
+            && liveness.is_in_dead_function(old)
+            && !before.is_function(old)
+            && before.static_variables.binary_search(&old).is_err();
+        match has_lost_code {
+            true => olds.iter().filter(|it| !PLACES_CODE.contains(&it.name)).copied().collect(),
+            false => olds.into(),
+        }
     }
 
     fn show(&self, attribute: Option<&Attribute>) -> String {
@@ -306,15 +345,7 @@ impl<'a> Cover<'a> {
         if old_count != new_count {
             return self.differ(old, new, &format!("{old_count} children became {new_count}"));
         }
-        olds.zip(news).try_for_each(|(old, new)| match self.covers(old, new) {
-            Err(_)
-                if before.stands_alone(old)
-                    && before.shapes.shape(old) == after.shapes.shape(new) =>
-            {
-                Ok(())
-            }
-            verdict => verdict,
-        })
+        olds.zip(news).try_for_each(|(old, new)| self.covers(old, new))
     }
 
     fn find_unordered_children(&mut self, old: EntryId, new: EntryId) -> Verdict {

@@ -1,11 +1,12 @@
 //! The two files, and all that is known of them before any entry is compared.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
+use super::originals::{Originals, Siblings};
 use super::side::{Catalog, Side};
 use crate::Rules;
 use crate::liveness::Liveness;
-use crate::model::{EntryId, Place, Program, UnitId, UnitKey};
+use crate::model::{EntryId, Program, UnitId, UnitKey};
 use crate::text::Texts;
 
 pub(super) struct Files<'a> {
@@ -16,8 +17,8 @@ pub(super) struct Files<'a> {
     pub(super) liveness: Liveness<'a>,
     /// The old definitions of types, by label.
     pub(super) definitions: Catalog,
-    /// Each shape of the old file, with each place that it has there.
-    pub(super) old_places: HashSet<(u64, Place)>,
+    pub(super) originals: Originals,
+    pub(super) siblings: &'a Siblings,
     /// The new file's entries that stand alone, by shape: all, and those of partial units.
     pub(super) by_shape: Catalog,
     pub(super) shared_by_shape: Catalog,
@@ -28,20 +29,25 @@ pub(super) struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub(super) fn new(old: &'a Program, new: &'a Program, texts: &'a Texts, rules: Rules) -> Self {
+    pub(super) fn new(
+        (old, new): (&'a Program, &'a Program),
+        siblings: &'a Siblings,
+        texts: &'a Texts,
+        rules: Rules,
+    ) -> Self {
         let liveness = Liveness::new(old, texts);
         let (old, new) = (Side::new(old), Side::new(new));
-        let definitions = old.ids().filter(|&id| old.is_aggregate(id) && !old.is_declaration(id));
+        let definitions = old.ids().filter(|&id| old.is_definition_of_aggregate(id));
+        let mut originals = Originals::default();
+        originals.add(&old, &old.shapes);
         let shapes =
             || new.ids().filter(|&id| new.stands_alone(id)).map(|id| (new.shapes.shape(id), id));
         let names = || new.contents.iter().flat_map(|contents| &contents.names).copied();
         let is_shared = |&(_, id): &(u64, EntryId)| new.unit_of(id).key == UnitKey::Partial;
         Self {
             definitions: definitions.map(|id| (old.shapes.label(&old, id), id)).collect(),
-            old_places: old.ids().fold(HashSet::default(), |mut places, id| {
-                places.insert((old.shapes.shape(id), old.inherited_place(id)));
-                places
-            }),
+            originals,
+            siblings,
             by_shape: shapes().collect(),
             shared_by_shape: shapes().filter(is_shared).collect(),
             by_name: names().collect(),

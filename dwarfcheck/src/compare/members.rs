@@ -8,21 +8,34 @@ use gimli::constants as dw;
 
 use super::side::Side;
 use crate::model::{EntryId, LONGEST_CHAIN, Program, Value};
+use crate::text::Texts;
 
-/// gcc writes a member in one way where it is declared, and in another where it is defined or
-/// inlined: with other attributes, and with types spelled through other typedefs. A class needs just one.
+/// gcc writes a member in one way where it is declared, and in another where it is defined, inlined
+/// or called: with other attributes and forms, with types spelled through other typedefs, and with
+/// or without the default arguments of templates in its name. A class needs just one.
 pub(super) fn has_other_copy(old: &Side, member: EntryId, new: &Side, class: EntryId) -> bool {
-    let identity = |side: &Side, id| {
-        (side[id].tag, side[id].name, side.linkage_name(id), side.value(id, dw::DW_AT_const_value))
+    let identity =
+        |side: &Side, id: EntryId| (side[id].tag, side.linkage_name(id).unwrap_or(side[id].name));
+    let has_same_value = |copy| match (
+        old.value(member, dw::DW_AT_const_value),
+        new.value(copy, dw::DW_AT_const_value),
+    ) {
+        (Some(old), Some(new)) => old.has_bits_of(new),
+        (old, new) => old == new,
     };
-    let mut namesakes =
-        new.children(class).filter(|&id| identity(new, id) == identity(old, member));
+    let mut namesakes = new
+        .children(class)
+        .filter(|&id| identity(new, id) == identity(old, member) && has_same_value(id));
     // Each use of an alias template is a typedef of the same name.
     if old[member].tag == dw::DW_TAG_typedef && namesakes.clone().count() > 1 {
         return true;
     }
+    // To name the target of a call, gcc declares a function without its type and its parameters.
+    let only_names_target = old.is_function(member)
+        && old.linkage_name(member).is_some()
+        && signature(old, member).is_empty();
     !old.is_aggregate(member)
-        && namesakes.any(|copy| signature(new, copy) == signature(old, member))
+        && namesakes.any(|copy| only_names_target || signature(new, copy) == signature(old, member))
 }
 
 /// The labels in the types of a member and of its parameters, without typedefs.
@@ -46,6 +59,14 @@ pub(super) fn is_private(program: &Program, id: EntryId) -> bool {
         program.is_function(id)
             || (program[id].tag == dw::DW_TAG_namespace && program[id].name.is_empty())
     })
+}
+
+/// Whether the name of a type shows that each unit may mean another type by it. gcc does not always
+/// list a template's arguments, so nothing else may tell.
+pub(super) fn has_private_name(program: &Program, id: EntryId, texts: &Texts) -> bool {
+    let mentions = |id: EntryId, part| texts.show(program[id].name).contains(part);
+    ["<lambda(", ")::", ") const::"].into_iter().any(|part| mentions(id, part))
+        || program.ancestors(id).any(|scope| mentions(scope, "(anonymous namespace)::"))
 }
 
 /// Whether a member of a class leads to anything that only its own unit can have.

@@ -2,10 +2,13 @@
 
 mod cover;
 mod files;
+mod inventions;
 mod members;
+mod originals;
 mod pairs;
 mod report;
 mod side;
+mod survivors;
 mod tables;
 mod units;
 
@@ -14,26 +17,29 @@ use std::rc::Rc;
 use cover::{Completion, Cover};
 use files::Files;
 use foldhash::{HashMap, HashSet};
+pub(crate) use originals::Siblings;
 use report::Report;
 
 use crate::Rules;
 use crate::model::{EntryId, Program, UnitId, UnitKey};
 use crate::text::Texts;
 
-pub(crate) fn programs(old: &Program, new: &Program, texts: &Texts, rules: Rules) -> Vec<String> {
+pub(crate) fn programs(
+    (old, new): (&Program, &Program),
+    siblings: &Siblings,
+    texts: &Texts,
+    rules: Rules,
+) -> Vec<String> {
     let count = |program: &Program| {
         program.units.iter().filter(|unit| matches!(unit.key, UnitKey::Compile(_))).count()
     };
     if count(old) != count(new) {
         return vec![format!("{} compile units became {}", count(old), count(new))];
     }
-    let files = Files::new(old, new, texts, rules);
+    let files = Files::new((old, new), siblings, texts, rules);
     let mut report = Report::default();
     tables::compare_files(&files, &mut report);
     compare_entries(&files).lines.into_iter().for_each(|line| report.add(line));
-    if report.lines.is_empty() {
-        find_inventions(&files, &mut report);
-    }
     for old_unit in files.old_units() {
         match files.counterpart(old_unit) {
             Some(new_unit) => tables::compare_unit(&files, old_unit, new_unit, &mut report),
@@ -60,11 +66,13 @@ fn compare_entries(files: &Files) -> Report {
             }
         }
         find_the_rest(&mut cover, &mut report);
+        survivors::find(&mut cover, &mut report);
         if !report.lines.is_empty() {
             return report;
         }
         let wrong = check_completions(&mut cover);
         if wrong.is_empty() {
+            inventions::find(&cover, &mut report);
             return report;
         }
         wrong_completions.extend(wrong);
@@ -99,7 +107,7 @@ fn find_the_rest(cover: &mut Cover, report: &mut Report) {
                 None => (shared_by_shape.all(shape), by_shape.all(shape)),
             };
             // Any other entry is compared with its parent, or is a stand-in.
-            let verdict = match old.stands_alone(id) {
+            let verdict = match old.stands_alone(id) && !is_argument_of_completed(files, id) {
                 true => cover.any_covers(id, near.iter().chain(far).copied(), "it is lost"),
                 false => Ok(()),
             };
@@ -109,9 +117,18 @@ fn find_the_rest(cover: &mut Cover, report: &mut Report) {
     }
 }
 
+/// A declaration that has become complete has the template arguments of its definition. They have
+/// the same names, but may lead to another unit's copy of a type, as they do for a debugger.
+fn is_argument_of_completed(Files { old, new, by_shape, .. }: &Files, id: EntryId) -> bool {
+    let is_in_definition = |&argument: &EntryId| !new.is_declaration(new[argument].parent);
+    old.is_template_parameter(id)
+        && old.is_declaration(old[id].parent)
+        && by_shape.all(old.shapes.shape(id)).iter().any(is_in_definition)
+}
+
 /// The completions that do not cover every old definition of their name, each with the reason.
 fn check_completions(cover: &mut Cover) -> Vec<(Completion, Rc<str>)> {
-    let Files { old, definitions, .. } = cover.files;
+    let Files { old, new, definitions, siblings, .. } = cover.files;
     let (mut wrong, mut seen) = (Vec::new(), HashSet::default());
     while let Some(completion) = cover.completions.pop() {
         if !seen.insert(completion) {
@@ -122,7 +139,12 @@ fn check_completions(cover: &mut Cover) -> Vec<(Completion, Rc<str>)> {
             None => definitions.all(completion.label),
         };
         if namesakes.is_empty() {
-            wrong.push((completion, "there was none".into()));
+            let is_from_sibling = completion.unit.is_none()
+                && new.is_supplementary(completion.definition)
+                && siblings.agree_with(new, &new.shapes, completion.definition);
+            if !is_from_sibling {
+                wrong.push((completion, "this file had none".into()));
+            }
         } else if let Err(reason) =
             namesakes.iter().try_for_each(|&id| cover.covers(id, completion.definition))
         {
@@ -130,35 +152,4 @@ fn check_completions(cover: &mut Cover) -> Vec<(Completion, Rc<str>)> {
         }
     }
     wrong
-}
-
-/// An entry that only tells a unit's readers of a function that has moved.
-fn is_signpost(program: &Program, id: EntryId) -> bool {
-    program.is_function(id)
-        && program[id].end == id + 1
-        && program.target(id, gimli::DW_AT_extension).is_some()
-}
-
-/// Whatever a unit or a class has gained must have been somewhere in the old file.
-fn find_inventions(files: &Files, report: &mut Report) {
-    let Files { old, new, old_places, liveness, texts, .. } = files;
-    let shapes: HashSet<u64> = old_places.iter().map(|&(shape, _)| shape).collect();
-    let dead_names: HashSet<_> =
-        liveness.functions_that_may_go().map(|id| old.inherited_name(id)).collect();
-    let is_bare = |id: EntryId| {
-        new.is_function(id) && !new.is_pinned(id) && dead_names.contains(&new.inherited_name(id))
-    };
-    for id in new.ids().filter(|&id| new.stands_alone(id) && !new.unit_of(id).is_supplementary) {
-        let is_structure = new.is_scope(id)
-            || new.holds_stand_ins(id)
-            || new.is_import_block(id)
-            || new.imported_partial_unit(id).is_some()
-            || is_signpost(new, id);
-        if !is_structure && !shapes.contains(&new.shapes.shape(id)) && !is_bare(id) {
-            report.add(format!(
-                "the new {} is like nothing in the old file",
-                new.describe(id, texts)
-            ));
-        }
-    }
 }

@@ -28,6 +28,10 @@ impl Pairs {
             .is_some_and(|first| first == new || self.further.contains(&(old, new)))
     }
 
+    pub(super) fn new_entries(&self) -> impl Iterator<Item = EntryId> {
+        self.history.iter().map(|&(_, new)| new)
+    }
+
     pub(super) fn add(&mut self, old: EntryId, new: EntryId) -> Mark {
         if *self.first[old as usize].get_or_insert(new) != new {
             self.further.insert((old, new));

@@ -90,7 +90,8 @@ impl<'a> Side<'a> {
     pub(super) fn describe(&self, id: EntryId, texts: &Texts) -> String {
         let (position, name) =
             (self.show_position(self[id].position), texts.show(self.inherited_name(id)));
-        format!("{position} {} `{name}`", self[id].tag)
+        // The name of a template can fill a screen.
+        format!("{position} {} `{name:.160}`", self[id].tag)
     }
 }
 

@@ -109,11 +109,12 @@ impl Coverage {
 
 fn compare_ranges(files: &Files, unit: UnitId, olds: &[Addresses], news: &[Addresses]) -> Outcome {
     let image = &files.old.image;
-    let must_stay = |range: &&Addresses| {
-        !files.liveness.range_may_go(unit, range)
-            || image.data.iter().any(|data| data.start != 0 && data.contains(&range.start))
-    };
-    let kept = Coverage::new(news);
+    let is_data =
+        |address| image.data.iter().any(|data| data.start != 0 && data.contains(&address));
+    let must_stay =
+        |range: &&Addresses| !files.liveness.range_may_go(unit, range) || is_data(range.start);
+    // A range that starts nowhere keeps nothing, however far it reaches.
+    let kept = Coverage::new(news.iter().filter(|it| image.is_code(it.start) || is_data(it.start)));
     if let Some(lost) = olds.iter().filter(must_stay).find(|range| !kept.includes(range)) {
         return Err(format!("{lost:#x?} is lost"));
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use gimli::{AttributeValue as Raw, DebuggingInformationEntry, DwAt, constants as dw};
 
 use super::elf::Bytes;
-use super::expression::Spelling;
+use super::expression::{self, Spelling};
 use super::lines::Files;
 use super::lists;
 use super::source::{Source, UnitRef};
@@ -130,6 +130,12 @@ impl<'u, 'a> EntryReader<'u, 'a> {
         {
             self.program.function_ranges.insert(id, ranges);
         }
+        if raw.tag() == dw::DW_TAG_variable
+            && let Some(Raw::Exprloc(location)) = raw.attr_value(dw::DW_AT_location)
+            && expression::is_static(self.unit, location.0, &self.program.image)?
+        {
+            self.program.static_variables.push(id);
+        }
         self.program.entries.push(entry);
         let access = self.access(raw, parent);
         if access != dw::DW_ACCESS_public {
@@ -248,9 +254,10 @@ impl<'u, 'a> EntryReader<'u, 'a> {
             Raw::Block(bytes) => Value::Spelled(self.texts.add(format!("{:x?}", bytes.slice()))),
             Raw::Sdata(number) if number < 0 => Value::Negative(number),
             Raw::Data16(_) => Value::Spelled(self.texts.add(format!("{raw:?}"))),
-            _ if has_uncertain_sign(attribute) => {
-                Value::Spelled(self.texts.add(format!("{raw:?}")))
-            }
+            Raw::Data1(bits) if has_uncertain_sign(attribute) => signless(bits),
+            Raw::Data2(bits) if has_uncertain_sign(attribute) => signless(bits),
+            Raw::Data4(bits) if has_uncertain_sign(attribute) => signless(bits),
+            Raw::Data8(bits) if has_uncertain_sign(attribute) => signless(bits),
             _ => match raw.udata_value() {
                 Some(number) => Value::Number(number),
                 None => Value::String(self.texts.add(unit.attr_string(raw)?.slice())),
@@ -263,6 +270,10 @@ impl<'u, 'a> EntryReader<'u, 'a> {
 fn has_uncertain_sign(attribute: &gimli::Attribute<Bytes>) -> bool {
     matches!(attribute.name(), dw::DW_AT_const_value | dw::DW_AT_discr_value)
         && attribute.sdata_value().is_some_and(|number| number < 0)
+}
+
+fn signless<T: Into<u64>>(bits: T) -> Value {
+    Value::Signless { unsigned: bits.into(), size: size_of::<T>() as u8 }
 }
 
 /// Before DWARF 4, an offset has the form of a constant.

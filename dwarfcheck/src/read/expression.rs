@@ -7,7 +7,26 @@ use gimli::{DebugInfoOffset, DieReference, Operation, UnitOffset};
 
 use super::elf::Bytes;
 use super::source::{Source, UnitRef};
-use crate::model::Position;
+use crate::model::{Image, Position};
+
+/// Whether a variable at this location is kept in the program's memory, or in each thread's.
+pub(super) fn is_static(unit: UnitRef, mut location: Bytes, image: &Image) -> Result<bool> {
+    // Linkers write 0 or 1 for what they have discarded.
+    let is_loaded = |address| address > 1 && image.loaded.iter().any(|it| it.contains(&address));
+    let (mut has_address, mut is_computed, mut reads_memory) = (false, false, false);
+    while !location.is_empty() {
+        match Operation::parse(&mut location, unit.encoding())? {
+            Operation::TLS => has_address |= image.has_thread_data,
+            Operation::Address { address } => has_address |= is_loaded(address),
+            Operation::AddressIndex { index } => has_address |= is_loaded(unit.address(index)?),
+            Operation::StackValue => is_computed = true,
+            Operation::Deref { .. } => reads_memory = true,
+            _ => {}
+        }
+    }
+    // Otherwise it is a local variable that points to a static one.
+    Ok(has_address && (reads_memory || !is_computed))
+}
 
 /// The text of an expression or a list, and the entries that it mentions.
 pub(super) struct Spelling<'u, 'a> {

@@ -7,21 +7,25 @@ mod indexes;
 mod lines;
 mod lists;
 mod macros;
+mod relocations;
 mod source;
 mod split;
+mod supplement;
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 pub(crate) use elf::Elf;
 use entries::{EntryReader, section_offset};
 use foldhash::HashMap;
-use gimli::{Reader, SectionId, UnitType, constants as dw};
+use gimli::{SectionId, UnitType, constants as dw};
 use indexes::Directory;
 use lines::Files;
-use source::{Source, UnitRef, as_path};
+pub(crate) use relocations::Layout;
+use source::{Source, UnitRef};
 use split::Package;
+use supplement::Link;
 
 use crate::model::{EntryId, Position, Program, Unit, UnitKey, Value};
 use crate::text::Texts;
@@ -51,8 +55,19 @@ const REWRITABLE: &[&str] = &[
     "types",
 ];
 
+/// The old file and the new one.
+pub(crate) fn open_pair(before: &Path, after: &Path, layout: Layout) -> Result<(Elf, Elf)> {
+    let (mut old, mut new) = (Elf::open_with(before, layout)?, Elf::open_with(after, layout)?);
+    if Link::of(&old).ok() == Link::of(&new).ok() {
+        (old.twin, new.twin) = (Some(after.to_owned()), Some(before.to_owned()));
+    }
+    Ok((old, new))
+}
+
 pub(crate) fn program(mut file: Elf, texts: &mut Texts) -> Result<Program> {
-    ensure!(!file.is_relocatable, "a relocatable file cannot be compared");
+    if let Some(relocation) = file.unapplied.first() {
+        bail!("a type of relocation is not known: {:?}", relocation.flags);
+    }
     let program = Program { image: file.image.clone(), ..Program::default() };
     let mut loader = Loader {
         program,
@@ -79,19 +94,6 @@ pub(crate) fn program(mut file: Elf, texts: &mut Texts) -> Result<Program> {
     Ok(program)
 }
 
-fn supplementary_path(file: &Elf) -> Result<Option<PathBuf>> {
-    let mut link = file.section(".gnu_debugaltlink");
-    if link.is_empty() {
-        link = file.section(".debug_sup");
-        if link.is_empty() {
-            return Ok(None);
-        }
-        let (_version, _is_supplementary) = (link.read_u16()?, link.read_u8()?);
-    }
-    let name = link.read_null_terminated_slice()?;
-    Ok((!name.is_empty()).then(|| file.beside(as_path(name))))
-}
-
 struct Loader<'t> {
     program: Program,
     texts: &'t mut Texts,
@@ -103,7 +105,7 @@ struct Loader<'t> {
 
 impl Loader<'_> {
     fn add_files(&mut self, file: &Elf) -> Result<()> {
-        let supplement = supplementary_path(file)?.map(|path| Elf::open(&path)).transpose()?;
+        let supplement = Link::of(file)?.map(|link| link.follow(file)).transpose()?;
         let package = Some(file.path.with_added_extension("dwp")).filter(|path| path.is_file());
         let package = package.map(|path| Elf::open(&path)).transpose()?;
         let package = package.as_ref().map(Package::new).transpose()?;

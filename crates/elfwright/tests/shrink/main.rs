@@ -3,6 +3,7 @@
 mod debuggers;
 mod generated;
 mod inputs;
+mod oddities;
 mod promises;
 mod support;
 mod symbolizers;

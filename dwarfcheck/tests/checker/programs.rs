@@ -1,19 +1,9 @@
-//! The checker passes what lost nothing, and catches what did.
+//! Linked programs, changed by other tools, in their sources and in their bytes.
 
-use dwarfcheck::programs::{Language, generate};
+use dwarfcheck::programs::Language;
 use testkit::{Sandbox, Text};
 
-fn sandbox() -> Sandbox {
-    Sandbox::new(env!("CARGO_BIN_EXE_dwarfcheck"))
-}
-
-fn with_sources(seed: u64, language: Language) -> Sandbox {
-    let s = sandbox();
-    for (name, content) in generate(seed, language) {
-        s.write(name, content);
-    }
-    s
-}
+use crate::{sandbox, with_sources};
 
 #[test]
 fn passes_a_file_against_itself_and_against_the_output_of_dwz() {

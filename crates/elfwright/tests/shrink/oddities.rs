@@ -1,0 +1,76 @@
+//! Programs whose DWARF changes in the less obvious ways that `dwarfcheck` allows.
+
+use testkit::{Sandbox, Text, sandbox};
+
+use crate::support::{DROP_DEAD_CODE, Shrinking};
+
+/// Builds `a` by `script`, in which `units COMPILER...` makes three objects of `source`.
+#[track_caller]
+fn shrunk(source: &str, script: &str) -> Sandbox {
+    let s = sandbox!();
+    s.write("source", source);
+    s.write("recipe", script);
+    s.sh(format!(
+        "units() {{ for n in 1 2 3; do \"$@\" -w -g -DUNIT=$n \"-DOWN(x)=x##$n\" -c source -o $n.o; done; }}
+         {script}"
+    ));
+    s.shrinks();
+    s
+}
+
+#[test]
+fn arrays_whose_bounds_were_in_a_discarded_function() {
+    let source = "#include <stdio.h>
+        int OWN(dead)(int n, int m, int grid[n][m]) { char line[n]; return puts(fgets(line, n, stdin)) + grid[1][2]; }
+        FILE *OWN(file);
+        #if UNIT == 1
+        int main(void) { return 0; }
+        #endif\n";
+    for compiler in ["gcc -O2", "clang-22 -O0"] {
+        shrunk(
+            source,
+            &format!("units {compiler} -xc -ffunction-sections; gcc {DROP_DEAD_CODE} ?.o -o a"),
+        );
+    }
+}
+
+#[test]
+fn closures_and_other_classes_without_a_name_that_units_share() {
+    let source = "inline auto triple = [](int z) { return z * 3; };
+        struct Host { struct { int x; int get() { return x; } } inner; long a, b, c, d, e, f; };
+        int OWN(use)(int n, Host *host) { return triple(n) + host->inner.get(); }\n";
+    for compiler in ["g++ -O2", "clang++-22 -O0"] {
+        shrunk(source, &format!("units {compiler} -xc++ -std=c++17 -fPIC; g++ -shared ?.o -o a"));
+    }
+}
+
+#[test]
+fn dead_code_under_a_table_of_vectors_at_address_0() {
+    let source = "int OWN(dead)(int n) { return n * n + UNIT; }
+        #if UNIT == 1
+        void reset(void) { for (;;); }
+        __attribute__((section(\".vectors\"))) void (*const vectors[16])(void) = { 0, reset };
+        #endif\n";
+    let s = shrunk(
+        source,
+        "echo 'SECTIONS { .text 0 : { KEEP(*(.vectors)) *(.text*) } }' > script
+         units gcc -xc -fno-pic -fno-asynchronous-unwind-tables -ffunction-sections
+         ld -r ?.o -o all.o; ld -e reset -T script --gc-sections all.o -o a",
+    );
+    s.sh("llvm-dwarfdump-22 a").has("dead1");
+    s.sh("llvm-dwarfdump-22 b").has("reset").lacks("dead1");
+}
+
+#[test]
+fn a_member_template_that_units_spell_differently() {
+    let source = "template <class T, class = int> struct Pair { T first; };
+        struct Host { long a, b, c, d; template <class T> int take(T) { return 1; } };
+        #if UNIT == 1
+        using Argument = Pair<char, int>;
+        #else
+        using Argument = Pair<char>;
+        #endif
+        int OWN(use)(Host *host) { return host->take<Argument>({}); }\n";
+    let s = shrunk(source, "units g++ -xc++ -fPIC; g++ -shared ?.o -o a");
+    s.sh("llvm-dwarfdump-22 a").has("take<Pair<char> >").has("take<Pair<char, int> >");
+}
