@@ -39,7 +39,7 @@ pub fn is_foreign_file(path: &Path) -> bool {
     match FileKind::of(&input.data()) {
         Ok(FileKind::Archive) => is_foreign_archive(&input.data()),
         Ok(FileKind::Bitcode) => true,
-        Ok(FileKind::Unknown) => true,
+        Ok(FileKind::Unknown) => matches!(input.wrapping(), Ok(None)),
         kind => kind.is_ok_and(is_foreign_object),
     }
 }

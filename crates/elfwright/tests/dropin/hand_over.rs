@@ -54,6 +54,7 @@ fn elf_files_among_others_stay_with_elfwright() {
     s.write("fake/objcopy", "#!/bin/sh\nexit 7\n");
     s.sh("chmod +x fake/objcopy; PATH=$PWD/links:$PWD/fake
           objcopy -I binary -O default pe.exe blob.o; objcopy prog pe.exe");
+    s.sh("gcc -g -c free.c -o m.ko; xz m.ko; PATH=$PWD/links:$PWD/fake; objcopy -g m.ko.xz");
     s.exits(7, "PATH=$PWD/links:$PWD/fake; objcopy pe.o out");
 }
 
