@@ -26,6 +26,9 @@ pub enum Error {
     #[cfg(feature = "client")]
     #[error(transparent)]
     Fetch(#[from] FetchFault),
+    #[cfg(feature = "server")]
+    #[error("{server}: {query}: {fault}")]
+    Upstream { server: String, query: String, fault: FetchFault },
     #[error("{name}: {why}")]
     Setting { name: &'static str, why: String },
     #[error("cannot listen on {address}: {cause}")]
@@ -81,6 +84,26 @@ pub enum StoreFault {
     BadEndpoint,
     #[error("its layout has version {0}; use a newer elfwright")]
     NewerLayout(String),
+    #[error("it is no store: nothing has been published to it")]
+    NotAStore,
+    #[error("a server only takes uploads; name the folder or the bucket that it serves")]
+    OnlyUploads,
+    #[error("it takes no uploads; start `elfwright serve` with --upload-token-file")]
+    NoUploads,
+    #[error("uploading needs a token of printable ASCII; set ELFWRIGHT_TOKEN")]
+    NoToken,
+    #[error("the token is never sent to another machine over plain HTTP; use https://")]
+    PlainHttp,
+    #[error(
+        "the file has {size} bytes, and the server takes {max_size}; raise its --max-upload-size, or use --keep lines"
+    )]
+    TooLargeToUpload { size: u64, max_size: u64 },
+    #[error("{0}")]
+    Server(String),
+    #[error("this process was held up for too long to go on safely; run it again")]
+    HeldUp,
+    #[error("this program was built without the `client` feature of elfwright-store")]
+    BuiltWithoutClient,
     #[error("the store has gone away")]
     Gone,
     #[error("{key} is damaged: {why}")]
@@ -104,6 +127,16 @@ pub enum StoreFault {
 pub enum FetchFault {
     #[error("no answer in {:.0?}; DEBUGINFOD_TIMEOUT sets how long to wait", .0)]
     Silent(std::time::Duration),
+    #[error("no connection in {:.0?}; DEBUGINFOD_TIMEOUT sets how long to wait", .0)]
+    Unreachable(std::time::Duration),
+    #[error(
+        "not asked, as ima:enforcing wants signatures, which elfwright cannot check; put ima:ignore before its URL to do without"
+    )]
+    Unverified,
+    #[error("it sent Content-Encoding {0}, which is none of gzip, deflate and zstd")]
+    UnknownEncoding(String),
+    #[error("cannot decode what it sent: {0}")]
+    Undecodable(io::Error),
     #[error("not asked, as it has failed to answer in the last minute")]
     LeftAlone,
     #[error("the download took more than DEBUGINFOD_MAXTIME")]
@@ -144,6 +177,20 @@ impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
         // A URL may hold a password.
         FetchFault::Http(error.without_url()).into()
+    }
+}
+
+#[cfg(feature = "client")]
+impl From<reqwest::Error> for StoreFault {
+    fn from(error: reqwest::Error) -> Self {
+        Self::Server(with_causes(&error.without_url()))
+    }
+}
+
+impl Error {
+    /// Whether the store has answered, with bytes that are wrong.
+    pub(crate) fn is_damage(&self) -> bool {
+        matches!(self, Self::Store { fault: StoreFault::Damaged { .. }, .. })
     }
 }
 

@@ -7,9 +7,10 @@
 
 use std::fmt;
 use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
 
 use elfwright_debuginfo::Keep;
-use elfwright_elf::{Input, Printable};
+use elfwright_elf::{Input, Printable, TEMP_PREFIX};
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use serde::{Deserialize, Serialize};
 
@@ -17,8 +18,14 @@ use serde::{Deserialize, Serialize};
 pub(crate) const MARKER: &str = "elfwright-store";
 pub(crate) const VERSION: &str = "1";
 
-/// With this a debuginfod client tells a server the size of the largest file that it wants.
-pub(crate) const MAX_SIZE_HEADER: &str = "x-debuginfod-maxsize";
+pub(crate) const BLOBS: &str = "blobs";
+pub(crate) const BUILDS: &str = "builds";
+/// With these publishers, `remove` and `gc` tell each other what they are doing. Readers ignore them.
+pub(crate) const PINS: &str = "pins";
+pub(crate) const SWEEPS: &str = "sweeps";
+pub(crate) const RELEASED: &str = "released";
+/// After this long, a pin is taken for that of a publisher that was killed.
+pub(crate) const PIN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
 /// A GNU build ID that can be part of a key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,7 +45,8 @@ impl BuildId {
         &self.0
     }
 
-    pub(crate) fn from_hex(digits: &[u8]) -> Option<Self> {
+    /// From hexadecimal digits, in either case.
+    pub fn from_hex(digits: &[u8]) -> Option<Self> {
         Self::new(&hex::decode(digits).ok()?)
     }
 }
@@ -50,13 +58,13 @@ impl fmt::Display for BuildId {
 }
 
 /// One of the things that a build can have in a store.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slot {
     /// A debug file of this rank. The highest in the store is served.
     Debug(Keep),
     /// The program or library.
     Executable,
-    /// A source file, by its absolute path without `.`, `..` or doubled slashes.
+    /// A source file, by its path as if absolute, without `.`, `..` or doubled slashes.
     Source(Vec<u8>),
 }
 
@@ -79,8 +87,7 @@ impl Slot {
     }
 
     pub(crate) fn key(&self, id: &BuildId) -> String {
-        let id = id.to_string();
-        let build = format!("builds/{}/{id}", &id[..2]);
+        let build = build_prefix(id);
         match self {
             Self::Debug(rank) => format!("{build}.{rank}"),
             Self::Executable => format!("{build}.executable"),
@@ -99,8 +106,56 @@ impl fmt::Display for Slot {
     }
 }
 
+/// Each record of the build has this, a dot and more as its key.
+pub(crate) fn build_prefix(id: &BuildId) -> String {
+    let id = id.to_string();
+    format!("{BUILDS}/{}/{id}", &id[..2])
+}
+
+/// What the key of a record says.
+pub(crate) struct RecordKey<'a> {
+    pub(crate) id: BuildId,
+    /// Such as `all` or `sources`. A later release may add others.
+    pub(crate) kind: &'a str,
+}
+
+impl<'a> RecordKey<'a> {
+    pub(crate) fn parse(key: &'a str) -> Option<Self> {
+        let (build, rest) = key.split_once('.')?;
+        let id = BuildId::from_hex(last_part(build).as_bytes())?;
+        let kind = match rest.split_once('/') {
+            Some((kind, hash)) => is_hex(hash, HASH_DIGITS).then_some(kind)?,
+            None => rest,
+        };
+        let is_word =
+            !kind.is_empty() && kind.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-');
+        (is_word && build == build_prefix(&id)).then_some(Self { id, kind })
+    }
+}
+
+/// Whether it is the name that a file has while a publisher, of any release, is writing it.
+pub(crate) fn is_unfinished(key: &str) -> bool {
+    let name = last_part(key);
+    name.starts_with(TEMP_PREFIX) || name.starts_with(".tmp") || name.contains('#')
+}
+
+/// Whether it is the random part of the key of a pin, a sweep or a note.
+pub(crate) fn is_nonce(text: &str) -> bool {
+    is_hex(text, 16)
+}
+
+pub(crate) fn last_part(key: &str) -> &str {
+    key.rsplit('/').next().unwrap_or(key)
+}
+
+fn is_hex(text: &str, digits: usize) -> bool {
+    text.len() == digits && text.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+const HASH_DIGITS: usize = 2 * blake3::OUT_LEN;
+
 /// A BLAKE3 hash.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Digest(#[serde(with = "hex")] [u8; 32]);
 
 impl From<blake3::Hash> for Digest {
@@ -116,7 +171,7 @@ impl fmt::Display for Digest {
 }
 
 /// Some content, and where it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Blob {
     pub(crate) blake3: Digest,
     pub(crate) size: u64,
@@ -125,7 +180,18 @@ pub(crate) struct Blob {
 impl Blob {
     pub(crate) fn key(&self) -> String {
         let hash = self.blake3.to_string();
-        format!("blobs/{}/{hash}", &hash[..2])
+        format!("{BLOBS}/{}/{hash}", &hash[..2])
+    }
+
+    /// `None` unless `key` is that of a blob.
+    pub(crate) fn hash_in(key: &str) -> Option<Digest> {
+        let blake3 = blake3::Hash::from_hex(last_part(key)).ok()?.into();
+        (Self { blake3, size: 0 }.key() == key).then_some(blake3)
+    }
+
+    /// Its `ETag`.
+    pub(crate) fn tag(&self) -> String {
+        format!("\"{}\"", self.blake3)
     }
 }
 
@@ -164,6 +230,13 @@ impl Stamp {
     pub(crate) fn of(input: &Input) -> Self {
         let metadata = input.metadata();
         Self { size: metadata.len(), modified: (metadata.mtime(), metadata.mtime_nsec()) }
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn from_http_date(date: &str, size: u64) -> Option<Self> {
+        let since_1970 =
+            httpdate::parse_http_date(date).ok()?.duration_since(std::time::UNIX_EPOCH);
+        Some(Self { size, modified: (since_1970.ok()?.as_secs().try_into().ok()?, 0) })
     }
 
     /// `None` if HTTP cannot express it.

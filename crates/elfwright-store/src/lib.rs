@@ -1,5 +1,5 @@
 //! Debug files by build ID: a [`Store`] in a folder or a bucket, a [`Publisher`] that fills it, a
-//! debuginfod [`Server`] for it, and a [`Client`] for stores and servers.
+//! debuginfod [`Server`] for it, a [`Client`] for stores and servers, and [`Upkeep`] to clean up.
 //!
 //! The interface blocks; the async code stays inside. `examples/` has two whole programs.
 //!
@@ -7,8 +7,8 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `client` | [`Client`], with an HTTP and TLS client |
-//! | `server` | [`Server`], with an HTTP server |
+//! | `client` | [`Client`] and uploads to a server, with an HTTP and TLS client |
+//! | `server` | [`Server`], with an HTTP server and `client` |
 //! | `s3` | Stores in a bucket, with an HTTP and TLS client |
 //!
 //! ```
@@ -42,12 +42,19 @@
 #[cfg(feature = "client")]
 mod client;
 mod error;
+#[cfg(any(feature = "client", feature = "s3"))]
+mod http;
 mod layout;
+#[cfg(feature = "client")]
+mod protocol;
 mod publish;
 mod runtime;
 #[cfg(feature = "server")]
 mod server;
 mod store;
+#[cfg(feature = "client")]
+mod transfer;
+mod upkeep;
 
 // Opening a store, and naming what is in it.
 pub use layout::{BuildId, Slot};
@@ -58,13 +65,19 @@ pub use publish::{
     Added, NotPublished, PublishOptions, PublishReport, Published, Publisher, SourceFolders,
 };
 
+// Listing, checking and shrinking one.
+pub use upkeep::{
+    BuildList, CollectOptions, Collected, Deleting, Flaw, FlawKind, KeptBuild, Removed, Selection,
+    StoredBuild, Tally, Upkeep, Verified, WhyKept,
+};
+
 // Reading from stores and debuginfod servers.
 #[cfg(feature = "client")]
 pub use client::{Client, FetchOptions};
 
 // Serving one.
 #[cfg(feature = "server")]
-pub use server::{ServeOptions, Server};
+pub use server::{ServeOptions, Server, Tokens};
 
 // What can go wrong.
 #[cfg(feature = "client")]

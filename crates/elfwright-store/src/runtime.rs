@@ -1,5 +1,6 @@
 //! What is set up on first use, so that a run which never leaves the machine does not pay for it.
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::OnceLock;
 
 use tokio::runtime::{Builder, Runtime};
@@ -24,10 +25,7 @@ pub(crate) fn start(builder: &mut Builder) -> Result<Runtime> {
     Ok(started.map_err(|cause| elfwright_elf::Error::io("start the I/O runtime", cause))?)
 }
 
-/// Must come before the first HTTP client is built.
-#[cfg(any(feature = "client", feature = "s3"))]
-pub(crate) fn prepare_tls() {
-    // It fails if the program has chosen a provider already, and then that one serves.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+/// A number that no other process, on any machine, is likely to draw. It is no secret.
+pub(crate) fn random() -> u64 {
+    RandomState::new().hash_one(())
 }

@@ -56,14 +56,29 @@ impl Cache<'_> {
     }
 
     /// Keeps a download if it is the right file, and no poorer than the one that is there.
-    pub(super) fn keep(&self, download: StagedFile, id: &BuildId) -> Result<Input> {
+    pub(super) fn keep(&self, download: StagedFile, id: &BuildId) -> Result<Cached> {
         let rank = Cached::check(download.read_back()?, id)?.rank;
         if let Some(old) = self.get(id).filter(|old| old.rank > rank) {
-            return Ok(old.input);
+            return Ok(old);
         }
         // After a power cut, a file with holes could pass the check of its headers for good.
         download.commit(Durability::Synced)?;
-        Ok(Input::open(self.file(id))?)
+        Ok(Cached { input: Input::open(self.file(id))?, rank })
+    }
+
+    /// The name has the size, so that a tag says nothing of a file that has taken this one's place.
+    fn tag_file(&self, origin: &str, id: &BuildId, cached: &Input) -> PathBuf {
+        let subject = format!("{origin} {id} {}", cached.metadata().len());
+        self.0.join(format!("{}.etag", blake3::hash(subject.as_bytes())))
+    }
+
+    /// The `ETag` of a file from `origin` that was no richer than `cached`.
+    pub(super) fn tag(&self, origin: &str, id: &BuildId, cached: &Input) -> Option<String> {
+        fs::read_to_string(self.tag_file(origin, id, cached)).ok().filter(|tag| !tag.is_empty())
+    }
+
+    pub(super) fn set_tag(&self, origin: &str, id: &BuildId, cached: &Input, tag: &str) {
+        let _ = fs::write(self.tag_file(origin, id, cached), tag);
     }
 
     fn silence_mark(&self, origin: &str) -> PathBuf {
@@ -74,7 +89,7 @@ impl Cache<'_> {
         is_within(self.silence_mark(origin).metadata().and_then(|mark| mark.modified()), period)
     }
 
-    /// This and pruning only save time and space, so they may fail.
+    /// This, tags and pruning only save time and space, so they may fail.
     pub(super) fn mark_silent(&self, origin: &str) {
         let _ = self.create().map(|()| File::create(self.silence_mark(origin)));
     }
@@ -98,7 +113,7 @@ impl Cache<'_> {
 fn is_ours(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_unfinished = name.starts_with(TEMP_PREFIX) || name.ends_with(".part");
-    is_unfinished || name.ends_with(".debug") || name.ends_with(".silent")
+    is_unfinished || [".debug", ".etag", ".silent"].iter().any(|suffix| name.ends_with(suffix))
 }
 
 fn is_within(time: std::io::Result<SystemTime>, period: Duration) -> bool {

@@ -1,32 +1,23 @@
 //! Stores and debuginfod servers as places to find debug files.
 
 mod cache;
+mod debuginfod;
 mod origin;
 mod settings;
-
-use std::io::Write;
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
+mod silence;
 
 use cache::{Cache, Cached};
+pub(crate) use debuginfod::Debuginfod;
 use elfwright_debuginfo::Keep;
 use elfwright_elf::{Input, Printable};
 use elfwright_locate::DebugSource;
-use futures_util::TryStreamExt;
 use origin::{Offer, Origin};
-use reqwest::Url;
 pub use settings::FetchOptions;
-use tokio::sync::OnceCell;
+use silence::Silences;
 use tokio::time::timeout;
 
-use crate::error::cannot;
 use crate::runtime::block_on;
 use crate::{BuildId, Credentials, Error, FetchFault, Location, Result};
-
-/// How long an origin that has not answered is left alone.
-const REST: Duration = Duration::from_secs(60);
-/// Less than this within the time-out counts as silence, or a trickle could stall us for ever.
-const PROGRESS: u64 = 64 << 10;
 
 /// A store or a server, as a [`DebugSource`]. Making one costs nothing: runtimes, certificates and
 /// connections wait for the first file that is not in the cache.
@@ -35,38 +26,54 @@ const PROGRESS: u64 = 64 << 10;
 pub struct Client {
     origin: Origin,
     options: FetchOptions,
-    /// The cache tells other processes, but may be read-only.
-    last_silence: Mutex<Option<Instant>>,
+    silences: Silences,
+    /// Whether its files may be used only if they are signed, which we cannot check.
+    needs_signatures: bool,
 }
 
 impl Client {
-    /// A folder is read in place; files from a bucket go to the cache.
+    /// A folder is read in place; files from a bucket or a server go to the cache.
     pub fn for_store(location: Location, credentials: Credentials, options: FetchOptions) -> Self {
-        Self::new(Origin::Store { location, credentials, store: OnceCell::new() }, options)
+        let server = match &location {
+            Location::Server(url) => Debuginfod::at(url),
+            _ => None,
+        };
+        let store = || Origin::Store { location, credentials, store: Box::default() };
+        Self::new(server.map_or_else(store, Origin::Server), options)
     }
 
-    /// One for each server in `urls`, which has the form of `DEBUGINFOD_URLS`.
+    /// One for each server in `urls`, which has the form of `DEBUGINFOD_URLS`. Those that come
+    /// after `ima:enforcing` give no file, as signatures cannot be checked.
     pub fn for_servers(urls: &str, options: &FetchOptions) -> impl Iterator<Item = Result<Self>> {
-        // elfutils takes its signature policy from the same list.
-        urls.split_whitespace().filter(|word| !word.starts_with("ima:")).map(|word| {
-            let url = if word.contains("://") { word.into() } else { format!("http://{word}") };
-            let url = Url::parse(&url).ok();
-            let url = url.filter(|url| matches!(url.scheme(), "http" | "https" | "file"));
-            let url = url.ok_or_else(|| {
+        let mut needs_signatures = false;
+        urls.split_whitespace().filter_map(move |word| {
+            // A policy holds for the servers after it. One that we do not know may be strict too.
+            if let Some(policy) = word.strip_prefix("ima:") {
+                needs_signatures = !matches!(policy, "ignore" | "permissive");
+                return None;
+            }
+            let client = |server| Self {
+                needs_signatures,
+                ..Self::new(Origin::Server(server), options.clone())
+            };
+            Some(Debuginfod::at(word).map(client).ok_or_else(|| {
                 let without_password = word.rsplit('@').next().unwrap_or(word).as_bytes();
                 let why = format!("{} is no http, https or file URL", Printable(without_password));
                 Error::Setting { name: "DEBUGINFOD_URLS", why }
-            })?;
-            Ok(Self::new(Origin::Server { url, client: OnceCell::new() }, options.clone()))
+            }))
         })
     }
 
     fn new(origin: Origin, options: FetchOptions) -> Self {
-        Self { origin, options, last_silence: Mutex::new(None) }
+        let silences = Silences::of(&origin.name(), &options);
+        Self { origin, options, silences, needs_signatures: false }
     }
 
     /// The richest debug file of a build, or `None` if the origin has none.
     pub fn debug_file(&self, id: &BuildId) -> Result<Option<Input>> {
+        if self.needs_signatures {
+            return Err(FetchFault::Unverified.into());
+        }
         if self.origin.is_local() {
             return block_on(self.transfer(id, None));
         }
@@ -85,67 +92,38 @@ impl Client {
     }
 
     fn download(&self, id: &BuildId, known: Option<&Input>) -> Result<Option<Input>> {
-        let last_silence = || self.last_silence.lock().expect("nothing panics while it is held");
-        // A longer time-out is a new question, which earlier silence does not answer.
-        let question = format!("{} {:?}", self.origin.name(), self.options.timeout);
-        let is_resting = last_silence().is_some_and(|time| time.elapsed() < REST);
-        if is_resting || self.cache()?.was_silent_within(&question, REST) {
-            return Err(FetchFault::LeftAlone.into());
-        }
-        let fetched = block_on(async {
-            let transfer = timeout(self.options.max_time, self.transfer(id, known));
-            transfer.await.map_err(|_| FetchFault::TooSlow)?
-        });
-        match &fetched {
-            Err(Error::Fetch(FetchFault::Silent(_))) => self.cache()?.mark_silent(&question),
-            // It has been retried at length, but the next process may have better settings.
-            #[cfg(feature = "s3")]
-            Err(Error::Store { fault: crate::StoreFault::Objects(_), .. }) => {}
-            _ => return fetched,
-        }
-        *last_silence() = Some(Instant::now());
-        fetched
+        self.silences.unless_resting(&self.cache()?, id, || {
+            block_on(async {
+                let transfer = self.transfer(id, known);
+                timeout(self.options.max_time, transfer).await.map_err(|_| FetchFault::TooSlow)?
+            })
+        })
     }
 
     /// `None` also if the origin offers what is `known` already.
     async fn transfer(&self, id: &BuildId, known: Option<&Input>) -> Result<Option<Input>> {
-        let FetchOptions { timeout: patience, max_size, .. } = self.options;
-        let silent = |_| FetchFault::Silent(patience);
-        let origin = self.origin.connect(&self.options).await?;
-        let offer = timeout(patience, origin.ask(id, max_size)).await.map_err(silent)??;
-        let (size, expected, mut chunks) = match offer {
+        let (origin, options) = (self.origin.name(), &self.options);
+        let known_tag = known.and_then(|known| self.cache().ok()?.tag(&origin, id, known));
+        let (transfer, tag) = match self.origin.ask(id, known_tag.as_deref(), options).await? {
             None => return Ok(None),
             Some(Offer::File(path)) => return Ok(Some(Input::open(path)?)),
-            Some(Offer::Stream { size, blake3, chunks }) => (size, blake3, chunks),
+            Some(Offer::Download { transfer, tag }) => (transfer, tag),
         };
-        if known.is_some_and(|known| size == Some(known.metadata().len())) {
+        let is_known = match &tag {
+            Some(_) => tag == known_tag,
+            None => known.is_some_and(|known| transfer.size == Some(known.metadata().len())),
+        };
+        if is_known {
             return Ok(None);
         }
-
         let cache = self.cache()?;
-        let download = cache.start_download(id)?;
-        let (mut hasher, mut received) = (blake3::Hasher::new(), 0);
-        let mut progress = Instant::now();
-        loop {
-            let next = timeout(patience.saturating_sub(progress.elapsed()), chunks.try_next());
-            let Some(chunk) = next.await.map_err(silent)?? else { break };
-            let before = received;
-            received += chunk.len() as u64;
-            if received.max(size.unwrap_or(0)) > max_size {
-                return Err(FetchFault::TooLarge(max_size).into());
-            }
-            if expected.is_some() {
-                hasher.update(&chunk);
-            }
-            download.file().write_all(&chunk).map_err(cannot("write", download.path()))?;
-            if received / PROGRESS > before / PROGRESS {
-                progress = Instant::now();
-            }
+        let download =
+            transfer.save(options.max_size, options.timeout, || cache.start_download(id));
+        let kept = cache.keep(download.await?, id)?;
+        if let Some(tag) = tag.filter(|_| kept.rank != Some(Keep::All)) {
+            cache.set_tag(&origin, id, &kept.input, &tag);
         }
-        if expected.is_some_and(|expected| expected != hasher.finalize().into()) {
-            return Err(FetchFault::Damaged("it does not match its hash".into()).into());
-        }
-        cache.keep(download, id).map(Some)
+        Ok(Some(kept.input))
     }
 }
 

@@ -14,6 +14,8 @@ use crate::{Error, Result};
 pub struct FetchOptions {
     /// The folder that downloads are kept in. Nothing can be fetched without one.
     pub cache: Option<PathBuf>,
+    /// The longest wait for a connection to a server.
+    pub connect_timeout: Duration,
     /// The longest wait for an answer, or for more of one.
     pub timeout: Duration,
     /// The longest that one download may take.
@@ -29,7 +31,9 @@ impl Default for FetchOptions {
         Self {
             cache: None,
             // perf gives its symbolizer 5 s.
-            timeout: Duration::from_secs(3),
+            connect_timeout: Duration::from_secs(3),
+            // As long as elfutils waits: a distribution's server unpacks a package before it answers.
+            timeout: Duration::from_secs(90),
             max_time: Duration::MAX,
             max_size: 32 << 30,
             headers_file: None,
@@ -45,9 +49,11 @@ impl FetchOptions {
             .or_else(|| path("XDG_CACHE_HOME"))
             .or_else(|| Some(env::home_dir()?.join(".cache")));
         let default = Self::default();
+        let timeout = limit("DEBUGINFOD_TIMEOUT")?.map(Duration::from_secs);
         Ok(Self {
             cache: caches.map(|folder| folder.join("elfwright")),
-            timeout: limit("DEBUGINFOD_TIMEOUT")?.map_or(default.timeout, Duration::from_secs),
+            connect_timeout: timeout.unwrap_or(default.connect_timeout),
+            timeout: timeout.unwrap_or(default.timeout),
             max_time: limit("DEBUGINFOD_MAXTIME")?.map_or(default.max_time, Duration::from_secs),
             max_size: limit("DEBUGINFOD_MAXSIZE")?.unwrap_or(default.max_size),
             headers_file: path("DEBUGINFOD_HEADERS_FILE"),

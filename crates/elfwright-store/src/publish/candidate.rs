@@ -6,7 +6,6 @@ use elfwright_elf::{Data, Input, Plan};
 
 use super::Added;
 use crate::layout::{Digest, Record, Stamp, header_text};
-use crate::runtime::block_on;
 use crate::store::{Readers, Writer};
 use crate::{BuildId, Refusal, Result, Slot};
 
@@ -46,7 +45,7 @@ impl Candidate<'_> {
         recipe: impl FnOnce() -> Result<Recipe>,
     ) -> Result<Added> {
         let first = self.first.as_ref();
-        let is_whole = first.map_or(Ok(false), |it| block_on(writer.store.holds(&it.blob)))?;
+        let is_whole = first.map_or(Ok(false), |it| writer.holds(&it.blob))?;
         let usable = first.filter(|first| is_whole && self.asks_no_more_than(first));
         if let Some(same) = usable.filter(|first| first.is_from(self.input)) {
             writer.admit(&same.blob, self.readers());
@@ -75,7 +74,6 @@ impl Candidate<'_> {
         }
         let content = self.write(recipe.plan)?;
         let blob = Writer::name_of(&content)?;
-        writer.put(&blob, &content, self.readers())?;
         let record = Record {
             blob,
             name: self.name(),
@@ -84,7 +82,7 @@ impl Candidate<'_> {
             has_reproducer: self.has_reproducer,
             is_from_split_dwarf: recipe.is_from_split_dwarf,
         };
-        match writer.claim(self.id, &self.slot, &record)? {
+        match writer.add(self.id, &self.slot, &record, &content, self.readers())? {
             None => Ok(Added::file(blob.size)),
             Some(first) => self.require_same(&first, &record.fingerprints).map(|()| Added::NOTHING),
         }
@@ -98,7 +96,8 @@ impl Candidate<'_> {
                        remove the record";
             return Err(writer.store.damaged(self.slot.key(self.id), why));
         }
-        writer.put(&first.blob, &content, self.readers()).map(|()| Added::file(first.blob.size))
+        writer.add(self.id, &self.slot, first, &content, self.readers())?;
+        Ok(Added::file(first.blob.size))
     }
 
     /// A private copy, so that the bytes that are hashed are those that are stored.

@@ -28,11 +28,11 @@ pub(crate) fn id_of(elf: &Elf) -> elfwright_elf::Result<Option<Vec<u8>>> {
 }
 
 /// Whether it is what dwz has taken out of several debug files.
-pub(super) fn is_dwz_file(elf: &Elf) -> bool {
+pub(crate) fn is_dwz_file(elf: &Elf) -> bool {
     elf.is_debug_file() && !elf.sections().any(|(_, section)| section.is_allocated())
 }
 
-pub(super) fn debug_fingerprint(elf: &Elf, rank: Keep) -> Result<Digest> {
+pub(crate) fn debug_fingerprint(elf: &Elf, rank: Keep) -> Result<Digest> {
     let is_go_names = |section: &Section| section.name.ends_with(b".gopclntab");
     match rank {
         Keep::All | Keep::Lines => of_sections(elf, Section::is_dwarf),
@@ -42,7 +42,7 @@ pub(super) fn debug_fingerprint(elf: &Elf, rank: Keep) -> Result<Digest> {
 }
 
 /// It covers what is loaded, so stripping does not change it.
-pub(super) fn executable_fingerprint(elf: &Elf) -> Result<Digest> {
+pub(crate) fn executable_fingerprint(elf: &Elf) -> Result<Digest> {
     if sections(elf).any(Section::is_allocated) {
         return of_sections(elf, Section::is_allocated);
     }

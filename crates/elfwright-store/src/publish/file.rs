@@ -49,12 +49,15 @@ impl Publisher<'_> {
             // Lines need no dwz file, and it has no symbols.
             Some(Keep::Lines | Keep::Symbols) if is_dwz_file(best) => published.rank = None,
             Some(Keep::All) if is_dwz_file(best) => {
+                self.writer.retain(&id)?;
                 published.dwz_file = self.dwz_file(&id, best)?
             }
             Some(rank) => {
                 // It goes first, as the debug file is of little use without it.
                 let needed = supplementary_id(best).filter(|_| rank == Keep::All);
-                match (needed.and_then(|id| BuildId::new(&id)), located.supplementary()) {
+                let needed = needed.and_then(|id| BuildId::new(&id));
+                needed.iter().try_for_each(|id| self.writer.retain(id))?;
+                match (needed, located.supplementary()) {
                     (Some(id), Some(shared)) => published.dwz_file = self.dwz_file(&id, shared)?,
                     (Some(id), None)
                         if self.writer.record(&id, &Slot::Debug(Keep::All))?.is_none() =>

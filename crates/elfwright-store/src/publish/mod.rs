@@ -14,6 +14,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+pub(crate) use content::is_dwz_file;
+#[cfg(feature = "server")]
+pub(crate) use content::{debug_fingerprint, executable_fingerprint};
 #[cfg(feature = "client")]
 pub(crate) use content::{id_of, rank_of};
 use elfwright_debuginfo::batch::{Workers, find, largest_first};

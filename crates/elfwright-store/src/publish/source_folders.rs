@@ -34,18 +34,29 @@ impl SourceFolders {
 
     /// The file that the DWARF calls `named`, if it exists and is allowed.
     pub(super) fn open(&self, named: &Path) -> Result<Option<Input>> {
-        // Clients can only ask for absolute paths.
-        if !named.is_absolute() {
-            return Ok(None);
+        // This lets `.` stand for every relative path, whether that starts with `./` or not.
+        let named = Path::new(".").join(named);
+        let moved = |(then, now): &(PathBuf, PathBuf)| {
+            Some(now.join(named.strip_prefix(Path::new(".").join(then)).ok()?))
+        };
+        let path = self.moves.iter().find_map(moved);
+        if path.is_some() || named.is_absolute() {
+            return self.open_allowed(path.as_ref().unwrap_or(&named));
         }
-        let moved =
-            |(then, now): &(PathBuf, PathBuf)| Some(now.join(named.strip_prefix(then).ok()?));
-        let path = self.moves.iter().find_map(moved).unwrap_or_else(|| named.to_owned());
+        // A relative path may start at any of the folders. If several have the file, none is sure.
+        let mut found = Vec::new();
+        for root in &self.roots {
+            found.extend(self.open_allowed(&root.join(&named))?);
+        }
+        Ok(found.pop().filter(|last| found.iter().all(|other| other.is(last.metadata()))))
+    }
+
+    fn open_allowed(&self, path: &Path) -> Result<Option<Input>> {
         let is_allowed = |path: &Path| self.roots.iter().any(|root| path.starts_with(root));
         match path.canonicalize() {
             Ok(real) if is_allowed(&real) && real.is_file() => Ok(Some(Input::open(real)?)),
-            Err(cause) if cause.kind() == ErrorKind::PermissionDenied && is_allowed(&path) => {
-                Err(cannot("open", &path)(cause))
+            Err(cause) if cause.kind() == ErrorKind::PermissionDenied && is_allowed(path) => {
+                Err(cannot("open", path)(cause))
             }
             _ => Ok(None),
         }

@@ -1,7 +1,7 @@
 //! The sources of one input. What is stored stays, so one that may have been edited since the build
 //! is kept out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -33,7 +33,11 @@ impl Publisher<'_> {
         let program = located.program().path().to_owned();
         let built = located.best().input().and_then(modified);
         let named = located.source_files();
-        let publish = |(path, sums): (&Vec<u8>, _)| self.source(&published.id, path, sums, built);
+        let ambiguous = ambiguous(named.keys());
+        let publish = |(path, sums): (&Vec<u8>, _)| match ambiguous.contains(path) {
+            true => Ok(Fate::LeftOut),
+            false => self.source(&published.id, path, sums, built),
+        };
         let (mut differing, mut newer) = (BTreeSet::new(), BTreeSet::new());
         for fate in largest_first(named.iter().collect(), |_| 0, publish) {
             match fate? {
@@ -105,6 +109,21 @@ impl Publisher<'_> {
         let sum: [u8; 16] = Md5::digest(source.data().read()?).into();
         Ok((!sums.contains(&sum)).then_some(Fate::Differs(path)))
     }
+}
+
+/// The paths that a request could not tell from that of another file: in a URL, `a.c`, `../a.c`
+/// and `/a.c` are all one.
+fn ambiguous<'a>(paths: impl Iterator<Item = &'a Vec<u8>>) -> BTreeSet<&'a Vec<u8>> {
+    // Below this many folders, no `..` is lost.
+    let somewhere = b"/.../".repeat(32);
+    let mut by_request = BTreeMap::<_, Vec<_>>::new();
+    for path in paths {
+        let start = if path.starts_with(b"/") { &[][..] } else { &somewhere };
+        let file = Slot::source(&[start, path].concat());
+        by_request.entry(Slot::source(path)).or_default().push((path, file));
+    }
+    let disagree = |named: &Vec<(_, Slot)>| named.iter().any(|(_, file)| *file != named[0].1);
+    by_request.into_values().filter(disagree).flatten().map(|(path, _)| path).collect()
 }
 
 fn modified(input: &Input) -> Option<SystemTime> {

@@ -12,10 +12,11 @@ use http_range_header::{EndPosition, StartPosition, parse_range_header};
 
 use super::shared::{Shared, refusal};
 use crate::Result;
-use crate::layout::{MAX_SIZE_HEADER, Record, Stamp};
+use crate::layout::{Record, Stamp};
+use crate::protocol::{FILE_HEADER, MAX_SIZE_HEADER, SIZE_HEADER};
 
-const SIZE: HeaderName = HeaderName::from_static("x-debuginfod-size");
-const FILE: HeaderName = HeaderName::from_static("x-debuginfod-file");
+const SIZE: HeaderName = HeaderName::from_static(SIZE_HEADER);
+const FILE: HeaderName = HeaderName::from_static(FILE_HEADER);
 const MAX_SIZE: HeaderName = HeaderName::from_static(MAX_SIZE_HEADER);
 
 /// A stored file, or a part of one that is served as if it were a file.
@@ -39,7 +40,7 @@ impl Download {
             return Ok(refusal(StatusCode::NOT_ACCEPTABLE));
         }
 
-        let tag = format!("\"{}\"", self.record.blob.blake3);
+        let tag = self.record.blob.tag();
         let lifetime = if self.is_final { "max-age=86400" } else { "no-cache" };
         let mut response = Response::builder()
             .header(header::ETAG, &tag)

@@ -1,89 +1,81 @@
-//! A read-only debuginfod server. This file has the connections and their limits.
+//! A debuginfod server that can also take uploads, ask other servers, and symbolize.
+//!
+//! `connections.rs` hands each request to `routes.rs`. Downloads are found by `lookup.rs` and sent by
+//! `download.rs`. All that comes in, by `upload.rs` or from `upstream/`, goes through `intake.rs`.
 
+mod access_log;
+mod connections;
 mod download;
+mod intake;
+mod lookup;
 mod metrics;
+mod options;
 mod query;
 mod routes;
 mod section;
 mod shared;
+mod tokens;
+mod upload;
+mod upstream;
 
-use std::io;
+use std::io::Write;
 use std::net::SocketAddr;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::time::Duration;
 
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use access_log::AccessLog;
 use hyper_util::server::graceful::GracefulShutdown;
-use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpSocket};
+pub use options::ServeOptions;
+use routes::Routes;
+use shared::Shared;
+pub use tokens::Tokens;
+use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::Semaphore;
+use upstream::Upstreams;
 
-use crate::{Error, Result, Store, runtime};
-
-/// The most bytes in a request line and its headers: room for an escaped path of 4 KiB.
-const MAX_HEAD: usize = 16 << 10;
-const BACKLOG: u32 = 4096;
-/// Accepting fails when descriptors run out, and trying again at once would spin.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
-
-/// How to serve.
-#[derive(Clone, Copy, Debug)]
-pub struct ServeOptions {
-    /// The address to listen on.
-    pub listen: SocketAddr,
-    /// How long a client may take to send a request or to accept more bytes, the store to answer,
-    /// and downloads to finish at shutdown.
-    pub timeout: Duration,
-    /// Clients past this many wait to be accepted.
-    pub max_connections: NonZeroUsize,
-    /// The number of threads; `None` for one on each core.
-    pub threads: Option<NonZeroUsize>,
-}
-
-impl Default for ServeOptions {
-    fn default() -> Self {
-        Self {
-            listen: ([127, 0, 0, 1], 8002).into(),
-            timeout: Duration::from_secs(20),
-            max_connections: NonZeroUsize::new(1024).expect("it is not zero"),
-            threads: None,
-        }
-    }
-}
+use crate::store::Writer;
+use crate::{Error, Result, Store, StoreFault, runtime};
 
 /// A server that is listening, and will answer once it is [`run`](Self::run).
 #[derive(Debug)]
 pub struct Server {
     store: Store,
     options: ServeOptions,
+    upstreams: Upstreams,
+    log: Option<AccessLog>,
     listener: TcpListener,
     signals: [Signal; 2],
     runtime: Runtime,
 }
 
 impl Server {
-    /// Checks that the store is there, takes the address, and takes over SIGINT and SIGTERM.
+    /// Checks that the store is there, takes the address, and takes over SIGINT and SIGTERM. A server
+    /// that will write to the store makes it if it is new.
     pub fn bind(mut store: Store, mut options: ServeOptions) -> Result<Self> {
+        if store.location().is_server() {
+            return Err(store.failed(StoreFault::OnlyUploads));
+        }
+        let upstreams = Upstreams::new(&options.upstreams)?;
         let mut builder = Builder::new_multi_thread();
         if let Some(threads) = options.threads {
             builder.worker_threads(threads.get());
         }
         let runtime = runtime::start(&mut builder)?;
+        store.run_on(runtime.handle().clone());
+        if options.upload_tokens.is_some() || !options.upstreams.is_empty() {
+            Writer::open(&store)?;
+        }
         runtime.block_on(store.check())?;
         store.stop_blocking(options.timeout);
         let address = options.listen;
         let start = async {
-            let listener = listen(&options)?;
+            let listener = connections::listen(&options)?;
             options.listen = listener.local_addr()?;
             Ok((listener, [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
         };
         let (listener, signals) =
             runtime.block_on(start).map_err(|cause| Error::Listen { address, cause })?;
-        Ok(Self { store, options, listener, signals, runtime })
+        Ok(Self { store, options, upstreams, log: None, listener, signals, runtime })
     }
 
     /// Where it listens, with the port that the system chose for port 0.
@@ -91,21 +83,29 @@ impl Server {
         self.options.listen
     }
 
-    /// Serves until SIGINT or SIGTERM. Downloads may then finish, until the time-out or a second
-    /// signal. `on_failure` is told of each failure of the store, which clients are not.
+    /// Writes a line of JSON to `output` for each request, on a thread of its own.
+    pub fn log_requests_to(&mut self, output: impl Write + Send + 'static) {
+        self.log = Some(AccessLog::start(output));
+    }
+
+    /// Serves until SIGINT or SIGTERM. Requests may then finish, until the time-out or a second
+    /// signal. `on_failure` is told of each failure of the store or upstream, which clients are not.
     pub fn run(self, on_failure: impl Fn(&Error) + Send + Sync + 'static) {
-        let Self { store, options, listener, signals: [mut interrupt, mut terminate], runtime } =
-            self;
+        let Self { store, options, upstreams, log, listener, signals, runtime } = self;
+        let [mut interrupt, mut terminate] = signals;
         let mut stop = async move || {
             tokio::select! {
                 _ = interrupt.recv() => {}
                 _ = terminate.recv() => {}
             }
         };
-        let router = routes::router(store, &options, Box::new(on_failure));
+        let timeout = options.timeout;
+        let shared = Shared::new(store, options, Box::new(on_failure));
+        let routes = Arc::new(Routes::new(shared, upstreams, log));
         let connections = Arc::new(GracefulShutdown::new());
         // On a worker, a new connection starts without waking another thread.
-        let accepting = runtime.spawn(accept(listener, router, options, connections.clone()));
+        let accepting =
+            runtime.spawn(connections::accept(listener, routes.clone(), connections.clone()));
         runtime.block_on(async {
             stop().await;
             accepting.abort();
@@ -113,51 +113,13 @@ impl Server {
             let connections = Arc::into_inner(connections).expect("its other owner has ended");
             tokio::select! {
                 () = connections.shutdown() => {}
-                () = tokio::time::sleep(options.timeout) => {}
+                () = tokio::time::sleep(timeout) => {}
                 () = stop() => {}
             }
         });
+        if let Some(log) = &routes.log {
+            log.catch_up();
+        }
         runtime.shutdown_background();
     }
-}
-
-async fn accept(
-    listener: TcpListener,
-    router: axum::Router,
-    options: ServeOptions,
-    connections: Arc<GracefulShutdown>,
-) {
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(options.timeout).max_buf_size(MAX_HEAD);
-    let places =
-        Arc::new(Semaphore::new(options.max_connections.get().min(Semaphore::MAX_PERMITS)));
-    loop {
-        let place = places.clone().acquire_owned().await.expect("it is never closed");
-        let Ok((socket, _)) = listener.accept().await else {
-            tokio::time::sleep(ACCEPT_PAUSE).await;
-            continue;
-        };
-        let service = TowerToHyperService::new(router.clone());
-        let connection = connections.watch(http.serve_connection(TokioIo::new(socket), service));
-        tokio::spawn(async move {
-            // A client that hangs up or talks nonsense is no news.
-            let _ = connection.await;
-            drop(place);
-        });
-    }
-}
-
-/// Connections inherit these options, which saves them a system call for each.
-fn listen(options: &ServeOptions) -> io::Result<TcpListener> {
-    let socket = if options.listen.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.set_nodelay(true)?;
-    // The kernel drops a peer that has taken no bytes for this long.
-    let milliseconds = options.timeout.as_millis().min(i32::MAX as u128) as u32;
-    rustix::net::sockopt::set_tcp_user_timeout(&socket, milliseconds)?;
-    socket.bind(options.listen)?;
-    let listener = socket.listen(BACKLOG)?;
-    // The answer acknowledges the request, which saves a packet. Listening would reset this.
-    rustix::net::sockopt::set_tcp_quickack(&listener, false)?;
-    Ok(listener)
 }

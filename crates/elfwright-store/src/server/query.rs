@@ -3,6 +3,7 @@
 use axum::http::StatusCode;
 use percent_encoding::percent_decode_str;
 
+use super::metrics::Kind;
 use crate::{BuildId, Slot};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -14,9 +15,6 @@ pub(super) enum Query {
 }
 
 impl Query {
-    /// The names in metrics, by [`index`](Self::index).
-    pub(super) const KINDS: [&str; 4] = ["debuginfo", "executable", "source", "section"];
-
     /// Paths and section names are bytes, so `axum`'s extractors, which want UTF-8, do not serve.
     pub(super) fn parse(path: &str) -> Result<(BuildId, Self), StatusCode> {
         let path: Vec<u8> = percent_decode_str(path).collect();
@@ -32,12 +30,12 @@ impl Query {
         Ok((id, query))
     }
 
-    pub(super) fn index(&self) -> usize {
+    pub(super) fn kind(&self) -> Kind {
         match self {
-            Self::DebugInfo => 0,
-            Self::Executable => 1,
-            Self::Source(_) => 2,
-            Self::Section(_) => 3,
+            Self::DebugInfo => Kind::DebugInfo,
+            Self::Executable => Kind::Executable,
+            Self::Source(_) => Kind::Source,
+            Self::Section(_) => Kind::Section,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use elfwright_elf::Printable;
 
-/// A folder, or a prefix in a bucket.
+/// A folder, a prefix in a bucket, or a server.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
     /// On this machine, or mounted on it.
@@ -18,6 +18,15 @@ pub enum Location {
         /// What every key starts with; it may be empty.
         prefix: String,
     },
+    /// The `http` or `https` URL of a server, which can be read from and may take uploads.
+    Server(String),
+}
+
+impl Location {
+    /// Whether it is a [`Server`](Self::Server).
+    pub fn is_server(&self) -> bool {
+        matches!(self, Self::Server(_))
+    }
 }
 
 /// Where S3 credentials may come from.
@@ -30,9 +39,9 @@ pub enum Credentials {
     EnvironmentOrInstance,
 }
 
-/// Text that is neither a folder nor a bucket.
+/// Text that is no folder, bucket or server.
 #[derive(Debug, thiserror::Error)]
-#[error("a store is a folder or s3://BUCKET/PREFIX")]
+#[error("a store is a folder or s3://BUCKET/PREFIX, or https://HOST with no password")]
 pub struct BadLocation;
 
 impl TryFrom<OsString> for Location {
@@ -51,7 +60,13 @@ impl TryFrom<OsString> for Location {
                 }),
                 _ => Err(BadLocation),
             },
-            // Another scheme would otherwise become a folder named "https:".
+            Some((scheme @ ("http" | "https"), rest)) => {
+                let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"@?#\\".contains(&byte);
+                let is_url =
+                    !rest.is_empty() && !rest.starts_with('/') && rest.bytes().all(is_plain);
+                is_url.then(|| Self::Server(format!("{scheme}://{rest}"))).ok_or(BadLocation)
+            }
+            // Another scheme would otherwise become a folder named "gs:".
             Some((scheme, _)) if is_name(scheme) => Err(BadLocation),
             _ if text.is_empty() || text.as_encoded_bytes().starts_with(b"s3:") => Err(BadLocation),
             _ => Ok(Self::Folder(text.into())),
@@ -77,6 +92,7 @@ impl fmt::Display for Location {
         match self {
             Self::Folder(path) => Printable::path(path).fmt(f),
             Self::Bucket { name, prefix } => write!(f, "s3://{name}/{prefix}"),
+            Self::Server(url) => f.write_str(url),
         }
     }
 }

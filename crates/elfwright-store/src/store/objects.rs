@@ -1,4 +1,4 @@
-//! Reading objects, from a folder or a bucket.
+//! Reading objects, from a folder, a bucket or a server.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -9,15 +9,19 @@ use super::Chunks;
 #[cfg(feature = "s3")]
 use super::bucket::Bucket;
 use super::folder::Folder;
+#[cfg(feature = "client")]
+use super::remote::Remote;
 use crate::StoreFault;
 
 type Result<T> = std::result::Result<T, StoreFault>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Objects {
     Folder(Folder),
     #[cfg(feature = "s3")]
     Bucket(Bucket),
+    #[cfg(feature = "client")]
+    Remote(Box<Remote>),
 }
 
 impl Objects {
@@ -26,6 +30,8 @@ impl Objects {
             Self::Folder(folder) => Some(folder),
             #[cfg(feature = "s3")]
             Self::Bucket(_) => None,
+            #[cfg(feature = "client")]
+            Self::Remote(_) => None,
         }
     }
 
@@ -34,6 +40,8 @@ impl Objects {
             Self::Folder(folder) => folder.stop_blocking(limit),
             #[cfg(feature = "s3")]
             Self::Bucket(_) => {}
+            #[cfg(feature = "client")]
+            Self::Remote(_) => {}
         }
     }
 
@@ -43,6 +51,8 @@ impl Objects {
             Self::Folder(folder) => folder.get(key).await,
             #[cfg(feature = "s3")]
             Self::Bucket(bucket) => bucket.get(key).await,
+            #[cfg(feature = "client")]
+            Self::Remote(remote) => remote.get(key).await,
         }
     }
 
@@ -51,6 +61,8 @@ impl Objects {
             Self::Folder(folder) => folder.size(key).await,
             #[cfg(feature = "s3")]
             Self::Bucket(bucket) => bucket.size(key).await,
+            #[cfg(feature = "client")]
+            Self::Remote(remote) => remote.size(key).await,
         }
     }
 
@@ -64,6 +76,8 @@ impl Objects {
             Self::Folder(folder) => folder.stream(key, range).await,
             #[cfg(feature = "s3")]
             Self::Bucket(bucket) => bucket.stream(key, range).await,
+            #[cfg(feature = "client")]
+            Self::Remote(remote) => remote.stream(key, range).await,
         }
     }
 
@@ -73,6 +87,8 @@ impl Objects {
             Self::Folder(folder) => folder.probe().await,
             #[cfg(feature = "s3")]
             Self::Bucket(bucket) => bucket.probe().await,
+            #[cfg(feature = "client")]
+            Self::Remote(remote) => remote.terms().await.map(drop),
         }
     }
 }

@@ -1,10 +1,12 @@
-//! Adding to a store. Nothing is ever changed or removed.
+//! Writing and deleting single objects. `add.rs` and `sweep.rs` say when that is safe.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use elfwright_elf::Data;
 
 use super::{Objects, Readers, Store};
 use crate::layout::{Blob, MARKER, Record, VERSION};
-use crate::runtime::block_on;
 use crate::{BuildId, Result, Slot, StoreFault};
 
 const HASH_CHUNK: u64 = 256 << 10;
@@ -12,61 +14,106 @@ const HASH_CHUNK: u64 = 256 << 10;
 /// Its methods block.
 pub(crate) struct Writer<'a> {
     pub(crate) store: &'a Store,
+    /// The keys of the pins that last as long as the writer, by what they pin.
+    pub(super) lasting_pins: Mutex<HashMap<String, String>>,
+    /// What each sweep that has been met may delete.
+    pub(super) sweeps: Mutex<HashMap<String, Arc<super::notice::Notice>>>,
 }
 
 impl<'a> Writer<'a> {
     /// Makes the store, if it is not one yet.
     pub(crate) fn open(store: &'a Store) -> Result<Self> {
-        let writer = Self { store };
-        let marker =
-            async { store.objects.size(MARKER).await.map_err(|fault| store.failed(fault)) };
-        if block_on(marker)?.is_none() {
-            writer.create(MARKER, format!("{VERSION}\n").into())?;
+        let writer = Self::unchecked(store);
+        match &store.objects {
+            #[cfg(feature = "client")]
+            Objects::Remote(remote) => _ = store.wait_for(remote.terms())?,
+            objects => {
+                if store.wait_for(objects.size(MARKER))?.is_none() {
+                    writer.create(MARKER, format!("{VERSION}\n").into())?;
+                }
+            }
         }
-        block_on(store.check()).map(|()| writer)
+        store.block_on(store.check()).map(|()| writer)
     }
 
-    /// Returns whether it is new.
-    fn create(&self, key: &str, content: Vec<u8>) -> Result<bool> {
+    /// Fails unless it is a store already, in a folder or a bucket.
+    pub(crate) fn open_existing(store: &'a Store) -> Result<Self> {
+        if store.location().is_server() {
+            return Err(store.failed(StoreFault::OnlyUploads));
+        }
+        store.block_on(store.check())?;
+        match store.wait_for(store.objects.size(MARKER))? {
+            Some(_) => Ok(Self::unchecked(store)),
+            None => Err(store.failed(StoreFault::NotAStore)),
+        }
+    }
+
+    /// For a store that has been opened before.
+    pub(crate) fn unchecked(store: &'a Store) -> Self {
+        Self { store, lasting_pins: Mutex::default(), sweeps: Mutex::default() }
+    }
+
+    /// Whether a server writes the store, and this only uploads to it.
+    pub(crate) fn is_remote(&self) -> bool {
+        self.store.location().is_server()
+    }
+
+    /// Writes a small object for good, unless it exists. Returns whether it is new.
+    pub(crate) fn create(&self, key: &str, content: Vec<u8>) -> Result<bool> {
         match &self.store.objects {
             Objects::Folder(folder) => folder.create(key, &content.into()),
             #[cfg(feature = "s3")]
-            Objects::Bucket(bucket) => block_on(async {
-                bucket.create(key, content).await.map_err(|fault| self.store.failed(fault))
-            }),
+            Objects::Bucket(bucket) => self.store.wait_for(bucket.create(key, content)),
+            #[cfg(feature = "client")]
+            Objects::Remote(_) => Err(self.store.failed(StoreFault::OnlyUploads)),
+        }
+    }
+
+    /// Writes a small object that matters only while its writer runs, so need not be on disk.
+    pub(crate) fn signal(&self, key: &str, content: Vec<u8>) -> Result<()> {
+        match &self.store.objects {
+            Objects::Folder(folder) => folder.signal(key, &content.into()),
+            #[cfg(feature = "s3")]
+            Objects::Bucket(bucket) => {
+                let content = content.into();
+                self.store.block_on(bucket.put(key, &content, |fault| self.store.failed(fault)))
+            }
+            #[cfg(feature = "client")]
+            Objects::Remote(remote) => self.store.wait_for(remote.pin(reqwest::Method::PUT, key)),
+        }
+    }
+
+    /// It is no failure if it is not there.
+    pub(crate) fn delete(&self, key: &str) -> Result<()> {
+        match &self.store.objects {
+            Objects::Folder(folder) => folder.delete(key),
+            #[cfg(feature = "s3")]
+            Objects::Bucket(bucket) => self.store.wait_for(bucket.delete(key)),
+            #[cfg(feature = "client")]
+            Objects::Remote(remote) => {
+                self.store.wait_for(remote.pin(reqwest::Method::DELETE, key))
+            }
         }
     }
 
     pub(crate) fn record(&self, id: &BuildId, slot: &Slot) -> Result<Option<Record>> {
-        block_on(self.store.record(id, slot))
+        self.store.block_on(self.store.record(id, slot))
     }
 
-    /// Fills a slot, or returns the record that got there first. The blob must be stored already.
-    pub(crate) fn claim(&self, id: &BuildId, slot: &Slot, new: &Record) -> Result<Option<Record>> {
-        let mut json = serde_json::to_vec(new).expect("a record has no map keys");
-        json.push(b'\n');
-        if self.create(&slot.key(id), json)? {
-            return Ok(None);
-        }
-        self.record(id, slot)?.map(Some).ok_or_else(|| self.store.failed(StoreFault::Gone))
+    pub(crate) fn holds(&self, blob: &Blob) -> Result<bool> {
+        self.store.block_on(self.store.holds(blob))
     }
 
-    /// `blob` must be [`name_of`](Self::name_of) `content`, which nothing else can change.
-    pub(crate) fn put(&self, blob: &Blob, content: &Data, readers: Readers) -> Result<()> {
-        if block_on(self.store.holds(blob))? {
-            self.admit(blob, readers);
-            return Ok(());
-        }
+    pub(super) fn put(&self, blob: &Blob, content: &Data, readers: Readers) -> Result<()> {
         match &self.store.objects {
-            Objects::Folder(folder) => {
-                // If it has been unmounted, the folders would be made again on the disk below it.
-                block_on(self.store.check())?;
-                folder.put(&blob.key(), content, readers)
-            }
+            Objects::Folder(folder) => folder.put(&blob.key(), content, readers),
             #[cfg(feature = "s3")]
             Objects::Bucket(bucket) => {
-                block_on(bucket.put(&blob.key(), content, |fault| self.store.failed(fault)))
+                let failed = |fault| self.store.failed(fault);
+                self.store.block_on(bucket.put(&blob.key(), content, failed))
             }
+            #[cfg(feature = "client")]
+            Objects::Remote(_) => Err(self.store.failed(StoreFault::OnlyUploads)),
         }
     }
 
@@ -88,5 +135,13 @@ impl<'a> Writer<'a> {
             hasher.update(chunk.read_with(&mut buffer)?);
         }
         Ok(Blob { blake3: hasher.finalize().into(), size: content.len() })
+    }
+}
+
+impl Drop for Writer<'_> {
+    /// A pin that stays expires by itself.
+    fn drop(&mut self) {
+        let pins = self.lasting_pins.get_mut().map(std::mem::take).unwrap_or_default();
+        let _ = pins.values().try_for_each(|pin| self.delete(pin));
     }
 }

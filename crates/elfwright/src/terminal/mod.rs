@@ -29,6 +29,10 @@ pub(crate) fn warning(message: impl Display) {
     say("warning", AnsiColor::Yellow, message);
 }
 
+pub(crate) fn note(message: impl Display) {
+    say("note", AnsiColor::Cyan, message);
+}
+
 /// The exit status of a verb that has ended. Its results may be going to a file on a full NFS server.
 pub(crate) fn conclude(outcome: anyhow::Result<ExitCode>) -> ExitCode {
     let confirmed = outcome.and_then(|status| {

@@ -15,6 +15,7 @@ mod serve;
 mod shrink;
 mod shrinkage;
 mod split;
+mod store;
 mod summary;
 mod symbolize;
 
@@ -39,6 +40,8 @@ pub(crate) enum Verb {
     Bpf(bpf::Verb),
     Publish(publish::Args),
     Serve(serve::Args),
+    #[command(subcommand)]
+    Store(store::Verb),
     /// Stand in for GNU objcopy and llvm-objcopy
     Objcopy(Foreign),
     /// Stand in for GNU strip and llvm-strip
@@ -84,6 +87,7 @@ impl Verb {
             Self::Bpf(verb) => verb.run(),
             Self::Publish(args) => args.run(),
             Self::Serve(args) => args.run(),
+            Self::Store(verb) => verb.run(),
             Self::Objcopy(args) => DropIn::Editor(Tool::Objcopy).run(&args.arguments),
             Self::Strip(args) => DropIn::Editor(Tool::Strip).run(&args.arguments),
             Self::EuStrip(args) => DropIn::Editor(Tool::EuStrip).run(&args.arguments),

@@ -24,7 +24,7 @@ What the store has already is skipped. Nothing in it is ever replaced.
 Examples:
   elfwright publish build/ --store /srv/debug
   elfwright publish app --store s3://symbols/prod --executables --sources .
-  elfwright publish --pid 1234 --store /srv/debug --keep lines")]
+  ELFWRIGHT_TOKEN=... elfwright publish --pid 1234 --store https://debug.example --keep lines")]
 pub(crate) struct Args {
     /// Programs, libraries and debug files, and folders to search for them
     #[arg(required_unless_present = "pid", value_name = "PATH")]
@@ -80,9 +80,6 @@ struct PublishedFile {
 fn two_paths(text: OsString) -> Result<(PathBuf, PathBuf), &'static str> {
     let text = text.into_vec();
     let middle = text.iter().position(|&byte| byte == b'=').ok_or("it has no `=`")?;
-    if !text.starts_with(b"/") {
-        return Err("OLD must be absolute, as clients can only ask for absolute paths");
-    }
     let path = |bytes: &[u8]| OsString::from_vec(bytes.to_owned()).into();
     Ok((path(&text[..middle]), path(&text[middle + 1..])))
 }
@@ -99,7 +96,7 @@ impl Args {
             ignore_source_dates: self.ignore_source_dates,
             debug_dirs: self.folders.debug_dirs,
         };
-        let store = self.store.open()?;
+        let store = self.store.open_to_publish()?;
         let publisher = Publisher::new(&store, options)?;
         let results = self.format.beside([]);
         let work = |progress: &(dyn Fn(_) + Sync)| match self.pid {
@@ -116,7 +113,7 @@ fn describe(path: &str, published: Published) -> PublishedFile {
     warn_of_losses(path, &published.losses);
     if published.lacks_all_sources {
         terminal::warning(format_args!(
-            "{path}: none of its sources is under --sources; if it was built elsewhere, use --source-map; relative paths cannot be served, so give -ffile-prefix-map an absolute prefix"
+            "{path}: none of its sources is under --sources; if it was built elsewhere, use --source-map"
         ));
     }
     PublishedFile {

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
 /// Hands each connection to `handle` on a thread of its own, and returns the URL.
@@ -75,6 +75,40 @@ pub(crate) fn failing_relay(port: u16, limit: u64) -> String {
             client.shutdown(Shutdown::Both)
         })
     })
+}
+
+/// Stands between a client and a port, and holds back a request until it is told to go on.
+pub(crate) struct Gate {
+    pub(crate) url: String,
+    arrived: mpsc::Receiver<mpsc::Sender<()>>,
+}
+
+impl Gate {
+    /// It stops each request whose first line has both `method` and `path`.
+    pub(crate) fn new(port: u16, method: &'static str, path: &'static str) -> Self {
+        let (arrive, arrived) = mpsc::channel();
+        let url = listen(move |client| {
+            let server = TcpStream::connect(("127.0.0.1", port))?;
+            let (mut answers, mut back) = (server.try_clone()?, client.try_clone()?);
+            thread::spawn(move || io::copy(&mut answers, &mut back));
+            let mut buffer = [0; 1 << 16];
+            while let len @ 1.. = (&client).read(&mut buffer)? {
+                let text = String::from_utf8_lossy(&buffer[..len]);
+                if text.starts_with(method) && text.lines().next().unwrap().contains(path) {
+                    let (hold, held) = mpsc::channel();
+                    let _ = (arrive.send(hold).is_ok(), held.recv());
+                }
+                (&server).write_all(&buffer[..len])?;
+            }
+            server.shutdown(Shutdown::Both)
+        });
+        Self { url, arrived }
+    }
+
+    /// Waits for a request, which goes on once the result is dropped. Later ones are not stopped.
+    pub(crate) fn hold(self) -> impl Sized {
+        self.arrived.recv_timeout(std::time::Duration::from_secs(120)).unwrap()
+    }
 }
 
 /// A download whose head has arrived, and whose body waits to be read.

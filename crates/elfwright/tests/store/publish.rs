@@ -196,7 +196,22 @@ fn a_source_that_is_newer_than_its_program_is_kept_out() {
     w.sh("publish prog --sources . --ignore-source-dates; cp prog.c built.c");
     w.sh("get prog source$PWD/prog.c -I").has("Tue, 14 Nov 2023 22:13:20 GMT");
     w.sh("echo >> prog.c; publish prog --sources .; get prog source$PWD/prog.c | cmp - built.c");
-    w.exits(2, "publish prog --sources . --source-map .=$PWD").stderr.has("must be absolute");
+}
+
+#[test]
+fn sources_with_relative_paths_are_served_unless_a_request_could_mean_another() {
+    let mut w = World::folder();
+    let _server = w.serve("");
+    w.write("src/twin.c", "int inner(void) { return 1; }");
+    w.write("twin.c", "int outer(void) { return 2; }");
+    w.sh("mv prog.c src; mkdir other; echo other > other/prog.c; cd src
+          gcc -g -ffile-prefix-map=$PWD=. prog.c twin.c ../twin.c -o ../prog");
+    w.sh("publish prog --sources src --sources other --ignore-source-dates");
+    assert_eq!(w.sh("status prog source/./prog.c"), "404");
+    w.sh("publish prog --sources . --source-map .=src
+          for path in ./prog.c prog.c .%2Fprog.c; do get prog source/$path | cmp - src/prog.c; done");
+    assert_eq!(w.sh("status prog source/./twin.c; status prog source/./../twin.c"), "404404");
+    w.sh("elfwright publish prog --sources src --store second").has("1 source (");
 }
 
 #[test]

@@ -13,14 +13,19 @@ use crate::seaweed::{self, BUCKET, KEY, SECRET};
 /// Nothing of the user's own set-up may reach a test, and no test may reach the real metadata
 /// service: port 1 of loopback stands in for it.
 const PRELUDE: &str = r#"
-    unset ${!AWS_@} ${!DEBUGINFOD_@} {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
+    unset ${!AWS_@} ${!DEBUGINFOD_@} ELFWRIGHT_TOKEN {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
     export AWS_METADATA_ENDPOINT=http://127.0.0.1:1 HOME=$PWD XDG_CACHE_HOME=$PWD/cache
     id_of() { llvm-readelf-22 -n "$1" | awk '/Build ID/ { print $3 }'; }
     address_of() { llvm-nm-22 "$1" | awk -v name="$2" '$3 == name { print "0x" $1 }'; }
     publish() { elfwright publish --store "$STORE" "$@"; }
+    store() { elfwright store "$@" --store "$STORE"; }
+    upload() { elfwright publish --store "$URL" "$@"; }
+    metric() { curl -sSf "$URL/metrics" | awk -v name="elfwright_$1" '$1 == name { printf $2 }'; }
     get() { curl -sSf --path-as-is "$URL/buildid/$(id_of "$1")/$2" "${@:3}"; }
     status() { curl -s -o /dev/null -w '%{http_code}' --path-as-is "$URL/buildid/$(id_of "$1")/$2" "${@:3}"; }
 "#;
+
+pub(crate) const TOKEN: &str = "open-sesame-7f3a";
 
 /// Has `prog`, built from `prog.c`, and a copy in `orig`. Scripts get `$STORE`, `$URL` once a
 /// server runs, and the functions above.
@@ -94,9 +99,19 @@ impl World {
 
     /// Its standard error goes to `server.log`.
     pub(crate) fn serve(&mut self, options: &str) -> Server {
-        let (process, line) = self.start(&format!(
-            "exec elfwright serve --store $STORE --listen 127.0.0.1:0 {options} 2> server.log"
-        ));
+        self.serve_with(&format!("--store $STORE --listen 127.0.0.1:0 {options}"))
+    }
+
+    /// A server that takes uploads, with its token in the environment.
+    pub(crate) fn serve_uploads(&mut self, options: &str) -> Server {
+        self.write("tokens", format!("an-older-token\r\n\r\n{TOKEN}\r\n"));
+        self.set("ELFWRIGHT_TOKEN", TOKEN);
+        self.serve(&format!("--upload-token-file tokens {options}"))
+    }
+
+    pub(crate) fn serve_with(&mut self, arguments: &str) -> Server {
+        let (process, line) =
+            self.start(&format!("exec elfwright serve {arguments} 2>> server.log"));
         let Some((_, address)) = line.trim().split_once(" on http://") else {
             panic!("no server: {}", self.sh("cat server.log"));
         };
@@ -113,13 +128,37 @@ impl World {
         ));
     }
 
+    /// Builds `a` and `b`, which both need the dwz file `common.dwz`.
+    pub(crate) fn build_dwz_pair(&self) {
+        self.write(
+            "shared.h",
+            "struct shared { long first_field, second_field; char *more[9]; } value;",
+        );
+        self.sh("gcc -g -include shared.h prog.c -o a; gcc -g -O2 -include shared.h prog.c -o b
+                 dwz -m common.dwz -M $PWD/common.dwz a b");
+    }
+
+    /// The keys of all objects in the store, one on each line.
+    pub(crate) fn keys(&self) -> String {
+        self.sh(match self.is_s3 {
+            false => "cd $STORE; find . -type f -printf '%P\\n' | sort".into(),
+            true => format!(
+                r#"{} "$AWS_ENDPOINT_URL/{BUCKET}?list-type=2&prefix=${{STORE##*/}}%2F" |
+                       grep -oP '<Key>[^/]*/\K[^<]*' | sort"#,
+                seaweed::curl()
+            ),
+        })
+    }
+
     /// Changes the store behind the product's back: `content` is the object's new bytes, or `None`.
     pub(crate) fn tamper(&self, key: &str, content: Option<&str>) {
         let url = format!("{} $AWS_ENDPOINT_URL/${{STORE#s3://}}/{key}", seaweed::curl());
         self.sh(match (self.is_s3, content) {
             (true, Some(content)) => format!("{url} -X PUT -d '{content}'"),
             (true, None) => format!("{url} -X DELETE"),
-            (false, Some(content)) => format!("printf '{content}' > $STORE/{key}"),
+            (false, Some(content)) => {
+                format!("mkdir -p $(dirname $STORE/{key}); printf '{content}' > $STORE/{key}")
+            }
             (false, None) => format!("rm $STORE/{key}"),
         });
     }

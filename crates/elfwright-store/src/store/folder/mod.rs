@@ -5,6 +5,7 @@
 //! is in the kernel's caches, and hands over only the rest.
 
 mod cached;
+mod list;
 mod write;
 
 use std::fs::{self, File};
@@ -26,7 +27,7 @@ const CHUNK: u64 = 128 << 10;
 
 type Result<T> = std::result::Result<T, StoreFault>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Folder {
     pub(super) root: PathBuf,
     waiting: Waiting,

@@ -2,21 +2,55 @@
 //! delete its own copy.
 
 use std::fs::{self, Metadata, Permissions};
+use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use elfwright_elf::{Data, Durability, StagedFile};
 
 use super::Folder;
-use crate::Result;
 use crate::error::cannot;
+use crate::layout::RecordKey;
 use crate::store::Readers;
+use crate::{Error, Result};
 
 impl Folder {
     /// Returns whether it is new.
     pub(in crate::store) fn create(&self, key: &str, content: &Data) -> Result<bool> {
+        const TRIES: usize = 5;
         let path = self.root.join(key);
-        Ok(stage(&path, content, Readers::All)?.commit_if_new(Durability::Synced)?)
+        let create = || Ok(stage(&path, content, Readers::All)?.commit_if_new(Durability::Synced)?);
+        // `remove` may have taken the folder of a build's sources away in between.
+        let lost_its_folder = |created: &Result<bool>| matches!(created, Err(Error::Elf(error)) if error.is_io(ErrorKind::NotFound));
+        (1..TRIES)
+            .map(|_| create())
+            .find(|created| !lost_its_folder(created))
+            .unwrap_or_else(create)
+    }
+
+    /// This alone does not wait for the disk.
+    pub(in crate::store) fn signal(&self, key: &str, content: &Data) -> Result<()> {
+        let path = self.root.join(key);
+        Durability::Cached.create_folder(path.parent().expect("a key is below the root"))?;
+        Ok(StagedFile::holding(&path, content.clone())?.commit(Durability::Cached)?)
+    }
+
+    pub(in crate::store) fn delete(&self, key: &str) -> Result<()> {
+        let path = self.root.join(key);
+        match fs::remove_file(&path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
+            removed => removed.map_err(cannot("remove", &path))?,
+        }
+        let (Some(record), Some(folder)) = (RecordKey::parse(key), path.parent()) else {
+            return Ok(());
+        };
+        // A power cut must not bring back a record whose blob has been collected since.
+        match Durability::Synced.sync_folder(folder) {
+            Err(error) if !error.is_io(ErrorKind::NotFound) => return Err(error.into()),
+            _ if record.kind == "sources" => _ = fs::remove_dir(folder),
+            _ => {}
+        }
+        Ok(())
     }
 
     pub(in crate::store) fn put(&self, key: &str, content: &Data, readers: Readers) -> Result<()> {

@@ -1,5 +1,10 @@
 //! A bucket, set up from the `AWS_*` variables.
 
+mod slow_down;
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,14 +12,18 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting, AwsCreden
 use object_store::path::Path as Key;
 use object_store::prefix::PrefixStore;
 use object_store::{ClientConfigKey, ClientOptions, RetryConfig, StaticCredentialProvider};
+use rustix::fs::{MemfdFlags, memfd_create};
+use slow_down::PatientConnector;
 
 use super::bucket::Bucket;
-use crate::runtime::prepare_tls;
+use crate::http::prepare_tls;
 use crate::{Credentials, StoreFault};
 
 /// A client is waiting, so a failure must reach it while it still cares.
 const RETRIES: usize = 4;
-const RETRY_FOR: Duration = Duration::from_secs(20);
+/// It counts from the first request, so it must leave room for a retry after `SILENCE`.
+const RETRY_FOR: Duration = Duration::from_secs(150);
+const CONNECT_LIMIT: Duration = Duration::from_secs(3);
 /// The longest wait for an answer, an uploaded part included, or for the next bytes of one.
 const SILENCE: Duration = Duration::from_secs(60);
 
@@ -24,10 +33,23 @@ pub(super) fn connect(
     credentials: Credentials,
 ) -> Result<Bucket, StoreFault> {
     // A limit on the whole request would cut off long downloads.
-    let client = ClientOptions::new().with_timeout_disabled().with_read_timeout(SILENCE);
+    let client = ClientOptions::new()
+        .with_timeout_disabled()
+        .with_read_timeout(SILENCE)
+        .with_connect_timeout(CONNECT_LIMIT);
     let retry =
         RetryConfig { max_retries: RETRIES, retry_timeout: RETRY_FOR, ..Default::default() };
-    let mut builder = AmazonS3Builder::new().with_client_options(client).with_retry(retry);
+    let mut builder = AmazonS3Builder::new()
+        .with_client_options(client)
+        .with_retry(retry)
+        .with_http_connector(PatientConnector)
+        // Each request deletes one object, and some services lack the call for several.
+        .with_config(Setting::DisableBulkDelete, "true");
+    let token_file = container_token_file()?;
+    if let Some(file) = &token_file {
+        let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+        builder = builder.with_config(Setting::ContainerAuthorizationTokenFile, path);
+    }
     for (setting, value) in settings() {
         builder = builder.with_config(setting, value);
     }
@@ -66,7 +88,20 @@ pub(super) fn connect(
     }
     prepare_tls();
     let prefix = Key::parse(prefix).map_err(object_store::Error::from)?;
-    Ok(Bucket(Arc::new(PrefixStore::new(builder.with_bucket_name(bucket).build()?, prefix))))
+    let objects = Arc::new(PrefixStore::new(builder.with_bucket_name(bucket).build()?, prefix));
+    Ok(Bucket { objects, _token_file: token_file.map(Arc::new) })
+}
+
+/// AWS's tools take a container's token from a file or else from this variable. The builder knows
+/// only files, so it gets one that is in memory.
+fn container_token_file() -> io::Result<Option<File>> {
+    let token = std::env::var("AWS_CONTAINER_AUTHORIZATION_TOKEN").unwrap_or_default();
+    if token.trim().is_empty() {
+        return Ok(None);
+    }
+    let mut file = File::from(memfd_create("token", MemfdFlags::CLOEXEC)?);
+    file.write_all(token.trim().as_bytes())?;
+    Ok(Some(file))
 }
 
 /// Unlike the builder's own reading, this drops a stray CR, and takes an empty variable for unset.

@@ -1,0 +1,127 @@
+//! Finding what a client asks for: in the store, or else upstream.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::Response;
+use elfwright_debuginfo::Keep;
+
+use super::download::Download;
+use super::query::Query;
+use super::section;
+use super::shared::{Shared, refusal};
+use super::upstream::{Fetched, Relays, Upstreams, Wanted};
+use crate::layout::Record;
+use crate::{BuildId, Result, Slot};
+
+/// How long a client waits for a richer debug file, when the store has a poorer one to give it.
+const WAIT_FOR_RICHER: Duration = Duration::from_secs(3);
+
+pub(super) const DEBUG_FILE: Slot = Slot::Debug(Keep::All);
+
+#[derive(Clone)]
+pub(super) struct Lookup {
+    pub(super) shared: Arc<Shared>,
+    pub(super) upstreams: Arc<Upstreams>,
+}
+
+/// What fills a slot, or else the status that tells why nothing does.
+pub(super) type Found = std::result::Result<Stored, StatusCode>;
+
+pub(super) struct Stored {
+    pub(super) record: Record,
+    /// Whether nothing richer can take its place.
+    is_final: bool,
+}
+
+impl Lookup {
+    pub(super) async fn answer(
+        &self,
+        request: &Parts,
+        id: &BuildId,
+        query: &Query,
+    ) -> Result<Response> {
+        let respond = async || {
+            let relays = Relays::of(&request.headers);
+            let found = match query {
+                Query::DebugInfo => self.find(id, &DEBUG_FILE, &relays).await?,
+                Query::Executable => self.find(id, &Slot::Executable, &relays).await?,
+                Query::Source(slot) => self.find(id, slot, &relays).await?,
+                Query::Section(name) => return Box::pin(self.section(request, id, name)).await,
+            };
+            match found {
+                Ok(found) => {
+                    self.shared.in_time(found.download().respond(&self.shared, request)).await
+                }
+                Err(status) => Ok(refusal(status)),
+            }
+        };
+        match respond().await {
+            // The build may have been removed and collected since its record was read.
+            Err(error) if error.is_damage() => respond().await,
+            answer => answer,
+        }
+    }
+
+    async fn section(&self, request: &Parts, id: &BuildId, name: &[u8]) -> Result<Response> {
+        let (shared, relays) = (&self.shared, Relays::of(&request.headers));
+        let mut status = StatusCode::NOT_FOUND;
+        for slot in [DEBUG_FILE, Slot::Executable] {
+            match self.find(id, &slot, &relays).await? {
+                Ok(file) => {
+                    if let Some(part) =
+                        shared.in_time(section::of(shared, file.download(), name)).await?
+                    {
+                        return shared.in_time(part.respond(shared, request)).await;
+                    }
+                }
+                Err(why) => status = status.max(why),
+            }
+        }
+        Ok(refusal(status))
+    }
+
+    /// For any debug slot, it gives the debug file of the highest rank.
+    pub(super) async fn find(&self, id: &BuildId, slot: &Slot, relays: &Relays) -> Result<Found> {
+        let stored = self.stored(id, slot).await?;
+        if self.upstreams.is_empty() || stored.as_ref().is_some_and(|stored| stored.is_final) {
+            return Ok(stored.ok_or(StatusCode::NOT_FOUND));
+        }
+        let wanted = Wanted {
+            id: id.clone(),
+            slot: slot.clone(),
+            known: stored.as_ref().map(|poorer| poorer.record.blob),
+        };
+        let fetch = Box::pin(self.upstreams.fetch(&self.shared, wanted, relays));
+        let patience = if stored.is_some() { WAIT_FOR_RICHER } else { Duration::MAX };
+        let status = match tokio::time::timeout(patience, fetch).await.unwrap_or(Fetched::Failed) {
+            Fetched::Stored | Fetched::Missing => StatusCode::NOT_FOUND,
+            Fetched::Failed => StatusCode::BAD_GATEWAY,
+            Fetched::CameBack => StatusCode::LOOP_DETECTED,
+        };
+        Ok(self.stored(id, slot).await?.ok_or(status))
+    }
+
+    async fn stored(&self, id: &BuildId, slot: &Slot) -> Result<Option<Stored>> {
+        let store = &self.shared.store;
+        self.shared
+            .in_time(async {
+                Ok(match slot {
+                    Slot::Debug(_) => (store.find_debug_file(id).await?)
+                        .map(|(rank, record)| Stored { record, is_final: rank == Keep::All }),
+                    _ => {
+                        store.find(id, slot).await?.map(|record| Stored { record, is_final: true })
+                    }
+                })
+            })
+            .await
+    }
+}
+
+impl Stored {
+    fn download(self) -> Download {
+        Download::new(self.record, self.is_final)
+    }
+}
