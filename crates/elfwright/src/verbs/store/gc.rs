@@ -12,6 +12,12 @@ use crate::terminal::{ResultFormat, count};
 
 /// Delete what no build needs any more
 #[derive(clap::Args)]
+#[command(after_help = "\
+It is safe while publishers and servers are running.
+
+Examples:
+  elfwright store gc --store /srv/debug --dry-run
+  elfwright store gc --store s3://symbols/prod")]
 pub(crate) struct Args {
     #[command(flatten)]
     store: StoreOptions,

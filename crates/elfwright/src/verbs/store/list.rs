@@ -11,6 +11,10 @@ use crate::terminal::ResultFormat;
 
 /// Show each build: its ID, when it was published, its rank, size and name
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  elfwright store list --store /srv/debug
+  elfwright store list --store s3://symbols/prod --limit 1000 --json")]
 pub(crate) struct Args {
     #[command(flatten)]
     store: StoreOptions,

@@ -11,6 +11,12 @@ use crate::terminal::{self, ResultFormat, count};
 
 /// Take builds out of a store; `gc` then frees their room
 #[derive(clap::Args)]
+#[command(after_help = "\
+A dwz file stays while another build needs it.
+
+Examples:
+  elfwright store remove 4f9c2b1e0d7a58c3 --store /srv/debug
+  elfwright store remove --older-than 90d --dry-run --store /srv/debug")]
 pub(crate) struct Args {
     /// The builds
     #[arg(value_name = "ID", value_parser = build_id, required_unless_present = "older_than")]

@@ -10,6 +10,12 @@ use crate::terminal::{self, ProgressBar, ResultFormat, count};
 
 /// Read the whole store, and name each file that is lost or damaged
 #[derive(clap::Args)]
+#[command(after_help = "\
+The exit status is 1 if anything is wrong.
+
+Examples:
+  elfwright store verify --store /srv/debug
+  elfwright store verify --store s3://symbols/prod --json")]
 pub(crate) struct Args {
     #[command(flatten)]
     store: StoreOptions,
