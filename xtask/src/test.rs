@@ -47,11 +47,13 @@ const PACKAGES: &[&str] = &[
     // Real inputs, and tools that make odd ones.
     "acl",
     "attr",
+    "bzip2",
     "dwz",
     "iproute2",
     "libc6-dbg",
     "openssl",
     "patchelf",
+    "rpm",
     "strace",
     "unzip",
     "xz-utils",

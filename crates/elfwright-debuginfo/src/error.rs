@@ -2,6 +2,8 @@ use std::path::{Path, PathBuf};
 
 use elfwright_elf::Printable;
 
+use crate::advice::BuildIdAdvice;
+
 /// The result of everything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -28,10 +30,12 @@ pub enum Error {
 pub enum Problem {
     #[error("it has no debug info and no symbols")]
     NothingToExtract,
+    #[error("it has no build ID, so it is filed by its path, and that is not under --root; {0}")]
+    OutsideRoot(BuildIdAdvice),
     #[error(
-        "it has no build ID to file it under; link it with -Wl,--build-id, or name the debug file"
+        "--remove-section matches {0}, which it cannot do without; spare that with --keep-section"
     )]
-    NoBuildId,
+    NeededSection(String),
     #[error(
         "keeping only part of the debug info in place would lose the rest; write to another file"
     )]
@@ -69,8 +73,8 @@ pub enum Problem {
     )]
     StrandedDwo,
     #[error(
-        "this hard link could not find the debug file from its folder; use --debug-dir, or \
-         make it a copy"
+        "this hard link could not find the debug file from its folder; use --debug-dir \
+         with a build ID, or make it a copy"
     )]
     NoPlaceBesideHardLink,
     #[error(

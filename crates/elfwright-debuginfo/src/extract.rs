@@ -4,7 +4,7 @@ use std::path::Path;
 
 use elfwright_elf::{Commit, Durability, Elf, Input, Output, Section, Target, abi};
 use elfwright_locate::{Located, Ties, has_dwarf};
-use elfwright_symbolize::Reason;
+use elfwright_symbolize::{Reason, mini_debug_info};
 
 use crate::build::{Build, copies_served_by, dwarf_of_any};
 use crate::carry::{Carried, Carry, HardLink, destination};
@@ -68,7 +68,8 @@ fn standalone(elf: &Elf, build: &Build, options: &ExtractOptions) -> Result<Debu
     let is_useful = |section: &Section| {
         let is_symbols =
             matches!(section.kind, abi::SHT_SYMTAB | abi::SHT_DYNSYM) || section.is_go_table();
-        section.has_bytes() && (is_symbols || section.is_debug_info())
+        let is_mini = section.name == mini_debug_info::SECTION;
+        section.has_bytes() && (is_symbols || is_mini || section.is_debug_info())
     };
     if !debug.sections().any(|(_, section)| is_useful(section)) {
         return Err(Problem::NothingToExtract.at(elf.path()));
@@ -150,6 +151,7 @@ pub(crate) fn stage_debug_file(
     }
     if let Some(source) = source {
         output.copy_read_access(&source)?;
+        output.copy_dates(&source)?;
     }
     Ok((output, set_aside))
 }

@@ -34,6 +34,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod advice;
 pub mod batch;
 mod build;
 mod carry;
@@ -64,7 +65,7 @@ pub use gather::{Gathered, extract_process};
 
 // Splitting programs, and joining the halves again.
 pub use merge::{Fidelity, Merged, merge, merge_and_report};
-pub use split::{DebugPlace, Split, SplitOptions, split};
+pub use split::{DebugPlace, Split, SplitOptions, SplitPolicy, split};
 
 // Changing how debug info is stored.
 pub use convert::{ConvertOptions, convert};
@@ -77,6 +78,7 @@ pub use shrink::{ShrinkOptions, Shrunk, shrink};
 pub use shrunk_dwarf::{Shrinkage, Unshrunk, has_shrunk_dwarf};
 
 // What a run reports.
+pub use advice::BuildIdAdvice;
 pub use batch::{Outcome, Progress, Report, Skip};
 pub use carry::Carried;
 pub use error::{Error, Problem, Result};

@@ -81,6 +81,7 @@ pub fn merge_and_report(stripped: &Path, debug: &Path, output: &Path) -> Result<
     }
 
     written.copy_attributes(&inputs[0])?;
+    written.copy_dates(inputs.iter().min_by_key(|half| half.modified()).expect("there are two"))?;
     let durability = Durability::when_replacing_input(replaces_a_half);
     let carried = carry.run(durability)?;
     inputs.iter().fold(Commit::new(durability), Commit::reading).then(written).finish()?;

@@ -36,7 +36,7 @@ pub enum Wrapping {
 
 impl Wrapping {
     /// How many bytes it takes to tell.
-    pub(crate) const MAGIC_SIZE: u64 = 6;
+    pub const MAGIC_SIZE: u64 = 6;
 
     /// The format of a file that starts with these bytes.
     pub fn by_magic(start: &[u8]) -> Option<Self> {

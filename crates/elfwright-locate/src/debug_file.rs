@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use elfwright_elf::{DebugLink, Elf, Section};
+use elfwright_elf::{DebugLink, Elf, Section, abi};
 
 use crate::attempt::{Attempt, Verdict, Wanted};
 use crate::locator::Locator;
@@ -42,8 +42,11 @@ impl Locator {
             (Some(id), None) => check_build_id(candidate, id),
             (None, None) => unreachable!("only an ID or a link leads to a candidate"),
         });
-        let has_symbols = program.elf.symbol_table_section().is_some();
-        found.filter(|found| has_dwarf(&found.elf) || !has_symbols)
+        // A stripped file has its own build ID, so it would pass as its own debug file but for this.
+        let (own, _) = size_of_names(&program.elf);
+        found.filter(|Found { elf, .. }| {
+            has_dwarf(elf) || size_of_names(elf).0 > own || (own == 0 && elf.is_debug_file())
+        })
     }
 
     /// gdb's places, and directly in each of the user's folders.
@@ -90,23 +93,32 @@ fn check_crc(candidate: &Elf, wanted: u32) -> Result<(), Verdict> {
     Ok(())
 }
 
-/// The first file that passes `verify` and has DWARF or, failing that, the first with symbols.
-/// A stripped file has its own build ID, so it would pass as its own debug file but for this.
+/// The first file that passes `verify` and has DWARF or, failing that, the first with the most names.
 pub(crate) fn best_of<'a>(
     places: impl Iterator<Item = Place<'a>>,
     attempts: &mut Vec<Attempt>,
     verify: impl Fn(&Elf) -> Result<(), Verdict>,
 ) -> Option<Found> {
-    let mut with_symbols = None;
+    let mut with_names: Option<Found> = None;
     let with_dwarf = place::first(Wanted::Dwarf, places, attempts, |found| {
         verify(&found.elf)?;
         if has_dwarf(&found.elf) {
             return Ok(found);
         }
-        if found.elf.symbol_table_section().is_some() || found.elf.is_debug_file() {
-            with_symbols.get_or_insert(found);
+        if with_names.as_ref().is_none_or(|it| size_of_names(&found.elf) > size_of_names(&it.elf)) {
+            with_names = Some(found);
         }
         Err(Verdict::NoDwarf)
     });
-    with_dwarf.or(with_symbols)
+    with_dwarf.or(with_names)
+}
+
+/// The size of its symbol table, and then that of the tables that outlast stripping, but `.dynsym`.
+fn size_of_names(elf: &Elf) -> (u64, u64) {
+    let size = |pick: fn(&Section) -> bool| {
+        let sections = elf.sections().map(|(_, section)| section);
+        sections.filter(|it| it.has_bytes() && pick(it)).map(|it| it.content.size()).sum()
+    };
+    let outlasts = |section: &Section| section.is_go_table() || section.name == b".gnu_debugdata";
+    (size(|section| section.kind == abi::SHT_SYMTAB), size(outlasts))
 }

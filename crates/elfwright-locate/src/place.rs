@@ -12,6 +12,7 @@ use crate::source::DebugSource;
 pub(crate) enum Place<'a> {
     File(&'a Root, PathBuf),
     Source(&'a dyn DebugSource, &'a [u8]),
+    Offered(&'a dyn DebugSource, Input),
 }
 
 /// A file that was found, and the root that its own links start from.
@@ -65,12 +66,16 @@ impl Place<'_> {
                 format!("{} in the process's root", Printable::path(path))
             }
             Self::Source(source, _) => source.name(),
+            Self::Offered(source, input) => {
+                format!("{} from {}", Printable::path(input.path()), source.name())
+            }
         }
     }
 
     fn open(&self) -> Result<Found, Verdict> {
         let (input, root): (Input, _) = match self {
             Self::File(root, path) => (root.open(path)?, (*root).clone()),
+            Self::Offered(_, input) => (input.clone(), Root::Ours),
             Self::Source(source, id) => {
                 let fetched =
                     source.fetch(id).map_err(|error| Verdict::Unusable(error.to_string()))?;

@@ -115,7 +115,12 @@ impl Locator {
         let from_holder = std::iter::once_with(|| holder.real_folder())
             .flat_map(move |beside| [beside.join(folder).join(name), beside.join(name)])
             .map(|path| Place::File(&holder.root, path));
-        near.into_iter().chain(in_debug_dirs).chain(gathered).chain(from_holder)
+        let at_sources = self.sources.iter().flat_map(move |source| {
+            let as_gathered = source.split_files_called(gathered_dwo_name(id).as_ref());
+            let files = as_gathered.chain(source.split_files_called(file_name));
+            files.map(|file| Place::Offered(&**source, file))
+        });
+        near.into_iter().chain(in_debug_dirs).chain(gathered).chain(from_holder).chain(at_sources)
     }
 
     /// The file with the skeletons, and where `extract --pid` may have put a copy of it.
@@ -132,5 +137,9 @@ impl Locator {
 
 /// Where the copies of a debug file's `.dwo` files go, whose own names may clash.
 pub fn gathered_dwo_path(debug_file: &Path, id: u64) -> PathBuf {
-    debug_file.with_added_extension("dwo").join(format!("{id:016x}.dwo"))
+    debug_file.with_added_extension("dwo").join(gathered_dwo_name(id))
+}
+
+fn gathered_dwo_name(id: u64) -> String {
+    format!("{id:016x}.dwo")
 }

@@ -1,5 +1,7 @@
 //! Places that have debug files by build ID, beyond the file system.
 
+use std::ffi::OsStr;
+
 use elfwright_elf::Input;
 
 /// A store or a server that is asked once the local places have failed.
@@ -13,4 +15,10 @@ pub trait DebugSource: Send + Sync {
         &self,
         build_id: &[u8],
     ) -> Result<Option<Input>, Box<dyn std::error::Error + Send + Sync>>;
+
+    /// The `.dwo` or `.dwp` files that it has under this file name, of whatever build. The caller
+    /// checks the IDs of their units.
+    fn split_files_called(&self, _name: &OsStr) -> Box<dyn Iterator<Item = Input> + '_> {
+        Box::new(std::iter::empty())
+    }
 }

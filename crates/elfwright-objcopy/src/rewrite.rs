@@ -104,9 +104,14 @@ impl<'a> Rewrite<'a> {
             elf.drop_signature();
         }
         let crc = if self.is_in_place() { crc_to_keep(&elf)? } else { None };
+        let is_debug_file = elf.is_debug_file();
         let mut output = self.stage(elf.into_plan()?)?;
         if let Some(crc) = crc {
             output.keep_crc(crc)?;
+        }
+        if is_debug_file {
+            // `publish` tells by this date whether a source has been edited since the build.
+            output.copy_dates(&self.input)?;
         }
         self.commit(output, commit)?;
         if loses_signature {

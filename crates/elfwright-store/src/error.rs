@@ -2,6 +2,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
+use elfwright_debuginfo::{BuildIdAdvice, Skip};
 use elfwright_elf::{Context, Printable};
 use elfwright_symbolize::Reason;
 
@@ -40,8 +41,14 @@ pub enum Error {
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant is explained by its message")]
 pub enum Refusal {
-    #[error("it has no build ID to file it under; link it with -Wl,--build-id")]
-    NoBuildId,
+    #[error("it has no build ID to file it under; {0}")]
+    NoBuildId(BuildIdAdvice),
+    #[error("it has nothing to publish: {0}")]
+    Unsuitable(Skip),
+    #[error("it holds no file with debug info or names to publish")]
+    NothingWithin,
+    #[error("it has the name of a package, but is no deb, RPM, tar or zip that can be read")]
+    NotAPackage,
     #[error("its build ID has {0} bytes; the limit is {max}", max = BuildId::MAX_LEN)]
     LongBuildId(usize),
     #[error(

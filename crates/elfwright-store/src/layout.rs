@@ -62,10 +62,31 @@ impl fmt::Display for BuildId {
 pub enum Slot {
     /// A debug file of this rank. The highest in the store is served.
     Debug(Keep),
+    /// The names that a stripped file has. They are not served as its debug file, since a client
+    /// would then ask no other server.
+    Names(NameTable),
     /// The program or library.
     Executable,
     /// A source file, by its path as if absolute, without `.`, `..` or doubled slashes.
     Source(Vec<u8>),
+}
+
+/// Where a stripped file has names. The later one comes with the earlier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NameTable {
+    /// `.dynsym`
+    Dynamic,
+    /// `.gnu_debugdata`
+    MiniDebugInfo,
+}
+
+impl fmt::Display for NameTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Dynamic => "dynsym",
+            Self::MiniDebugInfo => "minidebuginfo",
+        })
+    }
 }
 
 impl Slot {
@@ -90,6 +111,7 @@ impl Slot {
         let build = build_prefix(id);
         match self {
             Self::Debug(rank) => format!("{build}.{rank}"),
+            Self::Names(table) => format!("{build}.{table}"),
             Self::Executable => format!("{build}.executable"),
             Self::Source(path) => format!("{build}.sources/{}", blake3::hash(path)),
         }
@@ -100,6 +122,7 @@ impl fmt::Display for Slot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Debug(rank) => write!(f, "debug file ({rank})"),
+            Self::Names(table) => write!(f, "names ({table})"),
             Self::Executable => f.write_str("executable"),
             Self::Source(path) => write!(f, "source {}", Printable(path)),
         }
@@ -229,7 +252,7 @@ pub(crate) struct Stamp {
 impl Stamp {
     pub(crate) fn of(input: &Input) -> Self {
         let metadata = input.metadata();
-        Self { size: metadata.len(), modified: (metadata.mtime(), metadata.mtime_nsec()) }
+        Self { size: input.data().len(), modified: (metadata.mtime(), metadata.mtime_nsec()) }
     }
 
     #[cfg(feature = "server")]

@@ -3,13 +3,14 @@
 //!
 //! The interface blocks; the async code stays inside. `examples/` has two whole programs.
 //!
-//! Publishing to a folder needs no Cargo feature. These three are on by default:
+//! Publishing to a folder needs no Cargo feature. These are on by default:
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `client` | [`Client`] and uploads to a server, with an HTTP and TLS client |
 //! | `server` | [`Server`], with an HTTP server and `client` |
 //! | `s3` | Stores in a bucket, with an HTTP and TLS client |
+//! | `xz` | Packages and kernel modules in that compression, with liblzma |
 //!
 //! ```
 //! # #[cfg(feature = "client")] {
@@ -57,13 +58,16 @@ mod transfer;
 mod upkeep;
 
 // Opening a store, and naming what is in it.
-pub use layout::{BuildId, Slot};
+pub use layout::{BuildId, NameTable, Slot};
 pub use store::{BadLocation, Credentials, Location, Store};
 
 // Filling one.
 pub use publish::{
     Added, NotPublished, PublishOptions, PublishReport, Published, Publisher, SourceFolders,
 };
+
+// Reading the packages that it is filled from.
+pub use publish::{PackagedFile, unpack};
 
 // Listing, checking and shrinking one.
 pub use upkeep::{

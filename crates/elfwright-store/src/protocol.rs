@@ -28,7 +28,8 @@ pub(crate) fn query(id: &BuildId, slot: &Slot) -> String {
     const ESCAPED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
     match slot {
-        Slot::Debug(_) => format!("/buildid/{id}/debuginfo"),
+        // A server finds out for itself that an upload has only names.
+        Slot::Debug(_) | Slot::Names(_) => format!("/buildid/{id}/debuginfo"),
         Slot::Executable => format!("/buildid/{id}/executable"),
         Slot::Source(path) => format!("/buildid/{id}/source{}", percent_encode(path, ESCAPED)),
     }

@@ -6,6 +6,7 @@ mod dropin;
 mod job;
 mod link;
 mod measure;
+mod publish;
 mod report;
 mod shrink;
 mod split;
@@ -25,6 +26,7 @@ const AREAS: &[Area] = &[
     ("split", split::jobs),
     ("dropin", dropin::jobs),
     ("symbolize", symbolize::jobs),
+    ("publish", publish::jobs),
     ("link", link::jobs),
     ("bpf", bpf::jobs),
 ];

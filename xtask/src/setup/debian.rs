@@ -1,7 +1,7 @@
 //! Debian packages: installed on the machine, or unpacked under `$TOOLS`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -33,16 +33,29 @@ pub(crate) fn install(packages: &[&str]) -> Result<()> {
 /// with a leading `^` stands for the package that it depends on.
 pub(crate) fn unpack(name: &str, packages: &[&str]) -> Result<PathBuf> {
     provide(name, &packages.join(" "), |folder| {
-        update()?;
-        let resolve = |package: &&str| {
-            package.strip_prefix('^').map_or(Ok(package.to_string()), first_dependency)
-        };
-        let packages: Vec<_> = packages.iter().map(resolve).collect::<Result<_>>()?;
-        fs::create_dir(folder)?;
-        let download = ["download", "-qq", "-o", "APT::Sandbox::User=root"];
-        Command::new("apt-get").args(download).args(packages).current_dir(folder).run()?;
+        download_to(folder, packages)?;
         shell(r#"for deb in *.deb; do dpkg -x "$deb" .; rm "$deb"; done"#).current_dir(folder).run()
     })
+}
+
+/// The path of the `.deb` of `package`.
+pub(crate) fn download(package: &str) -> Result<PathBuf> {
+    let folder = provide(&format!("{package}-deb"), package, |folder| {
+        download_to(folder, &[package])?;
+        shell("mv ./*.deb package.deb").current_dir(folder).run()
+    })?;
+    Ok(folder.join("package.deb"))
+}
+
+fn download_to(folder: &Path, packages: &[&str]) -> Result<()> {
+    update()?;
+    let resolve = |package: &&str| {
+        package.strip_prefix('^').map_or(Ok(package.to_string()), first_dependency)
+    };
+    let packages: Vec<_> = packages.iter().map(resolve).collect::<Result<_>>()?;
+    fs::create_dir(folder)?;
+    let download = ["download", "-qq", "-o", "APT::Sandbox::User=root"];
+    Command::new("apt-get").args(download).args(packages).current_dir(folder).run()
 }
 
 fn first_dependency(package: &str) -> Result<String> {

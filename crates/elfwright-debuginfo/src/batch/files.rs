@@ -30,7 +30,8 @@ pub struct Found {
 }
 
 impl Found {
-    pub(crate) fn names(&self) -> impl Iterator<Item = &PathBuf> {
+    /// All its names in the run.
+    pub fn names(&self) -> impl Iterator<Item = &PathBuf> {
         std::iter::once(&self.path).chain(&self.other_names)
     }
 

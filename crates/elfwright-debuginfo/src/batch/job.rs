@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Commit, Durability, Elf, FileKind, Input, Output, Target};
 
-use elfwright_locate::{Inode, Parts, Ties};
+use elfwright_locate::{Inode, Parts, Ties, has_dwarf};
 
 use super::files::{Access, Found, Listing};
 use super::report::{Outcome, Report, Skip};
@@ -87,6 +87,10 @@ impl<'a> Job<'a> {
     /// Gives a finished output the attributes of the input and, in place, its other names.
     pub(crate) fn with_identity(&self, mut output: Output) -> Result<Output> {
         output.copy_attributes(&self.input)?;
+        // `publish` tells by the date of DWARF whether a source has been edited since the build.
+        if Elf::parse(output.data()).is_ok_and(|elf| has_dwarf(&elf)) {
+            output.copy_dates(&self.input)?;
+        }
         if self.is_in_place {
             output.also_link(&self.found.other_names);
         }

@@ -31,6 +31,10 @@ pub enum Skip {
     NotElf,
     /// It is a static archive.
     Archive,
+    /// It is a package that has no ELF file in it.
+    NoElfWithin,
+    /// The user has excluded it.
+    Excluded,
     /// It is a debug file already.
     DebugFile,
     /// It has code, but another file takes its debug info from it.
@@ -66,6 +70,8 @@ impl fmt::Display for Skip {
         f.write_str(match self {
             Self::NotElf => "not ELF",
             Self::Archive => "archive",
+            Self::NoElfWithin => "package without ELF files",
+            Self::Excluded => "excluded",
             Self::DebugFile => "debug file",
             Self::ServesAsDebugFile => "holds another file's debug info",
             Self::DebugFileElsewhere => "debug file is elsewhere",

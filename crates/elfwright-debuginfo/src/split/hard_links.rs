@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use elfwright_elf::Elf;
 use elfwright_locate::{DEBUG_FOLDER, Inode, Parts, folder_of};
 
-use super::place::Site;
+use super::place::{Mirror, Site};
 use crate::batch::Job;
 use crate::carry::is_side_file;
 use crate::compare::first_missing;
@@ -25,6 +25,9 @@ pub(super) fn further_names(
 ) -> Result<Vec<PathBuf>> {
     if !job.is_in_place() || job.found.other_names.is_empty() {
         return Ok(Vec::new());
+    }
+    if let Some(mirror) = &site.by_path {
+        return places_in_tree(mirror, job, site, debug, users);
     }
     let debug_folder = Inode::at(folder_of(&site.named));
     let finds_it = |name: &Path| {
@@ -49,10 +52,7 @@ pub(super) fn further_names(
 fn place_beside(name: &Path, job: &Job, site: &Site, debug: &Elf, users: Users) -> Result<PathBuf> {
     let link_name = OsStr::from_bytes(&site.link_name);
     let beside = name.with_file_name(link_name);
-    // `app.debug` is reserved for another program that is called `app`, even before that is split.
-    let owner = Inode::at(&beside.with_extension(""));
-    let is_reserved = owner.is_some_and(|owner| owner != Inode::of(job.input.metadata()));
-    if !is_reserved && is_free(&beside, debug, users)? {
+    if !is_reserved(&beside, job) && is_free(&beside, debug, users)? {
         return Ok(beside);
     }
     // From there, relative paths to side files would lead astray.
@@ -61,6 +61,38 @@ fn place_beside(name: &Path, job: &Job, site: &Site, debug: &Elf, users: Users) 
         return Ok(below);
     }
     Err(Problem::NoPlaceBesideHardLink.at(name))
+}
+
+fn places_in_tree(
+    mirror: &Mirror,
+    job: &Job,
+    site: &Site,
+    debug: &Elf,
+    users: Users,
+) -> Result<Vec<PathBuf>> {
+    let link_name = OsStr::from_bytes(&site.link_name);
+    let mut further = Vec::new();
+    for name in &job.found.other_names {
+        let place = mirror.of(name)?.with_file_name(link_name);
+        if place == site.named || further.contains(&place) {
+            continue;
+        }
+        // From there, relative paths to side files would lead astray.
+        if Parts::may_exist_for(debug)
+            || is_reserved(&name.with_file_name(link_name), job)
+            || !is_free(&place, debug, users)?
+        {
+            return Err(Problem::NoPlaceBesideHardLink.at(name));
+        }
+        further.push(place);
+    }
+    Ok(further)
+}
+
+/// `app.debug` is reserved for another program that is called `app`, even before that is split.
+fn is_reserved(debug_file: &Path, job: &Job) -> bool {
+    let owner = Inode::at(&debug_file.with_extension(""));
+    owner.is_some_and(|owner| owner != Inode::of(job.input.metadata()))
 }
 
 /// Whether nothing is lost if `debug` takes the name `path`.

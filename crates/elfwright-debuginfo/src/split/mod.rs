@@ -11,6 +11,7 @@ mod linked;
 mod options;
 mod place;
 mod plan;
+mod policy;
 mod select;
 mod stage;
 mod write;
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 
 pub use options::{Split, SplitOptions};
 pub use place::DebugPlace;
+pub use policy::SplitPolicy;
 
 use crate::batch::{self, Workers};
 use crate::{Progress, Report};
@@ -30,10 +32,12 @@ pub fn split(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Vec<Report<Split>> {
     let output = options.output.as_deref();
-    let (listing, mut reports) = batch::inputs(paths, output);
+    let (mut listing, mut reports) = batch::inputs(paths, output);
     let debug_files = options.debug_place.paths_elsewhere(&listing.files, output);
     let ties = listing.ties(output.into_iter().chain(debug_files.iter().map(PathBuf::as_path)));
-    let groups = options.debug_place.group_by_target(&listing.files);
+    // Only now, as the links of an excluded file count like any others.
+    reports.extend(options.policy.take_excluded(&mut listing.files, paths));
+    let groups = options.debug_place.group_by_target(&listing.files, options.root.as_deref());
     let workers = Workers::new(&listing.files, progress);
     reports.extend(
         workers.run(groups, output, |job, earlier| stage::stage(job, earlier, options, &ties)),

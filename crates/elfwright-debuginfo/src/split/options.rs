@@ -6,6 +6,8 @@ use elfwright_elf::{Checksum, Strip};
 use elfwright_symbolize::Reason;
 
 use super::place::DebugPlace;
+use super::policy::SplitPolicy;
+use crate::advice::BuildIdAdvice;
 use crate::carry::Carried;
 use crate::contents::ExtractOptions;
 use crate::shrunk_dwarf::Shrinkage;
@@ -17,6 +19,11 @@ pub struct SplitOptions {
     pub output: Option<PathBuf>,
     /// Where the debug file goes.
     pub debug_place: DebugPlace,
+    /// The folder that will be `/` once the files are installed, for those that a
+    /// [`DebugPlace::Dir`] files by their path. Without it, they are taken to stay where they are.
+    pub root: Option<PathBuf>,
+    /// The exceptions to what is split, and to what stays.
+    pub policy: SplitPolicy,
     /// What the debug file holds, and how.
     pub debug: ExtractOptions,
     /// By default [`Strip::All`] for linked files and [`Strip::Debug`] for relocatable ones, which
@@ -40,6 +47,8 @@ pub struct Split {
     pub debug_file: PathBuf,
     /// Its size, or `None` if the file that was there holds everything and was kept.
     pub debug_size: Option<u64>,
+    /// If it is filed by its path for want of a build ID, how to get one.
+    pub filed_by_path: Option<BuildIdAdvice>,
     /// The side files that went with it.
     pub carried: Carried,
     /// The number of hard links that still have the old bytes, because the run does not name them.

@@ -5,9 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use elfwright_elf::{Elf, Target, Wrapping};
-use elfwright_locate::{Inode, build_id_path};
+use elfwright_locate::{Inode, build_id_path, real_path};
 use rayon::prelude::*;
 
+use crate::advice::BuildIdAdvice;
 use crate::batch::{Found, Job};
 use crate::{Problem, Result};
 
@@ -22,7 +23,8 @@ pub enum DebugPlace {
     Beside,
     /// This path.
     File(PathBuf),
-    /// `.build-id/ab/rest.debug` under this folder.
+    /// `.build-id/ab/rest.debug` under this folder. A file with no build ID has its own path there,
+    /// with `.debug` added.
     Dir(PathBuf),
 }
 
@@ -38,18 +40,43 @@ fn beside(path: &Path) -> PathBuf {
     Wrapping::plain_name(path).with_added_extension("debug")
 }
 
+/// A debug tree, for a file that has no build ID. gdb looks for the name in its debug link in the
+/// folder of the tree that has the file's own path.
+pub(super) struct Mirror {
+    pub(super) tree: PathBuf,
+    /// The folder that will be `/` once the file is installed.
+    root: PathBuf,
+    pub(super) advice: BuildIdAdvice,
+}
+
+impl Mirror {
+    pub(super) fn of(&self, path: &Path) -> Result<PathBuf> {
+        let real = real_path(path);
+        let below = real.strip_prefix(&self.root);
+        Ok(self.tree.join(below.map_err(|_| Problem::OutsideRoot(self.advice).at(path))?))
+    }
+}
+
 impl DebugPlace {
     /// `elf` is called only if the place depends on the file's content.
-    fn path(&self, stripped: &Path, elf: impl FnOnce() -> Result<Elf>) -> Result<PathBuf> {
-        match self {
-            Self::Beside => Ok(beside(stripped)),
-            Self::File(path) => Ok(path.clone()),
-            Self::Dir(folder) => {
-                let elf = elf()?;
-                let path = elf.build_id()?.and_then(|id| build_id_path(folder, &id));
-                path.ok_or_else(|| Problem::NoBuildId.at(elf.path()))
-            }
+    fn path(
+        &self,
+        stripped: &Path,
+        root: Option<&Path>,
+        elf: impl FnOnce() -> Result<Elf>,
+    ) -> Result<(PathBuf, Option<Mirror>)> {
+        let tree = match self {
+            Self::Beside => return Ok((beside(stripped), None)),
+            Self::File(path) => return Ok((path.clone(), None)),
+            Self::Dir(tree) => tree,
+        };
+        let elf = elf()?;
+        if let Some(path) = elf.build_id()?.and_then(|id| build_id_path(tree, &id)) {
+            return Ok((path, None));
         }
+        let root = root.map_or_else(|| "/".into(), real_path);
+        let mirror = Mirror { tree: tree.clone(), root, advice: BuildIdAdvice::of(&elf) };
+        Ok((beside(&mirror.of(stripped)?), Some(mirror)))
     }
 
     /// The debug files that may lie outside the folders of `files`, if the options tell which.
@@ -67,13 +94,17 @@ impl DebugPlace {
     }
 
     /// Puts files that want the same debug file together, in their order, so that they do not race.
-    pub(super) fn group_by_target<'a>(&self, files: &'a [Found]) -> Vec<Vec<&'a Found>> {
+    pub(super) fn group_by_target<'a>(
+        &self,
+        files: &'a [Found],
+        root: Option<&Path>,
+    ) -> Vec<Vec<&'a Found>> {
         if files.len() <= 1 {
             return vec![files.iter().collect()];
         }
         // A file that fails here fails again when its turn comes, and is reported then.
         let key = |file: &Found| {
-            let path = self.path(&file.path, || Ok(Elf::open(&file.path)?)).ok()?;
+            let (path, _) = self.path(&file.path, root, || Ok(Elf::open(&file.path)?)).ok()?;
             let target = Target::resolve(path).ok()?;
             Some(match target.existing() {
                 Some(existing) => TargetKey::Existing(Inode::of(existing)),
@@ -106,19 +137,26 @@ pub(super) struct Site {
     pub(super) target: Target,
     /// What the debug link says.
     pub(super) link_name: Vec<u8>,
+    /// If it is filed by the path of its program.
+    pub(super) by_path: Option<Mirror>,
 }
 
 impl Site {
-    pub(super) fn of(job: &Job, elf: &Elf, place: &DebugPlace) -> Result<Self> {
+    pub(super) fn of(
+        job: &Job,
+        elf: &Elf,
+        place: &DebugPlace,
+        root: Option<&Path>,
+    ) -> Result<Self> {
         let stripped = if job.target.is_stream() { &job.found.path } else { job.target.path() };
-        let named = place.path(stripped, || Ok(elf.clone()))?;
+        let (named, by_path) = place.path(stripped, root, || Ok(elf.clone()))?;
         let target = Target::resolve(&named)?;
         if target.collides_with(&job.target) {
             return Err(Problem::OneNameForBoth.at(target.path()));
         }
         let linked = if target.is_stream() { &beside(stripped) } else { &named };
         let link_name = linked.file_name().unwrap_or_default().as_bytes().to_owned();
-        Ok(Self { named, target, link_name })
+        Ok(Self { named, target, link_name, by_path })
     }
 
     /// gdb wants `.dwp` and `.dwo` files beside the debug file, under names such as `main.dwo` that

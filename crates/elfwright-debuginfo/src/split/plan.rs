@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::{Checksum, Elf, Section};
+use elfwright_elf::{Checksum, Elf, Input, Section};
 use elfwright_locate::{
-    Destination, Inode, Parts, SharedLink, build_id_tree_of, folder_of, has_dwarf,
+    Destination, Inode, Parts, SharedLink, build_id_tree_of, folder_of, has_dwarf, real_path,
 };
 use elfwright_symbolize::Reason;
 
@@ -54,6 +54,7 @@ struct Model {
     shrinkage: Option<Shrinkage>,
     /// It has a merge record that gives back the input.
     is_exact: bool,
+    inherited: Option<Input>,
 }
 
 impl Planner<'_> {
@@ -84,11 +85,11 @@ impl Planner<'_> {
         let is_in_tree = build_id_tree_of(&site.named).is_some();
         let situation = Situation { keep: self.options.debug.keep, is_in_tree, rival: self.rival };
         let choice = decide(occupant, situation);
-        let debug =
-            self.debug_half(choice, existing, &site, model.elf, model.is_exact, &mut carry)?;
+        let (losses, shrinkage) = (std::mem::take(&mut model.losses), model.shrinkage.take());
+        let debug = self.debug_half(choice, existing, &site, model, &mut carry)?;
         let Site { named: debug_file, link_name, .. } = site;
-        let shrinkage = model.shrinkage.filter(|_| matches!(debug, DebugHalf::New(_)));
-        Ok(Plan { debug, debug_file, link_name, carry, losses: model.losses, shrinkage })
+        let shrinkage = shrinkage.filter(|_| matches!(debug, DebugHalf::New(_)));
+        Ok(Plan { debug, debug_file, link_name, carry, losses, shrinkage })
     }
 
     fn copies_served_by(&self, site: &Site) -> Vec<&Path> {
@@ -162,7 +163,8 @@ impl Planner<'_> {
         }
         let converts = options.compress != Compress::IfPlain
             && original.sections().any(|(_, section)| section.content.format().is_some());
-        Ok(Model { elf, losses, shrinkage, is_exact: has_record && !converts })
+        let inherited = inherited.and_then(Elf::input).cloned();
+        Ok(Model { elf, losses, shrinkage, is_exact: has_record && !converts, inherited })
     }
 
     /// Plans for the side files of `debug`. That may change its link to them, and its site.
@@ -172,6 +174,7 @@ impl Planner<'_> {
         }
         let mut has_moved = false;
         if let DebugPlace::Dir(tree) = &self.options.debug_place
+            && site.by_path.is_none()
             && build.parts().needed_by(debug).has_split_files()
         {
             has_moved = site.move_to_own_folder(tree, &self.selected.original)?;
@@ -209,7 +212,9 @@ impl Planner<'_> {
         let mut names: Vec<_> =
             names.iter().filter_map(|name| Some(name.file_name()?.to_owned())).collect();
         names.dedup();
-        destination(&site.named, &site.target, names)
+        let to = destination(&site.named, &site.target, names)?;
+        let tree = site.by_path.as_ref().map(|mirror| real_path(&mirror.tree)).or(to.tree);
+        Some(Destination { tree, ..to })
     }
 
     /// `-o` may name a file that has debug info for another. Returns the names that it is to get.
@@ -262,10 +267,10 @@ impl Planner<'_> {
         choice: Choice,
         existing: Option<Existing>,
         site: &Site,
-        elf: Elf,
-        is_exact: bool,
+        model: Model,
         carry: &mut Carry,
     ) -> Result<DebugHalf> {
+        let Model { elf, is_exact, inherited, .. } = model;
         let further_names = further_names(self.job, site, &elf, self.users)?;
         let takes_crc_of = match (choice, existing) {
             (Choice::RefuseToLose(what), _) => {
@@ -289,7 +294,7 @@ impl Planner<'_> {
             (Choice::Create, _) | (_, None) => None,
         };
         let target = site.target.clone();
-        let new = NewDebugFile { elf, target, takes_crc_of, further_names, is_exact };
+        let new = NewDebugFile { elf, target, takes_crc_of, further_names, inherited, is_exact };
         Ok(DebugHalf::New(new.into()))
     }
 }

@@ -4,6 +4,7 @@ use elfwright_elf::{Elf, Section, Strip};
 use elfwright_locate::{Ties, has_dwarf};
 
 use super::options::SplitOptions;
+use super::policy::SplitPolicy;
 use crate::batch::Job;
 use crate::contents::{is_shrunk_mark, moves_to_debug_file};
 use crate::{Outcome, Result, Skip};
@@ -21,7 +22,7 @@ pub(super) fn select(job: &Job, options: &SplitOptions, ties: &Ties) -> Result<O
         Outcome::Done(elf) => elf,
         Outcome::Skipped(why) => return Ok(Outcome::Skipped(why)),
     };
-    let Some(stripped) = stripped_half(&original, options.strip)? else {
+    let Some(stripped) = stripped_half(&original, options.strip, &options.policy)? else {
         return Ok(Outcome::Skipped(Skip::NothingToRemove));
     };
     Ok(if original.is_signed() && !options.force {
@@ -42,17 +43,18 @@ fn serves_another_file(elf: &Elf, ties: &Ties) -> Result<bool> {
 }
 
 /// `None` if there is nothing to remove.
-fn stripped_half(elf: &Elf, wanted: Option<Strip>) -> Result<Option<Elf>> {
+fn stripped_half(elf: &Elf, wanted: Option<Strip>, policy: &SplitPolicy) -> Result<Option<Elf>> {
     let level = strip_level(wanted, elf.is_relocatable());
     let mut stripped = elf.clone();
     // The mark of shrunk DWARF that another tool has stripped is not worth a debug file.
     let moves = |it: &Section| moves_to_debug_file(it) && (!is_shrunk_mark(it) || has_dwarf(elf));
-    let had_debug_info = stripped.remove_sections(|_, section| moves(section))? > 0;
+    stripped.remove_sections(|_, section| moves(section) && !policy.keeps(section))?;
+    policy.remove_sections(&mut stripped)?;
     // File and section symbols alone are not worth a debug file.
-    if !had_debug_info && level == Strip::Debug {
+    if !stripped.is_edited() && level == Strip::Debug {
         return Ok(None);
     }
-    stripped.strip(level)?;
+    policy.strip(&mut stripped, level)?;
     let has_changed = stripped.is_edited();
     stripped.drop_signature();
     Ok(has_changed.then_some(stripped))

@@ -16,7 +16,7 @@ use crate::build::Build;
 use crate::contents::Keep;
 use crate::existing::Users;
 use crate::rewrite::leave_as_it_is;
-use crate::{Outcome, Problem, Report, Result, Skip};
+use crate::{BuildIdAdvice, Outcome, Problem, Report, Result, Skip};
 
 /// `earlier` are the files of this run that wanted the same debug file.
 pub(super) fn stage(
@@ -33,7 +33,8 @@ pub(super) fn stage(
         Outcome::Skipped(why) if job.is_in_place() => return Ok(Staged::nothing(why)),
         Outcome::Skipped(why) => return leave_as_it_is(job, why, ties),
     };
-    let site = Site::of(job, &selected.original, &options.debug_place)?;
+    let site = Site::of(job, &selected.original, &options.debug_place, options.root.as_deref())?;
+    let filed_by_path = site.by_path.as_ref().map(|mirror| mirror.advice);
     let other_names = job.other_names(&selected.original, ties);
     let build = Build::of(&selected.original).searching_tree_of(&site.named);
     let build = build.also_named(other_names.clone());
@@ -48,7 +49,7 @@ pub(super) fn stage(
     let planner =
         Planner { job, options, selected: &selected, checksum, other_names, users, rival };
     let plan = planner.plan(site, build, linked)?;
-    carry_out(job, selected, plan, checksum, options)
+    carry_out(job, selected, plan, checksum, filed_by_path, options)
 }
 
 /// The first of the `earlier` files that was split, unless the input is a copy of it.
@@ -65,6 +66,7 @@ fn carry_out(
     selected: Selected,
     plan: Plan,
     original: Checksum,
+    filed_by_path: Option<BuildIdAdvice>,
     options: &SplitOptions,
 ) -> Result<Staged<Split>> {
     let Plan { debug, debug_file, link_name, carry, losses, shrinkage } = plan;
@@ -83,6 +85,7 @@ fn carry_out(
         stripped_size: stripped.data().len(),
         debug_file,
         debug_size,
+        filed_by_path,
         carried: carry.run(job.durability())?,
         names_left_behind: job.names_left_behind(),
         dropped_signature,

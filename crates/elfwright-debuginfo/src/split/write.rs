@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use elfwright_elf::{Data, DebugLink, Elf, ErrorKind, Output, Target};
+use elfwright_elf::{Data, DebugLink, Elf, ErrorKind, Input, Output, Target};
 use elfwright_locate::folder_of;
 use elfwright_symbolize::mini_debug_info;
 
@@ -29,6 +29,8 @@ pub(super) struct NewDebugFile {
     /// The file that it replaces, if other programs may link to that one's CRC.
     pub(super) takes_crc_of: Option<Existing>,
     pub(super) further_names: Vec<PathBuf>,
+    /// The earlier debug file whose content it takes over, and whose date if that is older.
+    pub(super) inherited: Option<Input>,
     /// Its merge record must give back the input.
     pub(super) is_exact: bool,
 }
@@ -81,7 +83,9 @@ fn write_stripped(
     link_name: Vec<u8>,
     options: &SplitOptions,
 ) -> Result<Output> {
-    let loses_its_symbols = !original.is_relocatable() && stripped.symbol_table_section().is_none();
+    let has_few_symbols =
+        stripped.symbol_table_section().is_none() || !options.policy.keep_symbols.is_empty();
+    let loses_its_symbols = !original.is_relocatable() && has_few_symbols;
     if options.mini_debuginfo
         && loses_its_symbols
         && let Some(section) = mini_debug_info::section(original)?
@@ -94,7 +98,9 @@ fn write_stripped(
 
 /// Also returns its CRC.
 fn write_debug_file(job: &Job, new: NewDebugFile) -> Result<(u32, WrittenDebugHalf)> {
-    let NewDebugFile { elf, target, takes_crc_of, further_names, .. } = new;
+    let NewDebugFile { elf, target, takes_crc_of, further_names, inherited, .. } = new;
+    let sources = [&job.input].into_iter().chain(&inherited);
+    let oldest = sources.min_by_key(|source| source.modified()).unwrap_or(&job.input);
     let write = || elf.into_output(target.expecting(job.durability()));
     let (mut output, crc) = match takes_crc_of {
         Some(old) => {
@@ -113,8 +119,7 @@ fn write_debug_file(job: &Job, new: NewDebugFile) -> Result<(u32, WrittenDebugHa
             (output, crc)
         }
     };
-    // `publish` tells by this date whether a source has been edited since the build.
-    output.copy_dates(&job.input)?;
+    output.copy_dates(oldest)?;
     for name in &further_names {
         job.durability().create_folder(folder_of(name))?;
     }

@@ -110,6 +110,11 @@ impl Archive {
         Ok(Self { path: PathBuf::new(), members, has_index, original: data })
     }
 
+    /// The name and the bytes of each member.
+    pub fn members(&self) -> impl Iterator<Item = (&[u8], &Data)> {
+        self.members.iter().map(|member| (&member.name[..], &member.data))
+    }
+
     /// The first answer that `ask` gives for a member of the archive in `data`. This reads no more
     /// than it must, and ends quietly where the archive is damaged.
     pub fn find_in_members<T>(data: &Data, mut ask: impl FnMut(Data) -> Option<T>) -> Option<T> {

@@ -69,7 +69,8 @@ impl Client {
         Self { origin, options, silences, needs_signatures: false }
     }
 
-    /// The richest debug file of a build, or `None` if the origin has none.
+    /// The richest debug file of a build, or `None` if the origin has none. Failing that, a store
+    /// gives what it has of the stripped file.
     pub fn debug_file(&self, id: &BuildId) -> Result<Option<Input>> {
         if self.needs_signatures {
             return Err(FetchFault::Unverified.into());

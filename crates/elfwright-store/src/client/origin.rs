@@ -76,7 +76,11 @@ impl Origin {
 }
 
 async fn ask_store(store: &Store, id: &BuildId, known: Option<&str>) -> Result<Option<Offer>> {
-    let Some((_, record)) = store.find_debug_file(id).await? else { return Ok(None) };
+    let record = match store.find_debug_file(id).await? {
+        Some((_, record)) => Some(record),
+        None => store.find_names(id).await?,
+    };
+    let Some(record) = record else { return Ok(None) };
     let (blob, tag) = (record.blob, record.blob.tag());
     if let Some(path) = store.path_of(&blob) {
         return Ok(Some(Offer::File(path)));

@@ -8,18 +8,31 @@ use std::collections::BTreeMap;
 use elfwright_debuginfo::Keep;
 use elfwright_elf::{Checksum, Context, Elf, Section, abi};
 use elfwright_locate::{has_dwarf, supplementary_id};
+use elfwright_symbolize::mini_debug_info;
 
-use crate::Result;
 use crate::layout::Digest;
+use crate::{NameTable, Result};
 
-/// `None` for a stripped file. Its `.dynsym` would take the place of a real symbol table for good,
-/// and hide a better file on the next server that a client asks.
+/// `None` for a stripped file, which may still have a [`NameTable`].
 pub(crate) fn rank_of(elf: &Elf) -> Option<Keep> {
     if has_dwarf(elf) || is_dwz_file(elf) {
         return Some(Keep::of(elf));
     }
     let has_names = |section: &Section| section.kind == abi::SHT_SYMTAB || section.is_go_table();
     sections(elf).any(has_names).then_some(Keep::Symbols)
+}
+
+/// The best table of names that a stripped file has, if any names a function.
+pub(crate) fn name_table_of(elf: &Elf) -> Option<NameTable> {
+    if sections(elf).any(|section| section.name == mini_debug_info::SECTION) {
+        return Some(NameTable::MiniDebugInfo);
+    }
+    let inferred = elf.with_inferred_sections().ok().flatten();
+    let table = inferred.as_ref().unwrap_or(elf).dynamic_symbols().ok()?;
+    let has_functions = table.iter().any(|(_, symbol)| {
+        matches!(symbol.kind, abi::STT_FUNC | abi::STT_GNU_IFUNC) && !symbol.is_undefined()
+    });
+    has_functions.then_some(NameTable::Dynamic)
 }
 
 /// What it is filed under: its build ID, or the one that a DWARF 5 dwz file has instead.
@@ -39,6 +52,10 @@ pub(crate) fn debug_fingerprint(elf: &Elf, rank: Keep) -> Result<Digest> {
         Keep::Symbols if sections(elf).any(is_go_names) => of_sections(elf, is_go_names),
         Keep::Symbols => of_symbols(elf),
     }
+}
+
+pub(crate) fn names_fingerprint(elf: &Elf) -> Result<Digest> {
+    of_sections(elf, |it| it.kind == abi::SHT_DYNSYM || it.name == mini_debug_info::SECTION)
 }
 
 /// It covers what is loaded, so stripping does not change it.

@@ -44,7 +44,7 @@ impl Publisher<'_> {
             if is_split { self.fold(&located)? } else { (Source::Whole, None) };
         let rank = if matches!(source, Source::SplitUnits) { Some(Keep::Lines) } else { rank };
         let mut published = Published { shrinkage, ..Published::nothing(id.clone(), rank) };
-        let mut missing_dwz_file = None;
+        let (mut missing_dwz_file, mut names) = (None, None);
         match rank {
             // Lines need no dwz file, and it has no symbols.
             Some(Keep::Lines | Keep::Symbols) if is_dwz_file(best) => published.rank = None,
@@ -69,8 +69,9 @@ impl Publisher<'_> {
                 published.debug_file =
                     self.debug_file(ranks, rank, source, &located, &mut published)?;
             }
-            None => {}
+            None => names = self.names(ranks, &located)?,
         }
+        published.names = names.unwrap_or(Added::NOTHING);
         let is_executable = self.options.executables && !program.is_debug_file();
         if is_executable {
             published.executable = self.executable(&id, path, program)?;
@@ -83,7 +84,7 @@ impl Publisher<'_> {
         }
         Ok(if published.has_news() {
             Outcome::Done(published)
-        } else if published.rank.is_none() && !is_executable {
+        } else if published.rank.is_none() && names.is_none() && !is_executable {
             Outcome::Skipped(Skip::NothingToExtract.into())
         } else {
             Outcome::Skipped(NotPublished::AlreadyPublished)
@@ -179,7 +180,7 @@ impl Publisher<'_> {
         candidate.publish(&self.writer, || executable_fingerprint(elf), recipe)
     }
 
-    fn candidate<'a>(
+    pub(super) fn candidate<'a>(
         &self,
         id: &'a BuildId,
         slot: Slot,

@@ -3,12 +3,16 @@
 mod candidate;
 mod content;
 mod file;
+mod fruitless;
+mod names;
 mod other_form;
+mod package;
 mod ranks;
 mod report;
 mod source_folders;
 mod sources;
 mod survey;
+mod types;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -16,7 +20,9 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use content::is_dwz_file;
 #[cfg(feature = "server")]
-pub(crate) use content::{debug_fingerprint, executable_fingerprint};
+pub(crate) use content::{
+    debug_fingerprint, executable_fingerprint, name_table_of, names_fingerprint,
+};
 #[cfg(feature = "client")]
 pub(crate) use content::{id_of, rank_of};
 use elfwright_debuginfo::batch::{Workers, find, largest_first};
@@ -24,9 +30,11 @@ use elfwright_debuginfo::{ExtractOptions, Outcome, Progress, Report, Skip};
 use elfwright_elf::Elf;
 use elfwright_locate::Locator;
 use elfwright_symbolize::{Module, Process};
+use fruitless::report_fruitless;
+pub use package::{PackagedFile, unpack};
 pub use report::{Added, NotPublished, PublishReport, Published};
 pub use source_folders::SourceFolders;
-use survey::{Member, survey};
+use survey::{Member, Surveyor};
 
 use crate::store::Writer;
 use crate::{BuildId, Error, Location, Refusal, Result, Store};
@@ -44,6 +52,8 @@ pub struct PublishOptions {
     pub ignore_source_dates: bool,
     /// Where else to look for the debug file of a stripped input, and for dwz files.
     pub debug_dirs: Vec<PathBuf>,
+    /// The most bytes that one package may inflate to, in place of the [usual limit](unpack).
+    pub max_unpacked: Option<u64>,
 }
 
 /// Adds files to a store. Each is durable, and served, by the time that it is reported.
@@ -73,30 +83,37 @@ impl<'a> Publisher<'a> {
         (below != "").then(|| folder.join(below))
     }
 
-    /// Publishes the ELF files that `paths` name or hold, and reports on each, in path order.
+    /// Publishes the ELF files that `paths` name or hold, in folders or in packages, and reports on
+    /// each, in path order. It is an error if one of `paths` has nothing to give.
     pub fn publish(&self, paths: &[PathBuf], progress: &(dyn Fn(Progress) + Sync)) -> Reports {
         let (found, failures) = find(paths);
-        let files = found.into_iter().map(|file| file.path);
+        let files = found.iter().map(|file| file.path.clone());
         let own: Vec<_> = paths.iter().filter_map(|path| self.store_within(path)).collect();
         let is_input = |file: &PathBuf| !own.iter().any(|store| file.starts_with(store));
-        let (builds, mut reports) = survey(files.filter(is_input).collect());
+        let surveyor = Surveyor::new(paths, self.options.max_unpacked);
+        let (inputs, mut reports) = surveyor.survey(files.filter(is_input).collect());
         let failed =
             |(path, error): (_, elfwright_elf::Error)| Report { path, result: Err(error.into()) };
         reports.extend(failures.into_iter().map(failed));
 
-        let builds = Arc::new(builds);
-        let locator = Locator { sources: vec![builds.clone()], ..self.locator() };
+        let inputs = Arc::new(inputs);
+        let locator = Locator { sources: vec![inputs.clone()], ..self.locator() };
         let size = |members: &&Vec<Member>| members.iter().map(|member| member.size).sum();
-        let builds: Vec<_> = builds.0.values().collect();
+        let builds: Vec<_> = inputs.by_id.values().collect();
         let workers = Workers::for_bytes(builds.iter().map(size).sum(), progress);
-        let publish = |Member { path, size, .. }: &Member| {
-            let elf = Elf::open(path).map_err(Error::from);
-            let result = elf.and_then(|elf| self.publish_file(path, locator.locate(elf)));
-            workers.advance(*size);
-            Report { path: path.clone(), result }
+        let publish = |member: &Member, build: &[Member]| {
+            let elf = member.open().and_then(|input| Elf::read(&input)).map_err(Error::from);
+            let located = elf.map(|elf| inputs.add_dwp_files(locator.locate(elf), build));
+            let result = located.and_then(|located| self.publish_file(&member.path, located));
+            workers.advance(member.size);
+            Report { path: member.path.clone(), result }
         };
-        let done = largest_first(builds, size, |build| Vec::from_iter(build.iter().map(publish)));
-        in_path_order(reports.into_iter().chain(done.into_iter().flatten()).collect())
+        let done = largest_first(builds, size, |build| {
+            Vec::from_iter(build.iter().map(|member| publish(member, build)))
+        });
+        reports.extend(done.into_iter().flatten());
+        report_fruitless(paths, &found, &inputs.side_files, &mut reports);
+        in_path_order(reports)
     }
 
     /// The same for all that a process has mapped, with debug files from within its own root.

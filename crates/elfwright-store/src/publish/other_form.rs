@@ -1,19 +1,21 @@
-//! Tells a shrunk and an unshrunk file of one build from two builds that have one ID.
+//! Tells two forms of one build from two builds that have one ID.
 //!
-//! Shrinking changes every byte of the DWARF, so their fingerprints differ. This is asked only then,
-//! and may take as long as shrinking does.
+//! Shrinking changes every byte of the DWARF. So does dwz, and what it leaves in a file depends on
+//! the other files of its run, as in the next release of a package. Their fingerprints differ. This
+//! is asked only then, and may take as long as shrinking does.
 
 use elfwright_debuginfo::{Compress, ExtractOptions, Keep, extract_and_report, has_shrunk_dwarf};
 use elfwright_elf::{Elf, abi};
-use elfwright_locate::Located;
+use elfwright_locate::{Located, supplementary_id};
 use elfwright_symbolize::{FileAddress, Symbolizer};
 use futures_util::TryStreamExt;
 use rayon::prelude::*;
 
 use super::content::debug_fingerprint;
+use super::types::Types;
 use crate::layout::{Digest, Record};
 use crate::runtime::block_on;
-use crate::{Result, Store};
+use crate::{BuildId, Result, Slot, Store};
 
 /// Whether `ours` holds what the debug file of `first` does, at this rank.
 pub(super) fn is_other_form(
@@ -25,21 +27,47 @@ pub(super) fn is_other_form(
     if rank == Keep::Symbols || !block_on(store.holds(&first.blob))? {
         return Ok(false);
     }
+    let theirs = with_stored_dwz_file(store, Located::alone(download(store, first)?))?;
+    let ours = with_stored_dwz_file(store, ours.clone())?;
     if rank == Keep::Lines {
-        return has_same_lines(ours.clone(), download(store, first)?);
+        return has_same_lines(ours, theirs);
     }
-    if has_shrunk_dwarf(ours.best()) {
-        let theirs = fingerprint_once_shrunk(&download(store, first)?)?;
-        return Ok(theirs == Some(debug_fingerprint(ours.best(), rank)?));
-    }
-    Ok(match fingerprint_once_shrunk(ours)? {
-        Some(fingerprint) => first.fingerprints.contains(&fingerprint),
+    Ok(is_same_once_shrunk(&ours, &theirs)?
+        || (has_same_types(&ours, &theirs) && has_same_lines(ours, theirs)?))
+}
+
+fn is_same_once_shrunk(ours: &Located, theirs: &Located) -> Result<bool> {
+    let (shrunk, plain) = match (has_shrunk_dwarf(ours.best()), has_shrunk_dwarf(theirs.best())) {
+        (true, false) => (ours, theirs),
+        (false, true) => (theirs, ours),
+        _ => return Ok(false),
+    };
+    Ok(match fingerprint_once_shrunk(plain)? {
+        Some(fingerprint) => fingerprint == debug_fingerprint(shrunk.best(), Keep::All)?,
         // Without its split files it has less to give than the store has.
         None => ours.has_split_units(),
     })
 }
 
-fn download(store: &Store, record: &Record) -> Result<Located> {
+/// DWARF that cannot be read is not known to be the same.
+fn has_same_types(ours: &Located, theirs: &Located) -> bool {
+    match (Types::read(ours), Types::read(theirs)) {
+        (Ok(ours), Ok(theirs)) => ours.are_among(&theirs) && theirs.are_among(&ours),
+        _ => false,
+    }
+}
+
+/// Gives `file` the dwz file that it lacks, if the store has that.
+fn with_stored_dwz_file(store: &Store, file: Located) -> Result<Located> {
+    let lacking = supplementary_id(file.best()).filter(|_| file.supplementary().is_none());
+    let Some(id) = lacking.and_then(|id| BuildId::new(&id)) else { return Ok(file) };
+    let Some(record) = block_on(store.record(&id, &Slot::Debug(Keep::All)))? else {
+        return Ok(file);
+    };
+    Ok(file.clone().with_supplementary(download(store, &record)?).unwrap_or(file))
+}
+
+fn download(store: &Store, record: &Record) -> Result<Elf> {
     let bytes = block_on(async {
         let mut chunks = store.read(&record.blob, 0..record.blob.size).await?;
         let mut bytes = Vec::new();
@@ -48,8 +76,7 @@ fn download(store: &Store, record: &Record) -> Result<Located> {
         }
         Ok(bytes)
     })?;
-    let elf = Elf::parse(bytes.into()).map_err(|why| store.damaged(record.blob.key(), why))?;
-    Ok(Located::alone(elf))
+    Elf::parse(bytes.into()).map_err(|why| store.damaged(record.blob.key(), why))
 }
 
 /// Shrinking a file always gives the same bytes. `None` if this one cannot be shrunk.
@@ -61,14 +88,15 @@ fn fingerprint_once_shrunk(file: &Located) -> Result<Option<Digest>> {
     is_shrunk.then(|| debug_fingerprint(&debug.elf, Keep::All)).transpose()
 }
 
-/// The lines that are kept of the two forms have other bytes, and neither can be made from the
-/// other. So the two are asked about places in each function.
+/// Neither form can be made from the other, so the two are asked about places in each function.
 fn has_same_lines(ours: Located, theirs: Located) -> Result<bool> {
     const PLACES_IN_A_FUNCTION: u64 = 8;
     let symbols = |file: &Located| debug_fingerprint(file.best(), Keep::Symbols);
     if symbols(&ours)? != symbols(&theirs)? {
         return Ok(false);
     }
+    // A library of data has no functions. Its symbols are all that there is to go by.
+    let has_symbols = theirs.best().symbol_table_section().is_some();
     let mut addresses = Vec::new();
     for (_, symbol) in theirs.best().symbols()?.iter() {
         if symbol.kind == abi::STT_FUNC && !symbol.is_undefined() {
@@ -82,5 +110,5 @@ fn has_same_lines(ours: Located, theirs: Located) -> Result<bool> {
         frames.map(|frame| (frame.file, frame.line, frame.column)).collect::<Vec<_>>()
     };
     let agree = |&address: &FileAddress| places(&ours, address) == places(&theirs, address);
-    Ok(!addresses.is_empty() && addresses.par_iter().all(agree))
+    Ok(has_symbols && addresses.par_iter().all(agree))
 }

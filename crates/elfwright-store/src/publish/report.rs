@@ -52,6 +52,8 @@ pub struct Published {
     pub debug_file: Added,
     /// The dwz file that it refers to.
     pub dwz_file: Added,
+    /// The names in its `.dynsym` or MiniDebugInfo, if its build has no debug file.
+    pub names: Added,
     /// Itself, as a program or library.
     pub executable: Added,
     /// Its sources.
@@ -82,6 +84,7 @@ impl Published {
             rank,
             debug_file: Added::NOTHING,
             dwz_file: Added::NOTHING,
+            names: Added::NOTHING,
             executable: Added::NOTHING,
             sources: Added::NOTHING,
             sources_left_out: 0,
@@ -92,7 +95,7 @@ impl Published {
     }
 
     pub(super) fn has_news(&self) -> bool {
-        let parts = [self.debug_file, self.dwz_file, self.executable, self.sources];
+        let parts = [self.debug_file, self.dwz_file, self.names, self.executable, self.sources];
         parts.iter().any(|part| part.files > 0) || self.lacks_all_sources
     }
 }

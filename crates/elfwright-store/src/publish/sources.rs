@@ -31,7 +31,7 @@ impl Publisher<'_> {
     /// One source that fails does not keep out the others.
     pub(super) fn sources(&self, located: Located, published: &mut Published) -> Result<()> {
         let program = located.program().path().to_owned();
-        let built = located.best().input().and_then(modified);
+        let built = located.best().input().and_then(Input::modified);
         let named = located.source_files();
         let ambiguous = ambiguous(named.keys());
         let publish = |(path, sums): (&Vec<u8>, _)| match ambiguous.contains(path) {
@@ -101,7 +101,7 @@ impl Publisher<'_> {
     ) -> Result<Option<Fate>> {
         let path = source.path().to_owned();
         if sums.is_empty() {
-            let is_newer = built.is_some() && modified(source) > built;
+            let is_newer = built.is_some() && source.modified() > built;
             return Ok(
                 (is_newer && !self.options.ignore_source_dates).then_some(Fate::IsNewer(path))
             );
@@ -124,8 +124,4 @@ fn ambiguous<'a>(paths: impl Iterator<Item = &'a Vec<u8>>) -> BTreeSet<&'a Vec<u
     }
     let disagree = |named: &Vec<(_, Slot)>| named.iter().any(|(_, file)| *file != named[0].1);
     by_request.into_values().filter(disagree).flatten().map(|(path, _)| path).collect()
-}
-
-fn modified(input: &Input) -> Option<SystemTime> {
-    input.metadata().modified().ok()
 }

@@ -13,7 +13,10 @@ use serde::Deserialize;
 
 use super::shared::Shared;
 use crate::layout::{Blob, Digest, Record, Stamp, header_text};
-use crate::publish::{debug_fingerprint, executable_fingerprint, id_of, is_dwz_file, rank_of};
+use crate::publish::{
+    debug_fingerprint, executable_fingerprint, id_of, is_dwz_file, name_table_of,
+    names_fingerprint, rank_of,
+};
 use crate::store::{Readers, Writer};
 use crate::{BuildId, Error, Result, Slot};
 
@@ -96,12 +99,15 @@ impl Arrival {
         let (slot, fingerprint) = match claimed {
             Slot::Executable if elf.is_debug_file() => return Err(Unfit::NotExecutable),
             Slot::Executable => (Slot::Executable, executable_fingerprint(&elf)?),
-            _ => {
-                let rank = rank_of(&elf).ok_or(Unfit::NothingToGive)?;
+            _ if let Some(rank) = rank_of(&elf) => {
                 // Split units are of no use without their `.dwo` files, and must not hide the
                 // file that has them folded in.
                 let rank = if has_skeletons(&elf) { Keep::Symbols } else { rank };
                 (Slot::Debug(rank), debug_fingerprint(&elf, rank)?)
+            }
+            _ => {
+                let table = name_table_of(&elf).ok_or(Unfit::NothingToGive)?;
+                (Slot::Names(table), names_fingerprint(&elf)?)
             }
         };
         let mut fingerprints = hints.fingerprints;

@@ -37,7 +37,7 @@ use tokio::runtime::Handle;
 pub(crate) use write::Writer;
 
 use crate::layout::{Blob, MARKER, Record, VERSION};
-use crate::{BuildId, Error, Result, Slot, StoreFault};
+use crate::{BuildId, Error, NameTable, Result, Slot, StoreFault};
 
 /// The bytes of an object, as they arrive.
 pub(crate) type Chunks = BoxStream<'static, Result<Bytes, StoreFault>>;
@@ -223,6 +223,17 @@ impl Store {
         let (lines, symbols, ()) =
             tokio::try_join!(at(Keep::Lines), at(Keep::Symbols), self.check())?;
         Ok(all.or(lines).or(symbols))
+    }
+
+    /// For a build that has no debug file: the file that is likely to have the most names.
+    pub(crate) async fn find_names(&self, id: &BuildId) -> Result<Option<Record>> {
+        let at = async |slot| self.record(id, &slot).await;
+        let (mini, dynamic, executable) = tokio::try_join!(
+            at(Slot::Names(NameTable::MiniDebugInfo)),
+            at(Slot::Names(NameTable::Dynamic)),
+            at(Slot::Executable)
+        )?;
+        Ok(mini.or(dynamic).or(executable))
     }
 
     pub(crate) async fn holds(&self, blob: &Blob) -> Result<bool> {

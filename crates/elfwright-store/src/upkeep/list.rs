@@ -9,7 +9,7 @@ use super::Upkeep;
 use super::catalog::AnyRecord;
 use crate::layout::{BUILDS, RecordKey, build_prefix};
 use crate::store::Listed;
-use crate::{BuildId, Result, Slot, Store};
+use crate::{BuildId, NameTable, Result, Slot, Store};
 
 /// What a store has of one build.
 #[derive(Clone, Debug)]
@@ -97,7 +97,9 @@ impl ListedBuild {
         };
         let ranks = [Keep::All, Keep::Lines, Keep::Symbols];
         let rank = ranks.into_iter().find(|&rank| has(&Slot::Debug(rank)));
-        let best = rank.map_or(Slot::Executable, Slot::Debug).key(&self.id);
+        let names = [NameTable::MiniDebugInfo, NameTable::Dynamic].map(Slot::Names);
+        let names = names.into_iter().find(has);
+        let best = rank.map(Slot::Debug).or(names).unwrap_or(Slot::Executable).key(&self.id);
         let mut build = StoredBuild {
             id: self.id.clone(),
             name: String::new(),

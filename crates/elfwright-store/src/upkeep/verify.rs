@@ -97,9 +97,9 @@ impl Upkeep<'_> {
 /// A record that is served must have all that a server reads.
 fn blob_of(store: &Store, key: &str) -> Result<Option<Blob>> {
     Ok(match RecordKey::parse(key).map(|key| key.kind) {
-        Some("all" | "lines" | "symbols" | "executable" | "sources") => {
-            store.block_on(store.json::<Record>(key))?.map(|record| record.blob)
-        }
+        Some(
+            "all" | "lines" | "symbols" | "dynsym" | "minidebuginfo" | "executable" | "sources",
+        ) => store.block_on(store.json::<Record>(key))?.map(|record| record.blob),
         _ => store.block_on(store.json::<AnyRecord>(key))?.map(|record| record.blob),
     })
 }

@@ -24,9 +24,10 @@ What the store has already is skipped. Nothing in it is ever replaced.
 Examples:
   elfwright publish build/ --store /srv/debug
   elfwright publish app --store s3://symbols/prod --executables --sources .
+  elfwright publish app_1.0_amd64.deb app-dbgsym_1.0_amd64.deb --store /srv/debug
   ELFWRIGHT_TOKEN=... elfwright publish --pid 1234 --store https://debug.example --keep lines")]
 pub(crate) struct Args {
-    /// Programs, libraries and debug files, and folders to search for them
+    /// Programs, libraries, debug files and packages (deb, RPM, tar, zip), and folders to search for them
     #[arg(required_unless_present = "pid", value_name = "PATH")]
     paths: Vec<PathBuf>,
 
@@ -57,6 +58,10 @@ pub(crate) struct Args {
     #[arg(long, requires = "sources")]
     ignore_source_dates: bool,
 
+    /// Refuse a package that inflates to more [default: 200 times its size, and at least 1 GiB]
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
+    max_unpacked: Option<u64>,
+
     #[command(flatten)]
     folders: DebugDirs,
 
@@ -70,6 +75,7 @@ struct PublishedFile {
     rank: Option<Keep>,
     debug_file: Added,
     dwz_file: Added,
+    names: Added,
     executable: Added,
     sources: Added,
     sources_left_out: usize,
@@ -95,6 +101,7 @@ impl Args {
             sources,
             ignore_source_dates: self.ignore_source_dates,
             debug_dirs: self.folders.debug_dirs,
+            max_unpacked: self.max_unpacked,
         };
         let store = self.store.open_to_publish()?;
         let publisher = Publisher::new(&store, options)?;
@@ -121,6 +128,7 @@ fn describe(path: &str, published: Published) -> PublishedFile {
         rank: published.rank,
         debug_file: published.debug_file,
         dwz_file: published.dwz_file,
+        names: published.names,
         executable: published.executable,
         sources: published.sources,
         sources_left_out: published.sources_left_out,
@@ -142,6 +150,7 @@ impl Done for PublishedFile {
         let parts = [
             total("debug file", |file| file.debug_file),
             total("dwz file", |file| file.dwz_file),
+            total("name table", |file| file.names),
             total("executable", |file| file.executable),
             total("source", |file| file.sources),
             (left_out > 0).then(|| format!("{} missing or elsewhere", count(left_out, "source"))),

@@ -1,9 +1,11 @@
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
-use elfwright_debuginfo::{DebugPlace, Keep, Split, SplitOptions, split};
+use elfwright_debuginfo::{DebugPlace, Keep, Split, SplitOptions, SplitPolicy, split};
 use elfwright_elf::Strip;
+use elfwright_elf::rules::{Patterns, Syntax};
 use indicatif::HumanBytes;
 use serde::Serialize;
 
@@ -36,6 +38,26 @@ pub(crate) struct Args {
     /// Write debug files as DIR/.build-id/ab/rest.debug
     #[arg(long, value_name = "DIR", conflicts_with = "debug_file")]
     debug_dir: Option<PathBuf>,
+
+    /// The folder that will be / once installed; in --debug-dir, a file with no build ID goes by its path
+    #[arg(long, value_name = "DIR", requires = "debug_dir")]
+    root: Option<PathBuf>,
+
+    /// Leave alone the files and folders whose name or path matches
+    #[arg(long, value_name = "GLOB", conflicts_with = "output")]
+    exclude: Vec<OsString>,
+
+    /// Leave these sections in the stripped file too
+    #[arg(long, value_name = "GLOB")]
+    keep_section: Vec<OsString>,
+
+    /// Leave these symbols in the stripped file too
+    #[arg(long, value_name = "GLOB")]
+    keep_symbol: Vec<OsString>,
+
+    /// Also take these sections out of the stripped file; the debug file has them
+    #[arg(long, value_name = "GLOB")]
+    remove_section: Vec<OsString>,
 
     /// What to strip [default: all; debug for objects, which always keep what linking needs]
     #[arg(long, value_name = "WHAT", ignore_case = true)]
@@ -88,6 +110,13 @@ impl Args {
         let options = SplitOptions {
             output: self.output,
             debug_place: debug_place.unwrap_or_default(),
+            root: self.root,
+            policy: SplitPolicy {
+                exclude: globs(&self.exclude)?,
+                keep_sections: globs(&self.keep_section)?,
+                keep_symbols: globs(&self.keep_symbol)?,
+                remove_sections: globs(&self.remove_section)?,
+            },
             debug: self.debug.validated(),
             strip: self.strip.map(|name| match name {
                 StripName::All => Strip::All,
@@ -107,10 +136,20 @@ impl Args {
             |progress| split(&self.paths, &options, progress),
             |path, split| {
                 warn_of_losses(path, &split.losses);
+                if let Some(advice) = split.filed_by_path.filter(|_| options.root.is_none()) {
+                    terminal::warning(format_args!(
+                        "{path}: it has no build ID, so gdb finds its debug file only while it stays \
+                         in this folder; name the root of its package with --root, or {advice}"
+                    ));
+                }
                 SplitFile::new(path, split)
             },
         )
     }
+}
+
+fn globs(patterns: &[OsString]) -> elfwright_elf::Result<Patterns> {
+    Patterns::new(patterns.iter().map(|pattern| pattern.as_encoded_bytes()), Syntax::Glob)
 }
 
 impl SplitFile {

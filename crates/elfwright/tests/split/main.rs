@@ -15,6 +15,7 @@ mod knowledge;
 mod links;
 mod merge;
 mod objects;
+mod policy;
 mod programs;
 mod round_trip;
 mod sequences;

@@ -32,15 +32,6 @@ fn gdb_finds_files_in_the_build_id_layout() {
 }
 
 #[test]
-fn the_build_id_layout_needs_a_build_id() {
-    let s = built_by("gcc -g -Wl,--build-id=none prog.c -o prog");
-    s.fails("elfwright split prog --debug-dir debug")
-        .has("prog: it has no build ID")
-        .has("--build-id");
-    s.sh("cmp prog orig; test ! -e debug");
-}
-
-#[test]
 fn of_two_different_files_with_one_build_id_the_first_wins() {
     let s = built_by("gcc -g -Wl,--build-id=0xabcdef prog.c -o prog");
     s.sh("cp prog a; cp prog copy; gcc -g -O2 -Wl,--build-id=0xabcdef prog.c -o b; cp b b.before");
