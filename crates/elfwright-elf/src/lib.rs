@@ -102,6 +102,7 @@ pub use encoding::{ByteOrder, Class, Encoding};
 pub use model::{Content, Imaged, Info, Section, SectionId};
 pub use model::{DebugLink, Dynamic, Elf, Header, Outline, Segment};
 pub use model::{Definition, Symbol, SymbolId, SymbolTable};
+pub use object::write::elf::Rel as Relocation;
 pub use tables::debug_relocation::{DebugRelocation, RelocationKind, RelocationWidth};
 
 // Editing it.

@@ -1,54 +1,27 @@
 //! From a file's sections to the rewriter and back.
 
-use elfwright_elf::{Compression, Elf, Printable, Section, abi};
+use elfwright_elf::{Elf, Section};
+use foldhash::HashSet;
 
-use crate::dead::{CodeMap, Repeats};
-use crate::graph::Definitions;
-use crate::obstacle::{Obstacle, ObstacleKind, Result, try_each};
-use crate::plan::Plan;
-use crate::read::{Dwarf, Sections, UnitKind};
+use crate::dead::Repeats;
+use crate::graph::{Definitions, Sharers};
+use crate::input::{Input, has_supplement, require_compile_units};
+use crate::obstacle::{Obstacle, ObstacleKind, Result};
+use crate::plan::{Plan, Task};
+use crate::sections::{self, dwarf_size, find};
+use crate::shared::{Link, Shared};
 use crate::write::{NewSections, write};
 
 /// The section that marks a file as shrunk. It holds one byte, the version.
 pub const MARK: &str = ".elfwright.shrunk";
 const MARK_VERSION: u8 = 1;
 
-/// Nothing in these points into what is rewritten.
-const UNTOUCHED: [&str; 5] =
-    [".debug_frame", ".debug_gdb_scripts", ".debug_line_str", ".debug_addr", ".debug_sup"];
-
-const REWRITTEN: [&str; 13] = [
-    ".debug_info",
-    ".debug_types",
-    ".debug_abbrev",
-    ".debug_str",
-    ".debug_line",
-    ".debug_loc",
-    ".debug_loclists",
-    ".debug_ranges",
-    ".debug_rnglists",
-    ".debug_macro",
-    ".debug_macinfo",
-    ".debug_aranges",
-    ".gdb_index",
-];
-
-/// Tables that the output has no use for, and indexes that readers can do without.
-const DROPPED: [&str; 6] = [
-    ".debug_str_offsets",
-    ".debug_pubnames",
-    ".debug_pubtypes",
-    ".debug_gnu_pubnames",
-    ".debug_gnu_pubtypes",
-    ".debug_names",
-];
-
-/// The size of a build's DWARF, inflated.
+/// The size of a build's DWARF, inflated, with its relocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Savings {
     /// With that of the split files.
     pub before: u64,
-    /// All of it is now in the one file.
+    /// All of it is now in the one file, but for what a supplementary file has.
     pub after: u64,
 }
 
@@ -57,131 +30,79 @@ pub fn is_shrunk(elf: &Elf) -> bool {
     elf.section_by_name(MARK).is_some()
 }
 
-/// Rewrites the DWARF of a linked program or of its debug file. `split_files` are the `.dwo` and
-/// `.dwp` files of the build, which are folded in.
+/// Rewrites the DWARF of a linked program, a kernel module or a debug file. `split_files` are the
+/// `.dwo` and `.dwp` files of the build, which are folded in.
 ///
 /// Each new section is to be written in the format of the old one; [`Elf::convert_debug_sections`]
 /// chooses another. With an obstacle, `elf` is as it was.
 pub fn shrink(elf: &mut Elf, split_files: &[Elf]) -> Result<Savings> {
-    check_sections(elf)?;
-    let (program, split) =
-        rayon::join(|| Sections::load(elf), || try_each(split_files, Sections::load));
-    let (program, split) = (program?, split?);
-    let sections = rewrite(elf, &program, &split)?;
+    if is_shrunk(elf) && find(elf, ".debug_info").is_some() {
+        return Err(Obstacle::new(ObstacleKind::NothingToGain, "it is shrunk already"));
+    }
+    rewrite(elf, split_files, None)
+}
 
+/// Like [`shrink`], and refers to `shared` for all that it has. The file may have been shrunk before.
+///
+/// A file that can use nothing of `shared`, or has a supplementary file already, is shrunk alone
+/// and gets no new link.
+pub fn shrink_with(
+    elf: &mut Elf,
+    split_files: &[Elf],
+    shared: &Shared,
+    link: Link,
+) -> Result<Savings> {
+    if has_supplement(elf) || shared.elf().header().encoding != elf.header().encoding {
+        return shrink(elf, split_files);
+    }
+    rewrite(elf, split_files, Some((shared, link))).or_else(|_| shrink(elf, split_files))
+}
+
+fn rewrite(elf: &mut Elf, split_files: &[Elf], shared: Option<(&Shared, Link)>) -> Result<Savings> {
     let mut shrunk = elf.clone();
-    replace_sections(&mut shrunk, sections)?;
-    let before = dwarf_size(elf) + split.iter().map(Sections::size).sum::<u64>();
+    let (input, tags) = Input::load(&mut shrunk, split_files)?;
+    let before = dwarf_size(elf) + input.size_of_split_files();
+    let sections = new_sections(elf, &input, shared)?;
+    drop(input);
+    sections::replace(&mut shrunk, elf, sections)?;
+    if let Some(tags) = tags {
+        tags.detach(&mut shrunk)?;
+    }
+
     let savings = Savings { before, after: dwarf_size(&shrunk) };
-    // The mark takes a header, a name and a byte.
-    const ROOM_FOR_MARK: u64 = 96;
-    if savings.after + ROOM_FOR_MARK > savings.before {
+    if savings.after >= savings.before {
         return Err(Obstacle::new(ObstacleKind::NothingToGain, "its DWARF would not get smaller"));
     }
-    shrunk.add_section(Section::new(MARK, vec![MARK_VERSION]));
+    shrunk.set_section(Section::new(MARK, vec![MARK_VERSION]));
+    if let Some((shared, link)) = shared {
+        shrunk.set_section(shared.link_section(link));
+    }
     *elf = shrunk;
     Ok(savings)
 }
 
-fn rewrite(elf: &Elf, program: &Sections, split_files: &[Sections]) -> Result<NewSections> {
-    let dwarf = Dwarf::read(program, split_files)?;
-    if dwarf.units.iter().all(|unit| unit.kind == UnitKind::Partial) {
-        return Err(not_linked("other files point into its DWARF"));
+fn new_sections(elf: &Elf, input: &Input, shared: Option<(&Shared, Link)>) -> Result<NewSections> {
+    let dwarf = input.dwarf()?;
+    require_compile_units(&dwarf)?;
+    let catalogue = shared.map(|(shared, _)| shared.catalogue());
+    let none = HashSet::default();
+    let definitions = match catalogue {
+        _ if has_supplement(elf) => Definitions::SomeElsewhere,
+        // What is only declared there must stay so here, or nothing that reaches it would match.
+        Some(catalogue) => Definitions::KnownBut(&catalogue.declared),
+        None => Definitions::KnownBut(&none),
+    };
+    // The index may name any one of the units that describe a function. A module's addresses are tags.
+    let keeps_repeats = find(elf, ".gdb_index").is_some() || elf.is_relocatable();
+    let task = Task {
+        code: std::slice::from_ref(&input.code),
+        definitions,
+        repeats: if keeps_repeats { Repeats::Keep } else { Repeats::Drop },
+        sharers: Sharers::Units(catalogue),
+    };
+    let plan = Plan::make(&dwarf, task)?;
+    if catalogue.is_some() && !plan.imports_from_supplement() {
+        return Err(Obstacle::new(ObstacleKind::NothingToGain, "it has nothing to share"));
     }
-    let has_supplement =
-        [".gnu_debugaltlink", ".debug_sup"].iter().any(|name| find(elf, name).is_some());
-    let definitions =
-        if has_supplement { Definitions::SomeElsewhere } else { Definitions::AllKnown };
-    // The index may name any one of the units that describe a function.
-    let repeats = if find(elf, ".gdb_index").is_some() { Repeats::Keep } else { Repeats::Drop };
-    let code = CodeMap::new(elf)?;
-    write(&Plan::make(&dwarf, &code, definitions, repeats)?, program)
-}
-
-fn not_linked(why: &str) -> Obstacle {
-    Obstacle::new(ObstacleKind::NotLinked, why)
-}
-
-fn is_named(section: &Section, name: &str) -> bool {
-    *section.plain_name() == *name.as_bytes()
-}
-
-fn is_one_of(section: &Section, names: &[&str]) -> bool {
-    names.iter().any(|name| is_named(section, name))
-}
-
-fn find<'e>(elf: &'e Elf, name: &str) -> Option<&'e Section> {
-    let mut sections = elf.sections().map(|(_, section)| section);
-    sections.find(|section| {
-        is_named(section, name) && section.has_bytes() && section.content.size() > 0
-    })
-}
-
-fn dwarf_size(elf: &Elf) -> u64 {
-    let sections = elf.sections().map(|(_, section)| section);
-    sections.filter(|it| it.is_debug_info() && it.has_bytes()).map(|it| it.content.size()).sum()
-}
-
-fn check_sections(elf: &Elf) -> Result<()> {
-    if find(elf, ".debug_info.dwo").is_some() && find(elf, ".debug_info").is_none() {
-        return Err(not_linked("split DWARF is shrunk with its program"));
-    }
-    if find(elf, ".debug_info").is_none() {
-        return Err(Obstacle::new(ObstacleKind::NoDwarf, "it has no DWARF"));
-    }
-    if is_shrunk(elf) {
-        return Err(Obstacle::new(ObstacleKind::NothingToGain, "it is shrunk already"));
-    }
-    if !elf.sections().any(|(_, section)| section.is_allocated()) {
-        return Err(not_linked("other files point into its DWARF"));
-    }
-    if elf.is_relocatable() {
-        return Err(not_linked("its DWARF is still to be relocated"));
-    }
-    for (_, section) in elf.sections().filter(|(_, section)| section.has_bytes()) {
-        let name = Printable(&section.name);
-        if is_one_of(section, &REWRITTEN) || is_one_of(section, &DROPPED) {
-            if section.is_allocated() {
-                return Err(Obstacle::unknown(format_args!(
-                    "a {name} that is loaded with the program"
-                )));
-            }
-        } else if (section.is_dwarf() || section.name.starts_with(b".apple_"))
-            && !is_one_of(section, &UNTOUCHED)
-        {
-            return Err(Obstacle::unknown(format_args!("the section {name}")));
-        }
-    }
-    Ok(())
-}
-
-fn replace_sections(elf: &mut Elf, sections: NewSections) -> Result<()> {
-    let format_of = |elf: &Elf, name| find(elf, name).map(|section| section.content.format());
-    let usual_format = format_of(elf, ".debug_info").flatten();
-    let mut unwanted = DROPPED.to_vec();
-    for (name, bytes) in sections {
-        if bytes.is_empty() {
-            unwanted.push(name);
-            continue;
-        }
-        let format = format_of(elf, name).unwrap_or(usual_format);
-        let old = elf.sections().find(|(_, section)| is_named(section, name)).map(|(id, _)| id);
-        let id = old.unwrap_or_else(|| elf.add_section(Section::new(name, Vec::new())));
-        let section = &mut elf[id];
-        if !section.has_bytes() {
-            section.kind = abi::SHT_PROGBITS;
-        }
-        section.name = name.into();
-        section.content = bytes.into();
-        section.convert(format.map(Compression::new));
-    }
-
-    // `--emit-relocs` leaves relocations that have been applied, and whose offsets are now wrong.
-    let rewritten = elf.sections().filter(|(_, section)| is_one_of(section, &REWRITTEN));
-    let rewritten: Vec<_> = rewritten.map(|(id, _)| id).collect();
-    elf.remove_sections(|_, section| {
-        is_one_of(section, &unwanted)
-            || section.relocated().is_some_and(|id| rewritten.contains(&id))
-    })?;
-    Ok(())
+    write(&plan, &input.program, shared.map(|(_, link)| link.style).unwrap_or_default())
 }

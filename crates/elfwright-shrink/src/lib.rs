@@ -42,15 +42,26 @@
 mod dead;
 mod file;
 mod graph;
+mod input;
 mod lines;
 mod obstacle;
 mod plan;
+mod pool;
 mod read;
+mod relocations;
+mod sections;
+mod shared;
 mod write;
 
 // Losing nothing.
 pub use file::{MARK, Savings, is_shrunk, shrink};
 pub use obstacle::{Obstacle, ObstacleKind};
+
+// Sharing between files.
+pub use file::shrink_with;
+pub use pool::{Contribution, Pool};
+pub use shared::{Link, Shared};
+pub use write::LinkStyle;
 
 // Keeping only what symbolizing needs.
 pub use lines::{LinesOnly, keep_lines};

@@ -11,7 +11,7 @@ pub enum ObstacleKind {
     NoDwarf,
     /// The DWARF is shrunk already, or would not get smaller.
     NothingToGain,
-    /// It is an object, a kernel module, or a file that others point into.
+    /// It is an object that is still to be linked, or a file that others point into.
     NotLinked,
     /// It has a form, an operation or a section whose meaning is not known, or is past a limit.
     NotUnderstood,

@@ -2,14 +2,25 @@
 
 use crate::dead::{CodeMap, DeadCode, Repeats};
 use crate::graph::{
-    Class, Classes, Definitions, Dialects, Findings, Graph, Placement, classify, scan,
+    Catalogue, Class, Classes, Comparison, Definitions, Dialects, Findings, Graph, Home, Placement,
+    Sharers, Sight, arrange, classify, scan,
 };
 use crate::obstacle::Result;
-use crate::read::{AddressRange, Dwarf, Position, UnitKind};
+use crate::read::{AddressRange, Dwarf, Position, Unit, UnitKind};
+
+/// What a rewrite is to do.
+#[derive(Clone, Copy)]
+pub(crate) struct Task<'d> {
+    /// For each file.
+    pub(crate) code: &'d [CodeMap],
+    pub(crate) definitions: Definitions<'d>,
+    pub(crate) repeats: Repeats,
+    pub(crate) sharers: Sharers<'d>,
+}
 
 pub(crate) struct Plan<'d, 'a> {
     pub(crate) dwarf: &'d Dwarf<'a>,
-    pub(crate) code: &'d CodeMap,
+    task: Task<'d>,
     pub(crate) graph: Graph,
     pub(crate) classes: Classes,
     pub(crate) placement: Placement,
@@ -24,7 +35,9 @@ pub(crate) struct UnitPlan {
     pub(crate) dead: DeadCode,
     /// Entries that must stay in the unit, because of what refers to them.
     pub(crate) pinned: Vec<Position>,
-    /// The shared units that it is to import.
+    /// The shared units whose classes it needs no copy of.
+    sight: Sight,
+    /// Those that it imports itself.
     pub(crate) imports: Vec<Import>,
     /// Whether it is a partial unit of which nothing is left.
     pub(crate) is_emptied: bool,
@@ -32,56 +45,52 @@ pub(crate) struct UnitPlan {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Import {
-    /// An index among the shared units.
-    pub(crate) unit: usize,
+    pub(crate) unit: Home,
     /// Whether no compile unit before has imported it.
     pub(crate) is_first: bool,
 }
 
 impl<'d, 'a> Plan<'d, 'a> {
-    pub(crate) fn make(
-        dwarf: &'d Dwarf<'a>,
-        code: &'d CodeMap,
-        definitions: Definitions,
-        repeats: Repeats,
-    ) -> Result<Self> {
-        let (mut graph, findings) = scan(dwarf, code)?;
+    pub(crate) fn make(dwarf: &'d Dwarf<'a>, task: Task<'d>) -> Result<Self> {
+        let comparison = match task.sharers {
+            Sharers::Units(None) => Comparison::WithinFile,
+            _ => Comparison::AcrossFiles,
+        };
+        let (mut graph, findings) = scan(dwarf, task.code, comparison)?;
         let dialects = Dialects::new(dwarf, &findings)?;
-        let classes = classify(dwarf, &mut graph, &dialects, definitions)?;
+        let classes = classify(dwarf, &mut graph, &dialects, task.definitions)?;
         let functions: Vec<_> = findings.iter().map(|found| &found.functions[..]).collect();
-        let (placement, dead) = rayon::join(
-            || Placement::decide(dwarf, &graph, &classes, &dialects, &findings),
-            || DeadCode::find(dwarf, &functions, repeats),
+        let (arranged, dead) = rayon::join(
+            || arrange(dwarf, (&graph, &classes), (&dialects, &findings), task.sharers),
+            || DeadCode::find(dwarf, &functions, task.repeats),
         );
-        graph.forget_edges();
+        if let Sharers::Units(_) = task.sharers {
+            graph.forget_edges();
+        }
 
-        let placement = placement?;
-        let mut is_imported = vec![false; placement.shared_units.len()];
-        let plan_unit = |(index, dead): (usize, DeadCode)| {
+        let (placement, sights) = arranged?;
+        let mut imported = Sight::default();
+        let plan_unit = |(index, (dead, sight)): (usize, (DeadCode, Sight))| {
             // A partial unit's importers import the shared unit themselves, after it.
             let is_compile_unit = dwarf.units[index].kind == UnitKind::Compile;
             let needs_imports = findings[index].has_children
                 && (is_compile_unit || dialects.has_foreign_importer[index]);
             let mut imports = Vec::new();
-            for (unit, shared) in
-                placement.shared_units.iter().enumerate().filter(|_| needs_imports)
-            {
-                if Some(shared.dialect) == dialects.of_unit[index]
-                    && shared.standing <= placement.imports_up_to[index]
-                {
-                    imports.push(Import { unit, is_first: !is_imported[unit] });
-                    is_imported[unit] |= is_compile_unit;
-                }
+            for unit in sight.homes().filter(|_| needs_imports) {
+                let is_first = !imported.has(unit);
+                imports.push(Import { unit, is_first });
+                imported.set(unit, is_compile_unit || !is_first);
             }
-            UnitPlan { dead, pinned: findings[index].pinned.clone(), imports, is_emptied: false }
+            let pinned = findings[index].pinned.clone();
+            UnitPlan { dead, pinned, sight, imports, is_emptied: false }
         };
-        let units = dead?.into_iter().enumerate().map(plan_unit).collect();
+        let units = dead?.into_iter().zip(sights).enumerate().map(plan_unit).collect();
         let has_foreign_references = findings
             .iter()
             .any(|found| !(found.foreign_targets.is_empty() && found.imports.is_empty()));
         let mut plan = Self {
             dwarf,
-            code,
+            task,
             graph,
             classes,
             placement,
@@ -94,6 +103,25 @@ impl<'d, 'a> Plan<'d, 'a> {
         Ok(plan)
     }
 
+    /// Where the code is of the file that has `unit`.
+    pub(crate) fn code(&self, unit: &Unit) -> &CodeMap {
+        &self.task.code[unit.file]
+    }
+
+    /// That of the supplementary file, if one is used.
+    #[inline]
+    pub(crate) fn catalogue(&self) -> Option<&'d Catalogue> {
+        match self.task.sharers {
+            Sharers::Units(catalogue) => catalogue,
+            Sharers::Files(..) => None,
+        }
+    }
+
+    pub(crate) fn imports_from_supplement(&self) -> bool {
+        let mut imports = self.units.iter().flat_map(|unit| &unit.imports);
+        imports.any(|import| matches!(import.unit, Home::Supplement(_)))
+    }
+
     /// The class of a unit's node, unless that is private.
     #[inline]
     pub(crate) fn class_of(&self, unit: usize, node: usize) -> Option<&Class> {
@@ -103,21 +131,21 @@ impl<'d, 'a> Plan<'d, 'a> {
     /// Whether a unit sees a shared copy of its node, and needs none of its own.
     #[inline]
     pub(crate) fn has_moved(&self, unit: usize, node: usize) -> bool {
-        self.class_of(unit, node)
-            .is_some_and(|class| class.is_seen_by(self.placement.imports_up_to[unit]))
+        let home = self.class_of(unit, node).filter(|it| !it.is_outvoted()).and_then(|it| it.home);
+        home.is_some_and(|home| self.units[unit].sight.has(home))
     }
 
     /// Whether a range of a unit's code is not in the program. `anchor` is what the linker filled in.
     pub(crate) fn is_dead_range(&self, unit: usize, range: AddressRange, anchor: u64) -> bool {
-        self.code.is_nowhere(anchor, self.dwarf.units[unit].encoding)
-            || self.units[unit].dead.has_range(range)
+        let (unit, dead) = (&self.dwarf.units[unit], &self.units[unit].dead);
+        self.code(unit).is_nowhere(anchor, unit.encoding) || dead.has_range(range)
     }
 
     fn pin_foreign_targets(&mut self, findings: &[Findings]) -> Result<()> {
         for &target in findings.iter().flat_map(|found| &found.foreign_targets) {
             let unit = self.dwarf.unit_at(target)?;
             let node = self.graph.units[unit].node_holding(target);
-            if node.and_then(|node| self.class_of(unit, node)?.home()).is_none() {
+            if node.and_then(|node| self.class_of(unit, node)?.home).is_none() {
                 self.units[unit].pinned.push(target);
             }
         }
@@ -128,7 +156,11 @@ impl<'d, 'a> Plan<'d, 'a> {
         let mut importers = vec![Vec::new(); self.units.len()];
         let mut staying = Vec::new();
         for (index, found) in findings.iter().enumerate() {
-            let moves = |node| self.has_moved(index, node);
+            // A namespace is in no one unit. It has moved if it is shared.
+            let moves = |node| {
+                let is_namespace = |it: &Class| it.is_namespace && it.home.is_some();
+                self.has_moved(index, node) || self.class_of(index, node).is_some_and(is_namespace)
+            };
             let imports = &self.dialects.imports[index];
             self.units[index].is_emptied = self.dwarf.units[index].kind == UnitKind::Partial
                 && !found.has_other_entries

@@ -3,12 +3,22 @@
 use object::elf;
 
 use super::notes::{self, Note};
-use crate::{Context, Elf, Result};
+use crate::{Context, Elf, Result, Section};
 
 /// The ID is among the first notes; SystemTap's probes and core dumps have megabytes of others.
 const SEARCH_UP_TO: u64 = 1 << 20;
 
 impl Elf {
+    /// Gives a file that is not loaded, such as a supplementary file, a GNU build ID.
+    pub fn add_build_id(&mut self, id: &[u8]) {
+        const ALIGN: u64 = 4;
+        let mut bytes = Vec::new();
+        let note = Note { name: b"GNU\0", kind: elf::NT_GNU_BUILD_ID, description: id };
+        note.append_to(&mut bytes, self.header.encoding, ALIGN);
+        let section = Section::new(".note.gnu.build-id", bytes);
+        self.add_section(Section { kind: elf::SHT_NOTE, align: ALIGN, ..section });
+    }
+
     /// The GNU build ID, from the note sections or, where there are no sections, the segments.
     pub fn build_id(&self) -> Result<Option<Vec<u8>>> {
         let in_sections = (self.sections())

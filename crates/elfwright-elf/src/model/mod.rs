@@ -114,7 +114,7 @@ impl Elf {
     }
 
     /// An object with no sections.
-    pub(crate) fn empty_object(Platform { encoding, machine, os_abi, flags }: Platform) -> Self {
+    pub fn empty_object(Platform { encoding, machine, os_abi, flags }: Platform) -> Self {
         let header = Header {
             encoding,
             kind: elf::ET_REL,
@@ -179,6 +179,12 @@ impl Elf {
     /// Whether it is an object or a kernel module, as opposed to a linked file.
     pub fn is_relocatable(&self) -> bool {
         self.header.kind == elf::ET_REL
+    }
+
+    /// Whether it is a kernel module or the debug file of one. Though relocatable, it is not linked again.
+    pub fn is_kernel_module(&self) -> bool {
+        let is_for_linux = || self.section_by_name(".gnu.linkonce.this_module").is_some();
+        self.is_relocatable() && (is_for_linux() || self.path().extension() == Some("ko".as_ref()))
     }
 
     /// Whether it describes a program without holding it: a separate debug file, a `.dwo` or

@@ -11,6 +11,7 @@ use super::new_indices::NewIndices;
 use crate::encoding::{for_class, records};
 use crate::{
     ByteOrder, Class, Content, Context, Data, Elf, Encoding, Error, Header, Result, Section,
+    SectionId,
 };
 
 pub(crate) struct Relocations {
@@ -23,6 +24,14 @@ impl Elf {
     /// The entries of a REL, RELA or CREL section. Those of REL have an addend of zero.
     pub fn relocations(&self, section: &Section) -> Result<Vec<Rel>> {
         Ok(Relocations::read(self.header(), section).in_section(&section.name)?.entries)
+    }
+
+    /// Replaces the entries of such a section.
+    pub fn set_relocations(&mut self, id: SectionId, entries: Vec<Rel>) -> Result<()> {
+        let section = &self[id];
+        let old = Relocations::read(self.header(), section).in_section(&section.name)?;
+        self[id].content = Relocations { entries, ..old }.encode(&self.header).into();
+        Ok(())
     }
 }
 

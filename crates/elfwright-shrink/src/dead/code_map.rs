@@ -5,6 +5,8 @@ use elfwright_elf::{Definition, Elf, Section, abi};
 use crate::obstacle::Result;
 use crate::read::{AddressRange, Encoding};
 
+/// By default, nothing is dead.
+#[derive(Clone, Default)]
 pub(crate) struct CodeMap {
     /// None if no section is executable. Then nothing can be called dead.
     lowest_code: Option<u64>,
@@ -14,7 +16,7 @@ pub(crate) struct CodeMap {
 }
 
 /// What the symbols say about real code at address 0, where discarded functions also seem to be.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct SymbolsAtZero {
     sizes: Vec<u64>,
     next_function: Option<u64>,

@@ -1,5 +1,7 @@
 //! Which nodes are the same.
 
+use foldhash::HashSet;
+
 use super::{DialectId, Hash96, NodeId};
 
 /// Nodes of one class agree all the way down, and any one can stand for the others.
@@ -17,10 +19,15 @@ impl ClassId {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Classes {
     pub(super) of_node: Vec<ClassId>,
     /// One for each class.
     pub(super) members: Vec<Option<Member>>,
+    /// Where files are compared, the key of each class's first guess. It is the same in any file.
+    pub(super) keys: Vec<Hash96>,
+    /// The names of the types that have several definitions.
+    pub(crate) ambiguous: HashSet<u64>,
 }
 
 /// The node that a class was made for.

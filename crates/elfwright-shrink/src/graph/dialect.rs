@@ -20,18 +20,18 @@ pub(crate) struct Dialects {
     pub(crate) imports: Vec<Vec<usize>>,
     /// For each unit, whether a unit of another dialect imports it.
     pub(crate) has_foreign_importer: Vec<bool>,
+    /// Whether that is so for any.
+    pub(super) are_mixed: bool,
 }
 
 impl Dialects {
     pub(crate) fn new(dwarf: &Dwarf, findings: &[Findings]) -> Result<Self> {
         let mut known = HashMap::default();
         let mut first_units = Vec::new();
-        // With `.debug_types`, gdb 13 looks for the target of a reference between units in that section too.
-        let is_in_debug_types =
-            |unit: &Unit| matches!(unit.kind, UnitKind::Type { .. }) && unit.encoding.version < 5;
-        let may_share = !dwarf.units.iter().any(is_in_debug_types);
+        // gdb 13 looks for the target of a reference between units in that section too.
+        let may_share = !dwarf.has_debug_types();
         let mut number = |(index, unit)| {
-            Some(*known.entry(key(unit).filter(|_| may_share)?).or_insert_with(|| {
+            Some(*known.entry(Dialect::of(unit).filter(|_| may_share)?).or_insert_with(|| {
                 first_units.push(index);
                 first_units.len() - 1
             }))
@@ -46,9 +46,17 @@ impl Dialects {
         };
         let imports = findings.iter().map(imported_units).collect::<Result<_>>()?;
         let has_foreign_importer = vec![false; of_unit.len()];
-        let mut dialects = Self { of_unit, first_units, imports, has_foreign_importer };
+        let mut dialects =
+            Self { of_unit, first_units, imports, has_foreign_importer, are_mixed: false };
         dialects.hand_down_to_partial_units(dwarf);
+        dialects.are_mixed = dialects.has_foreign_importer.contains(&true);
         Ok(dialects)
+    }
+
+    /// The dialect whose names are in reach of a unit of this one. Where a partial unit serves
+    /// several dialects, all count as one.
+    pub(super) fn for_names(&self, dialect: DialectId) -> DialectId {
+        if self.are_mixed { 0 } else { dialect }
     }
 
     fn hand_down_to_partial_units(&mut self, dwarf: &Dwarf) {
@@ -75,15 +83,29 @@ impl Dialects {
     }
 }
 
-fn key<'a>(unit: &Unit<'a>) -> Option<(Encoding, Language, Vec<&'a [u8]>)> {
-    if let UnitKind::Type { .. } = unit.kind {
-        return None;
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Dialect {
+    encoding: Encoding,
+    language: Language,
+    compiler: Vec<u8>,
+}
+
+impl Dialect {
+    /// None if the unit shares nothing.
+    pub(super) fn of(unit: &Unit) -> Option<Self> {
+        if let UnitKind::Type { .. } = unit.kind {
+            return None;
+        }
+        let language = Language::of(unit.root.language?)?;
+        // In "GNU C++17 12.2.0 -O2", the standard and the flags do not change how it is read.
+        let words = unit.root.producer.split(|&byte| byte == b' ');
+        let is_gcc = unit.root.producer.starts_with(b"GNU ");
+        let compiler =
+            words.take_while(|word| !word.starts_with(b"-")).skip(if is_gcc { 2 } else { 0 });
+        Some(Self {
+            encoding: unit.encoding,
+            language,
+            compiler: Vec::from_iter(compiler).join(&b' '),
+        })
     }
-    let language = Language::of(unit.root.language?)?;
-    // In "GNU C++17 12.2.0 -O2", the standard and the flags do not change how it is read.
-    let words = unit.root.producer.split(|&byte| byte == b' ');
-    let is_gcc = unit.root.producer.starts_with(b"GNU ");
-    let compiler =
-        words.take_while(|word| !word.starts_with(b"-")).skip(if is_gcc { 2 } else { 0 });
-    Some((unit.encoding, language, compiler.collect()))
 }

@@ -40,8 +40,7 @@ pub(super) fn first_guess(graph: &Graph, dialects: &Dialects) -> Result<(Classes
         shards: (0..SHARDS).map(|_| Mutex::default()).collect(),
         count: AtomicU32::new(0),
     };
-    let node_count = graph.units.last().map_or(0, |unit| unit.ids().end) as usize;
-    let mut of_node = vec![ClassId::PRIVATE; node_count];
+    let mut of_node = vec![ClassId::PRIVATE; graph.node_count()];
     let mut rest = &mut of_node[..];
     let mut jobs = Vec::new();
     for (unit, &dialect) in graph.units.iter().zip(&dialects.of_unit) {
@@ -66,7 +65,7 @@ pub(super) fn first_guess(graph: &Graph, dialects: &Dialects) -> Result<(Classes
             founders[class.index()] = Founder { node, dialect, key };
         }
     }
-    Ok((Classes { of_node, members: Vec::new() }, founders))
+    Ok((Classes { of_node, ..Classes::default() }, founders))
 }
 
 impl Lane {
@@ -121,8 +120,7 @@ fn locate<'g>(graph: &'g Graph, near: &'g UnitGraph, node: NodeId) -> (&'g UnitG
 
 #[inline]
 fn known_summary(graph: &Graph, near: &UnitGraph, node: NodeId) -> u64 {
-    let (unit, index) = locate(graph, near, node);
-    unit.summaries[index].load(Ordering::Relaxed)
+    locate(graph, near, node).0.summary(node)
 }
 
 /// Depth first, without recursion: a chain of typedefs may be of any length. Two threads may work
@@ -133,7 +131,6 @@ fn work_out_summary(
     node: NodeId,
     pending: &mut Vec<(NodeId, u32, u64)>,
 ) -> Result<u64> {
-    let node_count = graph.units.last().map_or(0, |unit| unit.ids().end) as usize;
     pending.push((node, 0, 0));
     while let (depth, Some((id, edges_done, hash))) = (pending.len(), pending.last_mut()) {
         let (unit, index) = locate(graph, near, *id);
@@ -141,7 +138,7 @@ fn work_out_summary(
         if let Some(&target) = unit.edges_of(index).get(*edges_done as usize) {
             // A private node's edge may stand for nothing, and lead back to the node.
             match if target == *id { 1 } else { known_summary(graph, near, target) } {
-                0 if depth > node_count => {
+                0 if depth > graph.node_count() => {
                     return Err(Obstacle::damaged("a type is made from itself"));
                 }
                 0 => pending.push((target, 0, 0)),

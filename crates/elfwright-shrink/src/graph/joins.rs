@@ -1,8 +1,5 @@
 //! Declarations that are taken for the one definition of their name, for as long as there is only one.
 
-use std::collections::hash_map::Entry;
-use std::sync::atomic::Ordering;
-
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
@@ -10,7 +7,7 @@ use super::classes::Founder;
 use super::{ClassId, Classes, Graph, Marks, Node, NodeId};
 
 /// A hash of a type's name, with its scopes.
-pub(super) type FullName = u64;
+pub(crate) type FullName = u64;
 
 /// A declaration that has the class of a definition.
 #[derive(Clone, Copy)]
@@ -25,19 +22,21 @@ pub(super) struct Joined {
 #[derive(Default)]
 pub(super) struct Joins {
     by_name: HashMap<FullName, Vec<Joined>>,
-}
-
-pub(super) fn full_name(graph: &Graph, node: NodeId) -> FullName {
-    let unit = &graph.units[graph.unit_of(node)];
-    unit.summaries[(node - unit.base) as usize].load(Ordering::Relaxed)
+    pub(super) ambiguous: HashSet<FullName>,
 }
 
 impl Joins {
-    pub(super) fn make(graph: &Graph, classes: &mut Classes, founders: &[Founder]) -> Self {
+    /// The names in `open` may have definitions that are not in the graph.
+    pub(super) fn make(
+        graph: &Graph,
+        classes: &mut Classes,
+        founders: &[Founder],
+        open: &HashSet<FullName>,
+    ) -> Self {
         let named: Vec<_> = (founders.par_iter().enumerate())
             .filter_map(|(class, founder)| {
                 let (_, node) = graph.node(founder.node);
-                let name = node.has(Marks::NAMED).then(|| full_name(graph, founder.node))?;
+                let name = node.has(Marks::NAMED).then(|| graph.summary(founder.node))?;
                 Some((name, node.has(Marks::DECLARATION), ClassId(class as u32)))
             })
             .collect();
@@ -55,11 +54,12 @@ impl Joins {
         let mut targets = vec![None; founders.len()];
         for &(name, _, class) in named.iter().filter(|(_, is_declaration, _)| *is_declaration) {
             let definition = definitions.get(&(name, founders[class.index()].dialect));
-            let definition = definition.filter(|_| !ambiguous.contains(&name));
+            let definition =
+                definition.filter(|_| !ambiguous.contains(&name) && !open.contains(&name));
             targets[class.index()] = definition.map(|&definition| (name, definition));
         }
 
-        let mut joins = Self::default();
+        let mut joins = Self { ambiguous, ..Self::default() };
         for (node, scope) in nodes_where(graph, Node::is_named_declaration) {
             let own_class = classes.of(node);
             let Some(&Some((name, definition))) = targets.get(own_class.index()) else { continue };
@@ -79,10 +79,8 @@ impl Joins {
 
     /// Takes back the declarations of a name that has turned out to have several definitions.
     pub(super) fn undo(&mut self, name: FullName) -> Vec<Joined> {
-        match self.by_name.entry(name) {
-            Entry::Occupied(joined) => joined.remove(),
-            Entry::Vacant(_) => Vec::new(),
-        }
+        self.ambiguous.insert(name);
+        self.by_name.remove(&name).unwrap_or_default()
     }
 
     /// The names that are declared in one variant of a class and defined in another.
@@ -113,7 +111,7 @@ fn names_of_private_types(graph: &Graph, classes: &Classes) -> HashSet<FullName>
     let names = graph.units.par_iter().flat_map_iter(|unit| {
         let named = unit.ids().zip(&unit.nodes).filter(|(_, node)| node.has(Marks::NAMED));
         let private = named.filter(|&(id, _)| classes.of(id) == ClassId::PRIVATE);
-        private.map(|(id, _)| unit.summaries[(id - unit.base) as usize].load(Ordering::Relaxed))
+        private.map(|(id, _)| unit.summary(id))
     });
     names.collect::<Vec<_>>().into_iter().collect()
 }

@@ -8,7 +8,6 @@
 //! aggregates too would part most templates of a program over one type that has two spellings.
 
 use std::cmp::Reverse;
-use std::sync::atomic::Ordering;
 
 use foldhash::{HashMap, HashSet};
 use gimli::constants::{DW_AT_const_value, DW_AT_name, DW_TAG_imported_declaration};
@@ -16,7 +15,7 @@ use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
 use super::classes::{Founder, Member};
-use super::{ClassId, Classes, Graph, Node, NodeId, NodeKind, mix};
+use super::{CLASSES_PER_JOB, ClassId, Classes, Graph, Node, NodeId, NodeKind, mix};
 use crate::obstacle::{Result, try_each};
 use crate::read::{Dwarf, Entry, Value};
 
@@ -26,7 +25,6 @@ pub(super) fn describe(
     graph: &Graph,
     founders: &[Founder],
 ) -> Result<Vec<Option<Member>>> {
-    const CLASSES_PER_JOB: usize = 4096;
     let parts = try_each(founders.par_chunks(CLASSES_PER_JOB), |founders| {
         let mut entry = Entry::default();
         founders.iter().map(|founder| member(dwarf, graph, founder, &mut entry)).collect()
@@ -66,11 +64,7 @@ fn member<'a>(
         return Ok(Some(Member { name, meaning: (!is_exact).then_some(founder.key.low) }));
     }
     // A static member gains a linkage name, or its value, in the units that use it.
-    let summary = |&target: &NodeId| {
-        let (unit, _) = graph.node(target);
-        unit.summaries[(target - unit.base) as usize].load(Ordering::Relaxed)
-    };
-    let of_type = unit.edges_of(index).iter().map(summary).fold(0, mix);
+    let of_type = unit.edges_of(index).iter().map(|&it| graph.summary(it)).fold(0, mix);
     Ok(Some(match entry.get(DW_AT_const_value) {
         Some(Value::Constant(_, value)) => {
             Member { name: mix(name, 1), meaning: Some(mix(of_type, value)) }

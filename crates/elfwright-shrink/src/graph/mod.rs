@@ -5,34 +5,58 @@
 //! one unit may mention and another leave out (member functions, nested types, all that is in a
 //! namespace) is not inside its parent, but a node of its own. An *edge* is a reference.
 
+mod arrange;
+mod audiences;
+mod catalogue;
+mod census;
 mod class;
 mod classes;
 mod classify;
 mod dialect;
 mod first_guess;
 mod joins;
+mod matching;
 mod members;
 mod names;
+mod node_walk;
 mod nodes;
 mod placement;
 mod refine;
 mod scan;
 mod shape;
+mod sight;
 mod users;
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-pub(crate) use class::{Class, SharedUnitId, Standing};
+pub(crate) use arrange::{Sharers, arrange};
+pub(crate) use catalogue::Catalogue;
+pub(crate) use census::{Owner, seat};
+pub(crate) use class::{Class, Home};
 pub(crate) use classes::{ClassId, Classes};
 pub(crate) use classify::{Definitions, classify};
 pub(crate) use dialect::{DialectId, Dialects};
-pub(crate) use placement::Placement;
+pub(crate) use joins::FullName;
+pub(crate) use node_walk::{NodeWalk, Step};
+pub(crate) use placement::{Group, Placement, Worth};
 pub(crate) use scan::{Findings, scan};
+pub(crate) use sight::Sight;
 
 use crate::read::Position;
 
 /// Numbers the nodes of all units, in the order of the input.
 pub(crate) type NodeId = u32;
+
+/// How far apart the nodes are that will be compared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Comparison {
+    WithinFile,
+    /// Then an address, an offset of a string or a type's signature does not say which one is meant.
+    AcrossFiles,
+}
+
+/// Enough work for a thread to be worth handing out.
+const CLASSES_PER_JOB: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum NodeKind {
@@ -69,7 +93,7 @@ bitflags::bitflags! {
 /// one in 10^11. It has the alignment of a `u32`, since there is one for every node.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[repr(C, packed(4))]
-struct Hash96 {
+pub(crate) struct Hash96 {
     low: u64,
     high: u32,
 }
@@ -129,7 +153,7 @@ impl Node {
         self.marks.contains(Marks::NAMED | Marks::DECLARATION)
     }
 
-    fn is_named_definition(&self) -> bool {
+    pub(crate) fn is_named_definition(&self) -> bool {
         self.has(Marks::NAMED) && !self.has(Marks::DECLARATION)
     }
 }
@@ -180,6 +204,12 @@ impl UnitGraph {
         self.parent_of(&self.nodes[index]).into_iter().chain(self.edges_of(index).iter().copied())
     }
 
+    /// Zero if it has not been worked out.
+    #[inline]
+    fn summary(&self, id: NodeId) -> u64 {
+        self.summaries[(id - self.base) as usize].load(Ordering::Relaxed)
+    }
+
     fn ids(&self) -> std::ops::Range<NodeId> {
         self.base..self.base + self.nodes.len() as u32
     }
@@ -222,6 +252,7 @@ pub(crate) struct Graph {
     pub(crate) units: Vec<UnitGraph>,
     /// The edges between units, as the target and the node that refers to it, in order.
     foreign_edges: Vec<(NodeId, NodeId)>,
+    comparison: Comparison,
 }
 
 impl Graph {
@@ -233,6 +264,15 @@ impl Graph {
     pub(crate) fn node(&self, id: NodeId) -> (&UnitGraph, &Node) {
         let unit = &self.units[self.unit_of(id)];
         (unit, &unit.nodes[(id - unit.base) as usize])
+    }
+
+    /// For a named aggregate, this is its [`FullName`].
+    pub(crate) fn summary(&self, id: NodeId) -> u64 {
+        self.units[self.unit_of(id)].summary(id)
+    }
+
+    fn node_count(&self) -> usize {
+        self.units.last().map_or(0, |unit| unit.ids().end) as usize
     }
 
     /// Frees all that only deciding needs.

@@ -151,7 +151,10 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
         let noticed = self.speller.add_entry(self.unit, entries, abbreviation, reading)?;
         let is_scope =
             matches!(kind, NodeKind::Namespace | NodeKind::Aggregate) && noticed.origin.is_none();
-        let scope_name = noticed.name.filter(|_| is_scope).map(Name::bytes).transpose()?;
+        // An aggregate whose name is in dwz's file might be a closure type, so it counts as nameless.
+        let is_known = |name: &Name| kind == NodeKind::Namespace || matches!(name, Name::Text(_));
+        let scope_name =
+            noticed.name.filter(|name| is_scope && is_known(name)).map(Name::bytes).transpose()?;
         let full_name = scope_name.and_then(|name| self.full_name(tag, name));
 
         if let Some(parent) = self.open.last_mut().filter(|_| kind == NodeKind::TemplateArgument) {
@@ -217,7 +220,7 @@ impl<'u, 'a> NodeBuilder<'u, 'a> {
     fn full_name(&self, tag: DwTag, name: &[u8]) -> Option<u64> {
         let scope = self.open.last().map_or(Some(0), |parent| parent.full_name)?;
         // gcc calls each closure type `<lambda(…)>`.
-        let is_closure = name.starts_with(b"<");
+        let is_closure = tag != DW_TAG_namespace && name.starts_with(b"<");
         (!is_closure).then(|| XxHash3_64::oneshot_with_seed(mix(scope, tag.0.into()), name))
     }
 

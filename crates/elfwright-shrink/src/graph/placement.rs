@@ -3,166 +3,192 @@
 //! A class is shared if it has several nodes, if it is a member of a shared class, or if a shared
 //! class refers to it. So no shared unit refers to a compile unit, which gdb would have to read too.
 
-use rayon::prelude::*;
+use std::collections::BTreeMap;
 
-use super::class::{Class, SharedUnitId, Standing};
-use super::names;
-use super::{ClassId, Classes, Dialects, Findings, Graph, Marks, NodeKind, UnitGraph};
-use crate::obstacle::Result;
-use crate::read::{Dwarf, UnitKind};
+use foldhash::HashMap;
+
+use super::audiences;
+use super::census::Children;
+use super::class::{Audience, Class, Home, Standing};
+use super::{ClassId, Classes, DialectId, Graph};
+
+/// Which classes are worth sharing for their own sake.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Worth {
+    InSeveralUnits,
+    /// Variables are left out: one program must not see a declaration of another's.
+    InSeveralFiles,
+    /// Any class may yet turn up in a file that has not been read.
+    InAnyFile,
+}
+
+/// What the classes of one shared unit have in common.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Group {
+    pub(crate) dialect: DialectId,
+    pub(crate) standing: Standing,
+    pub(crate) audience: Audience,
+    /// With [`Worth::InAnyFile`], whether only one file has had them so far.
+    pub(crate) is_lone: bool,
+}
+
+pub(crate) struct SharedUnit {
+    pub(crate) group: Group,
+    /// Its classes that are not members, with those of one namespace together.
+    pub(crate) classes: Vec<ClassId>,
+    pub(crate) entry_count: u32,
+}
 
 pub(crate) struct Placement {
-    classes: Vec<Class>,
-    /// Each shared class, after its parent, in the order of the input.
-    shared: Vec<(Option<ClassId>, ClassId)>,
-    /// Those that have anything in them, in order.
-    pub(crate) shared_units: Vec<SharedUnitId>,
-    pub(crate) shared_entry_count: u32,
-    /// For each unit of the input, the worst standing of the classes that it may import.
-    pub(crate) imports_up_to: Vec<Standing>,
+    table: Vec<Class>,
+    children: Children,
+    pub(crate) units: Vec<SharedUnit>,
+    pub(crate) entry_count: u32,
 }
 
 impl Placement {
-    pub(crate) fn decide(
-        dwarf: &Dwarf,
-        graph: &Graph,
-        classes: &Classes,
-        dialects: &Dialects,
-        findings: &[Findings],
-    ) -> Result<Self> {
-        let mut table = describe(dwarf, graph, classes, dialects);
-        let has_rival = names::settle(dwarf, (graph, classes), dialects, findings, &mut table)?;
-        let imports_up_to = what_units_import(dwarf, (graph, classes), &table, has_rival);
-        let mut in_order: Vec<_> = (table.iter().zip(0..))
-            .filter_map(|(class, id)| Some((class.parent, class.first?, ClassId(id))))
-            .collect();
-        in_order.sort_unstable();
-        let children = in_order.into_iter().map(|(parent, _, class)| (parent, class)).collect();
+    /// A class that has a home in the supplementary file stays there.
+    pub(super) fn decide(
+        (graph, classes): (&Graph, &Classes),
+        (table, children): (Vec<Class>, Children),
+        worth: Worth,
+    ) -> Self {
+        let mut placement = Self { table, children, units: Vec::new(), entry_count: 0 };
+        let is_shared = placement.reach((graph, classes), worth);
+        let mut in_order = Vec::new();
+        placement.list_scope(graph, &is_shared, None, &mut in_order);
 
-        let mut placement = Self {
-            classes: table,
-            shared: children,
-            shared_units: Vec::new(),
-            shared_entry_count: 0,
-            imports_up_to,
-        };
-        placement.share_what_is_reached(graph, classes);
-        let table = &placement.classes;
-        placement.shared.retain(|(_, class)| table[class.index()].home().is_some());
-        placement.assign_homes(graph, None, Standing::Unrivalled);
-        placement.shared_units.sort_unstable();
-        Ok(placement)
+        let mut entry_counts = HashMap::default();
+        for &(id, entry_count) in &in_order {
+            *entry_counts.entry(placement.table[id.index()].audience).or_default() += entry_count;
+        }
+        let widened = audiences::widen(entry_counts);
+        let mut units = BTreeMap::new();
+        for (id, entry_count) in in_order {
+            let Class { dialect, standing, audience, instances, .. } = placement.table[id.index()];
+            let is_lone = worth == Worth::InAnyFile && instances < 2;
+            let group = Group { dialect, standing, audience: widened[&audience], is_lone };
+            let new = || SharedUnit { group, classes: Vec::new(), entry_count: 0 };
+            let unit = units.entry(group).or_insert_with(new);
+            unit.classes.push(id);
+            unit.entry_count += entry_count;
+        }
+        for (unit, index) in units.values().zip(0..) {
+            for &id in &unit.classes {
+                placement.settle(&is_shared, id, Home::Here(index));
+            }
+        }
+        placement.units = units.into_values().collect();
+        placement
     }
 
     /// None for [`ClassId::PRIVATE`].
     #[inline]
     pub(crate) fn class(&self, id: ClassId) -> Option<&Class> {
-        self.classes.get(id.index())
+        self.table.get(id.index())
     }
 
-    /// The shared classes in `parent`, or at the top.
-    pub(crate) fn children(
-        &self,
-        parent: Option<ClassId>,
-    ) -> impl Iterator<Item = ClassId> + use<'_> {
-        self.shared[self.range_of_children(parent)].iter().map(|&(_, class)| class)
+    pub(crate) fn shared_classes(&self) -> impl Iterator<Item = &Class> {
+        self.table.iter().filter(|class| class.home.is_some())
     }
 
-    fn range_of_children(&self, parent: Option<ClassId>) -> std::ops::Range<usize> {
-        let start = self.shared.partition_point(|&(other, _)| other < parent);
-        start
-            ..start + self.shared[start..].iter().take_while(|&&(other, _)| other == parent).count()
+    /// The shared members of a shared aggregate.
+    pub(crate) fn members(&self, aggregate: ClassId) -> impl Iterator<Item = ClassId> + use<'_> {
+        let members = self.children.of(Some(aggregate)).iter().copied();
+        members.filter(|member| self.table[member.index()].home.is_some())
     }
 
-    fn share_what_is_reached(&mut self, graph: &Graph, classes: &Classes) {
-        let is_worth_sharing = |class: &Class| {
-            class.instances > 1 && !class.is_member && !class.is_namespace && !class.is_outvoted()
+    /// Returns whether each class is to be shared in this file, and hands its audience on to all
+    /// that it refers to.
+    fn reach(&mut self, (graph, classes): (&Graph, &Classes), worth: Worth) -> Vec<bool> {
+        let is_worth_sharing = |class: &Class| match worth {
+            _ if class.is_member || class.is_namespace || class.home.is_some() => false,
+            Worth::InSeveralUnits => class.instances > 1 && !class.is_outvoted(),
+            _ if class.is_variable => false,
+            Worth::InSeveralFiles => class.instances > 1 && !class.is_outvoted(),
+            Worth::InAnyFile => class.instances > 0,
         };
-        let mut pending: Vec<_> = self.shared.iter().map(|&(_, class)| class).collect();
-        pending.retain(|class| is_worth_sharing(&self.classes[class.index()]));
+        let mut is_shared: Vec<_> = self.table.iter().map(is_worth_sharing).collect();
+        let mut pending: Vec<_> =
+            (0..is_shared.len()).filter(|&id| is_shared[id]).map(|id| ClassId(id as u32)).collect();
+        // The widest audiences go first, so that few classes are visited twice.
+        pending.sort_by_cached_key(|id| self.table[id.index()].audience.count_ones());
+        let mut is_pending = is_shared.clone();
+        let mut next = Vec::new();
         while let Some(id) = pending.pop() {
-            let class = &mut self.classes[id.index()];
-            if class.shared_as.replace(class.standing).is_some() {
-                continue;
+            is_pending[id.index()] = false;
+            let Class { first, audience, is_namespace, .. } = self.table[id.index()];
+            let first = first.expect("a class that is reached has a node");
+            next.extend(graph.node(first).0.targets_of(first).map(|target| classes.of(target)));
+            let is_wanted = |member: &&ClassId| {
+                let member = &self.table[member.index()];
+                !member.is_outvoted() && member.instances > 0
+            };
+            if !is_namespace {
+                next.extend(self.children.of(Some(id)).iter().filter(is_wanted));
             }
-            let first = class.first.expect("a class that is reached has a node");
-            let (unit, node) = graph.node(first);
-            pending.extend(unit.targets_of(first).map(|target| classes.of(target)));
-            if node.kind == NodeKind::Aggregate {
-                let is_wanted = |member: &ClassId| {
-                    let member = &self.classes[member.index()];
-                    !member.is_outvoted() && member.instances > 0
-                };
-                pending.extend(self.children(Some(id)).filter(is_wanted));
+            for id in next.drain(..) {
+                let class = &mut self.table[id.index()];
+                let is_known = is_shared[id.index()] && audience & !class.audience == 0;
+                if !is_known && class.home.is_none() {
+                    class.audience |= audience;
+                    is_shared[id.index()] = true;
+                    if !std::mem::replace(&mut is_pending[id.index()], true) {
+                        pending.push(id);
+                    }
+                }
+            }
+        }
+        is_shared
+    }
+
+    /// Lists the shared classes of a namespace, or of the top, each with the number of its entries.
+    fn list_scope(
+        &mut self,
+        graph: &Graph,
+        is_shared: &[bool],
+        scope: Option<ClassId>,
+        list: &mut Vec<(ClassId, u32)>,
+    ) {
+        for index in 0..self.children.of(scope).len() {
+            let id = self.children.of(scope)[index];
+            if is_shared[id.index()] {
+                let before = self.entry_count;
+                self.number_entries(graph, is_shared, id);
+                list.push((id, self.entry_count - before));
+                if self.table[id.index()].is_namespace {
+                    self.list_scope(graph, is_shared, Some(id), list);
+                }
             }
         }
     }
 
-    fn assign_homes(&mut self, graph: &Graph, parent: Option<ClassId>, of_parent: Standing) {
-        for index in self.range_of_children(parent) {
-            let id = self.shared[index].1;
-            let class = &mut self.classes[id.index()];
-            if class.is_member {
-                class.shared_as = Some(of_parent);
-            }
-            class.first_entry = self.shared_entry_count;
-            let (_, node) = graph.node(class.first.expect("a shared class has a node"));
-            self.shared_entry_count += node.entry_count;
-            let home = class.home().expect("it is shared");
-            if !self.shared_units.contains(&home) {
-                self.shared_units.push(home);
-            }
-            if matches!(node.kind, NodeKind::Namespace | NodeKind::Aggregate) {
-                self.assign_homes(graph, Some(id), home.standing);
+    fn number_entries(&mut self, graph: &Graph, is_shared: &[bool], id: ClassId) {
+        let class = &mut self.table[id.index()];
+        class.first_entry = self.entry_count;
+        self.entry_count += graph.node(class.first.expect("it is shared")).1.entry_count;
+        self.for_each_member(is_shared, id, |this, it| this.number_entries(graph, is_shared, it));
+    }
+
+    fn settle(&mut self, is_shared: &[bool], id: ClassId, home: Home) {
+        self.table[id.index()].home = Some(home);
+        self.for_each_member(is_shared, id, |this, member| this.settle(is_shared, member, home));
+    }
+
+    fn for_each_member(
+        &mut self,
+        is_shared: &[bool],
+        id: ClassId,
+        mut visit: impl FnMut(&mut Self, ClassId),
+    ) {
+        if self.table[id.index()].is_namespace {
+            return;
+        }
+        for index in 0..self.children.of(Some(id)).len() {
+            let member = self.children.of(Some(id))[index];
+            if is_shared[member.index()] {
+                visit(self, member);
             }
         }
     }
-}
-
-fn what_units_import(
-    dwarf: &Dwarf,
-    (graph, classes): (&Graph, &Classes),
-    table: &[Class],
-    has_rival: Vec<bool>,
-) -> Vec<Standing> {
-    // What one partial unit keeps, all of its importers see.
-    let has_partial_units = dwarf.units.iter().any(|unit| unit.kind == UnitKind::Partial);
-    let is_outvoted =
-        |id| table.get(classes.of(id).index()).is_some_and(|it| it.is_outvoted() && !it.is_member);
-    let worst = |(unit, has_rival): (&UnitGraph, bool)| match has_partial_units
-        || has_rival
-        || unit.ids().any(is_outvoted)
-    {
-        true => Standing::Unrivalled,
-        false => Standing::Commonest,
-    };
-    graph.units.par_iter().zip(has_rival).map(worst).collect()
-}
-
-fn describe(dwarf: &Dwarf, graph: &Graph, classes: &Classes, dialects: &Dialects) -> Vec<Class> {
-    let mut table = vec![Class::default(); classes.members.len()];
-    for (index, unit) in graph.units.iter().enumerate() {
-        let Some(dialect) = dialects.of_unit[index] else { continue };
-        // What is in a partial unit stands for the copies that dwz has merged.
-        let weight = if dwarf.units[index].kind == UnitKind::Partial { 2 } else { 1 };
-        for (id, node) in unit.ids().zip(&unit.nodes) {
-            let Some(class) = table.get_mut(classes.of(id).index()) else { continue };
-            if !node.is_dead() {
-                class.instances += weight;
-            }
-            let is_declaration = node.has(Marks::DECLARATION);
-            if class.first.is_none() || (class.is_declaration && !is_declaration) {
-                let parent_kind = node.parent().map(|parent| unit.nodes[parent].kind);
-                class.first = Some(id);
-                class.dialect = dialect;
-                class.parent = unit.parent_of(node).map(|parent| classes.of(parent));
-                class.is_member = parent_kind == Some(NodeKind::Aggregate);
-                class.is_namespace = node.kind == NodeKind::Namespace;
-                class.is_declaration = is_declaration;
-                class.member_name =
-                    classes.members[classes.of(id).index()].map(|member| member.name);
-            }
-        }
-    }
-    table
 }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::classes::Founder;
-use super::joins::{FullName, Joins, full_name, nodes_where};
+use super::joins::{FullName, Joins, nodes_where};
 use super::members;
 use super::users::Users;
 use super::{ClassId, Classes, Graph, Marks, Node, NodeId, NodeKind, UnitGraph, mix};
@@ -84,6 +84,7 @@ pub(super) fn refine(graph: &Graph, classes: &mut Classes, founders: &[Founder],
         }
         suspects = refiner.next_suspects(&users);
     }
+    refiner.classes.ambiguous = refiner.joins.ambiguous;
 }
 
 impl Refiner<'_> {
@@ -170,6 +171,7 @@ impl Refiner<'_> {
             } else {
                 self.sizes.push(size);
                 self.classes.members.push(self.classes.members[class.index()]);
+                self.classes.keys.extend(self.classes.keys.get(class.index()).copied());
                 ClassId(self.sizes.len() as u32 - 1)
             };
             ((class, signature), new_class)
@@ -186,7 +188,7 @@ impl Refiner<'_> {
                     self.with_private_argument.extend(unit.parent_of(node));
                 }
                 if suspect.defines_name {
-                    self.undo_joins(full_name(self.graph, suspect.node));
+                    self.undo_joins(self.graph.summary(suspect.node));
                 }
             }
         }
@@ -199,14 +201,14 @@ impl Refiner<'_> {
         if class != ClassId::PRIVATE {
             self.sizes[class.index()] -= 1;
             self.moved.push(aggregate);
-            self.undo_joins(full_name(self.graph, aggregate));
+            self.undo_joins(self.graph.summary(aggregate));
         }
     }
 
     fn split_off_dissenters(&mut self) {
         let dissenters = members::dissenters(self.graph, self.classes, &self.sizes);
         let joined = dissenters.iter().filter(|&&(node, _)| self.is_joined[node as usize]);
-        let names: Vec<_> = joined.map(|&(node, _)| full_name(self.graph, node)).collect();
+        let names: Vec<_> = joined.map(|&(node, _)| self.graph.summary(node)).collect();
         if names.is_empty() {
             let suspect = |(node, members): (NodeId, u64)| {
                 let suspect = self.suspect(self.graph.node(node).0, node)?;

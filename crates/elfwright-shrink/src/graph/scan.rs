@@ -7,7 +7,7 @@ use twox_hash::XxHash3_64;
 
 use super::nodes::{ForeignEdge, NodeBuilder};
 use super::shape::Speller;
-use super::{Graph, Marks, NodeId, NodeKind, UnitGraph};
+use super::{Comparison, Graph, Marks, NodeId, NodeKind, UnitGraph};
 use crate::dead::{CodeMap, FunctionRange};
 use crate::obstacle::{Obstacle, Result, try_each};
 use crate::read::{
@@ -39,10 +39,16 @@ pub(super) struct OwnName {
     pub(super) is_external: bool,
 }
 
-pub(crate) fn scan(dwarf: &Dwarf, code: &CodeMap) -> Result<(Graph, Vec<Findings>)> {
-    let strings = dwarf.merged_strings();
+/// `code` has a map for each file.
+pub(crate) fn scan(
+    dwarf: &Dwarf,
+    code: &[CodeMap],
+    comparison: Comparison,
+) -> Result<(Graph, Vec<Findings>)> {
+    let strings = dwarf.merged_strings().filter(|_| comparison == Comparison::WithinFile);
     let scanned = try_each(&dwarf.units, |unit| {
-        Scanner::run(unit, code, Speller::new(strings)).map_err(|it| it.at(unit))
+        Scanner::run(unit, &code[unit.file], Speller::new(strings, comparison))
+            .map_err(|it| it.at(unit))
     })?;
     let (mut graphs, mut foreign, mut findings) = (Vec::new(), Vec::new(), Vec::new());
     let mut base = 0;
@@ -53,7 +59,7 @@ pub(crate) fn scan(dwarf: &Dwarf, code: &CodeMap) -> Result<(Graph, Vec<Findings
         findings.push(found);
         base += count;
     }
-    Ok((connect(dwarf, graphs, &foreign)?, findings))
+    Ok((connect(dwarf, graphs, &foreign, comparison)?, findings))
 }
 
 /// Makes each edge the id of a node.
@@ -61,6 +67,7 @@ fn connect(
     dwarf: &Dwarf,
     mut units: Vec<UnitGraph>,
     foreign: &[Vec<ForeignEdge>],
+    comparison: Comparison,
 ) -> Result<Graph> {
     let node_at = |position| -> Result<Option<NodeId>> {
         let unit = &units[dwarf.unit_at(position)?];
@@ -84,7 +91,7 @@ fn connect(
         }
     }
     foreign_edges.par_sort_unstable();
-    Ok(Graph { units, foreign_edges })
+    Ok(Graph { units, foreign_edges, comparison })
 }
 
 /// What the entries that are being read are children of.

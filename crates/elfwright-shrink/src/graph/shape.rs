@@ -3,7 +3,7 @@
 
 use gimli::constants::*;
 
-use super::Hash96;
+use super::{Comparison, Hash96};
 use crate::obstacle::Result;
 use crate::read::{
     Abbreviation, Entries, Operations, Position, Text, Unit, Value, is_plain_number,
@@ -69,10 +69,10 @@ enum Sort {
 }
 
 /// The spellings and references of the nodes that are open, the innermost last.
-#[derive(Default)]
 pub(super) struct Speller<'s> {
     /// Empty, unless a string in it can be spelled as its offset.
     merged_strings: &'s [u8],
+    comparison: Comparison,
     pub(super) bytes: Vec<u8>,
     pub(super) references: Vec<Position>,
     /// The identity of each file of the unit, or zero if it has not been needed yet.
@@ -80,8 +80,15 @@ pub(super) struct Speller<'s> {
 }
 
 impl<'s> Speller<'s> {
-    pub(super) fn new(merged_strings: Option<&'s [u8]>) -> Self {
-        Self { merged_strings: merged_strings.unwrap_or_default(), ..Self::default() }
+    pub(super) fn new(merged_strings: Option<&'s [u8]>, comparison: Comparison) -> Self {
+        let (bytes, references, files) = Default::default();
+        Self {
+            merged_strings: merged_strings.unwrap_or_default(),
+            comparison,
+            bytes,
+            references,
+            files,
+        }
     }
 
     pub(super) fn end_children(&mut self) {
@@ -208,10 +215,12 @@ impl<'s> Speller<'s> {
         value: Value<'a>,
         noticed: &mut Noticed<'a>,
     ) -> Result<()> {
+        let is_across_files = self.comparison == Comparison::AcrossFiles;
         match value {
             Value::Expression(bytes) => {
-                noticed.is_tied_to_unit |=
-                    !Operations::new(bytes, unit.encoding).are_self_contained()?;
+                let operations = || Operations::new(bytes, unit.encoding);
+                noticed.is_tied_to_unit |= !operations().are_self_contained()?
+                    || (is_across_files && operations().has_address()?);
                 self.put_bytes(name, Sort::Bytes, bytes);
             }
             Value::Block(bytes) => self.put_bytes(name, Sort::Bytes, bytes),
@@ -221,6 +230,7 @@ impl<'s> Speller<'s> {
                 }
                 // It stands for a type unit's type, and must not be taken for another of that name.
                 noticed.is_tied_to_unit |= name == DW_AT_signature;
+                noticed.is_tied_to_unit |= is_across_files && form != DW_FORM_data16;
                 self.put(name, Sort::Number, form.0.into());
                 self.put_bytes(name, Sort::Bytes, bytes);
             }

@@ -47,10 +47,42 @@ impl<'a> Dwarf<'a> {
             unit.start = end;
             end = advance(end, unit.bytes.len())?;
         }
+        Ok(Self::new(units, tables))
+    }
+
+    fn new(units: Vec<Unit<'a>>, tables: Tables<'a>) -> Self {
         let mut by_position: Vec<_> =
             units.iter().enumerate().map(|(index, unit)| (unit.start, index)).collect();
         by_position.sort_unstable();
-        Ok(Self { units, tables, by_position })
+        Self { units, tables, by_position }
+    }
+
+    /// The units of several files, with their positions numbered on. There must be at least one.
+    pub(crate) fn together(files: Vec<Self>) -> Result<Self> {
+        let tables = files[0].tables;
+        let (mut units, mut file_start) = (Vec::new(), 0);
+        for (file, dwarf) in files.into_iter().enumerate() {
+            let ends = dwarf.units.iter().map(|unit| u64::from(unit.end()));
+            let size = ends.fold(dwarf.tables.info_size, u64::max);
+            let end = advance(file_start, size as usize)?;
+            for mut unit in dwarf.units {
+                (unit.file, unit.file_start) = (file, file_start);
+                unit.start += file_start;
+                units.push(unit);
+            }
+            file_start = end;
+        }
+        Ok(Self::new(units, tables))
+    }
+
+    pub(crate) fn has_partial_units(&self) -> bool {
+        self.units.iter().any(|unit| unit.kind == UnitKind::Partial)
+    }
+
+    /// Whether it has type units of DWARF 4, which are in a section of their own.
+    pub(crate) fn has_debug_types(&self) -> bool {
+        let is_type_unit = |unit: &&Unit| matches!(unit.kind, UnitKind::Type { .. });
+        self.units.iter().filter(is_type_unit).any(|unit| unit.encoding.version < 5)
     }
 
     /// `.debug_str`, if the linker has merged it, so that equal strings have equal offsets. The units

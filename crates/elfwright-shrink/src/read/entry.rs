@@ -233,6 +233,20 @@ impl<'u, 'a> Entries<'u, 'a> {
         Ok(())
     }
 
+    /// Visits each attribute with the bytes that hold it.
+    pub(super) fn for_each_field(
+        &mut self,
+        abbreviation: &Abbreviation,
+        mut visit: impl FnMut(Attribute<'a>, &'a [u8]) -> Result<()>,
+    ) -> Result<()> {
+        for &specification in self.unit.abbreviations.specifications(abbreviation) {
+            let start = self.cursor;
+            let value = read_value(self.unit, &mut self.cursor, specification)?;
+            visit(Attribute { name: specification.name, value }, self.cursor.since(start))?;
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     pub(crate) fn skip(&mut self, abbreviation: &Abbreviation) -> Result<()> {
         let mut cursor = self.cursor;

@@ -56,6 +56,19 @@ impl<'a> Operations<'a> {
         Ok(true)
     }
 
+    /// Whether it has an address, or the offset of a thread-local variable.
+    pub(crate) fn has_address(mut self) -> Result<bool> {
+        while let Some(operation) = self.next()? {
+            if matches!(
+                operation.code,
+                DW_OP_addr | DW_OP_form_tls_address | DW_OP_GNU_push_tls_address
+            ) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The bytes that have not been read.
     pub(crate) fn rest(&self) -> &'a [u8] {
         self.cursor.rest

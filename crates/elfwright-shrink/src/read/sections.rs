@@ -94,6 +94,15 @@ impl Sections {
         }
     }
 
+    /// The section that `bytes` are part of, and their offset in it.
+    pub(crate) fn place_of(&self, bytes: &[u8]) -> (&'static str, usize) {
+        let place = |(name, view): &(&'static str, View)| {
+            let offset = bytes.as_ptr().addr().checked_sub(view.all().ok()?.as_ptr().addr())?;
+            (offset < view.size()).then_some((*name, offset))
+        };
+        self.loaded.iter().find_map(place).expect("they were read from here")
+    }
+
     pub(crate) fn tables(&self) -> Result<Tables<'_>> {
         Ok(Tables {
             is_big_endian: self.is_big_endian,

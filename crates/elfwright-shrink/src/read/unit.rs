@@ -51,6 +51,9 @@ pub(crate) struct Unit<'a> {
     /// With the header.
     pub(crate) bytes: &'a [u8],
     pub(crate) start: Position,
+    /// Where several files are read together, the index of its own, and where that one's units start.
+    pub(crate) file: usize,
+    pub(super) file_start: Position,
     pub(crate) header_size: u32,
     pub(crate) encoding: Encoding,
     pub(crate) kind: UnitKind,
@@ -134,6 +137,8 @@ impl<'a> Unit<'a> {
         Ok(Self {
             bytes,
             start,
+            file: 0,
+            file_start: 0,
             header_size: (bytes.len() - header.rest.len()) as u32,
             encoding,
             kind,
@@ -190,7 +195,7 @@ impl<'a> Unit<'a> {
             return position.ok_or_else(|| Obstacle::unknown("a reference between split units"));
         }
         match offset < self.tables.info_size {
-            true => Ok(offset as Position),
+            true => Ok(self.file_start + offset as Position),
             false => Err(Obstacle::damaged("a reference leads out of .debug_info")),
         }
     }

@@ -77,7 +77,7 @@ pub(crate) fn default_access(member: DwTag, aggregate: DwTag, version: u16) -> O
 }
 
 /// Whether the attribute holds an expression or a list of them.
-pub(crate) fn is_location(name: DwAt) -> bool {
+fn is_location(name: DwAt) -> bool {
     matches!(
         name,
         DW_AT_location
@@ -89,6 +89,16 @@ pub(crate) fn is_location(name: DwAt) -> bool {
             | DW_AT_use_location
             | DW_AT_vtable_elem_location
     )
+}
+
+/// Whether an offset in the attribute leads to a location list.
+pub(crate) fn has_location_list(name: DwAt) -> bool {
+    is_location(name) || name == DW_AT_data_member_location
+}
+
+/// Whether it leads to a range list.
+pub(crate) fn has_range_list(name: DwAt) -> bool {
+    matches!(name, DW_AT_ranges | DW_AT_start_scope)
 }
 
 /// Whether `DW_FORM_data4` is an offset into another section, as it is before DWARF 4.

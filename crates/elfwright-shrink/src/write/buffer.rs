@@ -69,6 +69,13 @@ impl LinkAt {
             IntoLineTable,
             IntoAbbreviations,
         ];
+        const {
+            let mut index = 0;
+            while index < IN_ORDER.len() {
+                assert!(IN_ORDER[index] as usize == index);
+                index += 1;
+            }
+        }
         IN_ORDER[(self.0 >> Self::OFFSET_BITS) as usize]
     }
 

@@ -12,12 +12,11 @@ use super::macros::Macros;
 use super::ranges::{RangeLists, end_lists};
 use super::strings::Strings;
 use super::targets::{Destination, Target};
-use crate::graph::SharedUnitId;
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::Plan;
 use crate::read::{
-    Attribute, Encoding, Entry, Operations, Position, Unit, UnitKind, Value, is_location,
-    is_plain_number,
+    Attribute, Encoding, Entry, Operations, Position, Unit, UnitKind, Value, has_location_list,
+    has_range_list, is_plain_number,
 };
 
 /// What every unit is written against.
@@ -26,6 +25,17 @@ pub(super) struct Surroundings<'s, 'a> {
     pub(super) plan: &'s Plan<'s, 'a>,
     pub(super) lines: &'s LineTables,
     pub(super) macros: &'s Macros<'a>,
+    pub(super) link_style: LinkStyle,
+}
+
+/// How a file refers to a supplementary file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LinkStyle {
+    /// Through `.gnu_debugaltlink`, which most readers know.
+    #[default]
+    Gnu,
+    /// Through DWARF 5's `.debug_sup`.
+    Dwarf5,
 }
 
 /// Which unit a written one is.
@@ -33,7 +43,8 @@ pub(super) struct Surroundings<'s, 'a> {
 pub(super) enum Source {
     /// The index of a unit of the input.
     Input(usize),
-    Shared(SharedUnitId),
+    /// An index among the shared units.
+    Shared(usize),
 }
 
 pub(super) struct WrittenUnit {
@@ -213,10 +224,29 @@ impl<'e, 'a> Encoder<'e, 'a> {
         if text.len() <= NO_LONGER_THAN_AN_OFFSET {
             self.batch.abbreviations.add(name, DW_FORM_string);
             self.batch.info.string(text);
+        } else if let Some(offset) = self.offset_in_supplement(text) {
+            self.place_in_supplement(name, [DW_FORM_GNU_strp_alt, DW_FORM_strp_sup], offset);
         } else {
             self.batch.abbreviations.add(name, DW_FORM_strp);
             self.batch.info.link(Link::String, self.batch.strings.number(text));
         }
+    }
+
+    /// A unit's first entry keeps its strings, for readers that do not follow the link.
+    #[inline]
+    fn offset_in_supplement(&self, text: &[u8]) -> Option<u32> {
+        self.surroundings.plan.catalogue().filter(|_| !self.is_at_root())?.string(text)
+    }
+
+    #[inline(always)]
+    fn is_at_root(&self) -> bool {
+        self.entry_start.0 == self.header_size
+    }
+
+    fn place_in_supplement(&mut self, name: DwAt, [gnu, dwarf5]: [DwForm; 2], offset: u32) {
+        let form = if self.surroundings.link_style == LinkStyle::Gnu { gnu } else { dwarf5 };
+        self.batch.abbreviations.add(name, form);
+        self.batch.info.u32(offset);
     }
 
     #[inline(always)]
@@ -261,6 +291,14 @@ impl<'e, 'a> Encoder<'e, 'a> {
                     false => self.reference(name, destination.target(position)?),
                 }
             }
+            // `.debug_line_str` stays as it is. A supplementary file has no first entry from the input.
+            Value::Text(text)
+                if self.is_at_root()
+                    && let Some(offset) = text.offset_in(unit.tables.line_str) =>
+            {
+                self.batch.abbreviations.add(name, DW_FORM_line_strp);
+                self.batch.info.u32(offset as u32);
+            }
             Value::Text(text) => self.text(name, text.bytes()?),
             Value::Flag(true) if self.encoding.version >= 4 => {
                 self.batch.abbreviations.add(name, DW_FORM_flag_present);
@@ -279,7 +317,19 @@ impl<'e, 'a> Encoder<'e, 'a> {
         let (link, value) = match target {
             Target::Own(position) => (Link::OwnEntry, position),
             Target::SharedHere(number) => (Link::SharedEntryInUnit, number),
-            _ => return self.section_reference(name, target.in_section()),
+            Target::Foreign(position) => {
+                return self.section_reference(name, (Link::ForeignEntry, position));
+            }
+            Target::Shared(number) => {
+                return self.section_reference(name, (Link::SharedEntry, number));
+            }
+            Target::Supplement(offset) => {
+                return self.place_in_supplement(
+                    name,
+                    [DW_FORM_GNU_ref_alt, DW_FORM_ref_sup4],
+                    offset,
+                );
+            }
         };
         self.batch.abbreviations.add(name, DW_FORM_ref4);
         self.batch.info.link(link, value);
@@ -366,7 +416,7 @@ impl<'e, 'a> Encoder<'e, 'a> {
         destination: &mut dyn Destination<'a>,
     ) -> Result<()> {
         let Surroundings { lines, macros, .. } = self.surroundings;
-        let is_root = entry.position == unit.root_position();
+        let is_root = self.is_at_root();
         let (link, offset) = match (name, value) {
             (DW_AT_location, _) => {
                 (Some(Link::IntoLocations), self.location(unit, entry, destination)?.list)
@@ -374,10 +424,10 @@ impl<'e, 'a> Encoder<'e, 'a> {
             (DW_AT_GNU_locviews, _) => {
                 (Some(Link::IntoLocations), self.location(unit, entry, destination)?.views)
             }
-            (DW_AT_ranges | DW_AT_start_scope, _) => {
+            _ if has_range_list(name) => {
                 (Some(Link::IntoRanges), self.batch.ranges.add(unit, value)?)
             }
-            _ if is_location(name) || name == DW_AT_data_member_location => (
+            _ if has_location_list(name) => (
                 Some(Link::IntoLocations),
                 self.batch.locations.add(unit, value, None, destination)?.list,
             ),

@@ -54,8 +54,10 @@ fn rewrite_nested<'a>(
             // It leads nowhere. gcc's `.dwo` files have lost the relocation that would fill it in.
             Operand::AnyEntry(0) => output.number(encoding.reference_size(), 0),
             Operand::AnyEntry(offset) => {
-                let (link, value) =
-                    destination.target(unit.position_in_section(offset)?)?.in_section();
+                let position = unit.position_in_section(offset)?;
+                // No operation can name an entry of a supplementary file, so the unit keeps that one.
+                let own = (Link::OwnEntryInSection, position);
+                let (link, value) = destination.target(position)?.in_section().unwrap_or(own);
                 output.sized_link(encoding.reference_size(), link, value);
             }
             Operand::AddressIndex(index) if code == operation.code => output.uleb(index),

@@ -7,7 +7,6 @@ use foldhash::{HashMap, HashSet};
 use super::buffer::{Buffer, get_u32, section_offset, set_u32};
 use super::encoder::Source;
 use super::join::{PlacedUnit, by_old_offset};
-use crate::graph::{SharedUnitId, Standing};
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::Plan;
 use crate::read::{Cursor, UnitKind};
@@ -41,10 +40,25 @@ fn rewrite_areas(plan: &Plan, index: &[u8], units: &[PlacedUnit]) -> Result<Vec<
     }
     renumber_symbols(symbols, pool, &numbers)?;
 
+    join_areas(version, &areas)
+}
+
+/// An index with no names. gdb uses a file's index only if its supplementary file has one too.
+pub(super) fn of_supplement(units: &[PlacedUnit]) -> Result<Vec<u8>> {
+    const VERSION: u32 = 7;
+    let mut list = Buffer::new(IS_BIG_ENDIAN);
+    for unit in units {
+        list.u64(unit.offset.into());
+        list.u64(unit.size.into());
+    }
+    join_areas(VERSION, &[list.bytes, vec![], vec![], vec![], vec![]])
+}
+
+fn join_areas(version: u32, areas: &[Vec<u8>]) -> Result<Vec<u8>> {
     let mut output = Buffer::new(IS_BIG_ENDIAN);
     output.u32(version);
     let mut offset = 4 * (1 + areas.len());
-    for area in &areas {
+    for area in areas {
         output.u32(section_offset(offset)?);
         offset += area.len();
     }
@@ -71,6 +85,8 @@ struct Renumbering {
     new_list: Vec<u8>,
     /// For each unit of the old list.
     new_numbers: Vec<u32>,
+    /// Those of a supplementary file that is new, which come before the type units.
+    added_units: u32,
 }
 
 impl Renumbering {
@@ -105,7 +121,9 @@ impl Renumbering {
                     let index = plan.dwarf.unit_at((*old).try_into().ok()?).ok()?;
                     let dialect =
                         plan.dialects.of_unit[index].filter(|_| plan.units[index].is_emptied)?;
-                    Source::Shared(SharedUnitId { dialect, standing: Standing::Unrivalled })
+                    let mut units = plan.placement.units.iter();
+                    let unit = units.position(|unit| unit.group.dialect == dialect);
+                    Source::Shared(unit.filter(|_| plan.catalogue().is_none())?)
                 }
             };
             numbers.get(&source).copied()
@@ -113,7 +131,8 @@ impl Renumbering {
         let new_numbers = old_offsets.iter().map(new_number).collect::<Option<_>>();
         let new_numbers =
             new_numbers.ok_or_else(|| Obstacle::damaged("it lists a unit that is not there"))?;
-        Ok(Self { new_list: new_list.bytes, new_numbers })
+        let added_units = plan.catalogue().map_or(0, |it| it.unit_count() as u32);
+        Ok(Self { new_list: new_list.bytes, new_numbers, added_units })
     }
 
     /// Type units, and the units of dwz's file, are numbered on after the list.
@@ -123,7 +142,7 @@ impl Renumbering {
     }
 
     fn new_count(&self) -> u32 {
-        (self.new_list.len() / UNIT_RECORD_SIZE) as u32
+        (self.new_list.len() / UNIT_RECORD_SIZE) as u32 + self.added_units
     }
 }
 

@@ -64,7 +64,8 @@ pub(super) fn is_live_static<'a>(plan: &Plan, unit: &Unit<'a>, entry: &Entry<'a>
             _ => None,
         };
         follows_address = address.is_some();
-        has_live_address |= address.is_some_and(|it| plan.code.may_hold_data(it, unit.encoding));
+        has_live_address |=
+            address.is_some_and(|it| plan.code(unit).may_hold_data(it, unit.encoding));
     }
     Ok(has_live_address)
 }

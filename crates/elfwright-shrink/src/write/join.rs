@@ -26,6 +26,13 @@ pub(super) struct PlacedUnit {
     pub(super) size: u32,
 }
 
+pub(crate) struct Joined {
+    pub(crate) sections: NewSections,
+    pub(super) units: Vec<PlacedUnit>,
+    /// The offset of each shared entry, by its number.
+    pub(crate) shared_entries: Vec<u32>,
+}
+
 /// The sections that a unit's entries, locations and ranges go to.
 fn sections_of(unit: &WrittenUnit) -> [&'static str; 3] {
     match (unit.encoding.version, unit.kind) {
@@ -62,7 +69,7 @@ pub(super) fn join<'a>(
     batches: Vec<Batch<'a>>,
     mut lines: LineTables,
     mut macros: Macros<'a>,
-) -> Result<(NewSections, Vec<PlacedUnit>)> {
+) -> Result<Joined> {
     let all_strings: Vec<_> =
         batches.iter().map(|it| &it.strings).chain([&macros.strings]).collect();
     let (string_section, mut strings) = strings::join(&all_strings)?;
@@ -108,7 +115,7 @@ pub(super) fn join<'a>(
         (".debug_macro", macros.output.bytes.into()),
         (".debug_macinfo", macros.macinfo.into()),
     ]);
-    Ok((sections, placed))
+    Ok(Joined { sections, units: placed, shared_entries: linker.shared_entries })
 }
 
 fn lay_out(
@@ -169,7 +176,7 @@ impl<'l, 'a> Linker<'l, 'a> {
         strings: Vec<Vec<u32>>,
     ) -> Self {
         let mut entries = vec![Vec::new(); plan.units.len()];
-        let mut shared_entries = vec![0; plan.placement.shared_entry_count as usize];
+        let mut shared_entries = vec![0; plan.placement.entry_count as usize];
         for (unit, place) in units.iter_mut().zip(&places) {
             let mut offsets = std::mem::take(&mut unit.offsets);
             offsets.iter_mut().for_each(|(_, offset)| *offset += place.info);

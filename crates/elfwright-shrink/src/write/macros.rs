@@ -13,6 +13,7 @@ use crate::read::{Cursor, Dwarf, Unit};
 /// The one flag of a table's header that is understood.
 const HAS_LINE_TABLE: u8 = 2;
 
+#[derive(Default)]
 pub(super) struct Macros<'a> {
     pub(super) output: Buffer,
     pub(super) strings: Strings<'a>,
@@ -23,9 +24,8 @@ pub(super) struct Macros<'a> {
 
 impl<'a> Macros<'a> {
     pub(super) fn write(dwarf: &Dwarf<'a>, lines: &LineTables) -> Result<Self> {
-        let output = Buffer::new(dwarf.tables.is_big_endian);
-        let (strings, macinfo, offsets) = Default::default();
-        let mut macros = Self { output, strings, macinfo, offsets };
+        let mut macros =
+            Self { output: Buffer::new(dwarf.tables.is_big_endian), ..Self::default() };
         let has_any =
             |unit: &&Unit| !(unit.tables.macros.is_empty() && unit.tables.macinfo.is_empty());
         let with_skeletons =

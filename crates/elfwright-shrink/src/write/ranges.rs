@@ -78,6 +78,12 @@ impl<'a> RangeLists<'a> {
                 self.output.u8(DW_RLE_base_address.0);
                 self.output.number(encoding.address_size, base);
             }
+            // In a module, only the loader knows how far apart two addresses are.
+            RangeEntryKind::Range { range, .. } if bytes[0] == DW_RLE_startx_endx.0 => {
+                self.output.u8(DW_RLE_start_end.0);
+                self.output.number(encoding.address_size, range.start);
+                self.output.number(encoding.address_size, range.end);
+            }
             RangeEntryKind::Range { range, .. } => {
                 self.output.u8(DW_RLE_start_length.0);
                 self.output.number(encoding.address_size, range.start);

@@ -77,7 +77,7 @@ impl<'p, 'a> Residents<'p, 'a> {
             self.of_node[index] == Residence::Here
                 && node.kind == NodeKind::Function
                 && node.marks.contains(Marks::DECLARATION | Marks::NAMES_CODE)
-                && self.plan.class_of(self.unit, index).is_some_and(|class| class.home().is_some())
+                && self.plan.class_of(self.unit, index).is_some_and(|class| class.home.is_some())
         };
         nodes.filter(needs_reminder).map(|(_, node)| node.start).collect()
     }
@@ -112,9 +112,9 @@ impl<'a> Destination<'a> for Residents<'_, 'a> {
         let unit = if is_own { self.unit } else { plan.dwarf.unit_at(position)? };
         if let Some(node) = plan.graph.units[unit].node_holding(position)
             && !(is_own && self.of_node[node] == Residence::Here)
-            && let Some(class) = plan.class_of(unit, node).filter(|class| class.home().is_some())
+            && let Some(class) = plan.class_of(unit, node).filter(|class| class.home.is_some())
         {
-            return self.shared.number(plan, (unit, node), class, position).map(Target::Shared);
+            return self.shared.target(plan, (unit, node), class, position);
         }
         Ok(if is_own { Target::Own(position) } else { Target::Foreign(position) })
     }

@@ -5,27 +5,27 @@ use gimli::constants::*;
 
 use super::buffer::Link;
 use super::encoder::{Batch, Encoder, Source, Surroundings};
-use super::node_walk::{NodeWalk, Step};
 use super::shared_files::SharedFiles;
 use super::targets::{Destination, SharedEntries, Target, no_entry_at};
-use crate::graph::{Class, ClassId, NodeKind, SharedUnitId};
+use crate::graph::{Class, ClassId, DialectId, Home, NodeKind, NodeWalk, Step};
 use crate::obstacle::Result;
 use crate::plan::Plan;
 use crate::read::{Entry, Position, Unit, UnitKind, Value, default_access};
 
 pub(super) fn write<'a>(
     surroundings: Surroundings<'_, 'a>,
-    id: SharedUnitId,
+    index: usize,
     batch: &mut Batch<'a>,
 ) -> Result<()> {
     let plan = surroundings.plan;
-    let model = &plan.dwarf.units[plan.dialects.first_units[id.dialect]];
+    let shared = &plan.placement.units[index];
+    let model = &plan.dwarf.units[plan.dialects.first_units[shared.group.dialect]];
     let mut encoder = Encoder::new(surroundings, batch, model.encoding, UnitKind::Partial);
     // Unlike dwz's, it has a language and a producer: lldb needs the first, and gdb both.
     encoder.begin_entry(DW_TAG_partial_unit, true);
     encoder.text(DW_AT_producer, model.root.producer);
     encoder.number(DW_AT_language, model.root.language.expect("a dialect has one").0.into());
-    let base = base_folder(plan, id, model.root.folder);
+    let base = base_folder(plan, shared.group.dialect, model.root.folder);
     if !base.is_empty() {
         encoder.text(DW_AT_comp_dir, base);
     }
@@ -33,34 +33,31 @@ pub(super) fn write<'a>(
     encoder.end_entry();
 
     let files = SharedFiles::new(base);
-    let destination =
-        SharedDestination { plan, id, unit: 0, entries: SharedEntries::default(), files };
-    let mut writer = SharedWriter {
+    let destination = SharedDestination {
         plan,
-        id,
-        encoder,
-        destination,
-        entry: Entry::default(),
-        offsets: Vec::new(),
+        home: Home::Here(index as u32),
+        unit: 0,
+        entries: SharedEntries::default(),
+        files,
     };
-    writer.write_scope(None)?;
+    let mut writer =
+        SharedWriter { plan, encoder, destination, entry: Entry::default(), offsets: Vec::new() };
+    writer.write_classes(&shared.classes)?;
     let line_table = writer.destination.files.line_table(model.encoding);
-    writer.encoder.finish(Source::Shared(id), writer.offsets, line_table);
+    writer.encoder.finish(Source::Shared(index), writer.offsets, line_table);
     Ok(())
 }
 
 /// The folder of the dialect's first unit, unless readers would put it before the relative folder of another.
-fn base_folder<'a>(plan: &Plan, id: SharedUnitId, first: &'a [u8]) -> &'a [u8] {
+fn base_folder<'a>(plan: &Plan, dialect: DialectId, first: &'a [u8]) -> &'a [u8] {
     let units = plan.dwarf.units.iter().zip(&plan.dialects.of_unit);
-    let mut folders = units
-        .filter(|(_, dialect)| **dialect == Some(id.dialect))
-        .map(|(unit, _)| unit.root.folder);
+    let mut folders =
+        units.filter(|(_, own)| **own == Some(dialect)).map(|(unit, _)| unit.root.folder);
     if folders.all(|folder| folder == first || folder.starts_with(b"/")) { first } else { &[] }
 }
 
 struct SharedWriter<'w, 'a> {
     plan: &'w Plan<'w, 'a>,
-    id: SharedUnitId,
     encoder: Encoder<'w, 'a>,
     destination: SharedDestination<'w, 'a>,
     entry: Entry<'a>,
@@ -79,40 +76,42 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
         (unit, (first - self.plan.graph.units[unit].base) as usize)
     }
 
-    /// Whether a class in a namespace is written to this unit. A namespace may be in several.
-    fn belongs_here(&self, id: ClassId) -> bool {
-        let class = self.class(id);
-        class.home() == Some(self.id)
-            || (class.is_namespace
-                && self.plan.placement.children(Some(id)).any(|child| self.belongs_here(child)))
-    }
-
-    /// Writes the children of the unit or of a namespace.
-    fn write_scope(&mut self, scope: Option<ClassId>) -> Result<()> {
-        for id in self.plan.placement.children(scope) {
-            if !self.belongs_here(id) {
-                continue;
+    /// Writes the unit's classes, each inside its namespaces.
+    fn write_classes(&mut self, classes: &[ClassId]) -> Result<()> {
+        let (mut open, mut wanted) = (Vec::new(), Vec::new());
+        for &id in classes {
+            let class = self.class(id);
+            let innermost = if class.is_namespace { Some(id) } else { class.parent };
+            wanted.clear();
+            wanted.extend(std::iter::successors(innermost, |&scope| self.class(scope).parent));
+            wanted.reverse();
+            let kept = open.iter().zip(&wanted).take_while(|(open, wanted)| open == wanted).count();
+            open.drain(kept..).for_each(|_| self.encoder.end_children());
+            for &namespace in &wanted[kept..] {
+                self.open_namespace(namespace)?;
+                open.push(namespace);
             }
-            let (unit, node) = self.first_node(id);
-            let result = match self.plan.graph.units[unit].nodes[node].kind {
-                NodeKind::Namespace => self.write_namespace(id, unit, node),
-                _ => self.write_class(id, None).map_err(|it| it.at(&self.plan.dwarf.units[unit])),
-            };
-            result?;
+            if !class.is_namespace {
+                let unit = &self.plan.dwarf.units[self.first_node(id).0];
+                self.write_class(id, None).map_err(|it| it.at(unit))?;
+            }
         }
-        self.encoder.end_children();
+        // The last is for the unit's first entry.
+        (0..=open.len()).for_each(|_| self.encoder.end_children());
         Ok(())
     }
 
-    fn write_namespace(&mut self, id: ClassId, unit: usize, node: usize) -> Result<()> {
+    /// A namespace may be in several units. References lead to the one in its home.
+    fn open_namespace(&mut self, id: ClassId) -> Result<()> {
+        let (unit, node) = self.first_node(id);
         let start = self.plan.graph.units[unit].nodes[node].start;
         self.plan.dwarf.units[unit].read_entry(start, &mut self.entry)?;
         self.entry.has_children = true;
         let offset = self.write_entry(unit)?;
-        if self.class(id).home() == Some(self.id) {
+        if self.class(id).home == Some(self.destination.home) {
             self.offsets.push((self.class(id).first_entry, offset));
         }
-        self.write_scope(Some(id))
+        Ok(())
     }
 
     fn write_entry(&mut self, unit: usize) -> Result<u32> {
@@ -162,8 +161,7 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
         let (unit, node) = self.first_node(id);
         let graph = &plan.graph.units[unit];
         let is_aggregate = graph.nodes[node].kind == NodeKind::Aggregate;
-        let members =
-            if is_aggregate { plan.placement.children(Some(id)).collect() } else { Vec::new() };
+        let members = if is_aggregate { plan.placement.members(id).collect() } else { Vec::new() };
         let mut arguments = self.template_arguments(&members);
         let mut written: HashSet<_> = arguments.iter().copied().collect();
         let tag = self.tag_of(unit, node)?;
@@ -195,7 +193,7 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
                 Step::Child(child) => {
                     let member = plan.classes.of(graph.base + child as u32);
                     let class = plan.placement.class(member);
-                    if class.is_some_and(|it| it.home().is_some() && !it.is_outvoted())
+                    if class.is_some_and(|it| it.home.is_some() && !it.is_outvoted())
                         && written.insert(member)
                     {
                         self.write_class(member, Some(tag))?;
@@ -218,7 +216,7 @@ impl<'w, 'a> SharedWriter<'w, 'a> {
 
 struct SharedDestination<'w, 'a> {
     plan: &'w Plan<'w, 'a>,
-    id: SharedUnitId,
+    home: Home,
     /// The unit that the entry which is being written comes from.
     unit: usize,
     entries: SharedEntries,
@@ -234,11 +232,9 @@ impl<'a> Destination<'a> for SharedDestination<'_, 'a> {
         let node =
             plan.graph.units[unit].node_holding(position).ok_or_else(|| no_entry_at(position))?;
         let class = plan.class_of(unit, node).expect("what a shared class refers to is shared");
-        let number = self.entries.number(plan, (unit, node), class, position)?;
-        Ok(if class.home() == Some(self.id) {
-            Target::SharedHere(number)
-        } else {
-            Target::Shared(number)
+        Ok(match self.entries.target(plan, (unit, node), class, position)? {
+            Target::Shared(number) if class.home == Some(self.home) => Target::SharedHere(number),
+            target => target,
         })
     }
 

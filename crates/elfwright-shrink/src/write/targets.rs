@@ -3,8 +3,7 @@
 use foldhash::HashMap;
 
 use super::buffer::Link;
-use super::node_walk::{NodeWalk, Step};
-use crate::graph::Class;
+use crate::graph::{Class, Home, NodeWalk, Step};
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::Plan;
 use crate::read::{Position, Unit};
@@ -19,15 +18,31 @@ pub(super) enum Target {
     Shared(u32),
     /// The same, in the shared unit that is being written.
     SharedHere(u32),
+    /// An offset in the supplementary file.
+    Supplement(u32),
 }
 
 impl Target {
-    /// The link that gives its offset in the section.
-    pub(super) fn in_section(self) -> (Link, u32) {
+    /// The entry of a shared class that has `ordinal` others of the class before it.
+    #[inline]
+    pub(super) fn in_class(plan: &Plan, class: &Class, ordinal: u32) -> Self {
+        let number = class.first_entry + ordinal;
+        match (class.home, plan.catalogue()) {
+            (Some(Home::Supplement(_)), Some(catalogue)) => {
+                Self::Supplement(catalogue.entry(number))
+            }
+            _ => Self::Shared(number),
+        }
+    }
+
+    /// The link that gives its offset in this file's section, if it is there.
+    #[inline]
+    pub(super) fn in_section(self) -> Option<(Link, u32)> {
         match self {
-            Self::Own(position) => (Link::OwnEntryInSection, position),
-            Self::Foreign(position) => (Link::ForeignEntry, position),
-            Self::Shared(number) | Self::SharedHere(number) => (Link::SharedEntry, number),
+            Self::Own(position) => Some((Link::OwnEntryInSection, position)),
+            Self::Foreign(position) => Some((Link::ForeignEntry, position)),
+            Self::Shared(number) | Self::SharedHere(number) => Some((Link::SharedEntry, number)),
+            Self::Supplement(_) => None,
         }
     }
 }
@@ -54,22 +69,22 @@ impl SharedEntries {
 
     /// `position` is in that node of that unit, whose class is `class`.
     #[inline]
-    pub(super) fn number(
+    pub(super) fn target(
         &mut self,
         plan: &Plan,
         (unit, node): (usize, usize),
         class: &Class,
         position: Position,
-    ) -> Result<u32> {
+    ) -> Result<Target> {
         if plan.graph.units[unit].nodes[node].start == position {
-            return Ok(class.first_entry);
+            return Ok(Target::in_class(plan, class, 0));
         }
         if let Some(ordinal) = self.ordinals.get(&position) {
-            return Ok(class.first_entry + ordinal);
+            return Ok(Target::in_class(plan, class, *ordinal));
         }
         self.list_entries(plan, unit, node)?;
         let ordinal = self.ordinals.get(&position).ok_or_else(|| no_entry_at(position))?;
-        Ok(class.first_entry + ordinal)
+        Ok(Target::in_class(plan, class, *ordinal))
     }
 
     fn list_entries(&mut self, plan: &Plan, unit: usize, node: usize) -> Result<()> {

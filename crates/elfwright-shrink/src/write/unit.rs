@@ -9,7 +9,7 @@ use super::encoder::{Batch, Encoder, Source, Surroundings};
 use super::residence::{Residence, Residents};
 use super::targets::{Destination, Target, no_entry_at};
 use super::{husk, root};
-use crate::graph::NodeKind;
+use crate::graph::{Home, NodeKind};
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::{Import, Plan};
 use crate::read::{Abbreviation, Entries, Entry, Position, Unit, UnitKind, Value, is_type};
@@ -48,6 +48,11 @@ pub(super) fn write<'a>(
         }
         if missing.is_empty() {
             return Ok(());
+        }
+        if missing.iter().any(|&position| !unit.contains(position)) {
+            return Err(
+                Obstacle::unknown("an operation on a shared entry of another unit").at(unit)
+            );
         }
         pinned.extend(missing);
     }
@@ -155,7 +160,7 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
             if residence == Residence::Reminder {
                 self.write_parents()?;
                 let class = self.plan.class_of(self.index, index).expect("it is shared");
-                self.write_reminder(Target::Shared(class.first_entry));
+                self.write_reminder(Target::in_class(self.plan, class, 0));
             }
             self.next_node = graph.node_after(index);
             self.entries = self.unit.entries_from(node.end);
@@ -324,7 +329,7 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
                 (DW_TAG_base_type, _) if !self.entry.has_children => {
                     self.write_entry(Role::Live)?
                 }
-                (DW_TAG_formal_parameter, shared @ Target::Shared(_)) => {
+                (DW_TAG_formal_parameter, shared @ (Target::Shared(_) | Target::Supplement(_))) => {
                     self.encoder.begin_entry(DW_TAG_subprogram, true);
                     self.encoder.end_entry();
                     self.encoder.begin_entry(DW_TAG_formal_parameter, false);
@@ -347,7 +352,15 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
             self.encoder.end_entry();
         }
         self.encoder.begin_entry(DW_TAG_imported_unit, false);
-        self.encoder.section_reference(DW_AT_import, (Link::SharedUnit, import.unit as u32));
+        match import.unit {
+            Home::Here(unit) => {
+                self.encoder.section_reference(DW_AT_import, (Link::SharedUnit, unit))
+            }
+            Home::Supplement(unit) => {
+                let root = self.plan.catalogue().expect("it has the unit").root(unit);
+                self.encoder.reference(DW_AT_import, Target::Supplement(root));
+            }
+        }
         self.encoder.end_entry();
         if !import.is_first {
             self.encoder.end_children();

@@ -1,10 +1,10 @@
 //! Walks the entries of one node, and steps over the nodes that are its children.
 
-use crate::graph::UnitGraph;
+use super::UnitGraph;
 use crate::obstacle::Result;
 use crate::read::{Abbreviation, Entries, Position, Unit};
 
-pub(super) enum Step<'u> {
+pub(crate) enum Step<'u> {
     /// The caller reads or skips its attributes. The node's own entry has ordinal 0.
     Entry { position: Position, abbreviation: &'u Abbreviation, ordinal: u32 },
     /// The index of a child node.
@@ -13,8 +13,8 @@ pub(super) enum Step<'u> {
     EndOfChildren,
 }
 
-pub(super) struct NodeWalk<'u, 'a> {
-    pub(super) entries: Entries<'u, 'a>,
+pub(crate) struct NodeWalk<'u, 'a> {
+    pub(crate) entries: Entries<'u, 'a>,
     unit: &'u Unit<'a>,
     graph: &'u UnitGraph,
     next_node: usize,
@@ -23,13 +23,13 @@ pub(super) struct NodeWalk<'u, 'a> {
 }
 
 impl<'u, 'a> NodeWalk<'u, 'a> {
-    pub(super) fn new(unit: &'u Unit<'a>, graph: &'u UnitGraph, node: usize) -> Self {
+    pub(crate) fn new(unit: &'u Unit<'a>, graph: &'u UnitGraph, node: usize) -> Self {
         let entries = unit.entries_from(graph.nodes[node].start);
         Self { entries, unit, graph, next_node: node + 1, depth: 0, entry_count: 0 }
     }
 
     #[inline]
-    pub(super) fn next(&mut self) -> Result<Option<Step<'u>>> {
+    pub(crate) fn next(&mut self) -> Result<Option<Step<'u>>> {
         if self.depth == 0 && self.entry_count > 0 {
             return Ok(None);
         }
