@@ -19,7 +19,7 @@
 //! - **Source position.** A type, a member or a namespace may take that of another copy of itself.
 //! - **Dead code.** A function that the linker discarded, or that an earlier entry describes as fully,
 //!   may go with its lines and ranges, or remain as a bare declaration. So may an abstract function
-//!   that only such code was made from. Its static variables and the live functions inside it stay.
+//!   that only such code uses. Its static variables and the live functions inside it stay.
 //! - **Sharing between files.** What is in a supplementary file may also have taken its definition,
 //!   members and position from the other files that [`differences_in_set`] is given.
 //! - **Relocations.** An object or a kernel module is compared as if it were loaded. Those between

@@ -1,10 +1,12 @@
 //! Which functions of the old file may go, and which addresses with them.
 
 use foldhash::{HashMap, HashSet};
-use gimli::constants as dw;
+use gimli::{DwAt, constants as dw};
 
 use crate::model::{Addresses, EntryId, LowestSymbols, Program, UnitId};
 use crate::text::{Text, Texts};
+
+const ORIGINS: [DwAt; 2] = [dw::DW_AT_abstract_origin, dw::DW_AT_call_origin];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fate {
@@ -18,7 +20,7 @@ pub(crate) struct Liveness<'a> {
     program: &'a Program,
     /// Of the functions that are not live.
     fates: HashMap<EntryId, Fate>,
-    /// The abstract functions that those were made from.
+    /// The abstract functions that those were made from, or call.
     dead_origins: HashSet<EntryId>,
     /// The end and the fate of each piece of a function, by its unit and its start.
     pieces: HashMap<(UnitId, u64), Vec<(u64, Fate)>>,
@@ -64,10 +66,11 @@ impl<'a> Liveness<'a> {
             if fate != Fate::Live {
                 this.fates.insert(id, fate);
                 let origins = (id..program[id].end)
-                    .filter_map(|id| program.target(id, dw::DW_AT_abstract_origin));
-                this.dead_origins.extend(
-                    origins.filter(|&id| program.is_function(id) && !program.is_pinned(id)),
-                );
+                    .flat_map(|id| ORIGINS.map(|name| program.target(id, name)))
+                    .flatten();
+                this.dead_origins.extend(origins.filter(|&id| {
+                    program.is_function(id) && !program.is_pinned(id) && !program.is_declaration(id)
+                }));
             }
             for range in ranges {
                 let start = (program[id].unit as UnitId, range.start);
@@ -81,9 +84,10 @@ impl<'a> Liveness<'a> {
         self.fates.get(&id).copied().unwrap_or(Fate::Live)
     }
 
-    pub(crate) fn is_in_dead_function(&self, id: EntryId) -> bool {
+    /// That of the innermost function that an entry is in, if any.
+    pub(crate) fn fate_around(&self, id: EntryId) -> Fate {
         let function = self.program.ancestors(id).find(|&id| self.program.is_function(id));
-        function.is_some_and(|function| self.fate(function) != Fate::Live)
+        function.map_or(Fate::Live, |function| self.fate(function))
     }
 
     /// An abstract function that live code needs is still checked, through the reference to it.

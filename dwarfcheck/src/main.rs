@@ -1,6 +1,7 @@
 //! `dwarfcheck [--dwz] BEFORE AFTER [BEFORE AFTER]...`: exits 1 if the files differ, and 2 if they
 //! cannot be compared. Several pairs are files that were rewritten together.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -12,7 +13,8 @@ fn main() -> ExitCode {
     match differences(&arguments) {
         Ok(differences) if differences.is_empty() => ExitCode::SUCCESS,
         Ok(differences) => {
-            println!("{}", differences.join("\n"));
+            // The status tells the same, if the reader has gone.
+            _ = writeln!(io::stdout(), "{}", differences.join("\n"));
             ExitCode::FAILURE
         }
         Err(error) => {

@@ -78,10 +78,12 @@ impl<'a> Cover<'a> {
     fn with_route(&self, difference: Rc<str>, old: EntryId, new: EntryId) -> Rc<str> {
         const LONGEST_ROUTE: usize = 8;
         let pair = self.describe(old, new);
-        if difference.starts_with(&pair) || difference.lines().count() > LONGEST_ROUTE {
+        if difference.starts_with(&pair) {
             return difference;
         }
-        format!("{difference}\n    from {pair}").into()
+        // The last line always tells where the comparison began.
+        let route: Vec<_> = difference.lines().take(LONGEST_ROUTE).collect();
+        format!("{}\n    from {pair}", route.join("\n")).into()
     }
 
     fn describe(&self, old: EntryId, new: EntryId) -> String {
@@ -185,15 +187,19 @@ impl<'a> Cover<'a> {
 
     /// Only the scopes themselves, and not what is in them.
     fn compare_scopes(&mut self, old: EntryId, new: EntryId) -> Verdict {
-        let Files { old: before, new: after, .. } = self.files;
+        let Files { old: before, new: after, originals, rules, .. } = self.files;
         if !before.is_scope(old)
             || !after.is_scope(new)
             || before.shapes.path(old) != after.shapes.path(new)
         {
             return self.differ(old, new, "the scopes differ");
         }
-        let was_inline = before.has(old, dw::DW_AT_export_symbols);
-        if was_inline && !after.has(new, dw::DW_AT_export_symbols) && self.files.rules != Rules::Dwz
+        let has_lost_inline =
+            before.has(old, dw::DW_AT_export_symbols) && !after.has(new, dw::DW_AT_export_symbols);
+        // No namespace is inline in the partial units of dwz, which may have been over the old file.
+        if has_lost_inline
+            && *rules != Rules::Dwz
+            && !originals.has_one_like(after, &after.shapes, new)
         {
             return self.differ(old, new, "the namespace is no longer inline");
         }
@@ -311,7 +317,7 @@ impl<'a> Cover<'a> {
         let Files { old: before, new: after, liveness, .. } = self.files;
         let olds = before.attributes(old);
         let has_lost_code = olds.len() > after.attributes(new).len()
-            && liveness.is_in_dead_function(old)
+            && liveness.fate_around(old) != Fate::Live
             && !before.is_function(old)
             && before.static_variables.binary_search(&old).is_err();
         match has_lost_code {

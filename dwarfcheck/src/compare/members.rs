@@ -21,7 +21,8 @@ pub(super) fn has_other_copy(old: &Side, member: EntryId, new: &Side, class: Ent
         new.value(copy, dw::DW_AT_const_value),
     ) {
         (Some(old), Some(new)) => old.has_bits_of(new),
-        (old, new) => old == new,
+        // Only the units that use a static member give its value.
+        (old, _) => old.is_none(),
     };
     let mut namesakes = new
         .children(class)

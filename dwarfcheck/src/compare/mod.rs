@@ -107,7 +107,7 @@ fn find_the_rest(cover: &mut Cover, report: &mut Report) {
                 None => (shared_by_shape.all(shape), by_shape.all(shape)),
             };
             // Any other entry is compared with its parent, or is a stand-in.
-            let verdict = match old.stands_alone(id) && !is_argument_of_completed(files, id) {
+            let verdict = match old.stands_alone(id) && !is_argument_of_completed(cover, id) {
                 true => cover.any_covers(id, near.iter().chain(far).copied(), "it is lost"),
                 false => Ok(()),
             };
@@ -117,13 +117,16 @@ fn find_the_rest(cover: &mut Cover, report: &mut Report) {
     }
 }
 
-/// A declaration that has become complete has the template arguments of its definition. They have
-/// the same names, but may lead to another unit's copy of a type, as they do for a debugger.
-fn is_argument_of_completed(Files { old, new, by_shape, .. }: &Files, id: EntryId) -> bool {
-    let is_in_definition = |&argument: &EntryId| !new.is_declaration(new[argument].parent);
+/// A declaration that has become complete has the template parameters of its definition, as it does
+/// for a debugger. They may have other names, and lead to another unit's copy of a type. That is
+/// sound only if the name of the class spells its arguments.
+fn is_argument_of_completed(cover: &Cover, id: EntryId) -> bool {
+    let Files { old, new, texts, .. } = cover.files;
+    let class = old[id].parent;
     old.is_template_parameter(id)
-        && old.is_declaration(old[id].parent)
-        && by_shape.all(old.shapes.shape(id)).iter().any(is_in_definition)
+        && old.is_declaration(class)
+        && texts.show(old[class].name).ends_with('>')
+        && cover.pairs.first_partner(class).is_some_and(|partner| !new.is_declaration(partner))
 }
 
 /// The completions that do not cover every old definition of their name, each with the reason.

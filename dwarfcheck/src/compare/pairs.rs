@@ -23,6 +23,10 @@ impl Pairs {
         self.first[old as usize].is_some()
     }
 
+    pub(super) fn first_partner(&self, old: EntryId) -> Option<EntryId> {
+        self.first[old as usize]
+    }
+
     pub(super) fn contains(&self, old: EntryId, new: EntryId) -> bool {
         self.first[old as usize]
             .is_some_and(|first| first == new || self.further.contains(&(old, new)))

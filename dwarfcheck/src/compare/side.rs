@@ -20,6 +20,7 @@ pub(super) struct Side<'a> {
 pub(super) struct Contents {
     imports: Vec<UnitId>,
     pub(super) pinned: Vec<EntryId>,
+    pub(super) inline_namespaces: Vec<EntryId>,
     /// What a debugger can look up, by a hash of the qualified name.
     pub(super) names: Vec<(u64, EntryId)>,
 }
@@ -53,6 +54,9 @@ impl<'a> Side<'a> {
                 contents.pinned.push(id);
             }
             let (tag, is_named) = (self[id].tag, !self[id].name.is_empty());
+            if tag == dw::DW_TAG_namespace && self.has(id, dw::DW_AT_export_symbols) {
+                contents.inline_namespaces.push(id);
+            }
             if tag == dw::DW_TAG_namespace || self.is_import_block(id) {
                 self.collect(id, contents);
             } else if self.is_aggregate(id) {

@@ -7,6 +7,7 @@ use super::cover::Cover;
 use super::files::Files;
 use super::report::Report;
 use super::side::{Catalog, Side};
+use crate::liveness::Fate;
 use crate::model::{EntryId, UnitId};
 use crate::shape::hash;
 
@@ -27,7 +28,9 @@ pub(super) fn find(cover: &mut Cover, report: &mut Report) {
         |side: &Side, id| hash((side.inherited_name(id), side.value(id, dw::DW_AT_location)));
     let variables: Catalog =
         new.static_variables.iter().map(|&id| (identity(new, id), id)).collect();
-    for id in old.static_variables.iter().copied().filter(is_stranded) {
+    // The first description of a repeated function has the variables that its code uses.
+    let is_not_repeated = |&id: &EntryId| !matches!(liveness.fate_around(id), Fate::Repeats(_));
+    for id in old.static_variables.iter().copied().filter(is_stranded).filter(is_not_repeated) {
         let identity = identity(old, id);
         let own = own_entries(id).map_or(&[][..], |entries| variables.within(identity, entries));
         // Each unit that uses an inline function describes its variables, and one of them is enough.

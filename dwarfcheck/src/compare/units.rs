@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::cover::{Cover, Verdict};
 use super::files::Files;
 use super::report::Report;
+use crate::Rules;
 use crate::model::{EntryId, UnitId, UnitKey};
 
 /// The place of each visible unit in the order of look-up.
@@ -37,6 +38,25 @@ pub(super) fn compare(cover: &mut Cover, old_unit: UnitId, new_unit: UnitId, rep
     let ranks = new_visible.iter().enumerate().map(|(rank, &unit)| (unit as u32, rank)).collect();
     compare_pinned(cover, &old_visible, &new_visible, &ranks, report);
     compare_names(cover, &old_visible, new_unit, &ranks, report);
+    find_inline_namespaces(cover.files, old_unit, &new_visible, report);
+}
+
+/// A debugger looks into an inline namespace only where the unit says that it is one.
+fn find_inline_namespaces(
+    files: &Files,
+    old_unit: UnitId,
+    new_visible: &[UnitId],
+    report: &mut Report,
+) {
+    let Files { old, new, texts, .. } = files;
+    for &id in &old.contents[old_unit].inline_namespaces {
+        let mut kept = new_visible.iter().flat_map(|&unit| &new.contents[unit].inline_namespaces);
+        if files.rules != Rules::Dwz
+            && !kept.any(|&kept| new.shapes.path(kept) == old.shapes.path(id))
+        {
+            report.add(format!("{} is no longer inline in its unit", old.describe(id, texts)));
+        }
+    }
 }
 
 fn compare_pinned(

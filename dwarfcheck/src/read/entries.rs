@@ -138,7 +138,8 @@ impl<'u, 'a> EntryReader<'u, 'a> {
         }
         self.program.entries.push(entry);
         let access = self.access(raw, parent);
-        if access != dw::DW_ACCESS_public {
+        // gcc may put a type such as `const T` inside a class, where it is no member.
+        if access != dw::DW_ACCESS_public && !self.program.is_unscoped_type(id) {
             let value = Value::Number(access.0.into());
             self.program.attributes.push(Attribute { name: dw::DW_AT_accessibility, value });
         }

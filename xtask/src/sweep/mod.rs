@@ -12,9 +12,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
 use rayon::prelude::*;
 use subject::{Refusal, Subject};
-use trials::TRIALS;
+use tempfile::TempDir;
+use trials::{Outcome, TRIALS, Trial};
 use walkdir::WalkDir;
 
 use crate::process::{Checked, cargo, root};
@@ -26,7 +28,12 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
 
-    /// Files and folders, which are only read [default: /usr and the Rust toolchain]
+    /// Runs only this trial; may be repeated [default: all]
+    #[arg(long = "trial", value_name = "NAME")]
+    #[arg(value_parser = PossibleValuesParser::new(TRIALS.map(|(name, _)| name)))]
+    trials: Vec<String>,
+
+    /// Files, folders and Debian packages, which are only read [default: /usr and the Rust toolchain]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 }
@@ -34,6 +41,7 @@ pub(crate) struct Args {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Verdict {
     Passed,
+    NothingToCheck,
     /// readelf finds fault with the file too.
     RefusedDamaged,
     Failed,
@@ -48,25 +56,54 @@ impl Args {
             let toolchain = Command::new("rustc").args(["--print", "sysroot"]).read()?;
             self.paths = vec!["/usr".into(), toolchain.trim_end().into()];
         }
-        let files = find(&self.paths)?;
+        let mut trials = TRIALS.to_vec();
+        trials
+            .retain(|(name, _)| self.trials.is_empty() || self.trials.iter().any(|it| it == name));
+        let scratch = TempDir::with_prefix("elfwright-sweep-")?;
+        let paths = self.paths.into_iter().map(|path| unpack_if_package(path, scratch.path()));
+        let files = find(&paths.collect::<Result<Vec<_>>>()?)?;
         ensure!(!files.is_empty(), "found no ELF file or archive");
         let size: u64 = files.iter().map(|(_, size)| size).sum();
         println!("{} files, {} MiB", files.len(), size >> 20);
 
         let verdicts: Vec<_> = (files.par_iter().with_max_len(1))
-            .map(|(path, _)| sweep(&binary, path).with_context(|| path.display().to_string()))
+            .map(|(path, _)| {
+                sweep(&binary, path, &trials).with_context(|| path.display().to_string())
+            })
             .collect::<Result<_>>()?;
-        println!("\n{:20}{:>8}{:>24}{:>8}", "", "passed", "damaged, and refused", "failed");
-        for (index, (name, _)) in TRIALS.iter().enumerate() {
-            let [passed, refused, failed] =
-                [Verdict::Passed, Verdict::RefusedDamaged, Verdict::Failed]
-                    .map(|wanted| verdicts.iter().filter(|all| all[index] == wanted).count());
-            println!("{name:20}{passed:8}{refused:24}{failed:8}");
-        }
+        print_counts(&trials, &verdicts);
         let failed = verdicts.iter().filter(|all| all.contains(&Verdict::Failed)).count();
         ensure!(failed == 0, "{failed} of the files showed a fault");
         Ok(())
     }
+}
+
+/// `verdicts` has those of each file, in the order of `trials`.
+fn print_counts(trials: &[(&str, Trial)], verdicts: &[Vec<Verdict>]) {
+    const COLUMNS: [(&str, Verdict); 4] = [
+        ("passed", Verdict::Passed),
+        ("nothing to check", Verdict::NothingToCheck),
+        ("damaged, and refused", Verdict::RefusedDamaged),
+        ("failed", Verdict::Failed),
+    ];
+    println!("\n{:10}{}", "", COLUMNS.map(|(heading, _)| heading).join("   "));
+    for (index, (name, _)) in trials.iter().enumerate() {
+        let counts = COLUMNS.map(|(heading, wanted)| {
+            let count = verdicts.iter().filter(|all| all[index] == wanted).count();
+            format!("{count:width$}", width = heading.len())
+        });
+        println!("{name:10}{}", counts.join("   "));
+    }
+}
+
+/// The folder in `scratch` that has a package's files. Any other path is returned as it is.
+fn unpack_if_package(path: PathBuf, scratch: &Path) -> Result<PathBuf> {
+    let is_package = path.extension().is_some_and(|ending| ending == "deb" || ending == "ddeb");
+    let Some(name) = path.file_stem().filter(|_| is_package) else { return Ok(path) };
+    let folder = scratch.join(name);
+    let unpacked = Command::new("dpkg-deb").arg("--extract").args([&path, &folder]).run();
+    unpacked.with_context(|| path.display().to_string())?;
+    Ok(folder)
 }
 
 fn build() -> Result<PathBuf> {
@@ -93,15 +130,17 @@ fn find(paths: &[PathBuf]) -> Result<Vec<(PathBuf, u64)>> {
     Ok(files)
 }
 
-/// Puts one file through every trial, and prints what did not pass.
-fn sweep(binary: &Path, path: &Path) -> Result<[Verdict; TRIALS.len()]> {
+/// Puts one file through the trials, and prints what did not pass.
+fn sweep(binary: &Path, path: &Path, trials: &[(&str, Trial)]) -> Result<Vec<Verdict>> {
     let subject = Subject::new(binary, path)?;
-    Ok(TRIALS.map(|(name, trial)| match subject.attempt(trial) {
-        Ok(()) => Verdict::Passed,
+    let verdicts = trials.iter().map(|&(name, trial)| match subject.attempt(trial) {
+        Ok(Outcome::Checked) => Verdict::Passed,
+        Ok(Outcome::NothingToCheck) => Verdict::NothingToCheck,
         Err(error) if error.is::<Refusal>() && subject.is_damaged() => Verdict::RefusedDamaged,
         Err(error) => {
             println!("{}: {name}: {error:#}", path.display());
             Verdict::Failed
         }
-    }))
+    });
+    Ok(verdicts.collect())
 }

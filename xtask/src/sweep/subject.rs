@@ -39,7 +39,7 @@ impl<'a> Subject<'a> {
     }
 
     /// Runs `trial`, and removes what it wrote.
-    pub(super) fn attempt(&self, trial: fn(&Self) -> Result<()>) -> Result<()> {
+    pub(super) fn attempt<T>(&self, trial: fn(&Self) -> Result<T>) -> Result<T> {
         let outcome = trial(self);
         for entry in fs::read_dir(&self.folder)? {
             let path = entry?.path();

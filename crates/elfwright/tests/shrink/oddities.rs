@@ -62,6 +62,31 @@ fn dead_code_under_a_table_of_vectors_at_address_0() {
 }
 
 #[test]
+fn a_constructor_that_only_discarded_code_calls() {
+    let source = "#include <cstdio>
+        struct Far { Far(int); long a, b, c; };
+        long OWN(dead)(int n) { return Far(n).a; }
+        #if UNIT == 1
+        int main() { return 0; }
+        #endif\n";
+    let link = format!("g++ {DROP_DEAD_CODE} ?.o -o a");
+    let s = shrunk(source, &format!("units g++ -xc++ -O2 -ffunction-sections; {link}"));
+    s.sh("llvm-dwarfdump-22 a").has("_ZN3FarC1Ei");
+    s.sh("llvm-dwarfdump-22 b").lacks("_ZN3FarC1Ei");
+}
+
+#[test]
+fn a_repeated_function_with_a_constant_in_each_unit() {
+    let source = "#include <cassert>
+        inline int checked(int n) { assert(n); return n; }
+        int OWN(use)(int n) { return checked(n); }\n";
+    let s = shrunk(source, "units g++ -xc++ -fPIC; g++ -shared ?.o -o a");
+    let copies =
+        |file| s.sh(format!("llvm-dwarfdump-22 {file}")).matches("__PRETTY_FUNCTION__").count();
+    assert_eq!((copies("a"), copies("b")), (3, 1));
+}
+
+#[test]
 fn a_member_template_that_units_spell_differently() {
     let source = "template <class T, class = int> struct Pair { T first; };
         struct Host { long a, b, c, d; template <class T> int take(T) { return 1; } };
