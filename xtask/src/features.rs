@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::process::{Checked, cargo};
 
 /// What a profiler that embeds the symbolizer must be able to do without.
-const OPTIONAL_FOR_SYMBOLIZER: [&str; 3] = ["liblzma", "prost", "regex"];
+const OPTIONAL_FOR_SYMBOLIZER: [&str; 2] = ["liblzma", "regex"];
 
 #[derive(Deserialize)]
 struct Workspace {

@@ -3,7 +3,7 @@
 use elfwright_elf::{Elf, Section};
 use elfwright_locate::{Located, has_dwarf};
 use elfwright_shrink::{LinesOnly, keep_lines};
-use elfwright_symbolize::{Reason, carry_over_go_table};
+use elfwright_symbolize::{Reason, carry_over_go_table, carry_over_segments};
 
 use crate::build::Build;
 use crate::contents::{ExtractOptions, Keep, LINES_MARK, LINES_VERSION, moves_to_debug_file};
@@ -30,6 +30,7 @@ pub(crate) fn debug_half(
 ) -> Result<DebugFile> {
     let (mut debug, losses) = with_kept_dwarf(elf, build, options)?;
     debug.hollow_out(keep_loaded);
+    carry_over_segments(elf, &mut debug);
     let shrinkage = options.shrink.then(|| shrink_debug_file(&mut debug, build, options.compress));
     options.compress.apply(&mut debug, Section::is_dwarf);
     Ok(DebugFile { elf: debug, losses, shrinkage })

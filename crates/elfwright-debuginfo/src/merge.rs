@@ -4,7 +4,7 @@ use std::path::Path;
 
 use elfwright_elf::{Commit, Content, DebugLink, Durability, Elf, Input, Output, Target};
 use elfwright_locate::{Inode, Ties, has_dwarf};
-use elfwright_symbolize::mini_debug_info;
+use elfwright_symbolize::{SEGMENTS_SECTION, mini_debug_info};
 
 use crate::build::Build;
 use crate::carry::{Carried, Carry, destination};
@@ -182,7 +182,7 @@ impl Halves<'_> {
                 || (has_symbols && section.name == mini_debug_info::SECTION)
         })?;
         debug.remove_sections(|_, section| {
-            section.name == record::SECTION || section.name == DebugLink::SECTION
+            [record::SECTION, SEGMENTS_SECTION, DebugLink::SECTION].contains(&&section.name[..])
         })?;
         if has_dwarf(&joined) && has_dwarf(&debug) {
             // Sections of two different DWARFs cannot be mixed.

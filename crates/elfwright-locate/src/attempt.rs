@@ -39,8 +39,11 @@ pub enum Verdict {
     NoDwarf,
     /// A file of another build.
     OtherBuild(String),
-    /// A file that cannot be read, or a source that failed.
+    /// A file that cannot be read.
     Unusable(String),
+    /// A store or a server that did not say whether it has the file.
+    #[serde(rename = "unusable")]
+    SourceFailed(String),
 }
 
 impl Attempt {
@@ -75,7 +78,7 @@ impl fmt::Display for Attempt {
             Verdict::Found => "found",
             Verdict::Missing => "not there",
             Verdict::NoDwarf => "has no DWARF",
-            Verdict::OtherBuild(why) | Verdict::Unusable(why) => why,
+            Verdict::OtherBuild(why) | Verdict::Unusable(why) | Verdict::SourceFailed(why) => why,
         };
         write!(f, "{}: {verdict}", self.place)
     }

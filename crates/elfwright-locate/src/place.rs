@@ -78,7 +78,7 @@ impl Place<'_> {
             Self::Offered(_, input) => (input.clone(), Root::Ours),
             Self::Source(source, id) => {
                 let fetched =
-                    source.fetch(id).map_err(|error| Verdict::Unusable(error.to_string()))?;
+                    source.fetch(id).map_err(|error| Verdict::SourceFailed(error.to_string()))?;
                 (fetched.ok_or(Verdict::Missing)?, Root::Ours)
             }
         };

@@ -10,6 +10,7 @@ use serde::{Serialize, Serializer};
 use crate::address::FileAddress;
 use crate::answer::{Answer, Frame};
 use crate::demangler::Demangler;
+use crate::place::Place;
 use crate::reason::Reason;
 
 /// An answer in the form that `elfwright symbolize --json` prints. Give it to any serde serializer.
@@ -20,6 +21,12 @@ pub struct JsonAnswer<'a> {
     module: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     module_address: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    build_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file_offset: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    function_start: Option<String>,
     frames: Vec<JsonFrame<'a>>,
     reason: Option<&'a Reason>,
 }
@@ -49,15 +56,30 @@ impl<'a> JsonAnswer<'a> {
             address,
             module: None,
             module_address: None,
+            build_id: None,
+            file_offset: None,
+            function_start: None,
             frames: answer.frames.iter().map(frame).collect(),
             reason: answer.reason.as_ref(),
         }
     }
 
-    /// For a run-time address, adds the file that holds it and its address there.
+    /// Adds what is known of the file that holds the address.
+    pub fn at(self, place: &Place) -> Self {
+        let hex = |number: u64| format!("{number:#x}");
+        Self {
+            module: place.module.as_ref().map(|path| Printable::path(path).to_string()),
+            module_address: place.address.map(|address| hex(address.0)),
+            build_id: place.build_id.as_ref().map(hex::encode),
+            file_offset: place.offset.map(|offset| hex(offset.0)),
+            function_start: place.function_start.map(hex),
+            ..self
+        }
+    }
+
+    /// The same, for a caller that knows only the file and the address in it.
     pub fn in_module(self, path: &Path, address: FileAddress) -> Self {
-        let module = Some(Printable::path(path).to_string());
-        Self { module, module_address: Some(format!("{address:#x}")), ..self }
+        self.at(&Place { address: Some(address), ..Place::in_module(Some(path), None) })
     }
 }
 

@@ -4,8 +4,13 @@
 //! |---|---|
 //! | a file | [`Symbolizer`], with [`FileAddress`]es |
 //! | a running process | [`Process`], with [`RuntimeAddress`]es |
-//! | mappings that you have recorded | [`LoadSegments`], and then a [`Symbolizer`] |
-//! | a pprof profile | `symbolize_profile`, with the feature `pprof` |
+//! | a kernel | [`Kernel`] |
+//! | mappings that you have recorded | [`AddressSpace`] |
+//! | a build that is not at hand | [`ModuleCache::symbolize_build`] |
+//! | a pprof profile | `Profile`, with the feature `pprof` |
+//! | the crash reports in a log | [`LogReader`] |
+//!
+//! All but the first share their modules through a [`ModuleCache`].
 //!
 //! ```
 //! use elfwright_locate::Locator;
@@ -28,22 +33,33 @@
 //!
 //! | Feature | Gives | Needs |
 //! |---|---|---|
-//! | `pprof` | `symbolize_profile` | `prost` |
+//! | `pprof` | `Profile` and `symbolize_profile` | `leb128` |
 //! | `xz` | Names from MiniDebugInfo. Without it, an address that needs those gets a reason | `liblzma`, which Cargo cannot link beside `xz2` |
 
 mod address;
 mod answer;
+mod batches;
+mod boot;
+mod cache;
 mod demangler;
 mod dwarf;
+mod exports;
 mod go;
 mod json;
+mod kernel;
+mod log;
+pub mod markup;
 pub mod mini_debug_info;
 mod name_tables;
+mod perf_map;
+mod place;
 mod placement;
+mod plt;
 mod process;
 #[cfg(feature = "pprof")]
 mod profile;
 mod reason;
+mod recorded;
 mod symbolizer;
 mod symbols;
 
@@ -54,14 +70,24 @@ pub use reason::Reason;
 pub use symbolizer::Symbolizer;
 pub use symbols::NamedSymbol;
 
-// Run-time addresses: of a process, or in mappings that were recorded.
-pub use address::{FileOffset, RuntimeAddress};
-pub use placement::{LoadSegments, Placement};
-pub use process::{Module, Process, ProcessAnswer};
+// The modules that are open.
+pub use cache::{CacheStatistics, CachedModule, ModuleCache};
 
-// The addresses in a pprof profile.
+// Run-time addresses: of a process or a kernel, or in mappings that were recorded.
+pub use address::{FileOffset, RuntimeAddress};
+pub use kernel::Kernel;
+pub use perf_map::{JitFunction, PerfMap};
+pub use place::{Place, PlacedAnswer, Position, symbolize_positions};
+pub use placement::{LoadSegments, Placement, SEGMENTS_SECTION, carry_over_segments};
+pub use process::{Module, Process, ProcessAnswer};
+pub use recorded::{AddressSpace, RecordedMapping};
+
+// The addresses in a log, and in a pprof profile.
+pub use log::{LogReader, LoggedFrame, LoggedKernel};
 #[cfg(feature = "pprof")]
-pub use profile::{ProfileError, ProfileSummary, UnnamedLocations, symbolize_profile};
+pub use profile::{DecodeError, Profile, ProfileSummary, UnnamedLocations};
+#[cfg(feature = "pprof")]
+pub use profile::{ProfileError, symbolize_profile, symbolize_profile_in};
 
 // Showing answers.
 pub use demangler::Demangler;

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use elfwright_locate::{Attempt, Verdict, Wanted, summarize};
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 /// Why an address has no frames, or has them only in part.
@@ -21,6 +22,16 @@ pub enum Reason {
     OutsideFile,
     #[error("no DWARF was found ({0})")]
     NoDebugInfo(Arc<str>),
+    #[error("no DWARF was found, but a store or server failed to answer ({0})")]
+    SearchFailed(Arc<str>),
+    #[error("its address in the file is not known: {0}")]
+    UnknownLayout(Arc<str>),
+    #[error(
+        "the kernel hides its addresses from this user: run as root, or lower kernel.kptr_restrict"
+    )]
+    Hidden,
+    #[error("it was compiled at run time, and {0} gives no lines")]
+    Jit(&'static str),
     #[error("the DWARF does not describe it: it is padding, a stub, or was compiled without -g")]
     NotDescribed,
     #[error("it is data, not code")]
@@ -43,12 +54,26 @@ impl Reason {
             Self::Unreadable(_) => "unreadable",
             Self::OutsideFile => "outside_file",
             Self::NoDebugInfo(_) => "no_debug_info",
+            Self::SearchFailed(_) => "search_failed",
+            Self::UnknownLayout(_) => "unknown_layout",
+            Self::Hidden => "hidden",
+            Self::Jit(_) => "jit",
             Self::NotDescribed => "not_described",
             Self::NotCode => "not_code",
             Self::NoLine => "no_line",
             Self::MissingPart(_) => "missing_part",
             Self::Damaged(_) => "damaged",
         }
+    }
+
+    /// Why a search that made these attempts has found no DWARF.
+    pub fn not_found(attempts: &[Attempt]) -> Self {
+        let for_dwarf = || attempts.iter().filter(|attempt| attempt.wanted == Wanted::Dwarf);
+        let places = summarize(for_dwarf()).into();
+        if for_dwarf().any(|attempt| matches!(attempt.verdict, Verdict::SourceFailed(_))) {
+            return Self::SearchFailed(places);
+        }
+        Self::NoDebugInfo(places)
     }
 
     pub(crate) fn damaged(why: impl ToString) -> Self {

@@ -8,12 +8,13 @@ use std::sync::OnceLock;
 
 use elfwright_dwarf::{Dwarf, DwarfFile, RangeMap};
 use elfwright_elf::{Elf, Section, abi};
-use elfwright_locate::{Located, Locator};
+use elfwright_locate::{Attempt, Located, Locator, Root};
 
 use crate::address::FileAddress;
 use crate::answer::{Answer, Frame, Variable};
 use crate::dwarf;
 use crate::go::{self, GoTable};
+use crate::plt::Plt;
 use crate::reason::Reason;
 use crate::symbols::{NamedSymbol, Symbols};
 
@@ -54,6 +55,7 @@ pub struct Symbolizer {
     symbols: OnceLock<Result<Symbols, Reason>>,
     /// `None` inside if it is not a Go program.
     go: OnceLock<Option<Result<GoTable, Reason>>>,
+    plt: Plt,
 }
 
 impl Symbolizer {
@@ -66,11 +68,39 @@ impl Symbolizer {
     /// With [`Located::alone`], no other file is ever opened.
     pub fn new(located: Located) -> Self {
         let dwarf = OwnedDwarf::new(located.dwarf_file(), |file| match located.why_no_dwarf() {
-            Some(places) => Err(Reason::NoDebugInfo(places)),
+            Some(_) => Err(Reason::not_found(located.attempts())),
             None => Ok(file.dwarf()?),
         });
         let sections = section_map(dwarf.borrow_owner().elf());
-        Self { located, sections, dwarf, symbols: OnceLock::new(), go: OnceLock::new() }
+        Self {
+            located,
+            sections,
+            dwarf,
+            symbols: OnceLock::new(),
+            go: OnceLock::new(),
+            plt: Plt::default(),
+        }
+    }
+
+    /// Searches for the debug info of `program`, whose paths start at `root`.
+    pub fn find(locator: &Locator, root: Root, program: Elf) -> Self {
+        Self::new(locator.locate_in(root, program))
+    }
+
+    /// Searches by build ID alone, for a program that is not at hand.
+    pub fn find_build(locator: &Locator, id: &[u8]) -> Result<Self, Vec<Attempt>> {
+        locator.locate_build_id(id).map(Self::new)
+    }
+
+    /// About how much memory it takes, in bytes.
+    pub fn memory_use(&self) -> u64 {
+        let read = self.located.sections().filter(|(_, section)| !section.is_allocated());
+        2 * read.map(|(_, section)| section.content.size()).sum::<u64>()
+    }
+
+    /// Whether a file that it reads has been overwritten.
+    pub fn has_changed(&self) -> bool {
+        self.located.best().input().is_some_and(|input| input.check_unchanged().is_err())
     }
 
     /// The files that it reads.
@@ -92,6 +122,10 @@ impl Symbolizer {
         for (answer, &address) in answers.iter_mut().zip(addresses) {
             if answer.frames.is_empty() {
                 self.ask_go_table(answer, address);
+            }
+            if answer.frames.is_empty() {
+                let name_at = |at| self.symbol_at(at).map(|symbol| symbol.name.to_owned());
+                answer.frames.extend(self.plt.frame_at(&self.located, address, name_at));
             }
             if answer.needs_symbol_name() {
                 self.ask_symbols(answer, address);

@@ -1,46 +1,36 @@
-//! The files that a running process has mapped, wherever it runs.
+//! The code that a running process has in memory, wherever it runs.
 
+mod jit;
 mod maps;
 mod procfs;
+mod snapshot;
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use elfwright_elf::{Elf, Error, ErrorKind, Printable};
-use elfwright_locate::{Located, Locator, Root};
-use maps::Mapping;
+use elfwright_elf::Printable;
+use elfwright_locate::{Located, Locator};
+use jit::JitCode;
 use procfs::ProcFolder;
+pub use snapshot::Module;
+use snapshot::{Holder, Snapshot};
 
 use crate::address::{FileAddress, RuntimeAddress};
 use crate::answer::Answer;
-use crate::placement::{LoadSegments, Placement};
+use crate::batches::answer_by_key;
+use crate::cache::ModuleCache;
+use crate::kernel::Kernel;
+use crate::place::{Place, PlacedAnswer};
 use crate::reason::Reason;
-use crate::symbolizer::Symbolizer;
 
-/// More than any linker lays out between a module's code and the end of its data.
-const MAPPINGS_AFTER_CODE: usize = 16;
-
-/// A snapshot of a process's mappings. It holds descriptors, not paths, so it keeps working after
-/// the process has exited or its files have been deleted.
+/// A process's mappings, as they were when it was opened or last [refreshed](Self::refresh). It holds
+/// descriptors, not paths, so it keeps working after the process has exited or its files have been
+/// deleted.
 pub struct Process {
-    locator: Locator,
-    root: Root,
-    /// By address, each with the index of its module.
-    mappings: Vec<(Mapping, Option<usize>)>,
-    modules: Vec<Module>,
-}
-
-/// A file whose code a process has mapped, or the vdso.
-pub struct Module {
-    path: PathBuf,
-    file: elfwright_elf::Result<ModuleFile>,
-}
-
-struct ModuleFile {
-    elf: Elf,
-    segments: LoadSegments,
-    symbolizer: OnceLock<Symbolizer>,
+    cache: ModuleCache,
+    kernel: Option<Arc<Kernel>>,
+    folder: ProcFolder,
+    snapshot: Snapshot,
+    jit: Mutex<JitCode>,
 }
 
 /// What is known about an address in a process.
@@ -49,150 +39,122 @@ pub struct ProcessAnswer<'a> {
     pub place: Option<(&'a Module, FileAddress)>,
     /// Its frames.
     pub answer: Answer,
-}
-
-/// The addresses that one module is asked about, and the position of each among all that were asked.
-#[derive(Clone, Default)]
-struct Batch {
-    addresses: Vec<FileAddress>,
-    positions: Vec<usize>,
-}
-
-impl Module {
-    fn open(folder: &ProcFolder, mapping: &Mapping) -> Self {
-        let path = folder.own_path(mapping);
-        let file = folder.read_elf(mapping, &path).map(|elf| ModuleFile {
-            segments: LoadSegments::of(&elf),
-            elf,
-            symbolizer: OnceLock::new(),
-        });
-        Self { path, file }
-    }
-
-    /// Its path, as the process sees it.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Whether it is some other kind of file, such as one that a JIT compiler maps its code from.
-    pub fn is_not_elf(&self) -> bool {
-        self.file.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::NotElf(_)))
-    }
-
-    fn file(&self) -> Result<&ModuleFile, Reason> {
-        self.file.as_ref().map_err(|error| {
-            let (path, why) = (Printable::path(&self.path), error.without_path());
-            Reason::Unreadable(format!("{path}: {why}").into())
-        })
-    }
+    /// All that it takes to ask about it later, or on another machine.
+    pub details: Place,
 }
 
 impl Process {
-    /// Reads the mappings of process `pid` and opens its files. This does not stop the process.
+    /// [`open_in`](Self::open_in), with a cache of its own.
     pub fn open(pid: u32, locator: &Locator) -> elfwright_elf::Result<Self> {
+        Self::open_in(pid, &ModuleCache::new(locator.clone(), ModuleCache::DEFAULT_SIZE))
+    }
+
+    /// Reads the mappings of process `pid` and opens its files. This does not stop the process.
+    pub fn open_in(pid: u32, cache: &ModuleCache) -> elfwright_elf::Result<Self> {
         let folder = ProcFolder::open(pid)?;
-        let mappings = folder.mappings()?;
-        let (mut modules, mut module_by_backing) = (Vec::new(), HashMap::new());
-        for mapping in mappings.iter().filter(|mapping| mapping.is_module_code()) {
-            module_by_backing.entry(&mapping.backing).or_insert_with(|| {
-                modules.push(Module::open(&folder, mapping));
-                modules.len() - 1
-            });
+        let snapshot = Snapshot::new(folder.read_maps()?, &folder, cache, None);
+        let jit = Mutex::new(JitCode::new(folder.status()));
+        Ok(Self { cache: cache.clone(), kernel: None, folder, snapshot, jit })
+    }
+
+    /// Names the kernel's addresses too.
+    pub fn with_kernel(self, kernel: Arc<Kernel>) -> Self {
+        Self { kernel: Some(kernel), ..self }
+    }
+
+    /// Reads the mappings again, and returns whether the process is still there. If not, the last
+    /// ones stay. Call it before each batch of addresses: after `dlclose` and `dlopen`, another
+    /// library may be at the same ones.
+    pub fn refresh(&mut self) -> bool {
+        let is_alive = self.try_refresh().is_some();
+        if !is_alive {
+            self.jit.get_mut().unwrap_or_else(PoisonError::into_inner).finish(&self.folder.root);
         }
-        let module_of = |mapping: &Mapping| module_by_backing.get(&mapping.backing).copied();
-        let module_indices: Vec<_> = mappings.iter().map(module_of).collect();
-        let mappings = mappings.into_iter().zip(module_indices).collect();
-        Ok(Self { locator: locator.clone(), root: folder.root, mappings, modules })
+        is_alive
+    }
+
+    /// A process that exits meanwhile leaves half of its mappings, so each step is checked afterwards.
+    fn try_refresh(&mut self) -> Option<()> {
+        let text = self.folder.read_maps().ok();
+        if text.is_some_and(|text| self.snapshot.is_current(&text)) && self.folder.is_alive() {
+            return Some(());
+        }
+        // It may have a new root by now, and the thread that we asked may have exited.
+        let folder = self.folder.reopen()?;
+        let text = folder.read_maps().ok()?;
+        let snapshot = Snapshot::new(text, &folder, &self.cache, Some(&self.snapshot));
+        folder.is_alive().then(|| (self.folder, self.snapshot) = (folder, snapshot))
     }
 
     /// The modules, in the order of their addresses.
     pub fn modules(&self) -> &[Module] {
-        &self.modules
+        &self.snapshot.modules
     }
 
     /// Finds a module's debug info, within the process's root.
     pub fn locate(&self, module: &Module) -> Result<Located, Reason> {
-        let unreadable = |error: &Error| Reason::Unreadable(error.without_path().into());
-        Ok(self.locate_file(module.file.as_ref().map_err(unreadable)?))
+        let program = module.program.as_ref();
+        let elf =
+            program.map_err(|error| Reason::Unreadable(error.without_path().into()))?.elf.clone();
+        Ok(match self.cache.locator() {
+            Some(locator) => locator.locate_in(self.folder.root.clone(), elf),
+            None => Located::alone(elf),
+        })
     }
 
     /// The frames at each address, in the same order.
     pub fn symbolize_all(&self, addresses: &[RuntimeAddress]) -> Vec<ProcessAnswer<'_>> {
-        let mut answers = Vec::with_capacity(addresses.len());
-        let mut batches = vec![Batch::default(); self.modules.len()];
-        for (position, &address) in addresses.iter().enumerate() {
-            answers.push(match self.place(address) {
-                Ok((module, address)) => {
-                    batches[module].addresses.push(address);
-                    batches[module].positions.push(position);
-                    let place = Some((&self.modules[module], address));
-                    ProcessAnswer { place, answer: Answer::default() }
+        let asked = addresses.iter().map(|&address| {
+            let (holder, in_file) = self.snapshot.find(address);
+            (holder, (address, in_file))
+        });
+        answer_by_key(asked, |holder, asked| {
+            let (addresses, in_file): (Vec<_>, Vec<_>) = asked.into_iter().unzip();
+            let (module, answers) = match holder {
+                Holder::Module(index) => {
+                    let module = &self.snapshot.modules[index];
+                    (Some(module), self.ask_module(module, in_file))
                 }
-                Err(reason) => ProcessAnswer { place: None, answer: reason.into() },
-            });
-        }
-        for (module, batch) in self.modules.iter().zip(batches) {
-            if !batch.addresses.is_empty()
-                && let Ok(file) = &module.file
-            {
-                let found = self.symbolizer(file).symbolize_all(&batch.addresses);
-                for (position, answer) in batch.positions.into_iter().zip(found) {
-                    answers[position].answer = answer;
-                }
-            }
-        }
-        answers
-    }
-
-    fn locate_file(&self, file: &ModuleFile) -> Located {
-        self.locator.locate_in(self.root.clone(), file.elf.clone())
-    }
-
-    fn symbolizer<'a>(&self, file: &'a ModuleFile) -> &'a Symbolizer {
-        // The search may use the pool, so it must not hold the lock.
-        file.symbolizer.get().unwrap_or_else(|| {
-            let symbolizer = Symbolizer::new(self.locate_file(file));
-            file.symbolizer.get_or_init(|| symbolizer)
+                Holder::Memory(mapping) => (None, self.ask_jit(mapping, &addresses)),
+                Holder::DataFile => (None, vec![Reason::NotCode.into(); addresses.len()]),
+                Holder::Kernel | Holder::Nothing => match &self.kernel {
+                    Some(kernel) if holder == Holder::Kernel => {
+                        (None, kernel.symbolize_all(&addresses))
+                    }
+                    _ => (None, vec![Reason::NotMapped.into(); addresses.len()]),
+                },
+            };
+            let with_module = |PlacedAnswer { answer, place }| ProcessAnswer {
+                place: module.zip(place.address),
+                answer,
+                details: place,
+            };
+            answers.into_iter().map(with_module).collect()
         })
     }
 
-    /// The index of the module that holds `address`, and the address in that file.
-    fn place(&self, address: RuntimeAddress) -> Result<(usize, FileAddress), Reason> {
-        let index = self.mappings.partition_point(|(mapping, _)| mapping.addresses.end <= address);
-        let (mapping, module) = match self.mappings.get(index) {
-            Some((mapping, module)) if mapping.addresses.contains(&address) => (mapping, *module),
-            _ => return Err(Reason::NotMapped),
+    fn ask_module(
+        &self,
+        module: &Module,
+        addresses: Vec<Option<FileAddress>>,
+    ) -> Vec<PlacedAnswer> {
+        let program = match &module.program {
+            Ok(program) => program,
+            Err(error) => {
+                let why = format!("{}: {}", Printable::path(module.path()), error.without_path());
+                return vec![Reason::Unreadable(why.into()).into(); addresses.len()];
+            }
         };
-        if !mapping.is_executable
-            && let Some(place) = self.place_data(index, address)
-        {
-            return Ok(place);
-        }
-        let module = module.ok_or_else(|| why_no_module(mapping))?;
-        let placement =
-            Placement::Mapped { start: mapping.addresses.start, offset: mapping.offset };
-        let in_file = self.modules[module].file()?.segments.file_address(placement, address);
-        Ok((module, in_file.ok_or(Reason::OutsideFile)?))
+        let symbolizer = self.cache.module_of(program, &self.folder.root);
+        let addresses = addresses.into_iter().map(|address| address.ok_or(Reason::OutsideFile));
+        let place = Place::in_module(Some(module.path()), program.build_id.as_deref());
+        place.answer_all(symbolizer.as_deref(), &program.segments, addresses.collect())
     }
 
-    /// `.bss` is not mapped from the file, so data is placed by its distance from the code before it.
-    /// `index` is that of the mapping that holds `address`.
-    fn place_data(&self, index: usize, address: RuntimeAddress) -> Option<(usize, FileAddress)> {
-        let mut before = self.mappings[..index].iter().rev().take(MAPPINGS_AFTER_CODE);
-        let (code, module) = before.find(|(mapping, _)| mapping.is_executable)?;
-        let module = (*module)?;
-        let segments = &self.modules[module].file.as_ref().ok()?.segments;
-        let placement = segments.moved_with_code(code.addresses.start, code.offset)?;
-        let in_file = segments.file_address(placement, address)?;
-        segments.contains(in_file).then_some((module, in_file))
-    }
-}
-
-fn why_no_module(mapping: &Mapping) -> Reason {
-    let name = &mapping.backing.name;
-    match mapping.backing.inode {
-        Some(_) => Reason::NotCode,
-        None if name.as_os_str().is_empty() => Reason::NoFile("anonymous".into()),
-        None => Reason::NoFile(Printable::path(name).to_string().into()),
+    fn ask_jit(&self, mapping: usize, addresses: &[RuntimeAddress]) -> Vec<PlacedAnswer> {
+        let mut jit = self.jit.lock().unwrap_or_else(PoisonError::into_inner);
+        jit.update(&self.folder.root);
+        let memory = self.snapshot.name_of(mapping);
+        addresses.iter().map(|&address| jit.answer(address, &memory)).collect()
     }
 }

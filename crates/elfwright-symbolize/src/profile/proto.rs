@@ -1,98 +1,43 @@
-//! The messages of pprof's `profile.proto`. Those that we do not change stay encoded.
+//! The tags in pprof's `profile.proto` of the fields that we read or write, by message.
 
-#[derive(Clone, PartialEq, prost::Message)]
-pub(super) struct Profile {
-    #[prost(bytes = "vec", repeated, tag = "1")]
-    pub(super) sample_types: Vec<Vec<u8>>,
-    #[prost(bytes = "vec", repeated, tag = "2")]
-    pub(super) samples: Vec<Vec<u8>>,
-    #[prost(message, repeated, tag = "3")]
-    pub(super) mappings: Vec<Mapping>,
-    #[prost(message, repeated, tag = "4")]
-    pub(super) locations: Vec<Location>,
-    #[prost(message, repeated, tag = "5")]
-    pub(super) functions: Vec<Function>,
-    #[prost(bytes = "vec", repeated, tag = "6")]
-    pub(super) strings: Vec<Vec<u8>>,
-    #[prost(int64, tag = "7")]
-    pub(super) drop_frames: i64,
-    #[prost(int64, tag = "8")]
-    pub(super) keep_frames: i64,
-    #[prost(int64, tag = "9")]
-    pub(super) time_nanos: i64,
-    #[prost(int64, tag = "10")]
-    pub(super) duration_nanos: i64,
-    #[prost(bytes = "vec", optional, tag = "11")]
-    pub(super) period_type: Option<Vec<u8>>,
-    #[prost(int64, tag = "12")]
-    pub(super) period: i64,
-    #[prost(int64, repeated, tag = "13")]
-    pub(super) comments: Vec<i64>,
-    #[prost(int64, tag = "14")]
-    pub(super) default_sample_type: i64,
-    #[prost(int64, tag = "15")]
-    pub(super) doc_url: i64,
+pub(super) mod profile {
+    pub(crate) const MAPPING: u64 = 3;
+    pub(crate) const LOCATION: u64 = 4;
+    pub(crate) const FUNCTION: u64 = 5;
+    pub(crate) const STRING: u64 = 6;
+    pub(crate) const TIME_NANOS: u64 = 9;
 }
 
-#[derive(Clone, PartialEq, prost::Message)]
-pub(super) struct Mapping {
-    #[prost(uint64, tag = "1")]
-    pub(super) id: u64,
-    #[prost(uint64, tag = "2")]
-    pub(super) start: u64,
-    #[prost(uint64, tag = "3")]
-    pub(super) limit: u64,
-    #[prost(uint64, tag = "4")]
-    pub(super) file_offset: u64,
-    #[prost(int64, tag = "5")]
-    pub(super) file_name: i64,
-    #[prost(int64, tag = "6")]
-    pub(super) build_id: i64,
-    #[prost(bool, tag = "7")]
-    pub(super) has_functions: bool,
-    #[prost(bool, tag = "8")]
-    pub(super) has_file_names: bool,
-    #[prost(bool, tag = "9")]
-    pub(super) has_line_numbers: bool,
-    #[prost(bool, tag = "10")]
-    pub(super) has_inline_frames: bool,
+pub(super) mod mapping {
+    pub(crate) const ID: u64 = 1;
+    pub(crate) const START: u64 = 2;
+    pub(crate) const LIMIT: u64 = 3;
+    pub(crate) const FILE_OFFSET: u64 = 4;
+    pub(crate) const FILE_NAME: u64 = 5;
+    pub(crate) const BUILD_ID: u64 = 6;
+    pub(crate) const HAS_FUNCTIONS: u64 = 7;
+    pub(crate) const HAS_FILE_NAMES: u64 = 8;
+    pub(crate) const HAS_LINE_NUMBERS: u64 = 9;
+    pub(crate) const HAS_INLINE_FRAMES: u64 = 10;
 }
 
-#[derive(Clone, PartialEq, prost::Message)]
-pub(super) struct Location {
-    #[prost(uint64, tag = "1")]
-    pub(super) id: u64,
-    #[prost(uint64, tag = "2")]
-    pub(super) mapping: u64,
-    #[prost(uint64, tag = "3")]
-    pub(super) address: u64,
-    /// The innermost first.
-    #[prost(message, repeated, tag = "4")]
-    pub(super) lines: Vec<Line>,
-    #[prost(bool, tag = "5")]
-    pub(super) is_folded: bool,
+pub(super) mod location {
+    pub(crate) const MAPPING_ID: u64 = 2;
+    pub(crate) const ADDRESS: u64 = 3;
+    /// Repeated, with the innermost first.
+    pub(crate) const LINE: u64 = 4;
 }
 
-#[derive(Clone, PartialEq, prost::Message)]
-pub(super) struct Line {
-    #[prost(uint64, tag = "1")]
-    pub(super) function: u64,
-    #[prost(int64, tag = "2")]
-    pub(super) line: i64,
-    #[prost(int64, tag = "3")]
-    pub(super) column: i64,
+pub(super) mod line {
+    pub(crate) const FUNCTION_ID: u64 = 1;
+    pub(crate) const LINE: u64 = 2;
+    pub(crate) const COLUMN: u64 = 3;
 }
 
-#[derive(Clone, PartialEq, prost::Message)]
-pub(super) struct Function {
-    #[prost(uint64, tag = "1")]
-    pub(super) id: u64,
-    #[prost(int64, tag = "2")]
-    pub(super) name: i64,
-    #[prost(int64, tag = "3")]
-    pub(super) system_name: i64,
-    #[prost(int64, tag = "4")]
-    pub(super) file_name: i64,
-    #[prost(int64, tag = "5")]
-    pub(super) start_line: i64,
+pub(super) mod function {
+    pub(crate) const ID: u64 = 1;
+    pub(crate) const NAME: u64 = 2;
+    pub(crate) const SYSTEM_NAME: u64 = 3;
+    pub(crate) const FILE_NAME: u64 = 4;
+    pub(crate) const START_LINE: u64 = 5;
 }

@@ -11,7 +11,7 @@ use elfwright_elf::Printable;
 use elfwright_symbolize::{Answer, FileAddress, Frame, Symbolizer};
 
 use super::frame_text::{base_name, one_line, parse_as, symbol_and_offset};
-use crate::lookup::{self, Page, SearchOptions, hex_address};
+use crate::lookup::{self, Page, SearchOptions, SearchedFile, hex_address};
 
 /// Turn addresses into files and lines, as GNU addr2line does
 #[derive(Parser)]
@@ -24,7 +24,7 @@ use crate::lookup::{self, Page, SearchOptions, hex_address};
     after_help = "Example:\n  elfwright addr2line -e app -afiC 0x1139 main+4"
 )]
 pub(super) struct Args {
-    /// Hexadecimal, or SYMBOL[+OFFSET] [default: read from standard input]
+    /// Hexadecimal, or SYMBOL[+OFFSET[/SIZE]] [default: read from standard input]
     #[arg(value_name = "ADDRESS")]
     queries: Vec<String>,
     /// The file that the addresses are in
@@ -67,13 +67,14 @@ pub(super) struct Args {
 
 pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let args: Args = parse_as("addr2line", elfwright_objcopy::expand_response_files(arguments)?);
-    let symbolizer = Symbolizer::open(&args.exe, &args.search.locator()?)?;
-    let section = args.section_addresses(&symbolizer)?;
-    let digits = 2 * symbolizer.located().program().header().encoding.word_size() as usize;
+    let mut file = SearchedFile::open(&args.exe, args.search.locator()?)?;
+    let section = args.section_addresses(file.symbolizer())?;
+    let digits = 2 * file.symbolizer().located().program().header().encoding.word_size() as usize;
 
     lookup::for_each_batch(&args.queries, |lines| {
+        let symbolizer = file.for_next_batch();
         let offsets: Vec<_> =
-            lines.iter().map(|line| parse_offset(line, &symbolizer, section.start)).collect();
+            lines.iter().map(|line| parse_offset(line, symbolizer, section.start)).collect();
         let in_file = |offset: &Option<u64>| {
             let address = offset.and_then(|offset| section.start.checked_add(offset));
             address.filter(|address| section.contains(address)).unwrap_or(FileAddress::NOWHERE)
@@ -88,15 +89,14 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
             args.print(page, answer);
         })
     })?;
-    // Freeing its many small tables would take a tenth of the run.
-    std::mem::forget(symbolizer);
     Ok(ExitCode::SUCCESS)
 }
 
 /// How far past `start` a line points. It is a number, or a symbol, or a number and other text.
 fn parse_offset(line: &str, symbolizer: &Symbolizer, start: FileAddress) -> Option<u64> {
     let by_symbol = || {
-        let (name, offset) = symbol_and_offset(line)?;
+        // A kernel's oops gives the size too, as in `work+0x10/0x80 [module]`.
+        let (name, offset) = symbol_and_offset(line.split('/').next()?)?;
         symbolizer.address_of(name.as_bytes())?.checked_add(offset)?.distance_from(start)
     };
     let first_word = || line.split(|next: char| !next.is_alphanumeric()).next();

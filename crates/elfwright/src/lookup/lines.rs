@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 const READ_SIZE: usize = 64 << 10;
 /// Bounds the memory for the answers of one batch.
 const BATCH_LINES: usize = 512;
-/// Of a longer line, only this much is kept.
+/// A longer line is not held whole.
 const MAX_LINE: usize = 64 << 10;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -20,23 +20,47 @@ pub(crate) fn for_each_batch(
     if !arguments.is_empty() {
         return answer(&arguments.iter().map(|argument| argument.trim()).collect::<Vec<_>>());
     }
-    let mut stdin = std::io::stdin().lock();
+    for_each_block(std::io::stdin().lock(), LongLine::Cut, |block| {
+        let text = String::from_utf8_lossy(block);
+        let lines: Vec<_> =
+            text.lines().map(|line| line.trim_start_matches(BYTE_ORDER_MARK).trim()).collect();
+        lines.chunks(BATCH_LINES).try_for_each(&mut answer)
+    })
+}
+
+/// What becomes of a line that is too long to hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LongLine {
+    /// Its middle is dropped.
+    Cut,
+    /// It is handed on in pieces.
+    Split,
+}
+
+/// Calls `take` with the whole lines of each read.
+pub(super) fn for_each_block(
+    mut input: impl Read,
+    long_line: LongLine,
+    mut take: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
     let (mut pending, mut buffer) = (Vec::new(), vec![0; READ_SIZE]);
     loop {
-        let count = match stdin.read(&mut buffer) {
+        let count = match input.read(&mut buffer) {
             Err(cause) if cause.kind() == std::io::ErrorKind::Interrupted => continue,
-            other => other.context("cannot read the addresses")?,
+            other => other.context("cannot read the input")?,
         };
         pending.extend_from_slice(&buffer[..count]);
         let is_last = count == 0;
-        let last_newline = pending.iter().rposition(|&byte| byte == b'\n');
-        // Half a line waits for the rest, unless no more will come.
-        let end = if is_last { pending.len() } else { last_newline.map_or(0, |at| at + 1) };
+        let end = match pending.iter().rposition(|&byte| byte == b'\n') {
+            _ if is_last => pending.len(),
+            // Half a line waits for the rest.
+            Some(last_newline) => last_newline + 1,
+            None => 0,
+        };
+        let is_split = long_line == LongLine::Split && pending.len() - end > MAX_LINE;
+        let end = if is_split { pending.len() } else { end };
         if end > 0 {
-            let text = String::from_utf8_lossy(&pending[..end]);
-            let lines: Vec<_> =
-                text.lines().map(|line| line.trim_start_matches(BYTE_ORDER_MARK).trim()).collect();
-            lines.chunks(BATCH_LINES).try_for_each(&mut answer)?;
+            take(&pending[..end])?;
         }
         if is_last {
             return Ok(());

@@ -1,16 +1,19 @@
 //! What `symbolize` and the two drop-in symbolizers have in common.
 
+mod file;
 mod lines;
 mod search;
 
-use std::io::Write;
+use std::collections::HashSet;
+use std::io::{Read, Write};
 use std::sync::LazyLock;
 
 use elfwright_elf::Printable;
-use elfwright_symbolize::Demangler;
+use elfwright_symbolize::{Demangler, Frame};
+pub(crate) use file::SearchedFile;
 pub(crate) use lines::for_each_batch;
 use rayon::prelude::*;
-pub(crate) use search::{DebugDirs, SearchOptions};
+pub(crate) use search::{CacheSize, DebugDirs, SearchOptions};
 
 /// The answers that one thread formats at a time.
 const CHUNK: usize = 64;
@@ -25,6 +28,20 @@ pub(crate) fn hex_address(text: &str) -> Option<u64> {
 pub(crate) fn demangler(is_wanted: bool) -> Option<&'static Demangler> {
     static DEMANGLER: LazyLock<Demangler> = LazyLock::new(Demangler::default);
     is_wanted.then(|| &*DEMANGLER)
+}
+
+/// What has been complained of, so that it is not complained of again.
+#[derive(Default)]
+pub(crate) struct SaidOnce(HashSet<String>);
+
+impl SaidOnce {
+    pub(crate) fn is_new(&mut self, subject: &str) -> bool {
+        const MAX_REMEMBERED: usize = 1 << 16;
+        if self.0.len() == MAX_REMEMBERED {
+            self.0.clear();
+        }
+        self.0.insert(subject.into())
+    }
 }
 
 /// Text that is being made for some answers.
@@ -44,6 +61,23 @@ impl Page {
         } else {
             write!(self, "{}", Printable(name.as_bytes()));
         }
+    }
+
+    /// Adds `lead` and then `function at file:line:column`, as far as those are known.
+    pub(crate) fn frame(&mut self, lead: &str, frame: &Frame, demangler: Option<&Demangler>) {
+        self.name(lead, frame.readable_function(demangler).as_deref().unwrap_or("??"));
+        if let Some(file) = &frame.file {
+            self.name(" at ", file);
+            // A column means nothing without its line.
+            for number in [frame.line, frame.column].into_iter().take_while(|&it| it != 0) {
+                self.name(":", itoa::Buffer::new().format(number));
+            }
+        }
+    }
+
+    /// Adds text of the user's own, which is not escaped.
+    pub(crate) fn bytes(&mut self, text: &[u8]) {
+        self.text.extend_from_slice(text);
     }
 
     /// For `write!`, which cannot fail here.
@@ -72,6 +106,23 @@ pub(crate) fn print_all<T: Send>(
     } else {
         items.into_par_iter().fold_chunks(CHUNK, Page::default, add).collect()
     };
+    print_pages(&pages)
+}
+
+/// Copies `input` to stdout through `filter`, which gets each line with its ending. What has been read
+/// is written before more is waited for.
+pub(crate) fn filter_lines(
+    input: impl Read,
+    mut filter: impl FnMut(&mut Page, &[u8]),
+) -> anyhow::Result<()> {
+    lines::for_each_block(input, lines::LongLine::Split, |block| {
+        let mut page = Page::default();
+        block.split_inclusive(|&byte| byte == b'\n').for_each(|line| filter(&mut page, line));
+        print_pages(&[page])
+    })
+}
+
+pub(crate) fn print_pages(pages: &[Page]) -> anyhow::Result<()> {
     let mut stdout = std::io::stdout().lock();
     let written = pages
         .iter()

@@ -1,10 +1,12 @@
 //! The options that say where debug files are.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
-use elfwright_locate::Locator;
+use elfwright_elf::Input;
+use elfwright_locate::{DebugSource, Locator};
 use elfwright_store::{Client, FetchOptions, Location};
+use elfwright_symbolize::ModuleCache;
 
 use crate::store_options::{CredentialOptions, location};
 use crate::terminal;
@@ -33,6 +35,49 @@ pub(crate) struct DebugDirs {
     pub(crate) debug_dirs: Vec<PathBuf>,
 }
 
+#[derive(clap::Args)]
+pub(crate) struct CacheSize {
+    /// Drop the least recently used debug info past this much memory [default: 1GiB]
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
+    cache_size: Option<u64>,
+}
+
+impl CacheSize {
+    pub(crate) fn bytes(&self) -> u64 {
+        self.cache_size.unwrap_or(ModuleCache::DEFAULT_SIZE)
+    }
+}
+
+/// A store or a server whose first failure is reported. Otherwise an outage would look like a build
+/// that has no debug info.
+struct Watched {
+    client: Client,
+    warning: Once,
+}
+
+type Fetched<T> = Result<Option<T>, Box<dyn std::error::Error + Send + Sync>>;
+
+impl Watched {
+    fn watch<T>(&self, fetched: Fetched<T>) -> Fetched<T> {
+        fetched.inspect_err(|error| {
+            let name = self.client.name();
+            self.warning.call_once(|| {
+                terminal::warning(format_args!("{name}: {error}; debug info may be missing"))
+            });
+        })
+    }
+}
+
+impl DebugSource for Watched {
+    fn name(&self) -> String {
+        self.client.name()
+    }
+
+    fn fetch(&self, build_id: &[u8]) -> Fetched<Input> {
+        self.watch(self.client.fetch(build_id))
+    }
+}
+
 impl SearchOptions {
     pub(crate) fn locator(&self) -> anyhow::Result<Locator> {
         let mut locator =
@@ -58,7 +103,7 @@ impl SearchOptions {
         let servers = Client::for_servers(&urls, &options)
             .filter_map(|server| server.map_err(terminal::warning).ok());
         for client in stores.chain(servers) {
-            locator.sources.push(Arc::new(client));
+            locator.sources.push(Arc::new(Watched { client, warning: Once::new() }));
         }
         Ok(locator)
     }

@@ -50,6 +50,20 @@ pub(crate) fn go(go: &str, flags: &str) -> Sandbox {
     ))
 }
 
+/// Shell functions: `id FILE` prints a build ID, and `at FILE SYMBOL` an address.
+pub(crate) const HELPERS: &str = r#"
+    id() { readelf -n $1 | awk '/Build ID/ { print $3 }'; }
+    at() { llvm-nm-22 $1 | awk -v name=$2 '$3 == name { print "0x" $1 }'; }"#;
+
+/// Shell that starts `command`, and defines `ask LINE [COUNT]` to send it a line and print its answer.
+pub(crate) fn dialogue_with(command: &str) -> String {
+    format!(
+        r#"rm -f questions answers; mkfifo questions answers
+        {command} < questions > answers & symbolizer=$!; exec 5> questions 6< answers
+        ask() {{ echo "$1" >&5; for _ in $(seq ${{2:-1}}); do read -r answer <&6; echo "$answer"; done; }}"#
+    )
+}
+
 pub(crate) const NEWEST_GO: &str = "env GOROOT=$TOOLS/go/go $TOOLS/go/bin/go";
 
 pub(crate) trait Addresses {

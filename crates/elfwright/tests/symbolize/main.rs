@@ -5,10 +5,16 @@ mod common;
 
 mod agreement;
 mod alone;
+mod cache;
 mod callers;
 mod damaged;
 mod finding;
 mod fixtures;
 mod go_table;
+mod jit;
+mod kernel;
+mod logs;
+mod plt;
 mod process;
+mod profiles;
 mod protocols;

@@ -3,7 +3,7 @@
 use testkit::{Sandbox, Text};
 
 use crate::common::built_by;
-use crate::fixtures::Addresses;
+use crate::fixtures::{Addresses, HELPERS, dialogue_with};
 
 /// Prints an address in itself, in libc, in the vdso, on its stack and in no mapping; then waits.
 const WAITER: &str = r#"#include <dlfcn.h>
@@ -186,6 +186,76 @@ fn data_is_named_whether_or_not_the_file_holds_it() {
         let answers = while_running(&s, "./prog", ASK);
         for name in ["constant", "given", "small", "large"] {
             answers.has(format!("): {name}\n  why: it is data, not code"));
+        }
+    }
+}
+
+#[test]
+fn a_library_that_takes_the_place_of_another_is_named_as_itself() {
+    let host = r#"#include <dlfcn.h>
+        #include <stdio.h>
+        int main(void) {
+            char path[99], name[99];
+            for (void *library = 0; scanf("%s %s", path, name) == 2; fflush(stdout)) {
+                if (library) dlclose(library);
+                printf("%p\n", (library = dlopen(path, RTLD_NOW)) ? dlsym(library, name) : 0);
+            }
+        }"#;
+    let s = built_by(&format!(
+        "cat > host.c <<'END'\n{host}\nEND\ngcc host.c -o prog
+         for n in one two six; do echo \"int $n(void) {{ return 1; }}\" | gcc -xc - -g -shared -o $n.so; done"
+    ));
+    let dialogue = dialogue_with("elfwright symbolize --json --pid $COPROC_PID");
+    let answers = s.sh(format!(
+        r#"coproc ./prog
+        load() {{ echo "./$1 $2" >&${{COPROC[1]}}; read -r address <&${{COPROC[0]}}; }}
+        load one.so one; {dialogue}
+        ask $address; load two.so two; ask $address
+        load nothing at-all; cp six.so two.so; load two.so six; ask $address"#
+    ));
+    let answers: Vec<_> = answers.lines().collect();
+    for (answer, name) in answers.iter().zip(["one", "two", "six"]) {
+        answer.has(format!(r#""function":"{name}""#));
+    }
+    let address = |answer: &str| answer.split(',').next().map(String::from);
+    assert_eq!(address(answers[0]), address(answers[2]), "the libraries were at one address");
+}
+
+#[test]
+fn what_a_process_gives_is_enough_to_ask_later_without_the_program() {
+    for link in [
+        "gcc",
+        "clang-22 -fuse-ld=lld",
+        "gcc -ffunction-sections -Wl,--unique=.text.local_function,--section-start=.text.local_function=0x400000",
+    ] {
+        let s = waiter(link);
+        let now =
+            while_running(&s, "./prog", "set $addresses; elfwright symbolize --json --pid $pid $1");
+        let now: serde_json::Value = serde_json::from_str(&now).unwrap();
+        let [id, address, offset, start] =
+            ["build_id", "module_address", "file_offset", "function_start"]
+                .map(|key| now[key].as_str().unwrap());
+        s.sh(format!(
+            "{HELPERS}; test $(id prog) = {id}; (($(at prog local_function) == {start}))"
+        ));
+        s.sh(format!("objdump -dF prog | grep '<local_function> (File Offset: {offset}):'"));
+
+        s.sh("elfwright publish prog --store store; elfwright split prog --debug-dir ids");
+        s.sh("elfwright merge prog ids/.build-id/*/*.debug -o merged; cmp merged orig; rm prog");
+        s.sh(format!(
+            "eu-strip merged -f other; install -D other theirs/.build-id/{}/{}.debug",
+            &id[..2],
+            &id[2..]
+        ));
+        for search in ["--store store", "--debug-dir ids", "--debug-dir theirs"] {
+            for position in [address.into(), format!("--file-offsets {offset}")] {
+                let later =
+                    s.sh(format!("elfwright symbolize --json {search} --build-id {id} {position}"));
+                let later: serde_json::Value = serde_json::from_str(&later).unwrap();
+                for key in ["frames", "module_address", "file_offset", "function_start"] {
+                    assert_eq!(later[key], now[key], "{link}: {search} {position}");
+                }
+            }
         }
     }
 }

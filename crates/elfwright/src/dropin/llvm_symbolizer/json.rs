@@ -79,18 +79,20 @@ impl Args {
         let address = query.address();
         let frames = || {
             let at = |place| {
-                self.frames(reply, place).into_iter().map(|frame| self.frame_json(place, frame))
+                self.frames(place, self.asked_by(reply))
+                    .into_iter()
+                    .map(|frame| self.frame_json(place, frame))
             };
             reply.places.iter().flat_map(at).collect()
         };
-        let body = match (reply.error, query.command) {
+        let body = match (reply.error.as_deref(), query.command) {
             (Some(error), _) => Some(Body::Error { message: error.into() }),
             (None, Command::Frame) => {
                 let locals = reply.places.iter().flat_map(|place| &place.variables);
                 Some(Body::Frame(locals.map(local_json).collect()))
             }
             (None, Command::Data) => {
-                let (name, start, size) = self.data(reply);
+                let (name, start, size) = self.data(reply.places.first());
                 let (size, start) = (Hex(Some(size)), Hex(Some(start)));
                 Some(Body::Data { name: name.as_deref().unwrap_or("").into(), size, start })
             }

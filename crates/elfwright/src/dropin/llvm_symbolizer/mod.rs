@@ -1,26 +1,27 @@
 //! `llvm-symbolizer`.
 
 mod json;
+mod markup;
+mod modules;
 mod query;
 mod reply;
 mod text;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::{CommandFactory, Parser, ValueEnum};
-use elfwright_elf::Elf;
-use elfwright_locate::Locator;
-use elfwright_symbolize::Symbolizer;
+use elfwright_elf::response_file;
+use modules::Modules;
 use query::{Module, Radix};
 use reply::Reply;
 
 use super::frame_text::parse_as;
-use crate::lookup::{self, SearchOptions};
-use crate::terminal;
+use crate::lookup::{self, CacheSize, SearchOptions};
 
 /// Turn addresses into functions, files and lines, as llvm-symbolizer does
 #[derive(Parser)]
@@ -88,12 +89,14 @@ pub(super) struct Args {
     /// Accepted; ELF addresses count from zero already, and debug files are always searched for
     #[arg(long = "relative-address", alias = "debuginfod")]
     _relative_address: bool,
-    /// Accepted; this matters for --filter-markup only
-    #[arg(long = "color", value_name = "WHEN", num_args = 0..=1, require_equals = true)]
-    _color: Option<String>,
-    /// Accepted; only what the requests need is read
-    #[arg(long = "cache-size", value_name = "BYTES")]
-    _cache_size: Option<u64>,
+    /// Copy standard input, and replace its symbolizer markup with names
+    #[arg(long, conflicts_with = "queries")]
+    filter_markup: bool,
+    /// Whether --filter-markup keeps the colours of its input
+    #[arg(long, value_name = "WHEN", num_args = 0..=1, require_equals = true, default_value = "auto", default_missing_value = "always")]
+    color: Colour,
+    #[command(flatten)]
+    cache_size: CacheSize,
     #[command(flatten)]
     search: SearchOptions,
     /// Print the version
@@ -115,14 +118,27 @@ enum Style {
     Json,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Colour {
+    Auto,
+    Always,
+    Never,
+}
+
 pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
-    serve(arguments, Radix::AsInC)
+    serve(&[&options_in("LLVM_SYMBOLIZER_OPTS"), arguments].concat(), Radix::AsInC)
 }
 
 /// llvm-addr2line is llvm-symbolizer with other defaults.
 pub(super) fn run_as_addr2line(arguments: &[OsString]) -> Result<ExitCode> {
     let defaults = ["--output-style=GNU", "--functions=none", "--no-inlines", "--no-demangle"];
-    serve(&[&defaults.map(OsString::from), arguments].concat(), Radix::Hex)
+    let options = options_in("LLVM_ADDR2LINE_OPTS");
+    serve(&[&defaults.map(OsString::from)[..], &options, arguments].concat(), Radix::Hex)
+}
+
+/// A sanitizer starts its symbolizer itself, so this is the only way to give it options.
+fn options_in(variable: &str) -> Vec<OsString> {
+    response_file::split(std::env::var_os(variable).unwrap_or_default().as_bytes())
 }
 
 fn serve(arguments: &[OsString], radix: Radix) -> Result<ExitCode> {
@@ -134,12 +150,13 @@ fn serve(arguments: &[OsString], radix: Radix) -> Result<ExitCode> {
             .collect(),
     );
     crate::descriptors::allow_many();
-    let locator = args.search.locator()?;
+    let mut modules =
+        Modules::new(args.search.locator()?, args.cache_size.bytes(), args.dwp.as_deref());
+    if args.filter_markup {
+        return markup::filter(&args, modules).map(|()| ExitCode::SUCCESS);
+    }
     let default =
         args.obj.as_deref().map(Module::Path).or(args.build_id.as_deref().map(Module::BuildId));
-    // Each is opened once, and a failure is reported once.
-    let mut modules: HashMap<String, Result<Symbolizer, String>> = HashMap::new();
-
     lookup::for_each_batch(&args.queries, |lines| {
         let mut replies: Vec<_> =
             lines.iter().map(|line| Reply::unanswered(line, default, radix)).collect();
@@ -149,27 +166,16 @@ fn serve(arguments: &[OsString], radix: Radix) -> Result<ExitCode> {
                 positions.entry(query.module).or_default().push(position);
             }
         }
-        // All are opened first, because the replies borrow from them.
-        for &module in positions.keys() {
-            modules.entry(module.to_string()).or_insert_with(|| {
-                let opened = args.open(module, &locator);
-                opened
-                    .inspect_err(|error| terminal::error(error))
-                    .map_err(|error| error.to_string())
-            });
-        }
         for (module, positions) in positions {
-            match &modules[&module.to_string()] {
-                Ok(symbolizer) => args.answer(symbolizer, &positions, &mut replies),
-                Err(error) => {
-                    positions.iter().for_each(|&position| replies[position].error = Some(error))
-                }
+            match modules.open(module) {
+                Ok(symbolizer) => args.answer(&symbolizer, &positions, &mut replies),
+                Err(error) => positions
+                    .iter()
+                    .for_each(|&position| replies[position].error = Some(error.clone())),
             }
         }
         args.print(replies)
     })?;
-    // Freeing their many small tables would take a tenth of the run.
-    std::mem::forget(modules);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -207,20 +213,5 @@ impl Args {
                 lookup::print_all(replies, |page, reply| self.text(page, reply))
             }
         }
-    }
-
-    fn open(&self, module: Module, locator: &Locator) -> Result<Symbolizer> {
-        let mut located = match module {
-            Module::Path(path) => locator.locate(Elf::open(path)?),
-            Module::BuildId(id) => (hex::decode(id).ok())
-                .and_then(|id| locator.locate_build_id(&id).ok())
-                .ok_or_else(|| anyhow!("no debug file has the build ID {}", id.escape_debug()))?,
-        };
-        match self.dwp.as_ref().map(Elf::open) {
-            Some(Ok(package)) => located = located.with_package(package),
-            Some(Err(error)) => terminal::warning(error),
-            None => {}
-        }
-        Ok(Symbolizer::new(located))
     }
 }

@@ -13,19 +13,36 @@ pub(super) struct Reply<'a> {
     pub(super) line: &'a str,
     pub(super) query: Option<Query<'a>>,
     /// Why the module cannot be read.
-    pub(super) error: Option<&'a str>,
+    pub(super) error: Option<Arc<str>>,
     /// One for an address, and one for each symbol of a name.
-    pub(super) places: Vec<Place<'a>>,
+    pub(super) places: Vec<Place>,
 }
 
 #[derive(Default)]
-pub(super) struct Place<'a> {
-    frames: Vec<Frame>,
-    pub(super) symbol: Option<NamedSymbol<'a>>,
+pub(super) struct Place {
+    pub(super) frames: Vec<Frame>,
+    pub(super) symbol: Option<Symbol>,
     /// For `DATA` the one at the address, and for `FRAME` those on the stack.
     pub(super) variables: Vec<Variable>,
     /// For `--relativenames`.
     build_folder: Option<String>,
+}
+
+/// A copy of a [`NamedSymbol`], as its module may be dropped before the reply is printed.
+pub(super) struct Symbol {
+    name: Arc<str>,
+    start: FileAddress,
+    size: u64,
+    pub(super) file: Option<Arc<str>>,
+}
+
+/// Which of the frames at a place are wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Asked {
+    AllFrames,
+    /// The innermost line, in the function that holds the address.
+    OneFrame,
+    InnermostFrame,
 }
 
 impl<'a> Reply<'a> {
@@ -53,11 +70,11 @@ impl<'a> Reply<'a> {
 
 impl Args {
     /// Fills in the replies at `positions`, whose module `symbolizer` has.
-    pub(super) fn answer<'a>(
+    pub(super) fn answer(
         &self,
-        symbolizer: &'a Symbolizer,
+        symbolizer: &Symbolizer,
         positions: &[usize],
-        replies: &mut [Reply<'a>],
+        replies: &mut [Reply],
     ) {
         // Code is symbolized in one batch. Each slot says which reply and place an address is for.
         let (mut slots, mut code) = (Vec::new(), Vec::new());
@@ -65,32 +82,44 @@ impl Args {
             let reply = &mut replies[position];
             let Some(query) = &reply.query else { continue };
             for address in self.addresses_of(query, symbolizer) {
-                let mut place = Place::default();
-                // LLVM names the outermost function by its symbol, which tells `f.cold` from `f`.
-                if query.command == Command::Data || self.functions == FunctionNames::Linkage {
-                    place.symbol = symbolizer.symbol_at(address);
+                if query.command == Command::Code {
+                    slots.push((position, reply.places.len()));
+                    code.push(address);
                 }
-                match query.command {
-                    Command::Code => {
-                        slots.push((position, reply.places.len()));
-                        code.push(address);
-                    }
-                    Command::Data => place.variables.extend(symbolizer.variable_at(address)),
-                    Command::Frame => {
-                        place.variables = symbolizer.locals_at(address).unwrap_or_default()
-                    }
-                }
-                reply.places.push(place);
+                reply.places.push(self.place_at(symbolizer, query.command, address));
             }
         }
-        let answers = symbolizer.symbolize_all(&code).into_iter().zip(code);
-        for ((position, index), (answer, address)) in slots.into_iter().zip(answers) {
-            let place = &mut replies[position].places[index];
-            place.frames = answer.frames;
-            if self.relativenames {
-                place.build_folder = symbolizer.build_folder_at(address);
-            }
+        for ((position, index), answer) in slots.into_iter().zip(symbolizer.symbolize_all(&code)) {
+            replies[position].places[index].frames = answer.frames;
         }
+    }
+
+    /// All that `command` asks about `address`, but for its frames.
+    pub(super) fn place_at(
+        &self,
+        symbolizer: &Symbolizer,
+        command: Command,
+        address: FileAddress,
+    ) -> Place {
+        let mut place = Place::default();
+        // LLVM names the outermost function by its symbol, which tells `f.cold` from `f`.
+        if command == Command::Data || self.functions == FunctionNames::Linkage {
+            place.symbol = symbolizer.symbol_at(address).map(|symbol| Symbol {
+                name: text(symbol.name),
+                start: symbol.start,
+                size: symbol.size,
+                file: symbol.file.map(text),
+            });
+        }
+        match command {
+            Command::Code if self.relativenames => {
+                place.build_folder = symbolizer.build_folder_at(address)
+            }
+            Command::Code => {}
+            Command::Data => place.variables.extend(symbolizer.variable_at(address)),
+            Command::Frame => place.variables = symbolizer.locals_at(address).unwrap_or_default(),
+        }
+        place
     }
 
     fn addresses_of(&self, query: &Query, symbolizer: &Symbolizer) -> Vec<FileAddress> {
@@ -114,32 +143,36 @@ impl Args {
     }
 
     /// The name, the start and the size of the symbol that `DATA` asks for.
-    pub(super) fn data(&self, reply: &Reply) -> (Option<Arc<str>>, u64, u64) {
-        let symbol = reply.places.first().and_then(|place| place.symbol);
-        symbol.map_or((None, 0, 0), |symbol| {
-            (Some(self.readable(text(symbol.name))), symbol.start.0, symbol.size)
+    pub(super) fn data(&self, place: Option<&Place>) -> (Option<Arc<str>>, u64, u64) {
+        place.and_then(|place| place.symbol.as_ref()).map_or((None, 0, 0), |symbol| {
+            (Some(self.readable(symbol.name.clone())), symbol.start.0, symbol.size)
         })
     }
 
+    pub(super) fn asked_by(&self, reply: &Reply) -> Asked {
+        match self.output_style {
+            _ if reply.address().is_none() => Asked::OneFrame,
+            _ if !self.no_inlines && self.inlines != Some(false) => Asked::AllFrames,
+            Style::Gnu => Asked::InnermostFrame,
+            Style::Llvm | Style::Json => Asked::OneFrame,
+        }
+    }
+
     /// The frames to print for one place, at least one, with the names that the options ask for.
-    pub(super) fn frames(&self, reply: &Reply, place: &Place) -> Vec<Frame> {
-        let by_name = reply.address().is_none();
-        let wants_one = self.no_inlines || self.inlines == Some(false) || by_name;
+    pub(super) fn frames(&self, place: &Place, asked: Asked) -> Vec<Frame> {
         let mut frames = place.frames.clone();
         if frames.is_empty() {
             frames.push(Frame::default());
         }
-        // Of one frame, the GNU style names the innermost function, and the others the outermost.
-        // So they cut the list before the last frame takes the name of the symbol, and it cuts after.
-        if wants_one && (by_name || self.output_style != Style::Gnu) {
+        if asked == Asked::OneFrame {
             frames.truncate(1);
         }
-        if let (Some(outermost), Some(symbol)) = (frames.last_mut(), place.symbol) {
-            outermost.function = Some(text(symbol.name));
+        if let (Some(outermost), Some(symbol)) = (frames.last_mut(), &place.symbol) {
+            outermost.function = Some(symbol.name.clone());
             outermost.start_address = Some(symbol.start);
-            outermost.file = outermost.file.take().or_else(|| symbol.file.map(text));
+            outermost.file = outermost.file.take().or_else(|| symbol.file.clone());
         }
-        if wants_one {
+        if asked == Asked::InnermostFrame {
             frames.truncate(1);
         }
         for frame in &mut frames {

@@ -21,24 +21,26 @@ impl Args {
         match (reply.command(), &places[0].variables[..]) {
             (Command::Code, _) => {
                 for place in places {
-                    for (depth, frame) in self.frames(reply, place).iter().enumerate() {
+                    for (depth, frame) in
+                        self.frames(place, self.asked_by(reply)).iter().enumerate()
+                    {
                         self.frame_text(page, place, frame, depth > 0);
                     }
                 }
             }
             (Command::Data, variables) => {
-                let (name, start, size) = self.data(reply);
+                let (name, start, size) = self.data(reply.places.first());
                 writeln!(page, "{}\n{start} {size}", or_unknown(&name));
                 match variables {
                     [Variable { file: file @ Some(_), line: line @ 1.., .. }] => {
                         writeln!(page, "{}:{line}", or_unknown(file))
                     }
-                    _ => match places[0].symbol.and_then(|symbol| symbol.file) {
-                        Some(file) => {
-                            writeln!(page, "{}:0", one_line(&String::from_utf8_lossy(file)))
+                    _ => {
+                        match places[0].symbol.as_ref().and_then(|symbol| symbol.file.as_deref()) {
+                            Some(file) => writeln!(page, "{}:0", one_line(file)),
+                            None => writeln!(page, "??:?"),
                         }
-                        None => writeln!(page, "??:?"),
-                    },
+                    }
                 }
             }
             (Command::Frame, []) => writeln!(page, "??"),

@@ -1,0 +1,84 @@
+//! A file that an address space has mapped.
+
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+
+use elfwright_elf::{Elf, Input};
+use elfwright_locate::Inode;
+
+use crate::placement::LoadSegments;
+use crate::reason::Reason;
+
+/// Its headers, and the descriptor that keeps it readable after it has been deleted.
+pub(crate) struct Program {
+    pub(crate) elf: Elf,
+    pub(crate) segments: LoadSegments,
+    pub(crate) build_id: Option<Arc<[u8]>>,
+    pub(super) identity: Identity,
+}
+
+/// What tells one file from another, and from itself after it has been written to.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Identity {
+    OnDisk {
+        inode: Inode,
+        size: u64,
+        modified: (i64, i64),
+        /// Its debug link counts from here.
+        path: PathBuf,
+    },
+    /// The vdso, with a number of its own.
+    InMemory(u64),
+}
+
+impl Identity {
+    fn of(input: &Input) -> Self {
+        let metadata = input.metadata();
+        Self::OnDisk {
+            inode: Inode::of(metadata),
+            size: metadata.len(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+            path: input.path().to_owned(),
+        }
+    }
+}
+
+impl Program {
+    pub(crate) fn new(elf: Elf) -> Self {
+        static IN_MEMORY: AtomicU64 = AtomicU64::new(0);
+        let in_memory = || Identity::InMemory(IN_MEMORY.fetch_add(1, Ordering::Relaxed));
+        Self {
+            segments: LoadSegments::of(&elf),
+            build_id: elf.build_id().ok().flatten().map(Arc::from),
+            identity: elf.input().map_or_else(in_memory, Identity::of),
+            elf,
+        }
+    }
+
+    pub(crate) fn check_unchanged(&self) -> Result<(), Reason> {
+        let checked = self.elf.input().map_or(Ok(()), Input::check_unchanged);
+        checked.map_err(|error| Reason::Unreadable(error.to_string().into()))
+    }
+}
+
+/// Those that someone still uses.
+#[derive(Default)]
+pub(super) struct Programs(HashMap<Identity, Weak<Program>>);
+
+impl Programs {
+    pub(super) fn get(&self, input: &Input) -> Option<Arc<Program>> {
+        self.0.get(&Identity::of(input))?.upgrade()
+    }
+
+    pub(super) fn insert(&mut self, program: &Arc<Program>) {
+        // Sweeping only when the table is full, and leaving room, keeps the cost for each constant.
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|_, program| program.strong_count() > 0);
+            self.0.reserve(self.0.len());
+        }
+        self.0.insert(program.identity.clone(), Arc::downgrade(program));
+    }
+}

@@ -1,0 +1,63 @@
+//! Ties the kernel's symbols to those of a file, which tells where the file was loaded.
+
+use super::kallsyms::{Kallsyms, KernelSymbol};
+use crate::address::FileAddress;
+use crate::reason::Reason;
+use crate::symbolizer::Symbolizer;
+
+/// How many functions are compared, to tell whether a file is the kernel that the symbols are of.
+const SAMPLES: usize = 256;
+
+/// How far the image has moved from the addresses in `vmlinux`; this wraps.
+pub(super) fn slide_of_image(symbols: &Kallsyms, vmlinux: &Symbolizer) -> Result<u64, Reason> {
+    let other_build =
+        || Reason::Unreadable("this vmlinux is not the kernel that the symbols are of".into());
+    let slide_of =
+        |name: &[u8]| Some(symbols.address_of(name)?.wrapping_sub(vmlinux.address_of(name)?.0));
+    let functions: Vec<_> =
+        symbols.iter().filter(|symbol| symbol.is_code() && symbol.owner().is_none()).collect();
+    let slide = slide_of(b"_stext").or_else(|| slide_of(functions.first()?.name()));
+    let slide = slide.ok_or_else(other_build)?;
+
+    let (mut agree, mut disagree) = (0, 0);
+    for symbol in functions.iter().step_by(functions.len().div_ceil(SAMPLES).max(1)) {
+        let starts: Vec<_> = vmlinux.symbols_called(symbol.name()).map(|it| it.start.0).collect();
+        if starts.contains(&symbol.address().wrapping_sub(slide)) {
+            agree += 1;
+        } else if !starts.is_empty() {
+            disagree += 1;
+        }
+    }
+    if agree > 0 && disagree == 0 { Ok(slide) } else { Err(other_build()) }
+}
+
+/// What the file of a module calls `address`, which lies in `symbol`.
+///
+/// The loader places each section on its own, but within a function the distances stay.
+pub(super) fn address_in_module(
+    symbol: KernelSymbol,
+    address: u64,
+    module: &Symbolizer,
+) -> Option<FileAddress> {
+    let start = start_in_module(symbol, module)?;
+    let found = start.checked_add(address - symbol.address())?;
+    (module.symbol_at(found)?.start == start).then_some(found)
+}
+
+/// Static functions may share a name. Then the right one has a neighbour at the right distance.
+fn start_in_module(symbol: KernelSymbol, module: &Symbolizer) -> Option<FileAddress> {
+    let mut starts: Vec<_> = module.symbols_called(symbol.name()).map(|it| it.start).collect();
+    for neighbour in [symbol.next(), symbol.previous()].into_iter().flatten() {
+        if starts.len() > 1 {
+            let distance = neighbour.address().wrapping_sub(symbol.address());
+            let has_neighbour = |start: &FileAddress| {
+                let mut called = module.symbols_called(neighbour.name());
+                called.any(|other| other.start.0 == start.0.wrapping_add(distance))
+            };
+            if starts.iter().any(has_neighbour) {
+                starts.retain(has_neighbour);
+            }
+        }
+    }
+    if let [only] = starts[..] { Some(only) } else { None }
+}

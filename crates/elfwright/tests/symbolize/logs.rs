@@ -1,0 +1,119 @@
+//! `--log`, and `llvm-symbolizer --filter-markup`.
+
+use testkit::{Sandbox, Text};
+
+use crate::common::built_by;
+use crate::fixtures::{HELPERS, dialogue_with};
+
+const OVERFLOW: &str = "int table[4];
+static inline int peek(int n) { return table[n]; }
+int main(int n, char **v) { return peek(n + 3); }
+";
+
+/// `report` is what AddressSanitizer prints with these options, and `ids` has the debug file.
+fn sanitizer_report(options: &str) -> Sandbox {
+    built_by(&format!(
+        "echo '{OVERFLOW}' > bad.c; clang-22 -g -O1 -fsanitize=address -shared-libasan bad.c -o prog
+         export LD_LIBRARY_PATH=$(dirname $(clang-22 -print-file-name=libclang_rt.asan-$(uname -m).so))
+         ! ASAN_OPTIONS={options} setarch -R ./prog 2> report; elfwright split prog --debug-dir ids"
+    ))
+}
+
+#[test]
+fn a_sanitizers_frames_are_found_by_build_id_and_a_second_run_adds_nothing() {
+    let s = sanitizer_report("symbolize=0");
+    s.sh("gcc -g prog.c -o prog; elfwright symbolize --log report --debug-dir ids > named");
+    s.sh("cat named").has(") in peek at /").has("bad.c:2:40\n        inlined in main at /");
+    s.sh("elfwright symbolize --log --debug-dir ids < named | cmp - named");
+    s.sh("sed '/^ *inlined in /d; /^ *#[0-9]/s/) in .*/)/' named | cmp - report");
+
+    let rebuilt = s.exits(0, "elfwright symbolize --log report");
+    rebuilt.stdout.lacks("prog.c");
+    assert_eq!(rebuilt.stderr.matches("another build ID").count(), 1);
+}
+
+#[test]
+fn markup_is_filtered_as_llvm_does() {
+    let s = sanitizer_report("enable_symbolizer_markup=1");
+    s.sh("elfwright symbolize --log report --debug-dir ids").has("}}} in peek at /");
+    // libc's debug file names a function by another alias.
+    s.sh(format!(
+        r#"{HELPERS}; grep -v '{{bt:[1-9]' report > markup; cat >> markup <<END
+{{{{{{reset}}}}}}
+log: {{{{{{module:1:app:elf:$(id orig)}}}}}} dropped
+{{{{{{mmap:0x11000:0x100000:load:1:rX:0x1000}}}}}}
+{{{{{{mmap:0x10000:0x1000:load:1:r:0}}}}}}
+{{{{{{symbol:_ZN1a1bEv}}}}}} {{{{{{other:1}}}}}} {{{{{{pc:12}}}}}} {{{{{{bt:1:0x5}}}}}} $(printf '\033[31mred\033[0m\r')
+{{{{{{mmap:0x200000:0x1000:load:1:rw:0}}}}}}
+$(printf '{{{{{{pc:%#x}}}}}} {{{{{{data:%#x}}}}}}\n{{{{{{bt:12:%#x:pc}}}}}}' $(for it in main table _start; do echo $(($(at ids/.build-id/*/*.debug $it) + 0x10000)); done))
+END"#
+    ));
+    let filter = "--filter-markup --debug-file-directory=ids < markup 2> errors";
+    let expected = s.sh(format!("llvm-symbolizer-22 {filter}"));
+    assert_eq!(s.sh(format!("elfwright llvm-symbolizer {filter}")), expected);
+    expected.has("#0.1 ").has("bad.c:2:40").has("] table\n");
+}
+
+const BACKTRACE: &str = r#"#include <execinfo.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+static void report(int signal) {
+    void *frames[9]; int count = backtrace(frames, 9);
+    backtrace_symbols_fd(frames, count, 1);
+    for (int n = 0; n < count; n++) dprintf(1, "Jan 1 host: %s\r\n", backtrace_symbols(frames, count)[n]);
+    _exit(0);
+}
+__attribute__((noipa)) int crash(int *nowhere) { return *nowhere; }
+int main(void) {
+    signal(SIGSEGV, report);
+    crash(0);
+    return 0;
+}
+"#;
+
+#[test]
+fn glibcs_frames_get_the_lines_of_the_calls_and_of_the_fault() {
+    for link in ["-pie", "-rdynamic", "-no-pie"] {
+        let s = built_by(&format!(
+            "cat > trace.c <<'END'\n{BACKTRACE}END\ngcc -g -O1 {link} trace.c -o prog; install -D prog 'a b/prog'"
+        ));
+        let named = s.sh("'./a b/prog' | elfwright symbolize --log");
+        for frame in [
+            "report at /",
+            "trace.c:6:",
+            "crash at /",
+            "trace.c:11:",
+            "trace.c:14:",
+            "libc-start.c:",
+        ] {
+            assert_eq!(named.matches(frame).count(), 2, "{link}: {frame} in\n{named}");
+        }
+        assert!(
+            named.lines().filter(|line| line.starts_with("Jan")).count()
+                == named.matches("\r\n").count()
+        );
+    }
+}
+
+#[test]
+fn other_lines_pass_unchanged_and_at_once() {
+    let s = built_by("touch prog");
+    let long = [b"#0 0x1 (".repeat(40_000), b"{{{".repeat(40_000)].concat();
+    let odd = b"\xff\xfe\0 \r\r\n\n\xef\xbb\xbf  a[0x10]\n#1 (+0x)\n{{{bt:1:0x5}}} f+0x1/0x2 \n\x1b[1mno newline";
+    s.write("log", [&odd[..], &long, odd].concat());
+    s.sh("elfwright symbolize --log log | cmp - log; cat log | elfwright symbolize --log | cmp - log");
+    assert_eq!(s.sh(dialogue_with("elfwright symbolize --log") + "; ask hello"), "hello\n");
+}
+
+#[test]
+fn options_come_from_the_environment_and_an_oops_frame_is_an_address() {
+    let s =
+        built_by("gcc -g prog.c -o prog; cp prog whole; elfwright split prog --debug-dir 'my ids'");
+    let options = r#"LLVM_SYMBOLIZER_OPTS="-s '--debug-file-directory=my ids' --output-style=GNU""#;
+    let answer =
+        s.sh(format!("{options} elfwright llvm-symbolizer --output-style=LLVM -e prog main"));
+    answer.has("main\nprog.c:4:");
+    let frames = "-fe whole main+0x14/0x80 'main+0x14/0x80 [module]'";
+    assert_eq!(s.sh(format!("elfwright addr2line {frames}")), s.sh(format!("addr2line {frames}")));
+}
