@@ -30,7 +30,7 @@ pub fn is_shrunk(elf: &Elf) -> bool {
     elf.section_by_name(MARK).is_some()
 }
 
-/// Rewrites the DWARF of a linked program, a kernel module or a debug file. `split_files` are the
+/// Rewrites the DWARF of a linked program, a kernel module or the debug file of either. `split_files` are the
 /// `.dwo` and `.dwp` files of the build, which are folded in.
 ///
 /// Each new section is to be written in the format of the old one; [`Elf::convert_debug_sections`]

@@ -70,7 +70,7 @@ fn check(elf: &Elf) -> Result<()> {
         return Err(not_linked("other files point into its DWARF"));
     }
     // A linker needs the relocations between debug sections, which a rewrite uses up.
-    if elf.is_relocatable() && !elf.is_kernel_module() && !elf.is_debug_file() {
+    if elf.is_relocatable() && !elf.is_kernel_module() {
         return Err(not_linked("it is still to be linked"));
     }
     sections::require_all_known(elf)

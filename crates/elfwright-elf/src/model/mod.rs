@@ -184,7 +184,9 @@ impl Elf {
     /// Whether it is a kernel module or the debug file of one. Though relocatable, it is not linked again.
     pub fn is_kernel_module(&self) -> bool {
         let is_for_linux = || self.section_by_name(".gnu.linkonce.this_module").is_some();
-        self.is_relocatable() && (is_for_linux() || self.path().extension() == Some("ko".as_ref()))
+        let name = self.path().file_name().unwrap_or_default().as_encoded_bytes();
+        let is_named_so = || name.split(|&byte| byte == b'.').skip(1).any(|part| part == b"ko");
+        self.is_relocatable() && (is_for_linux() || is_named_so())
     }
 
     /// Whether it describes a program without holding it: a separate debug file, a `.dwo` or
