@@ -19,11 +19,19 @@
 //! 3. **Refine** (`graph/refine.rs`). Where the nodes of a class refer to different classes, it is
 //!    split, and its users are looked at again. A name that turns out to have two definitions loses
 //!    its declarations. What is left agrees all the way down, through any cycle.
-//! 4. **Place** (`graph/placement.rs`). A class with several nodes is written once, to a partial
-//!    unit that the compile units import, and a C++ class gets the members of all its copies. A
-//!    unit keeps its own copy of anything whose name has several meanings (`graph/names.rs`).
+//! 4. **Place** (`graph/placement.rs`). A class that several units have is written once, to a
+//!    partial unit, and a C++ class gets the members of all its copies. A debugger reads all that a
+//!    unit imports, so the partial units are cut by who uses them (`graph/audiences.rs`). A unit
+//!    keeps its own copy of anything whose name has several meanings (`graph/names.rs`).
 //! 5. **Write** (`write/`). The rest of each unit is copied, without the functions that the linker
 //!    discarded (`dead/`). Only the strings and lists that something still uses are written.
+//!
+//! Files that share a supplementary file take two passes. A [`Pool`] puts them through the steps
+//! above in batches, and writes the classes that several have. [`shrink_with`] then matches each
+//! file against that result (`graph/matching.rs`), and refers only to what agrees all the way down.
+//!
+//! In a kernel module, each relocated address is replaced by a tag that passes through the rewrite
+//! like any address, and becomes a relocation again wherever it ends up (`relocations.rs`).
 //!
 //! # What it costs
 //!

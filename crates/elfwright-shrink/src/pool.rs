@@ -187,16 +187,17 @@ impl Pool {
     /// One for each unit. Those of the digest come first.
     fn owners(&self, dwarf: &Dwarf, batch: &[Member]) -> Vec<Owner> {
         let groups = self.digest.iter().flat_map(|digest| &digest.groups);
-        let of_group = |&Group { audience, is_lone, .. }| {
+        let of_group = |(&Group { audience, is_lone, .. }, number)| {
             let copies = if is_lone { 1 } else { audience.count_ones().max(2) };
-            Owner { audience, copies, file: None }
+            Owner { audience, copies, number }
         };
-        let mut owners: Vec<_> = groups.map(of_group).collect();
+        let mut owners: Vec<_> = groups.zip(0..).map(of_group).collect();
+        let digest_units = owners.len();
         let first_member = usize::from(self.digest.is_some());
-        for unit in &dwarf.units[owners.len()..] {
+        for unit in &dwarf.units[digest_units..] {
             let index = batch[unit.file - first_member].index;
             let audience = seat(index, self.file_count);
-            owners.push(Owner { audience, copies: 1, file: Some(index as u32) });
+            owners.push(Owner { audience, copies: 1, number: (digest_units + index) as u32 });
         }
         owners
     }

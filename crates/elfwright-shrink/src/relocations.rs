@@ -47,9 +47,11 @@ impl Tags {
             let relocations = elf.relocations(section)?;
             for relocation in relocations.into_iter().filter(|it| it.r_type.0 != 0) {
                 let offset = relocation.r_offset as usize;
-                let field = bytes.get_mut(offset..).and_then(|rest| rest.first_chunk_mut());
-                let field = field
-                    .ok_or_else(|| Obstacle::damaged("a relocation is outside its section"))?;
+                let Some(rest @ [_, ..]) = bytes.get_mut(offset..) else {
+                    return Err(Obstacle::damaged("a relocation is outside its section"));
+                };
+                let too_narrow = || not_of_an_address(&elf[target].name, offset);
+                let field = rest.first_chunk_mut().ok_or_else(too_narrow)?;
                 let key = (relocation.r_sym, relocation.r_type.0, relocation.r_addend, *field);
                 let index = *known.entry(key).or_insert_with(|| {
                     let relocation = Relocation { r_offset: 0, ..relocation };
@@ -72,8 +74,7 @@ impl Tags {
             let odd =
                 expected.iter().enumerate().find(|&(index, place)| found.get(index) != Some(place));
             let (name, offset) = odd.map_or_else(|| found[expected.len()], |(_, &place)| place);
-            let name = Printable(name.as_bytes());
-            return Err(Obstacle::unknown(format_args!("the relocation of {name}+{offset:#x}")));
+            return Err(not_of_an_address(name.as_bytes(), offset));
         }
         Ok((tags, sections))
     }
@@ -122,4 +123,8 @@ impl Tags {
         section.info = Info::Section(target);
         section
     }
+}
+
+fn not_of_an_address(section: &[u8], offset: usize) -> Obstacle {
+    Obstacle::unknown(format_args!("the relocation of {}+{offset:#x}", Printable(section)))
 }

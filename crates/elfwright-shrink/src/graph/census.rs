@@ -1,4 +1,4 @@
-//! Counts the nodes of each class, and chooses the one that stands for all.
+//! Counts who has each class, and chooses the node that stands for all.
 
 use super::class::{Audience, Class};
 use super::{ClassId, Classes, Dialects, Graph, Marks, NodeId, NodeKind};
@@ -10,8 +10,9 @@ pub(crate) struct Owner {
     pub(crate) audience: Audience,
     /// How many copies each stands for.
     pub(crate) copies: u32,
-    /// Where files are compared, the units of one have the same number, and count once together.
-    pub(crate) file: Option<u32>,
+    /// A class counts once for all units in a row that have one number. clang repeats the pointer
+    /// to each class within a unit, which is no reason to move the class out of it.
+    pub(crate) number: u32,
 }
 
 impl Owner {
@@ -26,7 +27,7 @@ impl Owner {
                 seat(index, dwarf.units.len())
             },
             copies: if kind == UnitKind::Partial { 2 } else { 1 },
-            file: None,
+            number: index as u32,
         };
         dwarf.units.iter().map(|unit| unit.kind).enumerate().map(owner).collect()
     }
@@ -45,15 +46,14 @@ pub(super) fn census(
     owners: &[Owner],
 ) -> Vec<Class> {
     let mut table = vec![Class::default(); classes.members.len()];
-    let counts_files = owners.iter().any(|owner| owner.file.is_some());
-    let mut last_files = vec![None; if counts_files { table.len() } else { 0 }];
+    let mut last_owners = vec![u32::MAX; table.len()];
     for (index, (unit, owner)) in graph.units.iter().zip(owners).enumerate() {
         let Some(dialect) = dialects.of_unit[index] else { continue };
         for (id, node) in unit.ids().zip(&unit.nodes) {
             let class_id = classes.of(id).index();
             let Some(class) = table.get_mut(class_id) else { continue };
-            let mut is_new_file = |file| last_files[class_id].replace(file) != Some(file);
-            if !node.is_dead() && owner.file.is_none_or(&mut is_new_file) {
+            if !node.is_dead() && last_owners[class_id] != owner.number {
+                last_owners[class_id] = owner.number;
                 class.instances = class.instances.saturating_add(owner.copies);
                 class.audience |= owner.audience;
             }

@@ -7,6 +7,7 @@
 
 mod arrange;
 mod audiences;
+mod burdens;
 mod catalogue;
 mod census;
 mod class;

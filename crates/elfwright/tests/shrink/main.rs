@@ -3,6 +3,7 @@
 mod debuggers;
 mod generated;
 mod inputs;
+mod modules;
 mod oddities;
 mod promises;
 mod support;

@@ -1,4 +1,4 @@
-//! Programs whose DWARF changes in the less obvious ways that `dwarfcheck` allows.
+//! Rare things in real programs, which the rewriter or `dwarfcheck` can easily get wrong.
 
 use testkit::{Sandbox, Text, sandbox};
 
@@ -98,4 +98,58 @@ fn a_member_template_that_units_spell_differently() {
         int OWN(use)(Host *host) { return host->take<Argument>({}); }\n";
     let s = shrunk(source, "units g++ -xc++ -fPIC; g++ -shared ?.o -o a");
     s.sh("llvm-dwarfdump-22 a").has("take<Pair<char> >").has("take<Pair<char, int> >");
+}
+
+#[test]
+fn a_full_declaration_of_a_member_wins_over_more_that_lack_its_type() {
+    // The first two units say as little as gcc does where it only names the target of a call.
+    let source = "#include <cstdio>
+        class Manager {
+          long a, b, c, d;
+        #if UNIT == 3
+          public: static Manager &instance();
+        #else
+          static void instance();
+        #endif
+        };
+        Manager *OWN(pointer);\n";
+    let s = shrunk(source, "units g++ -xc++ -fPIC; g++ -shared ?.o -o a");
+    s.same_answers("gdb -nx -batch -ex 'ptype pointer3' $f").has("Manager & instance");
+}
+
+/// Two units for each type of member, so that dwz gives each meaning a partial unit. `link` adds dead
+/// code, without which nothing would be gained after dwz.
+fn clashing_units(names: usize) -> (String, String) {
+    let structs = (0..names).map(|n| {
+        format!("struct clash_{n:04} {{ LEAF first, second, third, fourth; }} OWN(v{n}_);\n")
+    });
+    let source = format!(
+        "#include <stdio.h>\n{}FILE *OWN(file); int OWN(f)(void) {{ return 0; }}\n",
+        structs.collect::<String>()
+    );
+    let functions = format!(
+        "two() {{ for n in $2 $3; do $1 -g -DLEAF=$4 \"-DOWN(x)=x##$n\" -c source -o $n.o; done; }}
+         echo 'static void {}(void) {{}}' | gcc -g -ffunction-sections -xc -c - -o dead.o
+         link() {{ gcc -shared {DROP_DEAD_CODE} dead.o \"$@\"; }}",
+        "x".repeat(20_000)
+    );
+    (source, functions)
+}
+
+#[test]
+fn units_of_c_and_of_cpp_keep_their_own_meaning_of_a_name_after_dwz() {
+    let (source, functions) = clashing_units(1);
+    let build = "two 'gcc -xc' 1 2 int; two 'g++ -xc++' 3 4 float; link [1-4].o -o a; dwz a";
+    let s = shrunk(&source, &format!("{functions}\n{build}"));
+    let ask = "gdb -nx -batch -ex 'list f3' -ex 'ptype struct clash_0000' $f";
+    s.same_answers(ask).has("float first");
+}
+
+/// Such a name is known only by its offset, whose bytes may look like any text.
+#[test]
+fn names_that_are_in_the_file_of_dwz_still_clash() {
+    let (source, functions) = clashing_units(256);
+    let build = "two 'gcc -xc' 1 2 int; two 'gcc -xc' 3 4 char; two 'gcc -xc' 5 6 long
+                 link [1-4].o -o a; gcc -shared 5.o -o other; dwz -m common a other";
+    shrunk(&source, &format!("{functions}\n{build}"));
 }
