@@ -120,11 +120,11 @@ impl Pool {
             return Ok(None);
         }
         let batch = std::mem::take(&mut self.waiting);
-        let digest = match self.round(&batch, Worth::InSeveralFiles) {
+        let digest = match self.round(&batch, Worth::SeveralFiles) {
             Ok(digest) => digest,
             Err(_) => {
                 self.take_in(&batch);
-                self.round(&[], Worth::InSeveralFiles)?
+                self.round(&[], Worth::SeveralFiles)?
             }
         };
         drop((batch, self));
@@ -133,7 +133,7 @@ impl Pool {
 
     /// Adds a batch to the digest. Files that turn out to be damaged are found by halving, and left out.
     fn take_in(&mut self, batch: &[Member]) {
-        match self.round(batch, Worth::InAnyFile) {
+        match self.round(batch, Worth::AnyFile) {
             Ok(digest) => self.digest = digest,
             Err(_) if batch.len() < 2 => {}
             Err(_) => batch.chunks(batch.len().div_ceil(2)).for_each(|half| self.take_in(half)),

@@ -26,7 +26,7 @@ pub(crate) fn arrange(
 ) -> Result<(Placement, Vec<Sight>)> {
     let (mut table, worth) = match sharers {
         Sharers::Units(_) => {
-            (census(graph, dialects, &Owner::of_units(dwarf)), Worth::InSeveralUnits)
+            (census(graph, dialects, &Owner::of_units(dwarf)), Worth::SeveralUnits)
         }
         Sharers::Files(owners, worth) => (census(graph, dialects, owners), worth),
     };
@@ -41,7 +41,7 @@ pub(crate) fn arrange(
             (&mut table, &children),
         )?;
     }
-    if worth != Worth::InAnyFile {
+    if worth != Worth::AnyFile {
         burdens::outvote_heavy_members(graph, &mut table, &children);
     }
     let placement = Placement::decide(graph, (table, children), worth);

@@ -15,11 +15,11 @@ use super::{ClassId, Classes, DialectId, Graph};
 /// Which classes are worth sharing for their own sake.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Worth {
-    InSeveralUnits,
+    SeveralUnits,
     /// Variables are left out: one program must not see a declaration of another's.
-    InSeveralFiles,
+    SeveralFiles,
     /// Any class may yet turn up in a file that has not been read.
-    InAnyFile,
+    AnyFile,
 }
 
 /// What the classes of one shared unit have in common.
@@ -28,7 +28,7 @@ pub(crate) struct Group {
     pub(crate) dialect: DialectId,
     pub(crate) standing: Standing,
     pub(crate) audience: Audience,
-    /// With [`Worth::InAnyFile`], whether only one file has had them so far.
+    /// With [`Worth::AnyFile`], whether only one file has had them so far.
     pub(crate) is_lone: bool,
 }
 
@@ -66,7 +66,7 @@ impl Placement {
         let mut units = BTreeMap::new();
         for (id, entry_count) in in_order {
             let Class { dialect, standing, audience, instances, .. } = placement.table[id.index()];
-            let is_lone = worth == Worth::InAnyFile && instances < 2;
+            let is_lone = worth == Worth::AnyFile && instances < 2;
             let group = Group { dialect, standing, audience: widened[&audience], is_lone };
             let new = || SharedUnit { group, classes: Vec::new(), entry_count: 0 };
             let unit = units.entry(group).or_insert_with(new);
@@ -103,10 +103,10 @@ impl Placement {
     fn reach(&mut self, (graph, classes): (&Graph, &Classes), worth: Worth) -> Vec<bool> {
         let is_worth_sharing = |class: &Class| match worth {
             _ if class.is_member || class.is_namespace || class.home.is_some() => false,
-            Worth::InSeveralUnits => class.instances > 1 && !class.is_outvoted(),
+            Worth::SeveralUnits => class.instances > 1 && !class.is_outvoted(),
             _ if class.is_variable => false,
-            Worth::InSeveralFiles => class.instances > 1 && !class.is_outvoted(),
-            Worth::InAnyFile => class.instances > 0,
+            Worth::SeveralFiles => class.instances > 1 && !class.is_outvoted(),
+            Worth::AnyFile => class.instances > 0,
         };
         let mut is_shared: Vec<_> = self.table.iter().map(is_worth_sharing).collect();
         let mut pending: Vec<_> =

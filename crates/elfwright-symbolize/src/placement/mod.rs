@@ -140,7 +140,8 @@ impl LoadSegments {
         if !self.is_inferred || offset.0 == 0 {
             return by_offset;
         }
-        let pages = PAGE_SIZES.into_iter().filter(|&page| (start.0 | offset.0 | size) % page == 0);
+        let pages =
+            PAGE_SIZES.into_iter().filter(|&page| (start.0 | offset.0 | size).is_multiple_of(page));
         for page in pages {
             let fits = |load: &Load| {
                 let shown = whole_pages(load.offsets.clone(), page);
