@@ -4,7 +4,7 @@ use super::catalogue::Catalogue;
 use super::census::{Children, Owner, census};
 use super::placement::{Placement, Worth};
 use super::sight::{Sight, sights};
-use super::{Classes, Dialects, Findings, Graph, burdens, matching, names};
+use super::{Classes, Dialects, Findings, Graph, matching, names};
 use crate::obstacle::Result;
 use crate::read::Dwarf;
 
@@ -40,9 +40,6 @@ pub(crate) fn arrange(
             catalogue,
             (&mut table, &children),
         )?;
-    }
-    if worth != Worth::AnyFile {
-        burdens::outvote_heavy_members(graph, &mut table, &children);
     }
     let placement = Placement::decide(graph, (table, children), worth);
     let sights = match sharers {

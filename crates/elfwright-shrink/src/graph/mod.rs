@@ -7,7 +7,6 @@
 
 mod arrange;
 mod audiences;
-mod burdens;
 mod catalogue;
 mod census;
 mod class;
