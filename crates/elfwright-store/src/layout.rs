@@ -1,4 +1,4 @@
-//! The names and records in a store. `docs/serving.md` describes them for other programs.
+//! The names and records in a store. `docs/stores.md` describes them for other programs.
 //!
 //! Content lies in *blobs*, named by their hash, so that writing one twice does no harm. A small
 //! create-only *record* then gives it a meaning. That is what makes a file of any size appear at

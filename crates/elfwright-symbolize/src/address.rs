@@ -15,6 +15,12 @@ pub struct FileOffset(pub u64);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RuntimeAddress(pub u64);
 
+/// An address or an offset as symbolizers take it: hexadecimal, with or without `0x`.
+pub fn hex_address(text: &str) -> Option<u64> {
+    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
+    u64::from_str_radix(digits, 16).ok()
+}
+
 impl FileAddress {
     /// An address that is in no file. In a batch, it keeps the place of one that is not known.
     pub const NOWHERE: Self = Self(u64::MAX);

@@ -2,34 +2,53 @@ use std::sync::{Arc, RwLock};
 
 use elfwright_demangle::demangle;
 
-/// When it knows this many names it forgets them all, which bounds its memory.
-const MAX_NAMES: usize = 1 << 18;
+const DEFAULT_SIZE: u64 = 256 << 20;
+/// What a name takes besides its two spellings.
+const BYTES_FOR_A_NAME: usize = 128;
 /// How mangled names start: in C++, in Rust, and for old GCC's initializers.
 const PREFIXES: [&str; 3] = ["_Z", "_R", "_GLOBAL_"];
 
 /// [`demangle`] with a memory. Demangling is the slow part of printing frames, and the same functions
 /// come up again and again. Threads may share it.
-#[derive(Default)]
 pub struct Demangler {
-    known: RwLock<foldhash::HashMap<Arc<str>, Arc<str>>>,
+    known: RwLock<Known>,
+    max_bytes: u64,
+}
+
+#[derive(Default)]
+struct Known {
+    names: foldhash::HashMap<Arc<str>, Arc<str>>,
+    bytes: u64,
+}
+
+impl Default for Demangler {
+    fn default() -> Self {
+        Self::within(DEFAULT_SIZE)
+    }
 }
 
 impl Demangler {
+    /// One that forgets all its names when they take `max_bytes`.
+    pub fn within(max_bytes: u64) -> Self {
+        Self { known: RwLock::default(), max_bytes }
+    }
+
     /// A C++ or Rust name as it is in the source. Any other name stays as it is.
     pub fn demangle(&self, name: &Arc<str>) -> Arc<str> {
         const UNPOISONED: &str = "nothing panics while it is held";
         if !PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
             return name.clone();
         }
-        if let Some(readable) = self.known.read().expect(UNPOISONED).get(name) {
+        if let Some(readable) = self.known.read().expect(UNPOISONED).names.get(name) {
             return readable.clone();
         }
         let readable: Arc<str> = demangle(name).into();
         let mut known = self.known.write().expect(UNPOISONED);
-        if known.len() == MAX_NAMES {
-            known.clear();
+        if known.bytes >= self.max_bytes {
+            *known = Known::default();
         }
-        known.insert(name.clone(), readable.clone());
+        known.bytes += (name.len() + readable.len() + BYTES_FOR_A_NAME) as u64;
+        known.names.insert(name.clone(), readable.clone());
         readable
     }
 }

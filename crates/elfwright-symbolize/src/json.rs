@@ -20,13 +20,13 @@ pub struct JsonAnswer<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     module: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    module_address: Option<String>,
+    module_address: Option<Hex>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    build_id: Option<String>,
+    build_id: Option<HexBytes>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    file_offset: Option<String>,
+    file_offset: Option<Hex>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    function_start: Option<String>,
+    function_start: Option<Hex>,
     frames: Vec<JsonFrame<'a>>,
     reason: Option<&'a Reason>,
 }
@@ -40,6 +40,29 @@ struct JsonFrame<'a> {
     file: Option<&'a str>,
     line: Option<NonZeroU32>,
     column: Option<NonZeroU32>,
+}
+
+/// A number as `0x…`. Going through `format!` would take as long as finding the frames.
+struct Hex(u64);
+
+struct HexBytes(Arc<[u8]>);
+
+impl Serialize for Hex {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut text = [0; 18];
+        hex::encode_to_slice(self.0.to_be_bytes(), &mut text[2..]).expect("it has room");
+        let start = (self.0 | 1).leading_zeros() as usize / 4;
+        text[start..start + 2].copy_from_slice(b"0x");
+        serializer.serialize_str(str::from_utf8(&text[start..]).expect("it is ASCII"))
+    }
+}
+
+impl Serialize for HexBytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut text = vec![0; 2 * self.0.len()];
+        hex::encode_to_slice(&self.0, &mut text).expect("it has room");
+        serializer.serialize_str(str::from_utf8(&text).expect("it is ASCII"))
+    }
 }
 
 impl<'a> JsonAnswer<'a> {
@@ -66,13 +89,12 @@ impl<'a> JsonAnswer<'a> {
 
     /// Adds what is known of the file that holds the address.
     pub fn at(self, place: &Place) -> Self {
-        let hex = |number: u64| format!("{number:#x}");
         Self {
             module: place.module.as_ref().map(|path| Printable::path(path).to_string()),
-            module_address: place.address.map(|address| hex(address.0)),
-            build_id: place.build_id.as_ref().map(hex::encode),
-            file_offset: place.offset.map(|offset| hex(offset.0)),
-            function_start: place.function_start.map(hex),
+            module_address: place.address.map(|address| Hex(address.0)),
+            build_id: place.build_id.clone().map(HexBytes),
+            file_offset: place.offset.map(|offset| Hex(offset.0)),
+            function_start: place.function_start.map(Hex),
             ..self
         }
     }

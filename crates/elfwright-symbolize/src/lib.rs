@@ -64,7 +64,7 @@ mod symbolizer;
 mod symbols;
 
 // The addresses of one file.
-pub use address::FileAddress;
+pub use address::{FileAddress, hex_address};
 pub use answer::{Answer, Frame, Variable};
 pub use reason::Reason;
 pub use symbolizer::Symbolizer;

@@ -2,21 +2,28 @@
 
 use std::convert::Infallible;
 use std::io;
+use std::net::SocketAddr;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::Request;
+use axum::http::{Method, Request, header};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
-use tokio::net::{TcpListener, TcpSocket};
+use rustix::net::{SocketFlags, acceptfrom_with};
+use tokio::io::Interest;
+use tokio::net::TcpSocket;
 
 use super::options::ServeOptions;
 use super::routes::Routes;
 use super::shared::places;
+use super::socket::{Socket, Watched, watch};
 
 /// The most bytes in a request line and its headers: room for an escaped path of 4 KiB.
 const MAX_HEAD: usize = 16 << 10;
@@ -24,8 +31,8 @@ const BACKLOG: u32 = 4096;
 /// Accepting fails when descriptors run out, and trying again at once would spin.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
-/// Connections inherit these options, which saves them a system call for each.
-pub(super) fn listen(options: &ServeOptions) -> io::Result<TcpListener> {
+/// Returns its address too. Connections inherit these options, which saves a system call for each.
+pub(super) fn listen(options: &ServeOptions) -> io::Result<(Watched, SocketAddr)> {
     let socket = if options.listen.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.set_nodelay(true)?;
@@ -36,11 +43,19 @@ pub(super) fn listen(options: &ServeOptions) -> io::Result<TcpListener> {
     let listener = socket.listen(BACKLOG)?;
     // The answer acknowledges the request, which saves a packet. Listening would reset this.
     rustix::net::sockopt::set_tcp_quickack(&listener, false)?;
-    Ok(listener)
+    let address = listener.local_addr()?;
+    Ok((watch(Arc::new(listener.into_std()?.into()))?, address))
+}
+
+async fn next_client(listener: &Watched) -> io::Result<(OwnedFd, SocketAddr)> {
+    let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+    let accept = |listener: &Arc<OwnedFd>| Ok(acceptfrom_with(listener, flags)?);
+    let (socket, address) = listener.async_io(Interest::READABLE, accept).await?;
+    Ok((socket, address.ok_or(io::ErrorKind::ConnectionAborted)?.try_into()?))
 }
 
 pub(super) async fn accept(
-    listener: TcpListener,
+    listener: Watched,
     routes: Arc<Routes>,
     connections: Arc<GracefulShutdown>,
 ) {
@@ -50,12 +65,15 @@ pub(super) async fn accept(
     let places = places(options.max_connections.get());
     loop {
         let place = places.clone().acquire_owned().await.expect("it is never closed");
-        let Ok((socket, client)) = listener.accept().await else {
+        let Ok((socket, client)) = next_client(&listener).await else {
             tokio::time::sleep(ACCEPT_PAUSE).await;
             continue;
         };
-        let routes = routes.clone();
+        let (routes, is_last_answer) = (routes.clone(), Arc::new(AtomicBool::new(false)));
+        let socket = Socket::new(socket, is_last_answer.clone());
         let service = service_fn(move |request: Request<Incoming>| {
+            let closes = request.headers().get(header::CONNECTION).is_some_and(|it| it == "close");
+            is_last_answer.store(closes && request.method() == Method::GET, Relaxed);
             let routes = routes.clone();
             async move { Ok::<_, Infallible>(routes.answer(client, request.map(Body::new)).await) }
         });

@@ -104,7 +104,7 @@ impl Lookup {
         Ok(self.stored(id, slot).await?.ok_or(status))
     }
 
-    async fn stored(&self, id: &BuildId, slot: &Slot) -> Result<Option<Stored>> {
+    pub(super) async fn stored(&self, id: &BuildId, slot: &Slot) -> Result<Option<Stored>> {
         let store = &self.shared.store;
         self.shared
             .in_time(async {

@@ -2,6 +2,7 @@
 //!
 //! `connections.rs` hands each request to `routes.rs`. Downloads are found by `lookup.rs` and sent by
 //! `download.rs`. All that comes in, by `upload.rs` or from `upstream/`, goes through `intake.rs`.
+//! `symbolize/` answers `POST /symbolize`.
 
 mod access_log;
 mod connections;
@@ -14,6 +15,8 @@ mod query;
 mod routes;
 mod section;
 mod shared;
+mod socket;
+mod symbolize;
 mod tokens;
 mod upload;
 mod upstream;
@@ -27,8 +30,8 @@ use hyper_util::server::graceful::GracefulShutdown;
 pub use options::ServeOptions;
 use routes::Routes;
 use shared::Shared;
+use socket::Watched;
 pub use tokens::Tokens;
-use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use upstream::Upstreams;
@@ -43,7 +46,7 @@ pub struct Server {
     options: ServeOptions,
     upstreams: Upstreams,
     log: Option<AccessLog>,
-    listener: TcpListener,
+    listener: Watched,
     signals: [Signal; 2],
     runtime: Runtime,
 }
@@ -69,8 +72,8 @@ impl Server {
         store.stop_blocking(options.timeout);
         let address = options.listen;
         let start = async {
-            let listener = connections::listen(&options)?;
-            options.listen = listener.local_addr()?;
+            let (listener, address) = connections::listen(&options)?;
+            options.listen = address;
             Ok((listener, [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
         };
         let (listener, signals) =

@@ -4,6 +4,8 @@ use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use elfwright_symbolize::ModuleCache;
+
 use super::tokens::Tokens;
 use crate::FetchOptions;
 
@@ -33,6 +35,8 @@ pub struct ServeOptions {
     pub upstreams: Vec<String>,
     /// How to ask them. Its cache is not used.
     pub fetch: FetchOptions,
+    /// The memory for the builds that are kept open for `POST /symbolize`.
+    pub cache_size: u64,
 }
 
 impl Default for ServeOptions {
@@ -50,6 +54,7 @@ impl Default for ServeOptions {
             max_inflated_size: 16 << 30,
             upstreams: Vec::new(),
             fetch: FetchOptions::default(),
+            cache_size: ModuleCache::DEFAULT_SIZE,
         }
     }
 }

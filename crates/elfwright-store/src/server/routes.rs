@@ -1,6 +1,7 @@
 //! From a request to the part of the server that answers it.
 
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -15,6 +16,7 @@ use super::lookup::Lookup;
 use super::metrics::{Figure, Kind, Metrics};
 use super::query::Query;
 use super::shared::{Shared, refusal};
+use super::symbolize::Symbolizing;
 use super::upload;
 use super::upstream::Upstreams;
 use crate::Result;
@@ -24,12 +26,13 @@ pub(super) struct Routes {
     pub(super) shared: Arc<Shared>,
     pub(super) log: Option<AccessLog>,
     lookup: Lookup,
+    symbolizing: Symbolizing,
 }
 
 impl Routes {
     pub(super) fn new(shared: Arc<Shared>, upstreams: Upstreams, log: Option<AccessLog>) -> Self {
         let lookup = Lookup { shared: shared.clone(), upstreams: Arc::new(upstreams) };
-        Self { shared, log, lookup }
+        Self { shared, log, symbolizing: Symbolizing::new(lookup.clone()), lookup }
     }
 
     pub(super) async fn answer(&self, client: SocketAddr, request: Request<Body>) -> Response {
@@ -53,6 +56,11 @@ impl Routes {
             return self.counted(kind, answer).await;
         }
         match path {
+            "/symbolize" if method != Method::POST => only("POST"),
+            "/symbolize" => {
+                let answer = Box::pin(self.symbolizing.answer(request, body));
+                self.counted(Kind::Symbolize, answer).await
+            }
             _ if !matches!(path, "/" | "/metrics") && !path.starts_with("/buildid/") => {
                 refusal(StatusCode::NOT_FOUND)
             }
@@ -62,7 +70,7 @@ impl Routes {
             _ if !body.is_end_stream() => refusal(StatusCode::PAYLOAD_TOO_LARGE),
             _ => match Query::parse(path) {
                 Ok((id, query)) => {
-                    self.counted(query.kind(), self.lookup.answer(request, &id, &query)).await
+                    self.counted(query.kind(), pin!(self.lookup.answer(request, &id, &query))).await
                 }
                 Err(status) => refusal(status),
             },
@@ -98,8 +106,16 @@ impl Routes {
     fn metrics(&self) -> Response {
         let Shared { metrics, options, uploads, .. } = &*self.shared;
         let uploading = options.max_uploads.get().saturating_sub(uploads.available_permits());
-        let uploads = Figure("uploads", "Uploads in flight.", uploading as u64);
-        let text = format!("{metrics}{uploads}");
+        let cache = self.symbolizing.statistics();
+        let figures = [
+            Figure("uploads", "Uploads in flight.", uploading as u64),
+            Figure("cached_builds", "Builds that are open for symbolizing.", cache.modules),
+            Figure("cached_bytes", "The memory that they take.", cache.bytes),
+            Figure("cache_hits_total", "Times that a build was open already.", cache.hits),
+            Figure("cache_opens_total", "Times that a build was opened.", cache.opened),
+            Figure("cache_drops_total", "Builds that were closed to make room.", cache.dropped),
+        ];
+        let text = format!("{metrics}{}", figures.map(|figure| figure.to_string()).concat());
         ([(header::CONTENT_TYPE, Metrics::CONTENT_TYPE)], text).into_response()
     }
 }

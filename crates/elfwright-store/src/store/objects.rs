@@ -15,6 +15,7 @@ use crate::StoreFault;
 
 type Result<T> = std::result::Result<T, StoreFault>;
 
+/// The large futures of HTTP are boxed, or each request to a folder would move their bytes around.
 #[derive(Clone, Debug)]
 pub(super) enum Objects {
     Folder(Folder),
@@ -50,9 +51,9 @@ impl Objects {
         match self {
             Self::Folder(folder) => folder.get(key).await,
             #[cfg(feature = "s3")]
-            Self::Bucket(bucket) => bucket.get(key).await,
+            Self::Bucket(bucket) => Box::pin(bucket.get(key)).await,
             #[cfg(feature = "client")]
-            Self::Remote(remote) => remote.get(key).await,
+            Self::Remote(remote) => Box::pin(remote.get(key)).await,
         }
     }
 
@@ -60,9 +61,9 @@ impl Objects {
         match self {
             Self::Folder(folder) => folder.size(key).await,
             #[cfg(feature = "s3")]
-            Self::Bucket(bucket) => bucket.size(key).await,
+            Self::Bucket(bucket) => Box::pin(bucket.size(key)).await,
             #[cfg(feature = "client")]
-            Self::Remote(remote) => remote.size(key).await,
+            Self::Remote(remote) => Box::pin(remote.size(key)).await,
         }
     }
 
@@ -75,9 +76,9 @@ impl Objects {
         match self {
             Self::Folder(folder) => folder.stream(key, range).await,
             #[cfg(feature = "s3")]
-            Self::Bucket(bucket) => bucket.stream(key, range).await,
+            Self::Bucket(bucket) => Box::pin(bucket.stream(key, range)).await,
             #[cfg(feature = "client")]
-            Self::Remote(remote) => remote.stream(key, range).await,
+            Self::Remote(remote) => Box::pin(remote.stream(key, range)).await,
         }
     }
 
@@ -86,9 +87,9 @@ impl Objects {
         match self {
             Self::Folder(folder) => folder.probe().await,
             #[cfg(feature = "s3")]
-            Self::Bucket(bucket) => bucket.probe().await,
+            Self::Bucket(bucket) => Box::pin(bucket.probe()).await,
             #[cfg(feature = "client")]
-            Self::Remote(remote) => remote.terms().await.map(drop),
+            Self::Remote(remote) => Box::pin(remote.terms()).await.map(drop),
         }
     }
 }

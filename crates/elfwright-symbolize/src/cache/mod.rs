@@ -24,7 +24,7 @@ use crate::placement::LoadSegments;
 use crate::reason::Reason;
 use crate::symbolizer::Symbolizer;
 
-type OpenBuild = dyn Fn(&[u8]) -> Result<Symbolizer, Reason> + Send + Sync;
+type LendBuild = dyn Fn(&[u8]) -> Result<CachedModule, Reason> + Send + Sync;
 
 /// Keeps one [`Symbolizer`] for each build, and drops the least recently used when they take too
 /// much memory or too many descriptors. A clone is another handle on the same cache.
@@ -57,7 +57,7 @@ struct Shared {
 
 enum Finder {
     Search(Locator),
-    Caller(Box<OpenBuild>),
+    Caller(Box<LendBuild>),
 }
 
 /// A module that is on loan from a [`ModuleCache`]. What it has read meanwhile counts against the
@@ -84,13 +84,13 @@ impl ModuleCache {
         Self::with_finder(Finder::Search(locator), max_bytes)
     }
 
-    /// A cache for strangers' requests. It gets each build from `open`, by its ID, and never opens a
-    /// path that a profile or a log names.
+    /// A cache for a stranger's request, which never opens a path that a profile or a log names. It
+    /// keeps nothing itself: `lend` gives each build, by its ID, from the [`named`](Self::named)
+    /// modules of another cache.
     pub fn for_builds(
-        max_bytes: u64,
-        open: impl Fn(&[u8]) -> Result<Symbolizer, Reason> + Send + Sync + 'static,
+        lend: impl Fn(&[u8]) -> Result<CachedModule, Reason> + Send + Sync + 'static,
     ) -> Self {
-        Self::with_finder(Finder::Caller(Box::new(open)), max_bytes)
+        Self::with_finder(Finder::Caller(Box::new(lend)), 0)
     }
 
     fn with_finder(finder: Finder, max_bytes: u64) -> Self {
@@ -106,13 +106,6 @@ impl ModuleCache {
     /// The module that has this build ID.
     pub fn build(&self, id: &[u8]) -> Result<CachedModule, Reason> {
         self.build_from(id, || self.find_build(id))
-    }
-
-    /// Drops what is known of this build, or that it was not found. The next use searches again.
-    pub fn forget(&self, id: &[u8]) {
-        let key = Key::Build(id.into());
-        let loan = Loan { cache: self.clone(), slot: lock(&self.0.shelf).slot(&key), key };
-        loan.slot.clear();
     }
 
     /// The frames at each of `positions` in the build that has this ID. The program is not needed.
@@ -141,17 +134,16 @@ impl ModuleCache {
         id: &[u8],
         search: impl FnOnce() -> Result<Symbolizer, Reason>,
     ) -> Result<CachedModule, Reason> {
-        self.lend(Key::Build(id.into()), Asker::ByBuildId, search)
+        match &self.0.finder {
+            Finder::Search(_) => self.lend(Key::Build(id.into()), Asker::ByBuildId, search),
+            Finder::Caller(lend) => lend(id),
+        }
     }
 
     /// Searches, whatever the cache holds.
     pub(crate) fn find_build(&self, id: &[u8]) -> Result<Symbolizer, Reason> {
-        match &self.0.finder {
-            Finder::Search(locator) => {
-                Symbolizer::find_build(locator, id).map_err(|attempts| Reason::not_found(&attempts))
-            }
-            Finder::Caller(open) => open(id),
-        }
+        let locator = self.locator().ok_or_else(|| Reason::not_found(&[]))?;
+        Symbolizer::find_build(locator, id).map_err(|attempts| Reason::not_found(&attempts))
     }
 
     /// `None` if it may not search.

@@ -104,12 +104,6 @@ impl Slot {
         self.record(asker, found, started.elapsed())
     }
 
-    /// A search that is under way may be finding the old file, so this waits for it.
-    pub(super) fn clear(&self) {
-        let _turn = self.take_turn();
-        *lock(&self.last) = None;
-    }
-
     /// A search may need the pool, so a thread of the pool must not wait for one. It searches too, and
     /// the result that comes second is dropped before anything of it is parsed.
     fn take_turn(&self) -> Option<MutexGuard<'_, ()>> {

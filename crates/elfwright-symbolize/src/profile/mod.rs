@@ -142,6 +142,11 @@ impl Profile {
         distinct.into_iter().collect()
     }
 
+    /// Its size without gzip, which is the memory that it takes.
+    pub fn inflated_size(&self) -> usize {
+        self.encoded.len()
+    }
+
     /// Its bytes with gzip, as pprof stores them.
     pub fn encode(&self) -> Vec<u8> {
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());

@@ -9,6 +9,7 @@ use std::io::{Read, Write};
 use std::sync::LazyLock;
 
 use elfwright_elf::Printable;
+pub(crate) use elfwright_symbolize::hex_address;
 use elfwright_symbolize::{Demangler, Frame};
 pub(crate) use file::SearchedFile;
 pub(crate) use lines::for_each_batch;
@@ -17,12 +18,6 @@ pub(crate) use search::{CacheSize, DebugDirs, SearchOptions};
 
 /// The answers that one thread formats at a time.
 const CHUNK: usize = 64;
-
-/// Hexadecimal, with or without `0x`.
-pub(crate) fn hex_address(text: &str) -> Option<u64> {
-    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
-    u64::from_str_radix(digits, 16).ok()
-}
 
 /// The one that all threads share, unless names are to stay as they are.
 pub(crate) fn demangler(is_wanted: bool) -> Option<&'static Demangler> {

@@ -10,6 +10,7 @@ use anyhow::Context;
 use elfwright_store::{FetchOptions, ServeOptions, Server, Tokens};
 
 use super::shown;
+use crate::lookup::CacheSize;
 use crate::store_options::StoreOptions;
 use crate::terminal;
 
@@ -17,6 +18,7 @@ use crate::terminal;
 #[derive(clap::Args)]
 #[command(after_help = "\
 It has no TLS, and only uploads need a token: whoever can connect can read all that is published.
+POST /symbolize names the addresses of published builds, in JSON or in a pprof profile.
 SIGINT or SIGTERM ends it, once downloads have finished.
 
 Examples:
@@ -42,6 +44,9 @@ pub(crate) struct Args {
     /// Append a line of JSON for each request to this file; - is standard output
     #[arg(long, value_name = "FILE")]
     access_log: Option<PathBuf>,
+
+    #[command(flatten)]
+    cache_size: CacheSize,
 
     /// Take no larger file, from a publisher or from upstream [default: 4GiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
@@ -95,6 +100,7 @@ impl Args {
             max_inflated_size: self.max_inflated_size.unwrap_or(default.max_inflated_size),
             fetch: if self.upstream.is_empty() { default.fetch } else { FetchOptions::from_env()? },
             upstreams: self.upstream,
+            cache_size: self.cache_size.bytes(),
         };
 
         let store = self.store.open()?;

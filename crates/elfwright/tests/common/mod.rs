@@ -1,6 +1,8 @@
 //! Inputs, and questions to other tools, that the tests of several areas share.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub(crate) mod pprof;
+
 use std::collections::BTreeSet;
 
 use testkit::{Sandbox, Text, sandbox};

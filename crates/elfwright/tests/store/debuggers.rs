@@ -19,7 +19,8 @@ fn ship(w: &mut World, options: &str) -> Server {
     server
 }
 
-const GDB: &str = "gdb -nx -batch -iex 'set auto-load off' -iex 'set debuginfod enabled on'";
+pub(crate) const GDB: &str =
+    "gdb -nx -batch -iex 'set auto-load off' -iex 'set debuginfod enabled on'";
 
 fn gdb_lists_source_that_only_the_server_has(mut w: World) {
     w.sh(

@@ -20,6 +20,7 @@ const PRELUDE: &str = r#"
     publish() { elfwright publish --store "$STORE" "$@"; }
     store() { elfwright store "$@" --store "$STORE"; }
     upload() { elfwright publish --store "$URL" "$@"; }
+    post() { curl -sS "$URL/symbolize" --data-binary "$@"; }
     metric() { curl -sSf "$URL/metrics" | awk -v name="elfwright_$1" '$1 == name { printf $2 }'; }
     get() { curl -sSf --path-as-is "$URL/buildid/$(id_of "$1")/$2" "${@:3}"; }
     status() { curl -s -o /dev/null -w '%{http_code}' --path-as-is "$URL/buildid/$(id_of "$1")/$2" "${@:3}"; }

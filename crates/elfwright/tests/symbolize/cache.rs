@@ -41,9 +41,12 @@ fn threads_that_ask_for_one_build_at_once_search_once() {
     let s = with_program();
     let (path, searches) = (s.path("prog"), Arc::new(AtomicUsize::new(0)));
     let counter = searches.clone();
-    let cache = ModuleCache::for_builds(ModuleCache::DEFAULT_SIZE, move |_| {
-        counter.fetch_add(1, Ordering::Relaxed);
-        Ok(Symbolizer::open(&path, &Locator::default()).unwrap())
+    let shared = ModuleCache::new(Locator::default(), ModuleCache::DEFAULT_SIZE);
+    let cache = ModuleCache::for_builds(move |id| {
+        shared.named(id, || {
+            counter.fetch_add(1, Ordering::Relaxed);
+            Ok(Symbolizer::open(&path, &Locator::default()).unwrap())
+        })
     });
     let main = FileAddress(u64::from_str_radix(&s.address("main")[2..], 16).unwrap());
     let start = Barrier::new(8);
@@ -54,11 +57,6 @@ fn threads_that_ask_for_one_build_at_once_search_once() {
     };
     std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(ask)));
     assert_eq!(searches.load(Ordering::Relaxed), 1);
-
-    cache.forget(b"an ID");
-    assert_eq!(cache.statistics().modules, 0);
-    cache.build(b"an ID").unwrap();
-    assert_eq!(searches.load(Ordering::Relaxed), 2);
 }
 
 #[test]

@@ -12,9 +12,13 @@ const PLACEHOLDER: [u8; 20] = [0xee; 20];
 /// An odd factor scatters consecutive numbers over all IDs, as a hash would.
 const SCATTER: u32 = 2_654_435_761;
 
+pub(super) fn build_id(index: u32) -> String {
+    format!("{:08x}{}", index.wrapping_mul(SCATTER), "ee".repeat(16))
+}
+
 /// The query for the debug file of build number `index`.
 pub(super) fn query(index: u32) -> String {
-    format!("/buildid/{:08x}{}/debuginfo", index.wrapping_mul(SCATTER), "ee".repeat(16))
+    format!("/buildid/{}/debuginfo", build_id(index))
 }
 
 /// A script for wrk that asks for builds `first..first + count` at random.
@@ -38,7 +42,25 @@ pub(super) fn write_builds(folder: &Path, builds: std::ops::Range<u32>) -> Resul
         gcc -g hello.c -Wl,--build-id=0x$(printf 'ee%.0s' {1..20})
         objcopy --only-keep-debug --compress-debug-sections a.out debug"#;
     let template = provide("small-debug", BUILD, |folder| shell(BUILD).arg(folder).run())?;
-    let mut bytes = fs::read(template.join("debug"))?;
+    write_copies(&template.join("debug"), folder, builds)
+}
+
+/// The debug file of a C++ program, which takes a few megabytes once it is open.
+pub(super) fn middling_debug_file() -> Result<PathBuf> {
+    const BUILD: &str = r#"mkdir "$0" && cd "$0"
+        printf '#include <regex>\nint main(int, char **v) { return std::regex_match(v[1], std::regex(v[2])); }' > match.cc
+        g++ -g -O2 match.cc -Wl,--build-id=0x$(printf 'ee%.0s' {1..20})
+        objcopy --only-keep-debug --compress-debug-sections a.out debug"#;
+    Ok(provide("middling-debug", BUILD, |folder| shell(BUILD).arg(folder).run())?.join("debug"))
+}
+
+/// Writes `template` to `folder` once for each build number, with that build's ID.
+pub(super) fn write_copies(
+    template: &Path,
+    folder: &Path,
+    builds: std::ops::Range<u32>,
+) -> Result<()> {
+    let mut bytes = fs::read(template)?;
     let id = bytes.array_windows().position(|id| *id == PLACEHOLDER).context("it has no ID")?;
     fs::create_dir_all(folder)?;
     for index in builds {

@@ -1,7 +1,9 @@
 //! `serve` beside elfutils' `debuginfod`, on the same files. Servers are not timed as jobs are.
 
+mod bucket;
 mod inputs;
 mod network;
+mod symbolizing;
 
 use std::fs;
 use std::time::Instant;
@@ -18,6 +20,7 @@ pub(super) const NAME: &str = "store";
 
 const SMALL_FILES: u32 = 100;
 const MANY_FILES: u32 = 100_000;
+const CLOSE: &str = "-H 'Connection: close'";
 
 struct Bench {
     network: Network,
@@ -30,16 +33,20 @@ struct Bench {
 type Row = [String; 4];
 type Measure = fn(&Bench) -> Result<Row>;
 
-const MEASURES: [(&str, Measure); 9] = [
-    ("small file, kept connections", |bench| bench.rate(0, "")),
-    ("small file, new connections", |bench| bench.rate(0, "-H 'Connection: close'")),
-    ("miss, kept connections", |bench| bench.rate(MANY_FILES, "")),
-    ("miss, new connections", |bench| bench.rate(MANY_FILES, "-H 'Connection: close'")),
-    ("large file, 1 download", |bench| bench.downloads(1, 15)),
-    ("large file, 8 at once", |bench| bench.downloads(8, 5)),
+const MEASURES: [(&str, Measure); 13] = [
+    ("small file, kept connections", |bench| bench.rate(0, "", 2.0)),
+    ("small file, new connections", |bench| bench.rate(0, CLOSE, 2.5)),
+    ("miss, kept connections", |bench| bench.rate(MANY_FILES, "", 2.0)),
+    ("miss, new connections", |bench| bench.rate(MANY_FILES, CLOSE, 2.5)),
+    ("large file, 1 download", |bench| bench.downloads(1, 15, 1.2)),
+    ("large file, 8 at once", |bench| bench.downloads(8, 5, 1.0)),
     ("large file, memory for 200 at once", Bench::memory),
+    ("from S3, memory for 200 at once", Bench::memory_for_s3),
     ("from a new file to its first download", Bench::freshness),
     ("look-up among 100,000 build IDs", Bench::scale),
+    ("POST /symbolize, C", |bench| bench.symbolizing(corpus::python()?, 8008)),
+    ("POST /symbolize, C++", |bench| bench.symbolizing(corpus::libstdcxx()?, 8009)),
+    ("POST /symbolize, memory for 1,000 builds", Bench::memory_for_builds),
 ];
 
 /// The results as a Markdown table.
@@ -98,7 +105,7 @@ impl Bench {
         number_after("Requests/sec:", &report)
     }
 
-    fn rate(&self, first_build: u32, options: &str) -> Result<Row> {
+    fn rate(&self, first_build: u32, options: &str, goal: f64) -> Result<Row> {
         let (builds, options) = ((first_build, SMALL_FILES), format!("-c16 {options}"));
         let [ours, threads, pool] =
             medians(&self.servers, 3, |server| self.requests_per_second(server, builds, &options))?;
@@ -107,7 +114,7 @@ impl Bench {
             format!("{ours:.0}/s"),
             format!("elfutils {theirs:.0}/s"),
             format!("{:.1}x", ours / theirs),
-            verdict("2x", ours >= 2.0 * theirs),
+            verdict(&format!("{goal}x"), ours >= goal * theirs),
         ])
     }
 
@@ -117,19 +124,21 @@ impl Bench {
         Ok(start.elapsed().as_secs_f64())
     }
 
-    fn download(&self, server: &Server, count: usize) -> Result<f64> {
+    fn download(&self, server: &Server, count: usize, options: &str) -> Result<f64> {
         let urls = format!(" -o /dev/null {}{}", server.url, self.large_query).repeat(count);
         let together = "--parallel --parallel-immediate --parallel-max 300";
-        self.seconds(&format!("exec curl --no-progress-meter -f --fail-early {together}{urls}"))
+        self.seconds(&format!(
+            "exec curl --no-progress-meter -f --fail-early {together} {options}{urls}"
+        ))
     }
 
-    fn downloads(&self, count: usize, rounds: usize) -> Result<Row> {
-        let times = medians(&self.servers, rounds, |server| self.download(server, count))?;
-        Ok(beside_fastest(times))
+    fn downloads(&self, count: usize, rounds: usize, goal: f64) -> Result<Row> {
+        let times = medians(&self.servers, rounds, |server| self.download(server, count, ""))?;
+        Ok(beside_fastest(times, goal))
     }
 
     fn memory(&self) -> Result<Row> {
-        let peak = |server| self.download(server, 200).and_then(|_| server.peak_mebibytes());
+        let peak = |server| self.download(server, 200, "").and_then(|_| server.peak_mebibytes());
         let (ours, theirs) = (peak(&self.servers[0])?, peak(&self.servers[2])?);
         Ok([
             format!("{ours:.0} MiB"),
@@ -155,7 +164,7 @@ impl Bench {
                 pid => format!("kill -USR1 {pid}; {}", server.wait_for(&query)),
             })
         })?;
-        Ok(beside_fastest(times))
+        Ok(beside_fastest(times, 1.0))
     }
 
     /// One request at a time, for any of the builds, with the kernel's caches warm.
@@ -194,12 +203,12 @@ fn medians<T, const N: usize>(
     Ok(samples.map(|mut samples| *samples.select_nth_unstable_by(rounds / 2, f64::total_cmp).1))
 }
 
-fn beside_fastest([ours, threads, pool]: [f64; 3]) -> Row {
+fn beside_fastest([ours, threads, pool]: [f64; 3], goal: f64) -> Row {
     let theirs = threads.min(pool);
     [
         format!("{:.0} ms", ours * 1e3),
         format!("elfutils {:.0} ms", theirs * 1e3),
         format!("{:.2}x", theirs / ours),
-        verdict("1x", ours <= theirs),
+        verdict(&format!("{goal}x"), goal * ours <= theirs),
     ]
 }

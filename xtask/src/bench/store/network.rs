@@ -52,9 +52,13 @@ impl Network {
         command
     }
 
+    pub(super) fn start(&self, command: &str) -> Result<Running> {
+        Ok(Running(self.shell(&format!("exec {command} &> /dev/null")).spawn()?))
+    }
+
     /// Runs `command`, and waits until it serves `query` on `port`.
     pub(super) fn serve(&self, command: &str, port: u16, query: &str) -> Result<Server> {
-        let process = Running(self.shell(&format!("exec {command} &> /dev/null")).spawn()?);
+        let process = self.start(command)?;
         let server = Server { process, url: format!("http://127.0.0.1:{port}") };
         self.shell(&server.wait_for(query)).run().with_context(|| command.to_owned())?;
         Ok(server)

@@ -232,6 +232,7 @@ fn keep(
         shared.metrics.add(Counter::UpstreamBytes, arrival.record.blob.size);
     }
     // A file that is not the richest is served, and the next server is asked for a better one.
-    let is_final = !matches!(arrival.slot, Slot::Debug(Keep::Lines | Keep::Symbols));
+    let is_final =
+        !matches!(arrival.slot, Slot::Debug(Keep::Lines | Keep::Symbols) | Slot::Names(_));
     Ok(if is_final { Fetched::Stored } else { Fetched::Missing })
 }

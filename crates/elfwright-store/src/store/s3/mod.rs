@@ -1,5 +1,6 @@
 //! A bucket, set up from the `AWS_*` variables.
 
+mod lean;
 mod slow_down;
 
 use std::fs::File;

@@ -9,17 +9,22 @@ use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService, ReqwestConnector,
 };
 
+use super::lean::LeanClient;
 use crate::http::Backoff;
 
 #[derive(Debug)]
 pub(super) struct PatientConnector;
 
 #[derive(Debug)]
-struct PatientClient(HttpClient);
+struct PatientClient {
+    usual: HttpClient,
+    lean: Option<LeanClient>,
+}
 
 impl HttpConnector for PatientConnector {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        Ok(HttpClient::new(PatientClient(ReqwestConnector::default().connect(options)?)))
+        let usual = ReqwestConnector::default().connect(options)?;
+        Ok(HttpClient::new(PatientClient { usual, lean: LeanClient::new(options) }))
     }
 }
 
@@ -32,9 +37,14 @@ impl HttpService for PatientClient {
         'client: 'future,
     {
         Box::pin(async move {
+            if let Some(lean) = &self.lean
+                && let Some(response) = lean.get_range(&request).await
+            {
+                return Ok(response);
+            }
             let mut backoff = Backoff::new();
             loop {
-                let response = self.0.execute(request.clone()).await?;
+                let response = self.usual.execute(request.clone()).await?;
                 if !Backoff::is_busy(response.status()) || !backoff.pause().await {
                     return Ok(response);
                 }
