@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use elfwright_elf::Elf;
-use elfwright_locate::Located;
+use elfwright_locate::{Located, Locator};
 use elfwright_symbolize::{Kernel, ModuleCache, Profile, Symbolizer};
 
 const MAX_MEMORY: u64 = 1 << 20;
@@ -12,7 +12,10 @@ const KALLSYMS: &[u8] = b"ffffffff81000000 T _text\nffffffffc0000000 t work\t[mo
 
 static CACHE: LazyLock<ModuleCache> = LazyLock::new(|| {
     let elf = Elf::open(std::env::current_exe().unwrap()).unwrap();
-    ModuleCache::for_builds(64 << 20, move |_| Ok(Symbolizer::new(Located::alone(elf.clone()))))
+    let open = ModuleCache::new(Locator::default(), 64 << 20);
+    ModuleCache::for_builds(move |id| {
+        open.named(id, || Ok(Symbolizer::new(Located::alone(elf.clone()))))
+    })
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

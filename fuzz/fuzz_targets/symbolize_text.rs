@@ -6,7 +6,7 @@ use elfwright_symbolize::{
 };
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
-    let cache = ModuleCache::for_builds(1 << 20, |_| Err(Reason::NotMapped));
+    let cache = ModuleCache::for_builds(|_| Err(Reason::NotMapped));
     let mut reader = LogReader::new(&cache, LoggedKernel::Unknown);
     for line in text.split(|&byte| byte == b'\n') {
         reader.frames_in(line);

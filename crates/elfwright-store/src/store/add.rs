@@ -1,5 +1,7 @@
 //! Adding a file to a store, beside other publishers and `gc`.
 
+use std::collections::hash_map::Entry;
+
 use elfwright_debuginfo::Keep;
 use elfwright_elf::Data;
 
@@ -51,9 +53,9 @@ impl Writer<'_> {
     pub(crate) fn retain(&self, id: &BuildId) -> Result<()> {
         let key = Slot::Debug(Keep::All).key(id);
         let mut pins = self.lasting_pins.lock().expect("nothing panics while it is held");
-        if !pins.contains_key(&key) {
-            let pin = self.pin(&key)?.leave();
-            pins.insert(key, pin);
+        if let Entry::Vacant(unpinned) = pins.entry(key) {
+            let pin = self.pin(unpinned.key())?.leave();
+            unpinned.insert(pin);
         }
         Ok(())
     }

@@ -63,8 +63,8 @@ impl Upkeep<'_> {
         self.run(|| {
             let (mut released, notes) = Released::read_all(&self.writer)?;
             let mut catalog = Catalog::read(self.writer.store)?;
-            let mut collected = Collected::default();
-            collected.dwz_files = self.collect_dwz_files(&mut catalog, &mut released, options)?;
+            let dwz_files = self.collect_dwz_files(&mut catalog, &mut released, options)?;
+            let mut collected = Collected { dwz_files, ..Collected::default() };
 
             let (named, mut leftovers) = (catalog.named_blobs(), catalog.unfinished.clone());
             let mut unnamed = Vec::new();
