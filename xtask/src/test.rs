@@ -43,6 +43,7 @@ const PACKAGES: &[&str] = &[
     "libclang-rt-22-dev",
     "linux-perf",
     "debhelper",
+    "debugedit",
     "libtool-bin",
     // Real inputs, and tools that make odd ones.
     "acl",

@@ -24,6 +24,7 @@ pub(crate) struct Carry {
     new_shared_link: Option<PathBuf>,
     /// Why gdb will not find some part.
     obstacles: Vec<Error>,
+    shared: Option<SharedDwarf>,
 }
 
 /// A second name for a debug file.
@@ -41,6 +42,17 @@ pub struct Carried {
     pub new_names: Vec<PathBuf>,
     /// Why gdb will not find some part from the new file. The input is then left as it was.
     pub obstacles: Vec<Error>,
+    /// The file that has what this DWARF has in common with that of the run's other files.
+    pub shared: Option<SharedDwarf>,
+}
+
+/// The shared file of a run.
+#[derive(Clone, Debug)]
+pub struct SharedDwarf {
+    /// The path that was asked for, unless another shared file had that.
+    pub path: PathBuf,
+    /// Its size.
+    pub size: u64,
 }
 
 /// `named` is the path as the user gave it, and `holder` is what that leads to. Nothing can be
@@ -62,14 +74,17 @@ impl Carry {
     /// Plans for the parts of `build` that `moved`, the file that is going to `to`, still refers to.
     pub(crate) fn plan(build: &Build, moved: &Elf, to: Option<&Destination>) -> Self {
         let Some(to) = to.filter(|_| Parts::may_exist_for(moved)) else { return Self::default() };
-        let parts = build.parts().needed_by(moved);
+        Self::of_parts(&build.parts().needed_by(moved), to)
+    }
+
+    pub(crate) fn of_parts(parts: &Parts, to: &Destination) -> Self {
         let placement = parts.place(to, &Disk);
         let mut carry = Self { new_shared_link: placement.new_shared_link, ..Self::default() };
         for path in placement.stranded {
             carry.obstacles.push(Problem::StrandedDwo.at(&path));
         }
         for step in placement.steps {
-            match judge(&step, &parts, &to.holder) {
+            match judge(&step, parts, &to.holder) {
                 Verdict::Do => carry.steps.push(step),
                 Verdict::Omit => {}
                 Verdict::Blocked(path) => carry.obstacles.push(Problem::NeededForPart.at(path)),
@@ -106,9 +121,15 @@ impl Carry {
         self.hard_links.extend(links);
     }
 
+    /// For the report. The run has put that file in its place already.
+    pub(crate) fn note_shared(&mut self, file: Option<SharedDwarf>) {
+        self.shared = file;
+    }
+
     /// A build may have thousands of `.dwo` files, so each is committed by itself.
     pub(crate) fn run(self, durability: Durability) -> Result<Carried> {
-        let mut carried = Carried { obstacles: self.obstacles, ..Carried::default() };
+        let mut carried =
+            Carried { obstacles: self.obstacles, shared: self.shared, ..Carried::default() };
         let mut changed_folders = BTreeSet::new();
         let mut prepare_folder = |path: &Path| {
             changed_folders.insert(folder_of(path).to_owned());

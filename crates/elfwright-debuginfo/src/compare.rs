@@ -20,13 +20,32 @@ pub(crate) fn first_missing(wanted: &Elf, holder: &Elf) -> Result<Option<String>
     first_missing_symbol(wanted, holder)
 }
 
+/// The same for a file that was shrunk together with others, and a `holder` with the same build ID.
+/// Its bytes depend on those others and cannot be made again, so its DWARF is only checked for what
+/// can be stripped by itself.
+pub(crate) fn first_missing_of_sharer(wanted: &Elf, holder: &Elf) -> Result<Option<String>> {
+    const PARTS: [&str; 6] = [
+        ".debug_info",
+        ".debug_line",
+        ".debug_macro",
+        ".debug_macinfo",
+        ".debug_frame",
+        ".gdb_index",
+    ];
+    let has = |elf, name: &str| debug_sections(elf).any(|it| *it.plain_name() == *name.as_bytes());
+    match PARTS.into_iter().find(|name| has(wanted, name) && !has(holder, name)) {
+        Some(name) => Ok(Some(name.into())),
+        None => first_missing_symbol(wanted, holder),
+    }
+}
+
 /// Shrinking loses nothing and always gives the same bytes, so if only one of the two is shrunk, it
 /// is held against what the other would shrink to.
 fn first_missing_dwarf(wanted: &Elf, holder: &Elf) -> Result<Option<String>> {
     let shrunk = |elf: &Elf| {
         let mut shrunk = elf.clone();
         // If it stays as it is, the comparison finds that the two differ.
-        let _ = shrink_dwarf(&mut shrunk, &Build::of(elf));
+        let _ = shrink_dwarf(&mut shrunk, &Build::of(elf), None);
         shrunk
     };
     match (has_shrunk_dwarf(wanted), has_shrunk_dwarf(holder)) {

@@ -7,7 +7,7 @@ use elfwright_symbolize::{Reason, carry_over_go_table, carry_over_segments};
 
 use crate::build::Build;
 use crate::contents::{ExtractOptions, Keep, LINES_MARK, LINES_VERSION, moves_to_debug_file};
-use crate::shrunk_dwarf::{Shrinkage, shrink_debug_file};
+use crate::shrunk_dwarf::{Share, Shrinkage, shrink_debug_file};
 use crate::{Result, record};
 
 /// A debug file that is yet to be written.
@@ -26,12 +26,14 @@ pub(crate) fn debug_half(
     elf: &Elf,
     build: &Build,
     options: &ExtractOptions,
+    share: Option<Share>,
     keep_loaded: impl Fn(&Section) -> bool,
 ) -> Result<DebugFile> {
     let (mut debug, losses) = with_kept_dwarf(elf, build, options)?;
     debug.hollow_out(keep_loaded);
     carry_over_segments(elf, &mut debug);
-    let shrinkage = options.shrink.then(|| shrink_debug_file(&mut debug, build, options.compress));
+    let shrinkage =
+        options.shrink.then(|| shrink_debug_file(&mut debug, build, options.compress, share));
     options.compress.apply(&mut debug, Section::is_dwarf);
     Ok(DebugFile { elf: debug, losses, shrinkage })
 }

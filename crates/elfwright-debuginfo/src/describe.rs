@@ -114,9 +114,7 @@ fn role(elf: &Elf) -> Result<Role> {
         abi::ET_EXEC => Role::Executable,
         abi::ET_DYN if elf.is_position_independent_executable()? => Role::Executable,
         abi::ET_DYN => Role::SharedLibrary,
-        abi::ET_REL if elf.section_by_name(".gnu.linkonce.this_module").is_some() => {
-            Role::KernelModule
-        }
+        abi::ET_REL if elf.is_kernel_module() => Role::KernelModule,
         abi::ET_REL => Role::Object,
         abi::ET_CORE => Role::Core,
         _ => Role::Other,

@@ -106,6 +106,8 @@ pub enum Problem {
     AlreadyShared(String),
     #[error("Too many DIEs, not optimizing: the limit is {0}, and -L raises it")]
     TooManyEntries(u64),
+    #[error("it exists and is not a shared DWARF file; remove it, or choose another name")]
+    NotASharedFile,
     #[error("{0}")]
     Unusable(elfwright_symbolize::Reason),
 }

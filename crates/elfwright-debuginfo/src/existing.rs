@@ -10,7 +10,7 @@ use elfwright_locate::{
 
 use crate::build::Build;
 use crate::carry::{HardLink, is_side_file};
-use crate::compare::{first_missing, has_same_layout};
+use crate::compare::{first_missing, first_missing_of_sharer, has_same_layout};
 use crate::contents::Keep;
 use crate::shrunk_dwarf::has_shrunk_dwarf;
 use crate::{Problem, Result};
@@ -112,6 +112,13 @@ impl Existing {
             let leans_on_build_tree = shipped == Shipped::Alone && has_skeletons(new);
             if leans_on_build_tree || !build.parts().missing.is_empty() {
                 return Ok(Some(FOLDED_IN.into()));
+            }
+        }
+        let is_sharer = has_shrunk_dwarf(&self.elf) && SharedLink::read(&self.elf).is_some();
+        if is_sharer && Keep::of(new) == Keep::All && build.parts().missing.is_empty() {
+            let id = self.elf.build_id()?;
+            if id.is_some() && id == new.build_id()? {
+                return first_missing_of_sharer(&self.elf, new);
             }
         }
         first_missing(&self.elf, new)

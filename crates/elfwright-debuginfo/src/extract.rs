@@ -55,7 +55,7 @@ fn standalone(elf: &Elf, build: &Build, options: &ExtractOptions) -> Result<Debu
     let inferred = elf.with_inferred_sections()?;
     let base = inferred.as_ref().unwrap_or(elf);
     let DebugFile { elf: mut debug, mut losses, shrinkage } =
-        debug_half(base, build, options, |section| {
+        debug_half(base, build, options, None, |section| {
             section.is_go_table() || section.is_plt_table()
         })?;
     if inferred.is_some() {

@@ -53,6 +53,7 @@ mod guard;
 mod merge;
 mod record;
 mod rewrite;
+mod sharing;
 mod shrink;
 mod shrunk_dwarf;
 mod split;
@@ -72,15 +73,16 @@ pub use convert::{ConvertOptions, convert};
 pub use rewrite::Converted;
 
 // Making the DWARF itself smaller.
-pub use dwz::{DwzOptions, dwz};
-pub use elfwright_shrink::Savings;
+pub use dwz::{DwzOptions, DwzRun, Multifile, dwz};
+pub use elfwright_shrink::{LinkStyle, Savings};
+pub use sharing::NotShared;
 pub use shrink::{ShrinkOptions, Shrunk, shrink};
 pub use shrunk_dwarf::{Shrinkage, Unshrunk, has_shrunk_dwarf};
 
 // What a run reports.
 pub use advice::BuildIdAdvice;
 pub use batch::{Outcome, Progress, Report, Skip};
-pub use carry::Carried;
+pub use carry::{Carried, SharedDwarf};
 pub use error::{Error, Problem, Result};
 
 // Keeping debug links working, for a tool that makes its own edits.

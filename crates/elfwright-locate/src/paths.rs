@@ -65,6 +65,6 @@ pub(crate) fn stays_inside(path: &Path) -> bool {
 }
 
 /// What a link in `folder` must hold to lead to `target`. Both are real paths.
-pub(crate) fn link_from(folder: &Path, target: &Path) -> PathBuf {
+pub fn link_from(folder: &Path, target: &Path) -> PathBuf {
     pathdiff::diff_paths(target, folder).unwrap_or_else(|| target.to_owned())
 }

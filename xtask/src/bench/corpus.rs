@@ -80,6 +80,21 @@ pub(super) fn librbd_plain() -> Result<Input> {
     Input::new("librbd", &build("librbd-plain", &recipe, root())?.join("plain"))
 }
 
+/// A folder of large C++ libraries from one source, not stripped.
+pub(super) fn ceph_libraries() -> Result<Input> {
+    let packages = [
+        "librados2",
+        "librados2-dbg",
+        "libradosstriper1",
+        "libradosstriper1-dbg",
+        "libcephfs2",
+        "libcephfs2-dbg",
+    ];
+    let source = debian::unpack("ceph-packages", &packages)?;
+    let recipe = include_str!("recipes/ceph_libraries.sh");
+    Input::new("three Ceph libraries", &build("ceph-libraries", recipe, &source)?)
+}
+
 pub(super) fn clang_cxx() -> Result<Input> {
     let source = debian::unpack("googletest-source", &["googletest"])?;
     let folder = build("googletest", include_str!("recipes/googletest.sh"), &source)?;

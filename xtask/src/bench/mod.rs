@@ -6,6 +6,7 @@ mod dropin;
 mod job;
 mod link;
 mod measure;
+mod packaging;
 mod publish;
 mod report;
 mod shrink;
@@ -25,6 +26,7 @@ type Area = (&'static str, fn() -> Result<Vec<Job>>);
 const AREAS: &[Area] = &[
     ("split", split::jobs),
     ("dropin", dropin::jobs),
+    ("packaging", packaging::jobs),
     ("symbolize", symbolize::jobs),
     ("publish", publish::jobs),
     ("link", link::jobs),

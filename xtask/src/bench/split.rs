@@ -59,21 +59,20 @@ fn split(Input { name, path }: &Input, format: &str, goals: &[Goal]) -> Job {
     }
 }
 
-fn split_tree(Input { name, path }: &Input) -> Job {
+/// The command for the modules under `tree`.
+pub(super) fn split_modules_with_gnu() -> String {
     let each = r#"objcopy --only-keep-debug --compress-debug-sections=zlib $0 $0.debug && objcopy -g --add-gnu-debuglink=$0.debug $0"#;
+    format!(r#"sh -c "find tree -name '*.ko' | xargs -P$(nproc) -n1 sh -c '{each}'""#)
+}
+
+fn split_tree(Input { name, path }: &Input) -> Job {
     Job {
         name: "split, zlib".into(),
         input: name.to_string(),
         prepare: format!("cp -r {path} tree; sync"),
         contenders: vec![
             Contender::new("elfwright", ["elfwright split tree"]),
-            Contender::new(
-                "GNU",
-                [format!(
-                    r#"sh -c "find tree -name '*.ko' | xargs -P$(nproc) -n1 sh -c '{}'""#,
-                    each
-                )],
-            ),
+            Contender::new("GNU", [split_modules_with_gnu()]),
         ],
         check: format!(
             r#"cd tree; find . -name '*.ko' | while read -r module; do

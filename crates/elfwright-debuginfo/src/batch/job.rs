@@ -48,6 +48,12 @@ impl<'a> Job<'a> {
         Ok(Self { found, input, is_in_place: is_in_place && !target.is_stream(), target })
     }
 
+    /// For a look at a file that is to be rewritten in place later. It takes no lock.
+    pub(crate) fn for_reading(found: &'a Found) -> Result<Self> {
+        let (input, target) = (Input::open(&found.path)?, Target::file(&found.path)?);
+        Ok(Self { found, input, target, is_in_place: true })
+    }
+
     pub(crate) fn is_in_place(&self) -> bool {
         self.is_in_place
     }

@@ -13,6 +13,7 @@ mod place;
 mod plan;
 mod policy;
 mod select;
+mod shared;
 mod stage;
 mod write;
 
@@ -23,6 +24,7 @@ pub use place::DebugPlace;
 pub use policy::SplitPolicy;
 
 use crate::batch::{self, Workers};
+use crate::sharing::in_pass;
 use crate::{Progress, Report};
 
 /// Splits the files that `paths` name or hold, in parallel, and reports on each in path order.
@@ -37,11 +39,16 @@ pub fn split(
     let ties = listing.ties(output.into_iter().chain(debug_files.iter().map(PathBuf::as_path)));
     // Only now, as the links of an excluded file count like any others.
     reports.extend(options.policy.take_excluded(&mut listing.files, paths));
+    let sharing = match shared::make(&listing.files, options, &ties, progress) {
+        Ok(sharing) => sharing,
+        Err(report) => return vec![*report],
+    };
+    let progress = |it| progress(if sharing.is_some() { in_pass(1, it) } else { it });
     let groups = options.debug_place.group_by_target(&listing.files, options.root.as_deref());
-    let workers = Workers::new(&listing.files, progress);
-    reports.extend(
-        workers.run(groups, output, |job, earlier| stage::stage(job, earlier, options, &ties)),
-    );
+    let workers = Workers::new(&listing.files, &progress);
+    reports.extend(workers.run(groups, output, |job, earlier| {
+        stage::stage(job, earlier, options, &ties, sharing.as_ref())
+    }));
     reports.sort_by(|left, right| left.path.cmp(&right.path));
     reports
 }

@@ -26,6 +26,9 @@ pub struct SplitOptions {
     pub policy: SplitPolicy,
     /// What the debug file holds, and how.
     pub debug: ExtractOptions,
+    /// With [`ExtractOptions::shrink`], where to put what several debug files have in common. It has
+    /// no effect with an `output`.
+    pub shared: Option<PathBuf>,
     /// By default [`Strip::All`] for linked files and [`Strip::Debug`] for relocatable ones, which
     /// always keep what linking needs.
     pub strip: Option<Strip>,

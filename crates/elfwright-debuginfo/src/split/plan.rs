@@ -24,6 +24,8 @@ use crate::debug_half::{DebugFile, debug_half, keep_go_table};
 use crate::existing::{Existing, Shipped, Users};
 use crate::merge::graft;
 use crate::record::{self, Record};
+use crate::sharing::Sharing;
+use crate::shrunk_dwarf::Share;
 use crate::{Problem, Result, Shrinkage};
 
 /// All that is to be done for one file.
@@ -45,6 +47,7 @@ pub(super) struct Planner<'a> {
     pub(super) other_names: Vec<PathBuf>,
     pub(super) users: Users<'a>,
     pub(super) rival: Option<&'a Path>,
+    pub(super) sharing: Option<&'a Sharing>,
 }
 
 /// The model of the new debug file.
@@ -71,7 +74,8 @@ impl Planner<'_> {
             build = Build::of_pair(&self.selected.original, file);
         }
         let build = build.borrowing_parts_from(&self.copies_served_by(&site));
-        let mut model = self.model(&build, inherited, existing.as_ref())?;
+        let share = self.sharing.and_then(|it| it.share(&self.job.found.path, site.target.path()));
+        let mut model = self.model(&build, inherited, existing.as_ref(), share)?;
         if matches!(linked, Linked::OutOfReach) {
             model.losses.extend(build.located().why_no_dwarf().map(Reason::NoDebugInfo));
         }
@@ -81,6 +85,7 @@ impl Planner<'_> {
             existing.lend_shared_link(&mut model.elf, &build)?;
         }
         carry.add_names(self.make_way_for_stripped_half(&build)?);
+        carry.note_shared(self.sharing.and_then(|sharing| sharing.file_for(&model.elf)));
         let occupant = self.occupant(existing.as_ref(), &model.elf, &build, shipped)?;
         let is_in_tree = build_id_tree_of(&site.named).is_some();
         let situation = Situation { keep: self.options.debug.keep, is_in_tree, rival: self.rival };
@@ -130,6 +135,7 @@ impl Planner<'_> {
         build: &Build,
         inherited: Option<&Elf>,
         old: Option<&Existing>,
+        share: Option<Share>,
     ) -> Result<Model> {
         let Selected { original, stripped } = self.selected;
         let source = match inherited {
@@ -152,7 +158,7 @@ impl Planner<'_> {
         let keep_loaded = |it: &Section| it.is_go_table() || (keeps_plt && it.is_plt_table());
         let options = &self.options.debug;
         let DebugFile { mut elf, mut losses, shrinkage } =
-            debug_half(&source, build, options, keep_loaded)?;
+            debug_half(&source, build, options, share, keep_loaded)?;
         losses.extend(keep_go_table(original, build, &mut elf));
 
         let is_rewritten = options.keep != Keep::All || matches!(shrinkage, Some(Ok(_)));

@@ -16,6 +16,7 @@ use crate::build::Build;
 use crate::contents::Keep;
 use crate::existing::Users;
 use crate::rewrite::leave_as_it_is;
+use crate::sharing::Sharing;
 use crate::{BuildIdAdvice, Outcome, Problem, Report, Result, Skip};
 
 /// `earlier` are the files of this run that wanted the same debug file.
@@ -24,6 +25,7 @@ pub(super) fn stage(
     earlier: &[Report<Split>],
     options: &SplitOptions,
     ties: &Ties,
+    sharing: Option<&Sharing>,
 ) -> Result<Staged<Split>> {
     if job.is_in_place() && options.debug.keep != Keep::All {
         return Err(Problem::LossyInPlace.at(&job.found.path));
@@ -47,7 +49,7 @@ pub(super) fn stage(
     let users = Users { ties, except: Some(&job.target) };
     let rival = rival(earlier, checksum);
     let planner =
-        Planner { job, options, selected: &selected, checksum, other_names, users, rival };
+        Planner { job, options, selected: &selected, checksum, other_names, users, rival, sharing };
     let plan = planner.plan(site, build, linked)?;
     carry_out(job, selected, plan, checksum, filed_by_path, options)
 }

@@ -93,6 +93,11 @@ impl Output {
         Commit::new(Durability::Cached).then(self).finish()
     }
 
+    /// Commits it by itself, unless a file or a stream has its name. Returns whether it did.
+    pub fn commit_if_new(self, durability: Durability) -> Result<bool> {
+        self.staged.map_or(Ok(false), |staged| staged.commit_if_new(durability))
+    }
+
     /// The bytes that were written.
     pub fn data(&self) -> Data {
         Data::in_file(self.written.clone(), self.len)

@@ -168,8 +168,8 @@ fn look_at_elf(input: &Input, packaged: Option<(PathBuf, PackagedFile)>) -> Resu
     let richness = (rank, if rank.is_none() { name_table_of(&elf) } else { None });
     let member = Member { path: path.into(), size: elf.original().len(), packaged, richness };
     // A build folder is full of objects and `.dwo` files, which no linker has given an ID.
-    let is_module = elf.section_by_name(".gnu.linkonce.this_module").is_some();
-    let is_linked = matches!(elf.header().kind, abi::ET_EXEC | abi::ET_DYN) || is_module;
+    let is_linked =
+        matches!(elf.header().kind, abi::ET_EXEC | abi::ET_DYN) || elf.is_kernel_module();
     if !is_linked && id_of(&elf)?.is_none() {
         let is_split = path.extension().is_some_and(|it| it == "dwo" || it == "dwp");
         return Ok(match is_split {

@@ -8,7 +8,10 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, CommandFactory, Parser};
-use elfwright_debuginfo::{DwzOptions, Error, Outcome, Report, Shrunk, Skip, Unshrunk, dwz};
+use elfwright_debuginfo::{
+    DwzOptions, DwzRun, Error, LinkStyle, Multifile, NotShared, Outcome, Report, Shrunk, Skip,
+    Unshrunk, dwz,
+};
 use elfwright_elf::{ByteOrder, Printable};
 use elfwright_objcopy::parse_number;
 
@@ -131,11 +134,24 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
     }
     crate::descriptors::allow_many();
 
-    let options =
-        DwzOptions { output: args.output.clone(), max_entries: args.max_die_limit.flatten() };
+    let DwzRun { reports, not_shared } = dwz(&args.files, &args.options())?;
     let mut any_failed = false;
-    for report in dwz(&args.files, &options) {
+    for report in reports {
         any_failed |= args.tell(report) != ExitCode::SUCCESS;
+    }
+    match not_shared.zip(args.multifile) {
+        Some((NotShared::TooFewFiles, _)) => {
+            terminal::warning("Too few files for multifile optimization")
+        }
+        Some((NotShared::NothingInCommon, _)) if !args.quiet => {
+            terminal::warning("No suitable DWARF found for multifile optimization");
+        }
+        Some((NotShared::NameTaken, path)) => terminal::warning(format_args!(
+            "{}: other files may refer to it, so it stays, and each file was shrunk by itself; \
+             to share, remove it or choose another name",
+            Printable::path(&path)
+        )),
+        _ => {}
     }
     Ok(terminal::exit_code(any_failed))
 }
@@ -164,6 +180,23 @@ fn end_without_work(error: &clap::Error) -> ExitCode {
 }
 
 impl Args {
+    fn options(&self) -> DwzOptions {
+        let multifile = |path: &PathBuf| Multifile {
+            path: path.clone(),
+            link_path: (!self.relative)
+                .then(|| self.multifile_name.as_ref().unwrap_or(path).clone()),
+            style: if self.dwarf_5 { LinkStyle::Dwarf5 } else { LinkStyle::Gnu },
+            max_entries: self.low_mem_die_limit.flatten(),
+            pointer_size: self.multifile_pointer_size.flatten(),
+            byte_order: self.multifile_endian.flatten(),
+        };
+        DwzOptions {
+            output: self.output.clone(),
+            max_entries: self.max_die_limit.flatten(),
+            multifile: self.multifile.as_ref().map(multifile),
+        }
+    }
+
     /// Says what there is to say about one file, and returns the exit status that it calls for.
     fn tell(&self, Report { path, result }: Report<Shrunk, Error, Unshrunk>) -> ExitCode {
         let why = match result {

@@ -19,6 +19,7 @@ afterwards `merge` gives a working program, but not the original bytes.
 
 Examples:
   elfwright shrink usr/lib/debug
+  elfwright shrink usr/lib/debug --shared usr/lib/debug/.dwz/app.debug
   elfwright shrink vmlinux -o vmlinux.small --compress zstd")]
 pub(crate) struct Args {
     /// Linked programs, libraries or their debug files, and folders to search for them
@@ -32,6 +33,14 @@ pub(crate) struct Args {
     /// Store the shrunk DWARF in this format [default: each section keeps its own]
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
     compress: Option<FormatName>,
+
+    /// Move what several files have in common to this file, in dwz's format
+    #[arg(long, value_name = "FILE", conflicts_with = "output")]
+    shared: Option<PathBuf>,
+
+    /// Give that file an entry in DIR/.build-id
+    #[arg(long, value_name = "DIR", requires = "shared")]
+    debug_dir: Option<PathBuf>,
 
     /// Change signed files too, dropping the signature
     #[arg(long)]
@@ -54,7 +63,13 @@ impl Args {
         summary::require_one_input(&self.paths, self.output.as_deref());
         let results = self.format.beside(self.output.as_deref());
         let compress = self.compress.map(FormatName::compress);
-        let options = ShrinkOptions { output: self.output, compress, force: self.force };
+        let options = ShrinkOptions {
+            output: self.output,
+            compress,
+            force: self.force,
+            shared: self.shared,
+            debug_dir: self.debug_dir,
+        };
         let work = |progress: &(dyn Fn(_) + Sync)| shrink(&self.paths, &options, progress);
         summary::run_explaining(&results, work, describe, explain)
     }

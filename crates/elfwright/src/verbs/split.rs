@@ -66,6 +66,10 @@ pub(crate) struct Args {
     #[command(flatten)]
     debug: DebugOptions,
 
+    /// With --shrink, move what several files have in common to this file, in dwz's format
+    #[arg(long, value_name = "FILE", requires = "shrink", conflicts_with = "output")]
+    shared: Option<PathBuf>,
+
     /// Leave function names for backtraces in a .gnu_debugdata section
     #[arg(long)]
     mini_debuginfo: bool,
@@ -123,6 +127,7 @@ impl Args {
                 StripName::Unneeded => Strip::Unneeded,
                 StripName::Debug => Strip::Debug,
             }),
+            shared: self.shared,
             mini_debuginfo: self.mini_debuginfo,
             force: self.force,
         };

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use elfwright_debuginfo::{Carried, Outcome, Progress, Report, Skip};
+use indicatif::HumanBytes;
 use serde::Serialize;
 
 use super::shown;
@@ -44,6 +45,14 @@ pub(super) struct SideEffects {
 pub(super) struct OtherFiles {
     copied_side_files: Vec<String>,
     new_debug_file_names: Vec<String>,
+    #[serde(flatten)]
+    shared: Option<SharedFile>,
+}
+
+#[derive(Clone, Serialize)]
+struct SharedFile {
+    shared_file: String,
+    shared_size: u64,
 }
 
 impl OtherFiles {
@@ -56,12 +65,21 @@ impl OtherFiles {
         Self {
             copied_side_files: all_shown(carried.copies),
             new_debug_file_names: all_shown(carried.new_names),
+            shared: (carried.shared)
+                .map(|file| SharedFile { shared_file: shown(&file.path), shared_size: file.size }),
         }
     }
 }
 
 impl fmt::Display for OtherFiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(SharedFile { shared_file, shared_size }) = &self.shared {
+            writeln!(
+                f,
+                "what they have in common is in {shared_file} ({})",
+                HumanBytes(*shared_size)
+            )?;
+        }
         match &self.copied_side_files[..] {
             [] => {}
             [only] => writeln!(f, "copied a side file to {only}; the original stays")?,
@@ -213,6 +231,7 @@ impl<T: Done, S: Reason> fmt::Display for Summary<T, S> {
         for files in done.clone().filter_map(|(_, done)| done.other_files()) {
             other_files.copied_side_files.extend_from_slice(&files.copied_side_files);
             other_files.new_debug_file_names.extend_from_slice(&files.new_debug_file_names);
+            other_files.shared = other_files.shared.or_else(|| files.shared.clone());
         }
         // Programs that share a dwz file may each have copied it.
         other_files.copied_side_files.sort();

@@ -61,3 +61,39 @@ fn clangs_debug_files_are_shrunk_and_stay_linked() {
     assert_nothing_lost(&s, "before", "prog.debug");
     s.assert_gdb_lists("prog", "hidden_helper", "return twice(n)");
 }
+
+/// `bin/one`, `bin/two` and `bin/three`, which are copies of `orig`.
+const COPIES: &str =
+    "rm -rf bin common; mkdir bin; for name in one two three; do cp orig bin/$name; done";
+
+#[test]
+fn the_link_to_the_multifile_is_as_dwz_writes_it() {
+    let s = built_by(BUILD_WITH_REPEATS);
+    for flags in ["-M /usr/lib/debug/.dwz/common", "", "-r -5", "-r", "-l0", "-p4", "-e b"] {
+        let link = |tool| {
+            s.sh(format!(
+                "{COPIES}; {tool} -m common {flags} bin/*; ls common || true
+                 llvm-readelf-22 -p .gnu_debugaltlink -p .debug_sup bin/two | grep -ao '^String.*\\|[^ ]*common' || true"
+            ))
+        };
+        assert_eq!(link("dwz"), link("elfwright dwz"), "{flags}");
+        if flags.starts_with("-r") {
+            assert_nothing_lost(&s, "orig", "bin/two");
+        }
+    }
+}
+
+#[test]
+fn a_multifile_that_exists_stays() {
+    let s = built_by(BUILD_WITH_REPEATS);
+    s.sh(format!(
+        "{COPIES}; elfwright dwz bin/one; elfwright dwz -r -m common bin/*; cp common first"
+    ));
+    s.sections("bin/one").has(".gnu_debugaltlink");
+    s.fails("elfwright dwz -r -m common bin/*").has("already present");
+    s.sh("clang-22 -g -fno-eliminate-unused-debug-types prog.c one.c two.c -o clang; cp clang a; cp clang b");
+    s.exits(0, "elfwright dwz -m common a b; cmp common first").stderr.has("it stays");
+    assert!(s.read("a").len() < s.read("clang").len());
+    assert_nothing_lost(&s, "clang", "a");
+    assert_nothing_lost(&s, "orig", "bin/one");
+}

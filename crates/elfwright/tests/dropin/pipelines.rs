@@ -2,7 +2,7 @@
 
 use testkit::{Sandbox, Text};
 
-use crate::common::{Questions, with_program};
+use crate::common::{BUILD_WITH_REPEATS, Questions, built_by, with_program};
 
 /// Runs `script`, which must call each of `tools` through its link.
 fn through_links(s: &Sandbox, tools: &[&str], script: &str) {
@@ -14,19 +14,26 @@ fn through_links(s: &Sandbox, tools: &[&str], script: &str) {
 }
 
 #[test]
-fn debians_dh_strip_makes_a_dbgsym_package() {
-    let s = with_program();
+fn debians_dh_dwz_and_dh_strip_make_a_dbgsym_package() {
+    let s = built_by(BUILD_WITH_REPEATS);
     s.write("debian/control", "Source: demo\nMaintainer: Demo <demo@example.org>\nBuild-Depends: debhelper-compat (= 13)\n\nPackage: demo\nArchitecture: any\nDescription: demo\n");
     s.write("debian/changelog", "demo (1) unstable; urgency=low\n\n  * Demo.\n\n -- Demo <demo@example.org>  Fri, 01 Jan 2027 00:00:00 +0000\n");
     s.sh("mkdir -p debian/demo/usr/{bin,lib}; cp prog debian/demo/usr/bin; cd debian/demo/usr/lib
-          gcc -g -fPIC -c ../../../../prog.c; gcc -shared prog.o -o libprog.so.1; ar rcs libprog.a prog.o; rm prog.o");
-    through_links(&s, &["strip", "objcopy"], "DEB_RULES_REQUIRES_ROOT=no dh_strip");
+          gcc -g -fPIC -c ../../../../prog.c; gcc -g -fPIC -shared prog.o ../../../../one.c -o libprog.so.1; ar rcs libprog.a prog.o; rm prog.o");
+    through_links(
+        &s,
+        &["dwz", "strip", "objcopy"],
+        "export DEB_RULES_REQUIRES_ROOT=no; dh_dwz --dwz-multifile; dh_strip",
+    );
 
     assert_eq!(
         s.sh("debian/demo/usr/bin/prog; gcc debian/demo/usr/lib/libprog.a; ./a.out"),
         "42\n42\n"
     );
-    s.sh("readelf -SW debian/demo/usr/{bin,lib}/*").lacks(".debug_info").lacks(".comment");
+    s.sh("readelf -SW debian/demo/usr/{bin/prog,lib/libprog*}")
+        .lacks(".elfwright")
+        .lacks(".debug_info")
+        .lacks(".comment");
     let folder =
         "-iex \"set debug-file-directory $PWD/debian/.debhelper/demo/dbgsym-root/usr/lib/debug\"";
     for file in ["bin/prog", "lib/libprog.so.1"] {
@@ -36,6 +43,19 @@ fn debians_dh_strip_makes_a_dbgsym_package() {
             "return twice(n)",
         );
     }
+}
+
+#[test]
+fn rpms_find_debuginfo_makes_a_debug_tree_with_a_shared_file() {
+    let s = built_by(BUILD_WITH_REPEATS);
+    s.sh("mkdir -p root/usr/{bin,lib}; cp prog root/usr/bin; gcc -g -fPIC -shared prog.c one.c -o root/usr/lib/libprog.so");
+    let script = "export RPM_BUILD_ROOT=$PWD/root RPM_BUILD_DIR=$PWD RPM_PACKAGE_NAME=demo
+                  find-debuginfo -i -m --run-dwz --dwz-low-mem-die-limit 10000000 --dwz-max-die-limit 50000000 $PWD";
+    through_links(&s, &["dwz", "eu-strip"], script);
+    assert_eq!(s.sh("root/usr/bin/prog"), "42\n");
+    s.sh("ls root/usr/lib/debug/.dwz").has("demo");
+    s.sh("gdb -nx -batch -ex 'ptype one.file' -ex 'info line main' root/usr/lib/debug/usr/lib/libprog.so.debug 2>&1")
+        .has("_IO_read_ptr").has("Line 4").lacks("warning");
 }
 
 #[test]

@@ -6,5 +6,6 @@ mod inputs;
 mod modules;
 mod oddities;
 mod promises;
+mod shared;
 mod support;
 mod symbolizers;
