@@ -21,8 +21,10 @@
 //! # Ok::<(), elfwright_link::Error>(())
 //! ```
 
+mod access;
 pub mod bench;
 mod command;
+mod compare;
 mod error;
 mod format;
 mod inputs;
@@ -45,8 +47,9 @@ pub use record::{Missed, RecordOptions, Session, Shim, Shims, Tally, Wrapped};
 pub use source::{Extracted, Link, Selection, SizeLimit, Summary, extract, extract_as};
 
 // Running one again. To time linkers, see `bench`.
+pub use compare::{Change, Changed, Difference};
 pub use linker::{Identity, Linker};
-pub use replay::{Case, Cause, Replay, Staged, Trust, Verdict};
+pub use replay::{Case, Cause, Replay, RunOptions, SideFiles, Staged, Trust, Verdict, check_free};
 
 // What can go wrong.
 pub use error::{Error, Result};

@@ -5,8 +5,10 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use elfwright_elf::rules::Patterns;
 use serde::{Deserialize, Serialize};
 
+use crate::command::{Argument, ArgumentKind};
 use crate::error::IoContext;
 use crate::paths::{bytes_of, matching, name_of};
 use crate::tools::{LINKER_NAMES, answer, find_program, folders_in, installed, split_tool_name};
@@ -59,23 +61,29 @@ pub struct Linker {
     path: PathBuf,
     called_as: OsString,
     pub(crate) flags: Vec<OsString>,
+    /// The program that it runs under, and that program's flags.
+    pub(crate) tool: Vec<OsString>,
+    dropped: Patterns,
     identity: Identity,
 }
 
 impl Linker {
     /// Finds `program`, a path or a name on `PATH`, and asks it what it is.
     pub fn new(program: &Path, flags: Vec<OsString>) -> Result<Self> {
-        let path = match bytes_of(program).contains(&b'/') {
-            true => std::path::absolute(program).cannot("find", program)?,
-            false => find_program(program, &folders_in("PATH"))
-                .ok_or_else(|| Error::Tool(format!("{} is not on PATH", program.display())))?,
-        };
+        let path = locate(program)?;
         let real = path.canonicalize().cannot("find", &path)?;
         // Only the file's own name tells a cross linker from the `ld` that links to it.
         let is_telling = split_tool_name(name_of(&real), LINKER_NAMES).is_some();
         let name = name_of(if is_telling { &real } else { &path }).to_owned();
         let identity = Identity { name, version: String::new() };
-        let mut linker = Self { called_as: path.clone().into(), path, flags, identity };
+        let mut linker = Self {
+            called_as: path.clone().into(),
+            path,
+            flags,
+            tool: Vec::new(),
+            dropped: Patterns::default(),
+            identity,
+        };
         let mut version = linker.version()?;
         // lld picks ELF by its name, which a copy such as `lld.1` has lost.
         if version.is_empty() {
@@ -136,6 +144,44 @@ impl Linker {
         })
     }
 
+    /// Has each link run under `tool`, a profiler or a debugger, which is given `flags` and then
+    /// the linker's command line.
+    pub fn under(self, tool: &Path, flags: &[OsString]) -> Result<Self> {
+        let mut words = [&[locate(tool)?.into()], flags].concat();
+        // Without it gdb would take the linker's options for its own.
+        if name_of(tool).ends_with("gdb") && !flags.iter().any(|flag| flag == "--args") {
+            words.push("--args".into());
+        }
+        Ok(Self { tool: words, ..self })
+    }
+
+    /// Leaves out those options of a case that match `dropped`: whole, as in `--icf=*` and
+    /// `-z now`, or by name, as in `--icf`.
+    pub fn without(self, dropped: Patterns) -> Self {
+        Self { dropped, ..self }
+    }
+
+    pub(crate) fn drops(&self, argument: &Argument) -> bool {
+        // These two keep a replay in its folder.
+        let is_ours = matches!(argument.kind, ArgumentKind::Output | ArgumentKind::Sysroot);
+        if self.dropped.is_empty() || is_ours || argument.kind == ArgumentKind::Input {
+            return false;
+        }
+        let whole = argument.text();
+        let name = whole.split(['=', ' ']).next().unwrap_or_default();
+        [&*whole, name].iter().any(|text| self.dropped.matches(text.as_bytes()))
+    }
+
+    /// The flags that it adds to each link.
+    pub fn flags(&self) -> &[OsString] {
+        &self.flags
+    }
+
+    /// The program that it runs under, with that program's flags; or nothing.
+    pub fn tool(&self) -> &[OsString] {
+        &self.tool
+    }
+
     /// What it is.
     pub fn identity(&self) -> &Identity {
         &self.identity
@@ -152,8 +198,31 @@ impl Linker {
         command
     }
 
+    /// The same, under its tool if it has one.
+    pub(crate) fn command_with_tool(&self) -> Command {
+        let Some((tool, flags)) = self.tool.split_first() else { return self.command() };
+        let mut command = Command::new(tool);
+        command.args(flags).args(self.words());
+        command
+    }
+
+    /// How a tool or a script calls it, which cannot give it another name.
+    pub(crate) fn words(&self) -> Vec<OsString> {
+        let flavor = if self.called_as == self.path { &[][..] } else { &["-flavor", "gnu"] };
+        [self.path.clone().into()].into_iter().chain(flavor.iter().map(Into::into)).collect()
+    }
+
     fn version(&self) -> Result<String> {
         answer(self.command().arg("--version"))
+    }
+}
+
+/// The absolute path of `program`, a path or a name on `PATH`.
+fn locate(program: &Path) -> Result<PathBuf> {
+    match bytes_of(program).contains(&b'/') {
+        true => std::path::absolute(program).cannot("find", program),
+        false => find_program(program, &folders_in("PATH"))
+            .ok_or_else(|| Error::Tool(format!("{} is not on PATH", program.display()))),
     }
 }
 

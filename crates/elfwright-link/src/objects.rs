@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use elfwright_elf::{Archive, Data, Elf, FileKind, Input, Outline, abi};
+use elfwright_elf::{Archive, Data, Elf, FileKind, Outline, abi};
 
 use crate::paths::path_of;
 
@@ -12,15 +12,14 @@ use crate::paths::path_of;
 pub(crate) const SECTION: &str = ".lld_repro";
 
 /// The first answer that `ask` gives, for `input` itself or else for each member of it.
-pub(crate) fn find_in<T>(input: &Input, mut ask: impl FnMut(Data) -> Option<T>) -> Option<T> {
-    let data = input.data();
-    match FileKind::of(&data).ok()? {
-        FileKind::Archive => Archive::find_in_members(&data, ask),
-        _ => ask(data),
+pub(crate) fn find_in<T>(input: &Data, mut ask: impl FnMut(Data) -> Option<T>) -> Option<T> {
+    match FileKind::of(input).ok()? {
+        FileKind::Archive => Archive::find_in_members(input, ask),
+        _ => ask(input.clone()),
     }
 }
 
-fn for_each_object(input: &Input, mut visit: impl FnMut(Data)) {
+fn for_each_object(input: &Data, mut visit: impl FnMut(Data)) {
     find_in(input, |object| -> Option<()> {
         visit(object);
         None
@@ -28,13 +27,13 @@ fn for_each_object(input: &Input, mut visit: impl FnMut(Data)) {
 }
 
 /// Where `input` holds reproducers.
-pub(crate) fn reproducers_in(input: &Input) -> Vec<Range<u64>> {
+pub(crate) fn reproducers_in(input: &Data) -> Vec<Range<u64>> {
     let mut ranges = Vec::new();
     for_each_object(input, |object| {
         let Ok(elf) = Elf::parse(object) else { return };
         for (_, section) in elf.sections() {
             if section.name == SECTION.as_bytes() && !section.is_allocated() {
-                ranges.extend(section.content.stored().and_then(|it| it.range_in(&input.data())));
+                ranges.extend(section.content.stored().and_then(|it| it.range_in(input)));
             }
         }
     });
@@ -42,7 +41,7 @@ pub(crate) fn reproducers_in(input: &Input) -> Vec<Range<u64>> {
 }
 
 /// The libraries that the objects in `input` ask for.
-pub(crate) fn requested_libraries(input: &Input) -> BTreeSet<PathBuf> {
+pub(crate) fn requested_libraries(input: &Data) -> BTreeSet<PathBuf> {
     const KIND: abi::SectionType = abi::SHT_LLVM_DEPENDENT_LIBRARIES;
     let mut names = BTreeSet::new();
     for_each_object(input, |object| {
@@ -70,7 +69,7 @@ impl Lto {
     pub(crate) const GCC_SECTIONS: &[u8] = b".gnu.lto_";
 
     /// Whose intermediate code `input` holds, if any.
-    pub(crate) fn of(input: &Input) -> Option<Self> {
+    pub(crate) fn of(input: &Data) -> Option<Self> {
         find_in(input, |object| {
             if FileKind::of(&object).ok()? == FileKind::Bitcode {
                 return Some(Self::Llvm);

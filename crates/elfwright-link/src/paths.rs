@@ -29,6 +29,13 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
+/// As `Path::join`, with one allocation in place of two. A link may have 100,000 paths.
+pub(crate) fn joined(folder: &Path, path: &Path) -> PathBuf {
+    let mut joined = PathBuf::with_capacity(bytes_of(folder).len() + 1 + bytes_of(path).len());
+    joined.extend([folder, path]);
+    joined
+}
+
 /// `path` less its first slash.
 pub(crate) fn unrooted(path: &Path) -> &Path {
     path.strip_prefix("/").unwrap_or(path)

@@ -2,17 +2,20 @@
 
 mod lane;
 mod measure;
+mod setting;
 mod statistics;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use fastrand::Rng;
 use lane::Lane;
-pub use measure::Sample;
+pub use measure::{Sample, counts_instructions};
 use serde::Serialize;
+pub use setting::Setting;
 pub use statistics::{CONFIDENCE, Ratio, Speed, median};
 
-use crate::{Case, Error, Linker, Trust};
+use crate::{Case, Error, Linker, Replay, Result, Trust};
 
 /// One linker, or several builds of it that differ only in layout.
 #[derive(Clone, Debug)]
@@ -38,6 +41,8 @@ pub struct Options {
     pub trust: Trust,
     /// Where outputs are written. Its file system is part of what is measured.
     pub scratch: PathBuf,
+    /// A run that takes longer is stopped, and its contender fails that case.
+    pub timeout: Option<Duration>,
 }
 
 /// One contender on one case.
@@ -49,12 +54,16 @@ pub struct Runs {
     pub failure: Option<String>,
     /// The options of the case that were left out for lack of [`Trust`], escaped for printing.
     pub left_out: Vec<String>,
+    /// The options of the case that it was told to go without, escaped for printing.
+    pub dropped: Vec<String>,
     /// The size of its output.
     pub output_bytes: u64,
     /// Whether all its runs gave the same bytes.
     pub deterministic: bool,
     /// Whether they are the bytes of the recorded link.
     pub identical: bool,
+    /// Whether they are the bytes that the first contender gave, if it is another and both ran.
+    pub same_as_baseline: Option<bool>,
     /// Against the first contender, if both ran. [`Bench::compare`] sets them.
     pub ratios: Option<Ratios>,
 }
@@ -68,10 +77,13 @@ pub struct Ratios {
     pub cpu: Ratio,
     /// Of peak memory.
     pub memory: Ratio,
+    /// Of instructions, if they were counted in every run.
+    pub instructions: Option<Ratio>,
 }
 
 impl Ratios {
     fn between(baseline: &[Sample], contender: &[Sample], variants: usize, rng: &mut Rng) -> Self {
+        let is_counted = baseline.iter().chain(contender).all(|run| run.instructions.is_some());
         let mut ratio = |figure: fn(&Sample) -> f64| {
             let pairs: Vec<_> =
                 baseline.iter().map(figure).zip(contender.iter().map(figure)).collect();
@@ -81,6 +93,8 @@ impl Ratios {
             wall: ratio(|sample| sample.wall_seconds),
             cpu: ratio(|sample| sample.cpu_seconds),
             memory: ratio(|sample| sample.peak_bytes as f64),
+            instructions: is_counted
+                .then(|| ratio(|sample| sample.instructions.unwrap_or_default() as f64)),
         }
     }
 
@@ -89,7 +103,9 @@ impl Ratios {
         let mean = |of: fn(&Self) -> &Ratio| {
             Ratio::geometric_mean(&Vec::from_iter(cases.iter().map(|case| of(case))))
         };
+        let counted: Option<Vec<_>> = cases.iter().map(|case| case.instructions.as_ref()).collect();
         Some(Self {
+            instructions: counted.and_then(|ratios| Ratio::geometric_mean(&ratios)),
             wall: mean(|case| &case.wall)?,
             cpu: mean(|case| &case.cpu)?,
             memory: mean(|case| &case.memory)?,
@@ -116,7 +132,17 @@ impl<'a> Bench<'a> {
     }
 
     /// The runs of each contender. This process adopts orphans from then on, as a subreaper.
-    pub fn run(&mut self, case: &Case, mut progress: impl FnMut(&Contender)) -> Vec<Runs> {
+    pub fn run(&mut self, case: &Case, progress: impl FnMut(&Contender)) -> Vec<Runs> {
+        self.run_and_then(case, progress, |_, _| ())
+    }
+
+    /// The same, and shows `finish` what the last run of each contender that did not fail has left.
+    pub fn run_and_then(
+        &mut self,
+        case: &Case,
+        mut progress: impl FnMut(&Contender),
+        mut finish: impl FnMut(&Contender, &Replay),
+    ) -> Vec<Runs> {
         let Self { contenders, options, rng } = self;
         let warm_up = |contender| {
             progress(contender);
@@ -134,6 +160,10 @@ impl<'a> Bench<'a> {
                     lanes[index] = Err(failure);
                 }
             }
+        }
+        compare_outputs(&mut lanes);
+        for (lane, contender) in lanes.iter().zip(*contenders) {
+            lane.iter().for_each(|lane| finish(contender, &lane.replay));
         }
         let failed =
             |failure: Error| Runs { failure: Some(failure.to_string()), ..Runs::default() };
@@ -154,6 +184,25 @@ impl<'a> Bench<'a> {
                 runs.ratios =
                     Some(Ratios::between(&baseline.samples, &runs.samples, variants, rng));
             }
+        }
+    }
+}
+
+/// Fails each lane whose output could not stand in for that of the first.
+fn compare_outputs(lanes: &mut [Result<Lane>]) {
+    let [Ok(baseline), others @ ..] = lanes else { return };
+    let wanted = match baseline.interface() {
+        Ok(wanted) => wanted,
+        Err(failure) => {
+            lanes[0] = Err(failure);
+            return;
+        }
+    };
+    for other in others {
+        if let Ok(lane) = other
+            && let Err(failure) = lane.compare_with(baseline, wanted.as_ref())
+        {
+            *other = Err(failure);
         }
     }
 }

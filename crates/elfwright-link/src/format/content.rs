@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use blake3::hazmat::{self, ChainingValue, HasherExt, Mode};
-use elfwright_elf::{Data, Input};
+use elfwright_elf::Data;
 use memchr::memmem;
 use rayon::prelude::*;
 
@@ -38,14 +38,13 @@ struct Hints {
 
 impl Content {
     /// With its reproducers blanked.
-    pub(crate) fn of(input: &Input) -> Result<Self> {
-        let data = input.data();
+    pub(crate) fn of(data: Data) -> Result<Self> {
         let (mut blake3, hints) = digest(&data, &[])?;
-        let blanks = if hints.reproducer { reproducers_in(input) } else { Vec::new() };
+        let blanks = if hints.reproducer { reproducers_in(&data) } else { Vec::new() };
         if !blanks.is_empty() {
             blake3 = digest(&data, &blanks)?.0;
         }
-        let has_gcc_lto = hints.gcc_lto && Lto::of(input) == Some(Lto::Gcc);
+        let has_gcc_lto = hints.gcc_lto && Lto::of(&data) == Some(Lto::Gcc);
         Ok(Self {
             fingerprint: Fingerprint { size: data.len(), blake3 },
             data,
@@ -57,6 +56,15 @@ impl Content {
     pub(crate) fn verbatim(data: Data) -> Result<Self> {
         let fingerprint = Fingerprint { size: data.len(), blake3: digest(&data, &[])?.0 };
         Ok(Self { data, blanks: Vec::new(), fingerprint, has_gcc_lto: false })
+    }
+
+    /// Whether [`data`](Self::data) has nothing to blank.
+    pub(crate) fn is_verbatim(&self) -> bool {
+        self.blanks.is_empty()
+    }
+
+    pub(crate) fn data(&self) -> &Data {
+        &self.data
     }
 
     pub(crate) fn chunk_count(&self) -> u64 {

@@ -14,6 +14,11 @@ const FOR_LINKER: [&str; 4] = ["GNUTARGET", "LDEMULATION", "LD_RUN_PATH", "SOURC
 /// With LTO, gcc's plugin runs this compiler with these flags.
 pub(crate) const GCC: &str = "COLLECT_GCC";
 pub(crate) const GCC_FLAGS: &str = "COLLECT_GCC_OPTIONS";
+/// A replay takes none of these from the user.
+pub(crate) const CHANGE_A_LINK: [&str; 6] = {
+    let [target, emulation, run_path, date] = FOR_LINKER;
+    [target, emulation, run_path, date, GCC, GCC_FLAGS]
+};
 
 pub(crate) fn to_store(has_gcc_lto: bool) -> BTreeMap<String, Text> {
     let mut stored = BTreeMap::new();
@@ -33,7 +38,7 @@ pub(crate) fn to_store(has_gcc_lto: bool) -> BTreeMap<String, Text> {
 
 /// Takes out those of the user's variables that would change the link, or record it.
 pub(crate) fn clear(command: &mut Command) {
-    for name in FOR_LINKER.into_iter().chain([GCC, GCC_FLAGS, SESSION_VARIABLE]) {
+    for name in CHANGE_A_LINK.into_iter().chain([SESSION_VARIABLE]) {
         command.env_remove(name);
     }
 }

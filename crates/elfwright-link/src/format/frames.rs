@@ -1,4 +1,4 @@
-//! lz4 and zstd as runs of independent frames.
+//! lz4, zstd, gzip and xz as runs of independent frames.
 //!
 //! Any decoder takes such a run for one stream. So frames are made on all cores, and an embedded
 //! reproducer is put together from a recording's files without compressing them again.
@@ -6,6 +6,9 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
+use flate2::bufread::MultiGzDecoder;
+use flate2::write::GzEncoder;
+use liblzma::bufread::XzDecoder;
 use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
 use rayon::prelude::*;
 
@@ -15,7 +18,53 @@ use crate::error::IoContext;
 
 const LZ4_MAGIC: &[u8] = b"\x04\x22\x4d\x18";
 const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
-const ZSTD_FRAME: u64 = 8 << 20;
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";
+/// Enough of a file to tell how it is compressed.
+pub(crate) const MAGIC_SIZE: u64 = 6;
+const PACKED_FRAME: u64 = 8 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Codec {
+    Plain,
+    Lz4,
+    Zstd,
+    Gzip,
+    Xz,
+}
+
+impl Codec {
+    pub(crate) fn of(start: &[u8]) -> Self {
+        let magics = [
+            (LZ4_MAGIC, Self::Lz4),
+            (ZSTD_MAGIC, Self::Zstd),
+            (GZIP_MAGIC, Self::Gzip),
+            (XZ_MAGIC, Self::Xz),
+        ];
+        magics
+            .into_iter()
+            .find(|(magic, _)| start.starts_with(magic))
+            .map_or(Self::Plain, |it| it.1)
+    }
+
+    fn frame(self, bytes: &[u8], level: i32) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Plain => Ok(bytes.to_vec()),
+            Self::Lz4 => Ok(lz4_frame(bytes)),
+            Self::Zstd => {
+                let mut compressor = zstd::bulk::Compressor::new(level)?;
+                compressor.include_checksum(true)?;
+                compressor.compress(bytes)
+            }
+            Self::Gzip => {
+                let mut encoder =
+                    GzEncoder::new(Vec::new(), flate2::Compression::new(level as u32));
+                encoder.write_all(bytes).and_then(|()| encoder.finish())
+            }
+            Self::Xz => liblzma::encode_all(bytes, level as u32),
+        }
+    }
+}
 
 pub(crate) fn lz4_frame(bytes: &[u8]) -> Vec<u8> {
     let size = if bytes.len() <= 64 << 10 { BlockSize::Max64KB } else { BlockSize::Max256KB };
@@ -40,21 +89,18 @@ pub(crate) fn write_lz4(content: &Content, mut sink: impl Write, path: &Path) ->
     Ok(())
 }
 
-pub(crate) fn write_zstd(
+pub(crate) fn compress(
     mut source: impl Read,
+    codec: Codec,
     level: i32,
     mut sink: impl Write,
 ) -> io::Result<()> {
-    let compress = |bytes: &Vec<u8>| {
-        let mut compressor = zstd::bulk::Compressor::new(level)?;
-        compressor.include_checksum(true)?;
-        compressor.compress(bytes)
-    };
+    let compress = |bytes: &Vec<u8>| codec.frame(bytes, level);
     let mut window = vec![Vec::new(); 2 * rayon::current_num_threads()];
     loop {
         for bytes in &mut window {
             bytes.clear();
-            source.by_ref().take(ZSTD_FRAME).read_to_end(bytes)?;
+            source.by_ref().take(PACKED_FRAME).read_to_end(bytes)?;
         }
         let filled = window.par_iter().filter(|bytes| !bytes.is_empty());
         let frames: Vec<_> = filled.map(compress).collect::<io::Result<_>>()?;
@@ -65,22 +111,17 @@ pub(crate) fn write_zstd(
     }
 }
 
-pub(crate) fn is_compressed(start: &[u8]) -> bool {
-    start.starts_with(LZ4_MAGIC) || start.starts_with(ZSTD_MAGIC)
-}
-
 pub(crate) type Stream = Box<dyn Read + Send>;
 
-/// Inflates lz4 or zstd, and passes anything else through.
+/// What is not compressed is passed through.
 pub(crate) fn inflate(source: Stream) -> io::Result<Stream> {
     let mut source = BufReader::new(source);
-    let start = source.fill_buf()?;
-    Ok(if start.starts_with(LZ4_MAGIC) {
-        Box::new(Lz4Frames(FrameDecoder::new(source)))
-    } else if start.starts_with(ZSTD_MAGIC) {
-        Box::new(zstd::Decoder::with_buffer(source)?)
-    } else {
-        Box::new(source)
+    Ok(match Codec::of(source.fill_buf()?) {
+        Codec::Plain => Box::new(source),
+        Codec::Lz4 => Box::new(Lz4Frames(FrameDecoder::new(source))),
+        Codec::Zstd => Box::new(zstd::Decoder::with_buffer(source)?),
+        Codec::Gzip => Box::new(MultiGzDecoder::new(source)),
+        Codec::Xz => Box::new(XzDecoder::new_multi_decoder(source)),
     })
 }
 

@@ -3,19 +3,18 @@
 //! It holds no time, no host name and no temp name, so its digest identifies the link.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::digest::Digest;
 use crate::command::CommandLine;
 use crate::{Error, Identity, Result};
 
-/// The version of the manifest and of a recording's layout.
 pub(crate) const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,6 +39,9 @@ pub(crate) struct Manifest {
     pub(crate) folders: Vec<Text>,
     pub(crate) symlinks: Vec<Symlink>,
     pub(crate) files: Vec<StoredFile>,
+    /// The arguments as they were recorded, if an edit to `response.txt` has changed them.
+    #[serde(skip)]
+    pub(crate) before_edits: Option<Vec<Text>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,11 +115,11 @@ impl Manifest {
 }
 
 /// A path or an argument: a JSON string if it is UTF-8, and otherwise an array of bytes.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "JsonText", into = "JsonText")]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "JsonText")]
 pub(crate) struct Text(PathBuf);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(untagged)]
 enum JsonText {
     Utf8(String),
@@ -125,8 +127,8 @@ enum JsonText {
 }
 
 impl Text {
-    pub(crate) fn new(text: impl AsRef<OsStr>) -> Self {
-        Self(text.as_ref().into())
+    pub(crate) fn new(text: impl Into<PathBuf>) -> Self {
+        Self(text.into())
     }
 }
 
@@ -147,12 +149,12 @@ impl From<JsonText> for Text {
     }
 }
 
-impl From<Text> for JsonText {
-    fn from(text: Text) -> Self {
-        text.0
-            .into_os_string()
-            .into_string()
-            .map_or_else(|raw| Self::Bytes(raw.into_vec()), Self::Utf8)
+impl Serialize for Text {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.to_str() {
+            Some(text) => serializer.serialize_str(text),
+            None => serializer.collect_seq(self.as_os_str().as_encoded_bytes()),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use elfwright_elf::{Elf, Input, abi};
+use elfwright_elf::{Data, Elf, abi};
 
 use crate::paths::path_of;
 
@@ -17,8 +17,8 @@ pub(super) struct Dynamic {
 const PATH_MAX: u64 = 4096;
 
 impl Dynamic {
-    pub(super) fn of(input: &Input) -> Option<Self> {
-        let elf = Elf::read(input).ok()?;
+    pub(super) fn of(input: &Data) -> Option<Self> {
+        let elf = Elf::parse(input.clone()).ok()?;
         let (_, section) = elf.sections().find(|(_, section)| section.kind == abi::SHT_DYNAMIC)?;
         let strings = elf.section(section.link?)?.content.stored()?;
         let string_at = |offset| {

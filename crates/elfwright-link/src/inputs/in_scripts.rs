@@ -14,7 +14,7 @@ impl Search<'_> {
     /// Says what machine the script's inputs are for.
     pub(super) fn script(&mut self, path: &Path) -> Result<Option<Machine>> {
         let Some(found) = self.file(path) else { return Ok(None) };
-        let data = self.open(&found)?.data();
+        let data = self.open(&found)?;
         if data.len() > MAX_SIZE {
             let path = path.display();
             return Err(Error::Unsupported(format!(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use elfwright_elf::{Input, ThinArchive};
+use elfwright_elf::{Data, ThinArchive};
 
 use super::{Machine, Node, Search};
 use crate::paths::{folder_of, relative};
@@ -15,11 +15,10 @@ impl Search<'_> {
         &mut self,
         path: &Path,
         found: &Path,
-        input: &Input,
+        data: &Data,
     ) -> Result<Option<Machine>> {
         let damaged =
             || Error::Unsupported(format!("{} is a damaged thin archive", path.display()));
-        let data = input.data();
         let bytes = data.read()?;
         let archive = ThinArchive::parse(&bytes).ok_or_else(damaged)?;
         let folder = self.inputs.tree.find(folder_of(path), &Node::Folder).ok_or_else(damaged)?;

@@ -14,22 +14,26 @@ mod machine;
 mod script;
 mod tree;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use dynamic::Dynamic;
-use elfwright_elf::{FileKind, Input};
+use elfwright_elf::{Data, FileKind};
 use folders::Folders;
+use foldhash::{HashMap, HashMapExt};
 pub(crate) use machine::Machine;
-pub(crate) use tree::{Node, Tree};
+pub(crate) use tree::{Node, SMALL_FILE, Tree};
 
 use crate::command::{Argument, ArgumentKind, CommandLine, with_sysroot};
 use crate::objects;
-use crate::paths::{folder_of, path_of};
+use crate::paths::{folder_of, joined, path_of};
 use crate::{Error, Result};
 
 const MAX_NESTING: u32 = 64;
+/// How much of the small files is kept in memory.
+const MAX_LOADED: u64 = 256 << 20;
 /// Stands for an empty input in many builds, and is the same on every machine.
 pub(crate) const NULL_DEVICE: &str = "/dev/null";
 
@@ -59,6 +63,8 @@ pub(crate) struct Inputs {
     pub(crate) scripts_use_directory: bool,
     /// What is named and not there.
     pub(crate) missing: Vec<PathBuf>,
+    /// When recording: the small files that have been read, so that none is opened twice.
+    pub(crate) loaded: HashMap<OsString, Data>,
 }
 
 impl Inputs {
@@ -80,6 +86,7 @@ impl Inputs {
             raw: BTreeSet::new(),
             scripts_use_directory: false,
             missing: Vec::new(),
+            loaded: HashMap::default(),
         };
         let mut search = Search {
             inputs,
@@ -92,7 +99,8 @@ impl Inputs {
                 is_static: command.last(ArgumentKind::Relocatable).is_some(),
                 is_raw: false,
             },
-            visited: HashMap::new(),
+            visited: HashMap::with_capacity(command.arguments.len()),
+            room: if defaults.is_some() { MAX_LOADED } else { 0 },
             shared: Vec::new(),
             scripted_output: None,
             nesting: 0,
@@ -102,7 +110,7 @@ impl Inputs {
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.tree.nodes.iter().filter(|(_, node)| **node == Node::File).map(|(path, _)| &**path)
+        self.tree.nodes().filter(|(_, node)| **node == Node::File).map(|(path, _)| path)
     }
 }
 
@@ -120,7 +128,9 @@ struct Search<'a> {
     defaults: Option<&'a dyn Defaults>,
     library_folders: Folders,
     mode: Mode,
-    visited: HashMap<(PathBuf, Mode), Option<Machine>>,
+    visited: HashMap<(OsString, Mode), Option<Machine>>,
+    /// How many more bytes may be kept in [`Inputs::loaded`].
+    room: u64,
     /// Each shared library, by the path that it was found by.
     shared: Vec<(PathBuf, Dynamic)>,
     scripted_output: Option<PathBuf>,
@@ -147,8 +157,11 @@ impl Search<'_> {
                 }
                 ArgumentKind::Library => drop(self.library(&argument.value)?),
                 ArgumentKind::Input => {
-                    let found = self.required(path, [self.absolute(path)])?;
-                    let machine = found.map(|found| self.visit(&found)).transpose()?.flatten();
+                    let absolute = self.absolute(path);
+                    let machine = match self.file(&absolute) {
+                        Some(found) => self.visit_found(&absolute, found)?,
+                        None => self.required(path, [absolute]).map(|_| None)?,
+                    };
                     self.inputs.machine = self.inputs.machine.or(machine);
                 }
                 ArgumentKind::Script | ArgumentKind::SideInput => {
@@ -181,7 +194,7 @@ impl Search<'_> {
     }
 
     fn absolute(&self, path: &Path) -> PathBuf {
-        self.directory.join(with_sysroot(path, &self.sysroot))
+        joined(self.directory, &with_sysroot(path, &self.sysroot))
     }
 
     /// Those of the `-L` folders, in order, that may hold one of `names`.
@@ -198,8 +211,13 @@ impl Search<'_> {
         self.inputs.tree.find(path, &Node::File)
     }
 
-    fn open(&self, found: &Path) -> Result<Input> {
-        Ok(Input::open(self.inputs.tree.on_disk(found))?)
+    fn open(&mut self, found: &Path) -> Result<Data> {
+        let data = self.inputs.tree.open(found)?;
+        if data.len() <= SMALL_FILE && data.len() < self.room {
+            self.room -= data.len();
+            self.inputs.loaded.insert(found.into(), data.clone());
+        }
+        Ok(data)
     }
 
     /// The first of `candidates` that is a file. If none is, `name` is missing.
@@ -240,24 +258,29 @@ impl Search<'_> {
 
     /// Follows whatever the file at `path` names, and says what machine it is for.
     fn visit(&mut self, path: &Path) -> Result<Option<Machine>> {
-        let Some(found) = self.file(path) else { return Ok(None) };
+        self.file(path).map_or(Ok(None), |found| self.visit_found(path, found))
+    }
+
+    /// `found` is where `path` leads.
+    fn visit_found(&mut self, path: &Path, found: PathBuf) -> Result<Option<Machine>> {
         if self.mode.is_raw {
             self.inputs.raw.insert(found);
             return Ok(None);
         }
-        let key = self.key(path);
+        let is_plain = path.as_os_str() == found.as_os_str();
+        let key = if is_plain { (path.into(), self.mode) } else { self.key(path) };
         if let Some(&machine) = self.visited.get(&key) {
             return Ok(machine);
         }
         let input = self.open(&found)?;
-        let machine = match FileKind::of(&input.data())? {
+        let machine = match FileKind::of(&input)? {
             FileKind::ThinArchive => self.thin_archive(path, &found, &input)?,
             FileKind::Elf | FileKind::Archive | FileKind::Bitcode => {
                 objects::find_in(&input, |object| Machine::of(&object))
             }
             _ => self.script(path)?,
         };
-        if Machine::of(&input.data()).is_some_and(|machine| machine.is_shared) {
+        if Machine::of(&input).is_some_and(|machine| machine.is_shared) {
             self.shared.extend(Dynamic::of(&input).map(|names| (path.to_owned(), names)));
         }
         self.visited.insert(key, machine);
@@ -270,11 +293,11 @@ impl Search<'_> {
     }
 
     /// What a file names is relative to the folder that it was found in, however that is spelled.
-    fn key(&mut self, path: &Path) -> (PathBuf, Mode) {
+    fn key(&mut self, path: &Path) -> (OsString, Mode) {
         let folder = path.parent().filter(|folder| folder.is_absolute());
         let folder = folder.and_then(|folder| self.inputs.tree.find(folder, &Node::Folder));
         let plain = folder.zip(path.file_name()).map(|(folder, name)| folder.join(name));
-        (plain.unwrap_or_else(|| path.to_owned()), self.mode)
+        (plain.unwrap_or_else(|| path.to_owned()).into(), self.mode)
     }
 
     /// Runs `follow` one level down, unless `path` is already being followed.

@@ -1,13 +1,13 @@
 //! Runs one link and stores it.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::env;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use elfwright_elf::{Elf, Input, abi};
-use rayon::prelude::*;
 
 use super::embed::embed;
 use super::go;
@@ -15,16 +15,19 @@ use super::host::{Host, identify};
 use super::probe::is_probe;
 use super::running::Running;
 use super::session::LinkState;
+use super::store::{StoredInputs, store_inputs};
 use super::temp_names::TempNames;
+use crate::access::Access;
 use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::error::IoContext;
 use crate::format::content::Content;
-use crate::format::manifest::{FORMAT, Manifest, StoredFile, Symlink, Text, shell_status};
-use crate::format::recording::AddedFile;
-use crate::format::{MANIFEST, RESPONSE, VERSION, environment};
+use crate::format::environment;
+use crate::format::manifest::{
+    FORMAT, Fingerprint, Manifest, StoredFile, Symlink, Text, shell_status,
+};
 use crate::inputs::{Inputs, Machine, Node};
 use crate::linker::Family;
-use crate::paths::{is_same_file, name_of, path_of, unrooted};
+use crate::paths::{folder_of, name_of, path_of};
 use crate::shim_marks::{FOR_COMPILERS, holds_shims};
 use crate::{Error, Identity, Result};
 
@@ -52,7 +55,7 @@ pub(super) fn run_and_capture(
     });
     let output = line.output().to_owned();
     let directory = env::current_dir().cannot("find", ".".as_ref());
-    let probe = directory.as_ref().is_ok_and(|directory| is_probe(directory, &output));
+    let probe = directory.as_ref().is_ok_and(|directory| is_probe(directory, &line));
     let seen = session.report(&output, if probe { LinkState::Probe } else { LinkState::Seen });
 
     // Capturing goes on beside the link, once it is known not to overwrite a file that it reads.
@@ -66,14 +69,17 @@ pub(super) fn run_and_capture(
     if running.is_none() && !found.as_ref().is_ok_and(|found| found.reads(&output)) {
         running = Some(command.spawn().cannot("run", linker)?);
     }
-    let capture = found.and_then(|found| found.store_inputs(session));
+    let capture = found.and_then(|found| Ok((store_inputs(&found.inputs, session)?, found)));
     let status = match running {
         Some(mut child) => child.wait(),
         None => command.status(),
     };
     let status = status.cannot("run", linker)?;
 
-    let state = capture.and_then(|capture| capture.finish(session, status, probe));
+    // The process is about to end, and freeing a large link's paths one by one would delay the build.
+    let state = capture.and_then(|(stored, capture)| {
+        ManuallyDrop::new(capture).finish(session, &stored, status, probe)
+    });
     let reported = match probe {
         true => seen,
         false => session
@@ -91,7 +97,6 @@ struct Capture {
     line: CommandLine,
     directory: PathBuf,
     inputs: Inputs,
-    stored: BTreeMap<PathBuf, AddedFile>,
 }
 
 impl Capture {
@@ -108,37 +113,20 @@ impl Capture {
         }
         let inputs = Inputs::find(&line, "/".as_ref(), &directory, Some(&host))?;
         line.arguments.extend_from_slice(&inputs.implied);
-        Ok(Self { linker: host.identity, line, directory, inputs, stored: BTreeMap::new() })
+        Ok(Self { linker: host.identity, line, directory, inputs })
     }
 
     fn reads(&self, file: &Path) -> bool {
-        self.inputs.files().any(|input| is_same_file(input, file))
+        self.inputs.tree.has_found_same_file(file)
     }
 
-    fn store_inputs(self, session: &Running) -> Result<Self> {
-        let inputs = &self.inputs;
-        let Running { recording, folder: scratch, .. } = session;
-        let store = |path: &Path| {
-            if [MANIFEST, RESPONSE, VERSION].map(Path::new).contains(&unrooted(path)) {
-                return Err(Error::Unsupported(format!(
-                    "a reproducer has its own {}",
-                    path.display()
-                )));
-            }
-            let verbatim = |data| recording.add(&Content::verbatim(data)?, scratch, || Ok(()));
-            let stored = match inputs.replaced.get(path) {
-                Some(bytes) => verbatim(bytes.clone().into()),
-                None if inputs.raw.contains(path) => verbatim(Input::open(path)?.data()),
-                None => recording.add_file(path, scratch),
-            };
-            Ok((path.to_owned(), stored?))
-        };
-        let stored =
-            inputs.files().collect::<Vec<_>>().into_par_iter().map(store).collect::<Result<_>>()?;
-        Ok(Self { stored, ..self })
-    }
-
-    fn finish(mut self, session: &Running, status: ExitStatus, probe: bool) -> Result<LinkState> {
+    fn finish(
+        &mut self,
+        session: &Running,
+        stored: &StoredInputs,
+        status: ExitStatus,
+        probe: bool,
+    ) -> Result<LinkState> {
         // A linker that succeeded did not take these for files that are not there.
         let mut missing = self.inputs.missing.iter().filter(|_| status.success());
         if let Some(missing) = missing.find(|word| !self.line.take_as_value(word)) {
@@ -149,42 +137,61 @@ impl Capture {
         }
         let path = self.line.output();
         let output = (status.success() && path.is_file()).then(|| Input::open(path)).transpose()?;
-        let manifest = Manifest {
+        // GNU ld names an object in the symbol table if the object does not name its source.
+        let named_files =
+            LazyCell::new(|| output.as_ref().and_then(file_symbols).unwrap_or_default());
+        let names = TempNames::of(&self.line, &self.directory, |name| named_files.contains(name));
+        let manifest = ManuallyDrop::new(Manifest {
             probe,
             status: Some(shell_status(status)),
-            ..self.manifest(output.as_ref())?
-        };
-        session.recording.add_link(&manifest, &session.folder)?;
+            ..self.manifest(stored, &names, output.as_ref())?
+        });
+        let StoredInputs { bundles, access, .. } = stored;
+        let id = session.recording.add_link(&manifest, bundles, *access, &session.folder)?;
         // A probe's output is searched for strings, which a reproducer might hold.
-        match output.filter(|_| session.embeds() && !probe) {
-            Some(_) => embed(session, &manifest, path),
-            None => Ok(LinkState::Captured),
+        match output.is_some() && session.embeds() && !probe {
+            true => embed(session, id, &manifest, path, self.access_to_output(&names)),
+            false => Ok(LinkState::Captured),
         }
     }
 
-    fn manifest(&self, output: Option<&Input>) -> Result<Manifest> {
-        // GNU ld names an object in the symbol table if the object does not name its source.
-        let named_files = LazyCell::new(|| output.and_then(file_symbols).unwrap_or_default());
-        let is_in_output = |name: &str| named_files.contains(name);
-        let names = TempNames::of(&self.line, &self.directory, is_in_output);
-        let nodes: BTreeMap<_, _> = self
-            .inputs
-            .tree
-            .nodes
-            .iter()
-            .map(|(path, node)| (names.path(path), (path, node)))
-            .collect();
+    /// Who may read the output once it holds its inputs. A compiler's temp files are private to
+    /// keep others from changing them, and all that they hold is in the output anyway.
+    fn access_to_output(&self, names: &TempNames) -> Access {
+        let output = self.directory.join(self.line.output());
+        let access_of =
+            self.inputs.tree.access_in(&folder_of(&output).canonicalize().unwrap_or_default());
+        let lasting = self.inputs.files().filter(|path| names.path(path) == *path);
+        lasting.map(access_of).max().unwrap_or(Access::Everyone)
+    }
 
+    fn manifest(
+        &self,
+        stored: &StoredInputs,
+        names: &TempNames,
+        output: Option<&Input>,
+    ) -> Result<Manifest> {
+        let mut files = stored.files.iter();
+        let mut nodes = Vec::new();
+        for (path, node) in self.inputs.tree.nodes() {
+            let file = if *node == Node::File { files.next() } else { None };
+            nodes.push((names.path(path), node, file));
+        }
+        if names.changes_any() {
+            nodes.sort_by(|one, other| one.0.cmp(&other.0));
+        }
+
+        let content = output.map(|output| Content::of(output.data())).transpose()?;
         let machine = output.and_then(|output| Machine::of(&output.data())).or(self.inputs.machine);
         let arguments =
             self.line.arguments.iter().flat_map(|argument| names.argument(argument).words());
-        let has_gcc_lto = self.stored.values().any(|stored| stored.has_gcc_lto);
+        let has_gcc_lto = stored.files.iter().any(|file| file.has_gcc_lto);
         let mut manifest = Manifest {
             format: FORMAT,
             linker: self.linker.clone(),
             name: go::program_name(&self.line, &self.directory),
             architecture: machine.map(Machine::name),
-            output: output.map(Content::of).transpose()?.map(|content| content.fingerprint),
+            output: content.map(|content| content.fingerprint),
             directory: Text::new(names.path(&self.directory)),
             arguments: arguments.map(Text::new).collect(),
             environment: environment::to_store(has_gcc_lto),
@@ -192,23 +199,21 @@ impl Capture {
             ..Manifest::default()
         };
         let mut nodes = nodes.into_iter().peekable();
-        while let Some((path, (original, node))) = nodes.next() {
-            let is_empty = nodes.peek().is_none_or(|(next, _)| !next.starts_with(&path));
-            let path = Text::new(path);
-            match node {
-                Node::Folder if is_empty && *path != *Path::new("/") => manifest.folders.push(path),
-                Node::Symlink(target) => {
-                    manifest.symlinks.push(Symlink { path, target: Text::new(names.path(target)) })
+        while let Some((path, node, file)) = nodes.next() {
+            let mut is_empty = || nodes.peek().is_none_or(|(next, ..)| !next.starts_with(&path));
+            match (node, file) {
+                (_, Some(file)) => {
+                    let Fingerprint { size, blake3 } = file.fingerprint;
+                    manifest.files.push(StoredFile { path: Text::new(path), size, blake3 });
                 }
-                Node::File => {
-                    let fingerprint = self.stored[original].fingerprint;
-                    manifest.files.push(StoredFile {
-                        path,
-                        size: fingerprint.size,
-                        blake3: fingerprint.blake3,
-                    })
+                (Node::Symlink(target), _) => {
+                    let target = Text::new(names.path(target));
+                    manifest.symlinks.push(Symlink { path: Text::new(path), target });
                 }
-                Node::Folder | Node::Special => {}
+                (Node::Folder, _) if is_empty() && path != Path::new("/") => {
+                    manifest.folders.push(Text::new(path));
+                }
+                _ => {}
             }
         }
         Ok(manifest)

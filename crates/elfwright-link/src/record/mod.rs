@@ -15,6 +15,7 @@ mod running;
 mod session;
 mod shim;
 mod shims;
+mod store;
 mod temp_names;
 
 pub use capture::Wrapped;

@@ -2,18 +2,21 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::capture::{Wrapped, run_and_capture};
 use super::locate::{real_program, without_shims};
 use super::running::Running;
 use super::session::LinkState;
+use super::shims::Shims;
 use crate::command::{CommandLine, response};
 use crate::error::IoContext;
-use crate::paths::{bytes_of, name_of};
-use crate::shim_marks::SESSION_VARIABLE;
-use crate::tools::{CLANG_NAMES, GCC_NAMES, LINKER_NAMES, split_tool_name};
+use crate::paths::{bytes_of, name_of, path_of};
+use crate::shim_marks::{SESSION_VARIABLE, is_shim};
+use crate::tools::{
+    CLANG_NAMES, GCC_NAMES, LINKER_NAMES, find_program, folders_in, is_program, split_tool_name,
+};
 use crate::{Error, Result};
 
 /// A call that was meant for another program.
@@ -21,6 +24,8 @@ use crate::{Error, Result};
 pub struct Shim {
     called_as: PathBuf,
     is_linker: bool,
+    /// The program that it stands for, if that need not be searched for.
+    real: Option<PathBuf>,
 }
 
 impl Shim {
@@ -28,14 +33,24 @@ impl Shim {
     pub fn named(argv0: &OsStr) -> Option<Self> {
         let is_in = |tools| split_tool_name(name_of(argv0.as_ref()), tools).is_some();
         let is_linker = is_in(LINKER_NAMES);
-        (is_linker || is_in(GCC_NAMES) || is_in(CLANG_NAMES))
-            .then(|| Self { called_as: argv0.into(), is_linker })
+        (is_linker || is_in(GCC_NAMES) || is_in(CLANG_NAMES)).then(|| Self {
+            called_as: argv0.into(),
+            is_linker,
+            real: None,
+        })
+    }
+
+    /// One for the linker at `path`, whatever it is called.
+    pub fn for_linker(path: &Path) -> Self {
+        Self { called_as: path.into(), is_linker: true, real: Some(path.into()) }
     }
 
     /// Runs the real program. Unless there is a link to record, this process becomes it.
     pub fn run(self, arguments: &[OsString]) -> Result<Wrapped> {
         let session = Running::find();
-        let real = real_program(&self.called_as, session.as_ref())
+        let real = self
+            .real
+            .or_else(|| real_program(&self.called_as, session.as_ref()))
             .ok_or_else(|| Error::Tool(format!("cannot find {}", name_of(&self.called_as))))?;
         let mut command = Command::new(&real);
         // Messages start with this name.
@@ -46,7 +61,7 @@ impl Shim {
         // A ccache or a wrapper script that looks along `PATH` must not find us again.
         without_shims(&mut command, &["PATH"]);
         if !self.is_linker {
-            prepare_compiler(&mut command, arguments, session.as_ref());
+            prepare_compiler(&mut command, arguments, session.as_ref())?;
             return Err(command.exec()).cannot("run", &real);
         }
         command.args(arguments).env_remove(SESSION_VARIABLE);
@@ -64,7 +79,11 @@ impl Shim {
     }
 }
 
-fn prepare_compiler(command: &mut Command, arguments: &[OsString], session: Option<&Running>) {
+fn prepare_compiler(
+    command: &mut Command,
+    arguments: &[OsString],
+    session: Option<&Running>,
+) -> Result<()> {
     let expanded = response::expand(arguments);
     let words = expanded.as_deref().unwrap_or(arguments);
     let has = |starts: &[&str]| {
@@ -76,12 +95,53 @@ fn prepare_compiler(command: &mut Command, arguments: &[OsString], session: Opti
         words.iter().any(|word| ["-c", "-S", "-E"].map(OsStr::new).contains(&&**word));
     // libtool keeps this answer and calls it directly, when a shim could not tell the target.
     if has(&["-print-", "--print-"]) {
-        without_shims(command, &["COMPILER_PATH"]);
-    } else if has(&["-B", "@"]) && !only_compiles {
-        // A `-B` comes before `COMPILER_PATH`. rustc passes one for its own lld.
-        if let Some(shims) = session.and_then(Running::shims_for_compilers) {
-            command.arg(OsString::from_iter(["-B".as_ref(), shims.as_os_str()]));
+        without_shims(command, &["COMPILER_PATH"]).args(arguments);
+        return Ok(());
+    }
+    let shims = session.filter(|_| !only_compiles).and_then(Running::shims_for_compilers);
+    let Some(shims) = shims else {
+        command.args(arguments);
+        return Ok(());
+    };
+    // A `-B` comes before `COMPILER_PATH`. rustc passes one for its own lld.
+    if has(&["-B", "@"]) {
+        command.arg(OsString::from_iter(["-B".as_ref(), shims.as_os_str()]));
+    }
+    command.args(with_linker_wrapped(arguments, words, &Shims::behind(&shims)?)?);
+    Ok(())
+}
+
+/// clang runs a linker that is named by path without any search, so it is given a stand-in.
+/// `words` are `arguments` with their response files expanded.
+fn with_linker_wrapped(
+    arguments: &[OsString],
+    words: &[OsString],
+    shims: &Shims,
+) -> Result<Vec<OsString>> {
+    let mut arguments = arguments.to_vec();
+    let last_of = |option: &'static str| {
+        words.iter().rev().find_map(|word| {
+            Some((word, option, path_of(bytes_of(word).strip_prefix(option.as_bytes())?)))
+        })
+    };
+    let named = last_of("--ld-path=").or_else(|| last_of("-fuse-ld="));
+    // clang looks for a plain name along `PATH`, and the shims there have only well-known ones.
+    let needs_wrapper = |option: &str, linker: &Path| match bytes_of(linker).contains(&b'/') {
+        true => is_program(linker) && !is_shim(linker),
+        false => {
+            option == "--ld-path="
+                && split_tool_name(name_of(linker), LINKER_NAMES).is_none()
+                && find_program(linker, &folders_in("PATH")).is_some()
+        }
+    };
+    if let Some((word, option, linker)) = named.filter(|&(_, option, it)| needs_wrapper(option, it))
+    {
+        let wrapped = OsString::from_iter([option.as_ref(), shims.wrap(linker)?.as_os_str()]);
+        match arguments.iter().rposition(|argument| argument == word) {
+            Some(at) => arguments[at] = wrapped,
+            // It is in a response file, and the last one wins.
+            None => arguments.push(wrapped),
         }
     }
-    command.args(arguments);
+    Ok(arguments)
 }

@@ -35,6 +35,13 @@ impl Shims {
         })
     }
 
+    /// Those that installed the folder `for_compilers`.
+    pub(super) fn behind(for_compilers: &Path) -> Result<Self> {
+        let for_path = folder_of(for_compilers);
+        let program = fs::read_link(for_path.join(PROGRAM)).cannot("read", for_path)?;
+        Ok(Self { home: folder_of(for_path).to_owned(), program })
+    }
+
     /// A stand-in for `linker`, for a build that would call it by absolute path.
     pub fn wrap(&self, linker: &Path) -> Result<PathBuf> {
         let real = match bytes_of(linker).contains(&b'/') {

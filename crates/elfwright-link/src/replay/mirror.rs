@@ -36,7 +36,7 @@ impl Mirror {
         let directory = inputs.tree.find(directory, &Node::Folder).unwrap_or_else(plain);
         let mirror = Self { root: temp.path().join("root"), temp, directory, inputs };
         let mut folders = HashSet::new();
-        for (path, node) in &mirror.inputs.tree.nodes {
+        for (path, node) in mirror.inputs.tree.nodes() {
             signals::check()?;
             let at = mirror.rooted(path);
             if folders.insert(folder_of(path)) {
@@ -76,6 +76,22 @@ impl Mirror {
         }
         rewritten.extend(script.get(done..).unwrap_or_default());
         rewritten
+    }
+
+    /// The temp folder, which holds the root.
+    pub(super) fn top(&self) -> &Path {
+        self.temp.path()
+    }
+
+    /// Whether the file at `path`, which is under [`top`](Self::top), stands for one of the case.
+    pub(super) fn is_input(&self, path: &Path) -> bool {
+        let within = path.strip_prefix(&self.root);
+        within.is_ok_and(|path| self.inputs.tree.holds(&Path::new("/").join(path)))
+    }
+
+    /// The linker scripts that have the mirror's own path in them.
+    pub(super) fn rewritten_scripts(&self) -> impl Iterator<Item = PathBuf> {
+        self.inputs.rooted_names.keys().map(|path| self.rooted(path))
     }
 
     pub(super) fn root(&self) -> &Path {

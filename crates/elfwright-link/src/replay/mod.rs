@@ -1,25 +1,35 @@
 //! Runs a link again, from a case that may be a stranger's.
 
 mod arguments;
+mod keep;
 mod mirror;
 mod plugin;
+mod side_files;
+mod supervise;
 mod verdict;
 
 use std::ffi::OsString;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
 
 use arguments::Confined;
-use elfwright_elf::Input;
-use elfwright_elf::signals::{self, Victim};
+use elfwright_elf::{Data, Input, Output, Printable, signals};
+pub use keep::check_free;
 use mirror::Mirror;
 use plugin::Plugin;
+pub use side_files::SideFiles;
+use supervise::{OnSignal, supervise};
 pub use verdict::{Cause, Verdict};
 
+use crate::access::Access;
 use crate::command::{Argument, ArgumentKind, CommandLine, response};
+use crate::compare::Difference;
 use crate::error::IoContext;
+use crate::format::content::Content;
 use crate::format::environment;
 use crate::format::manifest::{Manifest, shell_status};
 use crate::inputs::{Inputs, Machine};
@@ -39,6 +49,15 @@ pub enum Trust {
     Nothing,
     /// Its plugins and all its options: the case can then run anything.
     Plugins,
+}
+
+/// How to run a link.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RunOptions {
+    /// When to stop the linker.
+    pub timeout: Option<Duration>,
+    /// Whether what it says is held back for [`Replay::messages`]. Otherwise it goes to standard error.
+    pub holds_messages: bool,
 }
 
 /// A link whose files are unpacked.
@@ -61,14 +80,16 @@ pub struct Staged<'a> {
 
 /// A case that is ready to be run by one linker, any number of times.
 pub struct Replay<'a> {
-    source: &'a Path,
-    manifest: &'a Manifest,
+    case: &'a Case,
     linker: Linker,
     mirror: Mirror,
-    arguments: Vec<OsString>,
+    words: Vec<OsString>,
+    /// Holds `words`, if they are too long for a command line.
+    response_file: Option<PathBuf>,
     environment: Vec<(&'static str, OsString)>,
     output: PathBuf,
     distrusted: Vec<String>,
+    dropped: Vec<String>,
     has_gcc_lto: bool,
 }
 
@@ -78,7 +99,9 @@ impl Case {
         let manifest = link.manifest()?;
         let unpacked =
             link.folder().is_none().then(|| TempFolder::new(scratch, 0o700)).transpose()?;
-        unpacked.iter().try_for_each(|folder| link.unpack(&manifest, folder.path(), limit))?;
+        unpacked
+            .iter()
+            .try_for_each(|folder| link.unpack(&manifest, folder.path(), limit, Access::Owner))?;
         let folder = unpacked.as_ref().map_or(link.source(), TempFolder::path);
         let folder = folder.canonicalize().cannot("find", folder)?;
         Ok(Self { link, manifest, folder, _unpacked: unpacked })
@@ -91,8 +114,38 @@ impl Case {
 
     /// Lays the link out in a temp folder under `scratch`, with a command line that stays in it.
     pub fn stage(&self, trust: Trust, scratch: &Path) -> Result<Staged<'_>> {
+        self.stage_line(self.manifest.command(), trust, scratch)
+    }
+
+    /// The same, but without any edits to `response.txt`.
+    pub fn stage_as_recorded(&self, trust: Trust, scratch: &Path) -> Result<Staged<'_>> {
+        let words = self.manifest.before_edits.as_ref().unwrap_or(&self.manifest.arguments);
+        let line = CommandLine::parse(words.iter().map(|word| word.as_os_str().to_owned()));
+        self.stage_line(line, trust, scratch)
+    }
+
+    /// The file that the recorded link wrote, if this machine still has it as it was.
+    pub fn original_output(&self) -> Option<PathBuf> {
+        let (path, recorded) = (self.manifest.output_path(), self.manifest.output?);
+        path.metadata().ok().filter(|file| file.is_file() && file.len() == recorded.size)?;
+        let content = Content::of(Input::open(&path).ok()?.data()).ok()?;
+        (content.fingerprint == recorded).then_some(path)
+    }
+
+    /// Writes a file that was made from this case, for no more readers than the case has.
+    fn save(&self, content: Data, mode: u32, path: &Path) -> Result<()> {
+        let target = target_apart_from(self.link.source(), path)?;
+        let mode = self.link.access_in(target.folder()).limit(mode);
+        Ok(Output::stage_data(content, target, mode)?.commit()?)
+    }
+
+    fn stage_line(
+        &self,
+        mut line: CommandLine,
+        trust: Trust,
+        scratch: &Path,
+    ) -> Result<Staged<'_>> {
         let manifest = &self.manifest;
-        let mut line = manifest.command();
         if !line.is_link() {
             return Err(Error::damaged(self.link.source(), "its command is not an ELF link"));
         }
@@ -117,22 +170,26 @@ impl<'a> Staged<'a> {
             confined.arguments.retain(|argument| argument.kind != ArgumentKind::PluginOption);
         }
 
+        let dropped = confined.arguments.extract_if(.., |argument| linker.drops(argument));
+        let dropped = dropped.map(|argument| argument.text()).collect();
+
         let words = plugin.arguments.iter().chain(&confined.arguments).flat_map(Argument::words);
-        let mut arguments: Vec<_> = words.collect();
-        if arguments.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_LINE {
-            let path = mirror.scratch().join(".arguments");
-            create_file(&path, response::line(arguments))?;
-            arguments = vec![OsString::from_iter(["@".as_ref(), path.as_os_str()])];
+        let words: Vec<_> = words.collect();
+        let is_long = words.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_LINE;
+        let response_file = is_long.then(|| mirror.scratch().join(".arguments"));
+        if let Some(path) = &response_file {
+            create_file(path, response::line(words.iter().cloned()))?;
         }
 
         let environment = environment::for_linker(manifest)
             .chain(plugin.environment)
             .chain([("TMPDIR", mirror.scratch().into())]);
         Ok(Replay {
-            source: case.link.source(),
-            manifest,
+            case,
             linker: linker.clone(),
-            arguments,
+            words,
+            response_file,
+            dropped,
             environment: environment.collect(),
             output: mirror.working_directory().join(confined.output),
             mirror,
@@ -148,20 +205,26 @@ impl Replay<'_> {
         &self.distrusted
     }
 
+    /// The options of the case that its linker goes [`without`](Linker::without).
+    pub fn dropped(&self) -> &[String] {
+        &self.dropped
+    }
+
     /// The command for a build of its linker, which writes its output in the temp folder.
     pub(crate) fn command_for(&self, variant: &Linker) -> Command {
-        let mut command = variant.command();
-        command
-            .args(&self.arguments)
-            .args(&variant.flags)
-            .current_dir(self.mirror.working_directory());
+        let mut command = variant.command_with_tool();
+        match &self.response_file {
+            Some(path) => command.arg(OsString::from_iter(["@".as_ref(), path.as_os_str()])),
+            None => command.args(&self.words),
+        };
+        command.args(&variant.flags).current_dir(self.mirror.working_directory());
         environment::clear(&mut command);
         command.envs(self.environment.iter().cloned()).stdin(Stdio::null());
         command
     }
 
     pub(crate) fn manifest(&self) -> &Manifest {
-        self.manifest
+        &self.case.manifest
     }
 
     /// What its inputs are for.
@@ -169,31 +232,86 @@ impl Replay<'_> {
         self.mirror.inputs.machine
     }
 
-    pub(crate) fn output(&self) -> &Path {
+    /// Where the linker writes, in the temp folder.
+    pub fn output(&self) -> &Path {
         &self.output
     }
 
-    pub(crate) fn scratch(&self) -> PathBuf {
-        self.mirror.scratch()
+    fn log(&self) -> PathBuf {
+        self.mirror.scratch().join(".messages")
+    }
+
+    /// Has what `command` says kept for [`messages`](Self::messages).
+    pub(crate) fn hold_messages(&self, command: &mut Command) -> Result<()> {
+        let path = self.log();
+        let log = File::create(&path).cannot("create", &path)?;
+        command.stdout(log.try_clone().cannot("open", &path)?).stderr(log);
+        Ok(())
+    }
+
+    /// The lines that were held back in the last run, escaped for printing.
+    pub fn messages(&self) -> Vec<String> {
+        let text = fs::read(self.log()).unwrap_or_default();
+        let lines = text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+        lines.map(|line| Printable(line).to_string()).collect()
     }
 
     /// Links, and if that works, writes `output`. All that the linker says goes to standard error.
     pub fn run(&self, output: &Path) -> Result<Verdict> {
-        let target = target_apart_from(self.source, output)?;
-        let mut command = self.command_for(&self.linker);
-        let wait = |mut linker: Child| linker.wait();
-        let status = signals::supervise(command.stdout(io::stderr()), Victim::Process, wait);
-        let status = status.cannot("run", self.linker.path())?;
-        signals::check()?;
-        if !status.success() {
-            let as_recorded = self.manifest.status.is_some_and(|status| status != 0);
-            return Ok(Verdict::Failed { status: shell_status(status), as_recorded });
+        target_apart_from(self.case.link.source(), output)?;
+        let verdict = self.link(RunOptions::default())?;
+        if verdict.has_output() {
+            self.save_output(output)?;
         }
-        let linked = self.open_output()?;
-        let verdict = self.judge(&linked)?;
-        elfwright_elf::Output::stage_data(linked.data(), target, linked.metadata().mode() & 0o777)?
-            .commit()?;
         Ok(verdict)
+    }
+
+    /// Links, and leaves the [`output`](Self::output) in the temp folder.
+    pub fn link(&self, options: RunOptions) -> Result<Verdict> {
+        let mut command = self.command_for(&self.linker);
+        match options.holds_messages {
+            true => self.hold_messages(&mut command)?,
+            false => drop(command.stdout(io::stderr())),
+        }
+        let status = match self.linker.tool.is_empty() || options.holds_messages {
+            true => supervise(&mut command, options.timeout, OnSignal::Kill),
+            false => self.supervise_tool(&mut command, options.timeout),
+        };
+        let status = status.cannot("run", command.get_program().as_ref())?;
+        signals::check()?;
+        let as_recorded = self.manifest().status.is_some_and(|status| status != 0);
+        match status {
+            None => Ok(Verdict::TimedOut),
+            Some(status) if status.success() => self.judge(&self.open_output()?),
+            Some(status) => Ok(Verdict::Failed { status: shell_status(status), as_recorded }),
+        }
+    }
+
+    fn supervise_tool(
+        &self,
+        command: &mut Command,
+        timeout: Option<Duration>,
+    ) -> io::Result<Option<ExitStatus>> {
+        command.stdin(Stdio::inherit());
+        if io::stderr().is_terminal() {
+            return supervise(command, timeout, OnSignal::Wait);
+        }
+        // Given a pipe, `perf record` would write its profile there.
+        let mut printed = tempfile::tempfile_in(self.mirror.scratch())?;
+        let status = supervise(command.stdout(printed.try_clone()?), timeout, OnSignal::Kill)?;
+        printed.rewind()?;
+        io::copy(&mut printed, &mut io::stderr()).map(|_| status)
+    }
+
+    /// Copies the output of the last run to `path`. `-` is standard output.
+    pub fn save_output(&self, path: &Path) -> Result<()> {
+        let linked = self.open_output()?;
+        self.case.save(linked.data(), linked.metadata().mode(), path)
+    }
+
+    /// How the output of the last run differs from the ELF file at `earlier`.
+    pub fn compare_with(&self, earlier: &Path) -> Result<Difference> {
+        Difference::between(Input::open(earlier)?.data(), self.open_output()?.data())
     }
 
     pub(crate) fn open_output(&self) -> Result<Input> {

@@ -129,7 +129,7 @@ fn lto_in(mirror: &Mirror) -> Option<Lto> {
     let files: Vec<_> = inputs.files().filter(|path| !inputs.raw.contains(*path)).collect();
     files
         .into_par_iter()
-        .find_map_first(|path| Lto::of(&Input::open(inputs.tree.on_disk(path)).ok()?))
+        .find_map_first(|path| Lto::of(&Input::open(inputs.tree.on_disk(path)).ok()?.data()))
 }
 
 /// That of an installed clang: the one at the recorded path if there is one, or else the newest.

@@ -27,6 +27,8 @@ pub enum Verdict {
     Unknown,
     /// It linked, and the recorded link did not.
     NoLongerFails,
+    /// The linker was stopped, as its time was up.
+    TimedOut,
     /// The linker failed.
     Failed {
         /// As a shell gives it.
@@ -36,12 +38,21 @@ pub enum Verdict {
     },
 }
 
+impl Verdict {
+    /// Whether the linker succeeded.
+    pub fn has_output(self) -> bool {
+        !matches!(self, Self::Failed { .. } | Self::TimedOut)
+    }
+}
+
 /// Why the bytes differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     /// Another linker, another version of it, or added flags.
     OtherLinker,
+    /// `response.txt` has been edited.
+    Edited,
     /// Options were left out for lack of trust.
     OptionsLeftOut,
     /// `--build-id=uuid`.
@@ -61,6 +72,7 @@ impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::OtherLinker => "the linker or its flags are not the recorded ones",
+            Self::Edited => "response.txt has been edited",
             Self::OptionsLeftOut => "options were left out; see --trust-plugins",
             Self::RandomBuildId => "the link asks for a random build ID",
             Self::Incremental => {
@@ -72,25 +84,27 @@ impl fmt::Display for Cause {
             Self::GccLto => {
                 "GCC's LTO gives the same bytes only with the same gcc, and without -g or -r"
             }
-            Self::Unexplained => "the linker is not deterministic, or the case was edited",
+            Self::Unexplained => "the linker is not deterministic, or an input was edited",
         })
     }
 }
 
 impl Replay<'_> {
     pub(super) fn judge(&self, output: &Input) -> Result<Verdict> {
-        let Some(recorded) = self.manifest.output else {
-            let failed = self.manifest.status.is_some_and(|status| status != 0);
+        let Some(recorded) = self.manifest().output else {
+            let failed = self.manifest().status.is_some_and(|status| status != 0);
             return Ok(if failed { Verdict::NoLongerFails } else { Verdict::Unknown });
         };
-        if Content::of(output)?.fingerprint == recorded {
+        if Content::of(output.data())?.fingerprint == recorded {
             return Ok(Verdict::Identical);
         }
-        let is_same_linker = self.linker.identity().is_same_version(&self.manifest.linker);
-        let line = self.manifest.command();
+        let is_same_linker = self.linker.identity().is_same_version(&self.manifest().linker);
+        let has_other_flags = !self.linker.flags.is_empty() || !self.dropped.is_empty();
+        let line = self.manifest().command();
         let is_random = |word: &Argument| word.bytes().ends_with(b"-build-id=uuid");
         let cause = match () {
-            () if !is_same_linker || !self.linker.flags.is_empty() => Cause::OtherLinker,
+            () if !is_same_linker || has_other_flags => Cause::OtherLinker,
+            () if self.manifest().before_edits.is_some() => Cause::Edited,
             () if !self.distrusted.is_empty() => Cause::OptionsLeftOut,
             () if line.arguments.iter().any(is_random) => Cause::RandomBuildId,
             () if line.last(ArgumentKind::Incremental).is_some() => Cause::Incremental,

@@ -3,52 +3,63 @@
 use std::io::Read;
 use std::path::Path;
 
-use elfwright_elf::{Data, Input};
+use elfwright_elf::Input;
 
 use super::entries::{SizeLimit, TarMember, walk};
 use super::foreign;
+use crate::format::RESERVED_NAMES;
+use crate::format::frames::Stream;
+use crate::format::layout::digest_line;
 use crate::format::manifest::Manifest;
-use crate::format::{MANIFEST, RESPONSE, VERSION, frames};
 use crate::{Error, Result};
 
 const MAX_TEXT: u64 = 256 << 20;
 
 pub(super) enum Head {
-    Ours { manifest: Vec<u8> },
-    Foreign { response: Vec<u8>, version: Vec<u8> },
+    Ours {
+        manifest: Vec<u8>,
+        /// Unless it is known to be as it was written.
+        response: Option<Vec<u8>>,
+    },
+    Foreign {
+        response: Vec<u8>,
+        version: Vec<u8>,
+    },
 }
+
+/// One for each of [`RESERVED_NAMES`].
+type Texts = [Option<Vec<u8>>; 4];
 
 impl Head {
     /// Reads no further than it must.
-    pub(super) fn of_tar(data: Data, source: &Path) -> Result<Self> {
-        let tar = frames::inflate(Box::new(data)).map_err(|cause| Error::damaged(source, cause))?;
-        let [mut manifest, mut response, mut version] = [const { None }; 3];
+    pub(super) fn of_tar(tar: Stream, source: &Path) -> Result<Self> {
+        let mut texts = Texts::default();
+        // Linkers and `pack` put these files first. `tar` lists the folder, and then has no order.
+        let mut may_be_in_any_order = false;
         walk(tar, source, SizeLimit::default(), |path, entry| {
-            let slot = match path.to_str() {
-                Some(MANIFEST) => &mut manifest,
-                Some(RESPONSE) => &mut response,
-                Some(VERSION) => &mut version,
-                _ => return Ok(true),
-            };
-            if let TarMember::File(_, text) = entry {
-                *slot = Some(read_text(text, source)?);
+            match (entry, RESERVED_NAMES.iter().position(|name| path == Path::new(name))) {
+                (TarMember::File(_, text), Some(at)) => texts[at] = Some(read_text(text, source)?),
+                (TarMember::Folder, _) => may_be_in_any_order = true,
+                _ => {}
             }
-            Ok(manifest.is_none() && (response.is_none() || version.is_none()))
+            let [_, response, _, version] = &texts;
+            let is_done = !may_be_in_any_order && response.is_some() && version.is_some();
+            Ok(!is_done && texts.iter().any(Option::is_none))
         })?;
-        match manifest {
-            Some(manifest) => Ok(Self::Ours { manifest }),
-            None => Self::foreign(response, version, source),
-        }
+        Self::new(texts, source)
     }
 
     pub(super) fn of_folder(folder: &Path) -> Result<Self> {
-        match text_in(folder, MANIFEST)? {
-            Some(manifest) => Ok(Self::Ours { manifest }),
-            None => Self::foreign(text_in(folder, RESPONSE)?, text_in(folder, VERSION)?, folder),
-        }
+        let [manifest, response, digest, version] =
+            RESERVED_NAMES.map(|name| text_in(folder, name));
+        Self::new([manifest?, response?, digest?, version?], folder)
     }
 
-    fn foreign(response: Option<Vec<u8>>, version: Option<Vec<u8>>, source: &Path) -> Result<Self> {
+    fn new([manifest, response, digest, version]: Texts, source: &Path) -> Result<Self> {
+        if let Some(manifest) = manifest {
+            let response = response.filter(|response| Some(digest_line(response)) != digest);
+            return Ok(Self::Ours { manifest, response });
+        }
         let none = || Error::NoReproducer(source.to_owned(), "it has no response.txt");
         Ok(Self::Foreign {
             response: response.ok_or_else(none)?,
@@ -58,7 +69,11 @@ impl Head {
 
     pub(super) fn manifest(&self, source: &Path) -> Result<Manifest> {
         match self {
-            Self::Ours { manifest } => Manifest::parse(manifest, source),
+            Self::Ours { manifest, response } => {
+                let mut manifest = Manifest::parse(manifest, source)?;
+                response.iter().for_each(|response| manifest.follow_edits(response));
+                Ok(manifest)
+            }
             Self::Foreign { response, version } => Ok(foreign::manifest(response, version)),
         }
     }

@@ -9,6 +9,7 @@ mod select;
 mod suite;
 mod unpack;
 mod write_behind;
+mod zip;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,13 +20,16 @@ use head::Head;
 pub use select::Selection;
 use serde::Serialize;
 pub use suite::{Extracted, extract, extract_as};
+use walkdir::WalkDir;
 
+use crate::access::Access;
 use crate::error::IoContext;
 use crate::format::content::Content;
 use crate::format::digest::Digest;
+use crate::format::frames::{self, Codec, Stream};
 use crate::format::manifest::Manifest;
 use crate::format::recording::Recording;
-use crate::format::{MANIFEST, RESPONSE, frames};
+use crate::format::{MANIFEST, RESPONSE};
 use crate::objects::SECTION;
 use crate::paths::bytes_of;
 use crate::{Error, Identity, Result};
@@ -143,10 +147,9 @@ impl Link {
     }
 
     fn in_file(source: &Path) -> Result<Self> {
-        let data = reproducer_in(source)?;
-        let head = Head::of_tar(data.clone(), source)?;
+        let head = Head::of_tar(tar_in(source)?, source)?;
         Self::from_head(source, Origin::File, head, |_| {
-            Ok(Content::verbatim(data)?.fingerprint.blake3)
+            Ok(Content::verbatim(reproducer_in(source)?)?.fingerprint.blake3)
         })
     }
 
@@ -165,19 +168,25 @@ impl Link {
         head: Head,
         foreign_id: impl FnOnce(&[u8]) -> Result<Digest>,
     ) -> Result<Self> {
+        let manifest = head.manifest(source)?;
         let id = match &head {
-            Head::Ours { manifest } => Digest::of(manifest),
+            Head::Ours { manifest: json, response: Some(edited) }
+                if manifest.before_edits.is_some() =>
+            {
+                Digest::of(&[&json[..], edited].concat())
+            }
+            Head::Ours { manifest: json, .. } => Digest::of(json),
             Head::Foreign { response, .. } => foreign_id(response)?,
         };
         let is_ours = matches!(head, Head::Ours { .. });
-        Ok(Self::new(source, origin, id, head.manifest(source)?, is_ours))
+        Ok(Self::new(source, origin, id, manifest, is_ours))
     }
 
     pub(crate) fn manifest(&self) -> Result<Manifest> {
         let source = &self.source;
         match &self.origin {
             Origin::Recording(recording) => recording.manifest(self.id),
-            Origin::File => Head::of_tar(reproducer_in(source)?, source)?.manifest(source),
+            Origin::File => Head::of_tar(tar_in(source)?, source)?.manifest(source),
             Origin::Folder => Head::of_folder(source)?.manifest(source),
         }
     }
@@ -192,13 +201,44 @@ impl Link {
         matches!(self.origin, Origin::Folder).then_some(&self.source)
     }
 
+    /// Who may read what is made from it and put in the folder `destination`.
+    pub(crate) fn access_in(&self, destination: &Path) -> Access {
+        match &self.origin {
+            Origin::Recording(recording) => {
+                Access::for_copy(&recording.link_path(self.id), destination)
+            }
+            Origin::File => Access::for_copy(&self.source, destination),
+            Origin::Folder => {
+                let within = WalkDir::new(&self.source).min_depth(1).into_iter().map(|entry| {
+                    entry
+                        .and_then(|entry| entry.metadata())
+                        .map_or(Access::Owner, |it| Access::of(&it))
+                });
+                within.fold(Access::for_copy(&self.source, destination), Access::max)
+            }
+        }
+    }
+
     /// What it is.
     pub fn summary(&self) -> &Summary {
         &self.summary
     }
 }
 
-/// The tar, perhaps compressed, that `file` is or has as a section.
+fn tar_in(file: &Path) -> Result<Stream> {
+    let data = reproducer_in(file)?;
+    match is_zip(&data)? {
+        true => zip::read_as_tar(file),
+        false => frames::inflate(Box::new(data)),
+    }
+    .map_err(|cause| Error::damaged(file, cause))
+}
+
+fn is_zip(data: &Data) -> Result<bool> {
+    Ok(data.prefix(frames::MAGIC_SIZE).read()?.starts_with(zip::MAGIC))
+}
+
+/// The zip or the tar, perhaps compressed, that `file` is or has as a section.
 fn reproducer_in(file: &Path) -> Result<Data> {
     let none = |why| Error::NoReproducer(file.to_owned(), why);
     let input = Input::open(file)?;
@@ -210,11 +250,11 @@ fn reproducer_in(file: &Path) -> Result<Data> {
                 section.ok_or(none("it has no .lld_repro section; record with --embed"))?;
             (section.clone(), "its .lld_repro section is blank")
         }
-        _ => (input.data(), "it is neither ELF nor a tar"),
+        _ => (input.data(), "it is not ELF, a zip, or a tar (plain, gzip, lz4, xz or zstd)"),
     };
     let is_tar = data.window(USTAR_MAGIC_AT, 5).read()?.as_ref() == b"ustar";
-    let is_compressed = frames::is_compressed(&data.prefix(4).read()?);
-    if is_tar || is_compressed { Ok(data) } else { Err(none(otherwise)) }
+    let is_compressed = Codec::of(&data.prefix(frames::MAGIC_SIZE).read()?) != Codec::Plain;
+    if is_tar || is_compressed || is_zip(&data)? { Ok(data) } else { Err(none(otherwise)) }
 }
 
 fn is_case(folder: &Path) -> bool {

@@ -5,30 +5,62 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
-use super::{IMPORTED_FROM, Link, Origin, SizeLimit, reproducer_in};
+use super::{IMPORTED_FROM, Link, Origin, SizeLimit, tar_in, zip};
 use crate::error::IoContext;
-use crate::format::frames::{self, Stream};
+use crate::format::RESERVED_NAMES;
+use crate::format::frames::{self, Codec, Stream};
 use crate::format::layout::{TarLayout, TarPart, read_parts};
 use crate::format::manifest::Manifest;
-use crate::format::{MANIFEST, RESPONSE, VERSION};
+use crate::paths::name_of;
 use crate::scratch::spool;
 use crate::target::target_apart_from;
 use crate::{Error, Result};
 
+/// What a pack is written as.
+#[derive(Clone, Copy)]
+enum Packing {
+    Tar(Codec),
+    Zip,
+}
+
+impl Packing {
+    /// That which the name of `output` promises, or else zstd.
+    fn named_by(output: &Path, level: i32) -> Result<Self> {
+        let name = name_of(output).to_ascii_lowercase();
+        let refuse = |why: String| Err(Error::Unsupported(format!("{}: {why}", output.display())));
+        let (packing, highest_level) = match name.rsplit_once('.').unwrap_or_default().1 {
+            "tar" => (Self::Tar(Codec::Plain), i32::MAX),
+            "lz4" => (Self::Tar(Codec::Lz4), i32::MAX),
+            "gz" | "tgz" => (Self::Tar(Codec::Gzip), 9),
+            "xz" | "txz" => (Self::Tar(Codec::Xz), 9),
+            "zip" => (Self::Zip, 9),
+            "7z" | "br" | "bz2" | "cpio" | "lz" | "lzma" | "lzo" | "rar" | "tbz" | "tbz2" | "z" => {
+                let known = ".tar, .tar.gz, .tar.lz4, .tar.xz, .tar.zst or .zip";
+                return refuse(format!("cannot write this format; end the name in {known}"));
+            }
+            _ => (Self::Tar(Codec::Zstd), 22),
+        };
+        if !(1..=highest_level).contains(&level) {
+            return refuse(format!("the level for this format is from 1 to {highest_level}"));
+        }
+        Ok(packing)
+    }
+}
+
 impl Link {
     pub(super) fn tar(&self, manifest: &Manifest) -> Result<Stream> {
         match &self.origin {
-            Origin::Recording(recording) => {
-                recording.read_tar_lz4(manifest).and_then(frames::inflate)
-            }
-            Origin::File => frames::inflate(Box::new(reproducer_in(&self.source)?)),
+            Origin::Recording(recording) => recording.read_tar(self.id, manifest),
+            Origin::File => return tar_in(&self.source),
             Origin::Folder => tar_of_folder(&self.source).map(read_parts),
         }
         .map_err(|cause| Error::damaged(&self.source, cause))
     }
 
-    /// Writes it as a tar in zstd at `level`, and returns the size. `-` is standard output.
+    /// Writes it in the format that the name of `output` says, or else as a tar in zstd, and
+    /// returns the size. `-` is standard output.
     pub fn pack(&self, output: &Path, level: i32, limit: SizeLimit) -> Result<u64> {
+        let packing = Packing::named_by(output, level)?;
         let target = target_apart_from(&self.source, output)?;
         let manifest = self.manifest()?;
         // A reproducer that is handed over must be one that can be unpacked.
@@ -36,10 +68,15 @@ impl Link {
         let scratch =
             if target.is_stream() { std::env::temp_dir() } else { target.folder().to_owned() };
         let tar = self.tar(&manifest)?;
-        let packed =
-            spool(&scratch, |file| frames::write_zstd(tar, level, file).cannot("write", output))?;
+        let packed = spool(&scratch, |file| match packing {
+            Packing::Tar(codec) => {
+                frames::compress(tar, codec, level, file).cannot("write", output)
+            }
+            Packing::Zip => zip::write_from_tar((tar, &self.source), (file, output), level, limit),
+        })?;
+        let mode = self.access_in(target.folder()).limit(0o666);
         let size = packed.len();
-        elfwright_elf::Output::stage_data(packed, target, 0o666)?.commit()?;
+        elfwright_elf::Output::stage_data(packed, target, mode)?.commit()?;
         Ok(size)
     }
 }
@@ -48,9 +85,8 @@ fn tar_of_folder(folder: &Path) -> io::Result<Vec<TarPart<PathBuf>>> {
     let mut tar = TarLayout::new();
     // What describes the link comes first, so that listing it reads no further.
     let rank = |entry: &walkdir::DirEntry| {
-        let first = [MANIFEST, RESPONSE, VERSION]
-            .iter()
-            .position(|name| entry.depth() == 1 && entry.file_name() == *name);
+        let first =
+            RESERVED_NAMES.iter().position(|name| entry.depth() == 1 && entry.file_name() == *name);
         (first.unwrap_or(usize::MAX), entry.file_name().to_owned())
     };
     for entry in WalkDir::new(folder).min_depth(1).sort_by_key(rank) {

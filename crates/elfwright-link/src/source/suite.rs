@@ -54,8 +54,9 @@ fn place(link: &Link, suite: &Path, folders: &[PathBuf], limit: SizeLimit) -> Re
         return Err(taken());
     }
     fs::create_dir_all(suite).cannot("create the folder", suite)?;
-    let staged = TempFolder::new(suite, 0o777)?;
-    link.unpack(&link.manifest()?, staged.path(), limit)?;
+    let access = link.access_in(suite);
+    let staged = TempFolder::new(suite, access.limit(0o777))?;
+    link.unpack(&link.manifest()?, staged.path(), limit, access)?;
     if !link.is_ours {
         create_file(&staged.path().join(IMPORTED_FROM), format!("{}\n", link.id))?;
     }

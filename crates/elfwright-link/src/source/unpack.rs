@@ -13,6 +13,7 @@ use elfwright_elf::signals;
 use super::Link;
 use super::entries::{SizeLimit, TarMember, check_size, walk};
 use super::write_behind::with_writers;
+use crate::access::Access;
 use crate::error::IoContext;
 use crate::format::manifest::Manifest;
 use crate::paths::{folder_of, unrooted};
@@ -27,8 +28,9 @@ impl Link {
         mut visit: impl FnMut(&Path, TarMember) -> Result<()>,
     ) -> Result<()> {
         check_size(manifest.input_size(), limit, &self.source)?;
-        // A case folder may have been cut down by hand.
-        let listed = manifest.files.iter().filter(|_| self.folder().is_none());
+        // A case may have been cut down by hand.
+        let is_whole = self.folder().is_none() && manifest.before_edits.is_none();
+        let listed = manifest.files.iter().filter(|_| is_whole);
         let mut awaited: HashSet<_> = listed.map(|file| unrooted(&file.path)).collect();
         walk(self.tar(manifest)?, &self.source, limit, |path, entry| {
             signals::check()?;
@@ -53,7 +55,9 @@ impl Link {
         manifest: &Manifest,
         target: &Path,
         limit: SizeLimit,
+        access: Access,
     ) -> Result<()> {
+        let mode = access.limit(0o666);
         let (mut folders, mut symlinks) = (HashSet::new(), Vec::new());
         let unreadable = |cause: io::Error| match cause.kind() {
             io::ErrorKind::UnexpectedEof => Error::damaged(&self.source, "it is cut short"),
@@ -75,10 +79,12 @@ impl Link {
                     }
                     // Another tool may list a file each time it opens it.
                     TarMember::File(..) if !self.is_ours && path.is_file() => {}
-                    TarMember::File(size, content) => writers.create(path, size, |block| {
-                        signals::check()?;
-                        content.read_exact(block).map_err(unreadable)
-                    })?,
+                    TarMember::File(size, content) => {
+                        writers.create(path, mode, size, |block| {
+                            signals::check()?;
+                            content.read_exact(block).map_err(unreadable)
+                        })?
+                    }
                 }
                 Ok(())
             })

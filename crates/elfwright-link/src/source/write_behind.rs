@@ -4,6 +4,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -69,10 +70,12 @@ impl Writers {
     pub(super) fn create(
         &mut self,
         path: PathBuf,
+        mode: u32,
         mut size: u64,
         mut fill: impl FnMut(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        let file = Arc::new((File::create_new(&path).cannot("create", &path)?, path));
+        let file = File::options().write(true).create_new(true).mode(mode).open(&path);
+        let file = Arc::new((file.cannot("create", &path)?, path));
         let (load, thread) =
             self.threads.iter_mut().min_by_key(|(load, _)| *load).expect("there is one");
         *load += size;

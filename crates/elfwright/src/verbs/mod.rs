@@ -74,7 +74,8 @@ impl Verb {
             crate::descriptors::allow_many();
         }
         // The server has a handler of its own, and a signal must not wait for a recorded build.
-        if !matches!(self, Self::Serve(_) | Self::Link(link::Verb::Record(_))) {
+        use link::Verb::{Record, Wrapper};
+        if !matches!(self, Self::Serve(_) | Self::Link(Record(_) | Wrapper(_))) {
             elfwright_elf::signals::clean_up_on_signals();
         }
         match self {

@@ -172,3 +172,63 @@ fn a_signal_that_is_ignored_stays_so() {
     script(&project, "hangs-up", "kill -HUP $PPID");
     project.sh("nohup elfwright link bench suite --rounds 5 --linker ./hangs-up");
 }
+
+#[test]
+fn a_crash_that_the_linker_hides_is_shown() {
+    let project = with_suite();
+    script(&project, "hides", "sh -c 'echo Assertion failed >&2; kill -ABRT $$'; exit 0");
+    script(&project, "orphans", "ld \"$@\"; (sleep 0.05; kill -SEGV $BASHPID) & exit 0");
+    script(&project, "once", "[ -e \"$output\" ] && exit 0");
+    project
+        .fails("ulimit -c 0; elfwright link bench suite/one.so --rounds 5 --relink --linker ./hides --linker ./orphans --linker ./once")
+        .has("wrote no output: Assertion failed")
+        .has("its child ended with signal: 11")
+        .has("left the old output");
+}
+
+#[test]
+fn an_output_of_another_kind_or_with_fewer_exports_is_no_win() {
+    let project = with_suite();
+    let run = project.exits(
+        1,
+        "echo '{ local: *; };' > hide; elfwright link bench suite/one.so --rounds 5 --linker ld.bfd \
+            --linker ld.bfd --linker ld.gold --linker ld.lld --linker 'pie=ld.bfd -pie -e one' \
+            --linker \"hides=ld.bfd '--version-script=$PWD/hide'\"",
+    );
+    run.stderr
+        .has("pie: its output is wrong: it is a PIE, and the baseline's is a shared library")
+        .has("hides: its output is wrong: it lacks 1 of the baseline's exports: one");
+    let count = |word| run.stdout.matches(word).count();
+    assert_eq!(
+        [count("KiB  same"), count("KiB  differ"), count("failed")],
+        [1, 2, 2],
+        "{}",
+        run.stdout
+    );
+}
+
+#[test]
+fn the_gate_fails_a_slower_contender_only() {
+    let project = with_suite();
+    script(&project, "slow", "sleep 0.25");
+    let gate = "elfwright link bench suite/one.so --rounds 5 --warmup 0 --fail-if-slower";
+    project.fails(format!("{gate} --linker ld --linker ./slow")).has("./slow: slower than ld");
+    project.sh(format!("{gate} --linker ./slow --linker ld"));
+    project.exits(2, format!("{gate} --linker ld"));
+}
+
+#[test]
+fn every_report_names_the_flags_and_the_machine_and_the_page_leads_with_the_mean() {
+    let project = with_suite();
+    let bench =
+        "elfwright link bench suite --rounds 5 --linker a=ld.bfd --linker 'b=ld.bfd --gc-sections'";
+    project.sh(format!(
+        r#"{bench} --json --html html --csv csv --markdown markdown > json; {bench} > text
+        for report in html csv markdown json text; do
+            for fact in gc-sections "$(findmnt -no FSTYPE -T ../tmp | tail -1)" "$(date -u +%Y-)" \
+                "$(sed -n 's/^model name\s*: //p' /proc/cpuinfo | sed -n '1s/[ @(].*//p')"; do
+                grep -qF -- "$fact" $report
+            done
+        done; grep -q '</h1><p class="headline">geometric mean: <b>b</b>' html"#
+    ));
+}

@@ -1,14 +1,20 @@
 //! `elfwright link`.
 
+mod access;
 mod archives;
 mod bench;
+mod edits;
 mod embed;
 mod inputs;
+mod many_inputs;
 mod nix;
+mod packs;
 mod record;
 mod replay;
 mod sources;
+mod suites;
 mod toolchains;
+mod tools;
 
 use testkit::{Run, Sandbox, sandbox};
 
@@ -16,7 +22,9 @@ use testkit::{Run, Sandbox, sandbox};
 const PRELUDE: &str = r#"
     top=$PWD
     export XDG_STATE_HOME="$top/state" TMPDIR="$top/tmp"
-    export PATH="$PATH:/usr/lib/llvm-22/bin:$TOOLS/mold/bin:$TOOLS/wild/bin"
+    # The pinned linkers come first, and of the user's own PATH only Rust is left.
+    rust=$(dirname "$(command -v cargo)")
+    export PATH="${PATH%%:*}:$TOOLS/mold/bin:$TOOLS/wild/bin:/usr/lib/llvm-22/bin:/usr/bin:/bin:$rust"
     cd "my src"
     record() { elfwright link record --into "$top/links" "$@"; }
     # Extracts all that was recorded, deletes the sources, and replays each case that is named.

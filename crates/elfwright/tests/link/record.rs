@@ -204,3 +204,20 @@ fn a_build_with_no_path_finds_its_programs() {
     Project::new().sh(r#"gcc -c one.c
         env -u PATH "$(which elfwright)" link record --require-links -- ld -r one.o -o out.o"#);
 }
+
+#[test]
+fn a_linker_that_clang_is_given_by_path_is_recorded() {
+    Project::new().sh(r#"gcc -c hello.c; lld=$(which ld.lld); ln -s /usr/bin/ld.gold mine
+        echo "--ld-path=$lld" > flags
+        record --require-links -- sh -ec "clang --ld-path=$lld hello.o -o a; clang -fuse-ld=$lld hello.o -o b
+            clang @flags hello.o -o c; clang --ld-path=./mine hello.o -o d"
+        clang --ld-path=$lld hello.o -o plain; cmp a plain; replays_identically a b c d"#);
+}
+
+#[test]
+fn the_probes_of_libtool_and_meson_are_not_cases() {
+    let listed = Project::new().sh(r#"gcc -fPIC -c one.c -o conftest.o; gcc -c hello.c
+        record -- sh -c 'g++ -shared conftest.o; mkdir b; cd b; clang++ -fuse-ld=lld -Wl,-v; gcc -Wl,-v' >&2 || true
+        record -- gcc -Wl,-v hello.o >&2; elfwright link list --all ../links"#);
+    assert_eq!((listed.matches("probe").count(), listed.lines().count()), (3, 5), "{listed}");
+}

@@ -90,7 +90,7 @@ fn the_last_link_of_each_output_is_taken_and_probes_are_hidden() {
         [count(""), count("--all"), count("--only 't*'"), count("--all --only app")],
         [2, 4, 1, 2]
     );
-    project.fails("elfwright link replay ../links -o out").has("2 links (app, tool)").has("--only");
+    project.fails("elfwright link pack ../links -o out").has("2 links (app, tool)").has("--only");
     project.fails("elfwright link extract ../links --only nothing -o suite").has("no link matches");
 }
 

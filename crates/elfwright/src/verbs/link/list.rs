@@ -74,7 +74,7 @@ impl ListedLink {
 
 impl fmt::Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let headings = &["case", "machine", "linker", ">inputs", ">size", "output", ""];
+        let headings = vec!["case", "machine", "linker", ">inputs", ">size", "output", ""];
         Table { headings, rows: self.0.iter().map(ListedLink::cells).collect() }.fmt(f)
     }
 }

@@ -4,6 +4,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use elfwright_elf::rules::{Patterns, Syntax};
@@ -25,7 +26,7 @@ pub(super) struct Choice {
     all: bool,
 }
 
-fn glob(text: &str) -> anyhow::Result<String> {
+pub(super) fn glob(text: &str) -> anyhow::Result<String> {
     // Alone it would match nothing, since it only takes names out of a set.
     ensure!(!text.starts_with('!'), "a glob cannot be negated here; write \\! for that character");
     Patterns::new([text], Syntax::Glob)?;
@@ -45,11 +46,15 @@ impl Choice {
         Ok(chosen)
     }
 
-    pub(super) fn one_in(&self, source: &Path) -> anyhow::Result<Link> {
+    pub(super) fn all_in(&self, source: &Path) -> anyhow::Result<Vec<(String, Link)>> {
         let links = Link::all_in(source)?;
         // A probe that has been extracted or packed is what the user means.
         let is_only = links.len() == 1 && self.only.is_empty();
-        let mut chosen = Self { all: self.all || is_only, only: self.only.clone() }.among(links)?;
+        Self { all: self.all || is_only, only: self.only.clone() }.among(links)
+    }
+
+    pub(super) fn one_in(&self, source: &Path) -> anyhow::Result<Link> {
+        let mut chosen = self.all_in(source)?;
         if chosen.len() > 1 {
             let names: Vec<_> =
                 chosen.iter().take(NAMES_IN_MESSAGE).map(|(name, _)| &**name).collect();
@@ -87,8 +92,18 @@ pub(super) struct Running {
     #[arg(long, value_name = "DIR")]
     temp_dir: Option<PathBuf>,
 
+    /// Stop a linker that runs for longer, and count that as a failure
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub(super) timeout: Option<Duration>,
+
     #[command(flatten)]
     pub(super) limit: Limit,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let number = text.strip_suffix('s').unwrap_or(text).parse().ok();
+    let duration = number.and_then(|number| Duration::try_from_secs_f64(number).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("it must be a number above 0")
 }
 
 impl Running {
@@ -99,6 +114,10 @@ impl Running {
     pub(super) fn scratch(&self) -> PathBuf {
         self.temp_dir.clone().unwrap_or_else(env::temp_dir)
     }
+}
+
+pub(super) fn dropped_flags(globs: &[String]) -> anyhow::Result<Patterns> {
+    Ok(Patterns::new(globs, Syntax::Glob)?)
 }
 
 /// The warning for an option of a case that is not trusted.
@@ -130,8 +149,8 @@ pub(super) fn program_and_flags(text: &OsStr) -> anyhow::Result<(PathBuf, Vec<Os
         return Ok((text.into(), Vec::new()));
     }
     let words = shlex::bytes::split(text.as_bytes()).filter(|words| !words.is_empty());
-    let words = words
-        .with_context(|| format!("cannot split --linker '{}' into words", shown(text.as_ref())))?;
+    let words =
+        words.with_context(|| format!("cannot split '{}' into words", shown(text.as_ref())))?;
     let mut words = words.into_iter().map(OsString::from_vec);
     Ok((words.next().unwrap_or_default().into(), words.collect()))
 }

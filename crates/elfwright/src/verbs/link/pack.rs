@@ -19,11 +19,11 @@ pub(crate) struct Args {
     /// A case folder, or any source of links
     case: PathBuf,
 
-    /// The file to write; - for standard output
-    #[arg(short, long, value_name = "FILE.tar.zst")]
+    /// The file to write, as .tar.zst, .tar.gz, .tar.xz, .tar.lz4, .tar or .zip; - for standard output
+    #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
-    /// The zstd level
+    /// How hard to compress: up to 22 for zstd, and 9 for the others
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = 1..=22)]
     level: i64,
 

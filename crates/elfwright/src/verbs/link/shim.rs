@@ -12,7 +12,11 @@ use crate::terminal;
 /// `None` unless the program was called by a linker's or a compiler's name.
 pub(crate) fn run_as_shim(arguments: &[OsString]) -> Option<ExitCode> {
     let (called_as, arguments) = arguments.split_first()?;
-    Some(match Shim::named(called_as)?.run(arguments) {
+    Some(run_shim(Shim::named(called_as)?, arguments))
+}
+
+pub(super) fn run_shim(shim: Shim, arguments: &[OsString]) -> ExitCode {
+    match shim.run(arguments) {
         Ok(wrapped) => {
             wrapped.unreported.inspect(|cause| {
                 terminal::warning(format_args!("a link was not recorded: {cause}"))
@@ -20,7 +24,7 @@ pub(crate) fn run_as_shim(arguments: &[OsString]) -> Option<ExitCode> {
             end_like(wrapped.status)
         }
         Err(failure) => terminal::fail(failure.into()),
-    })
+    }
 }
 
 /// Dies of the same signal, since a compiler's message depends on that; or else gives the code.

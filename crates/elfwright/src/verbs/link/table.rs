@@ -8,7 +8,7 @@ use crate::terminal::BOLD;
 
 pub(super) struct Table {
     /// A heading that starts with `>` has its column aligned to the right.
-    pub(super) headings: &'static [&'static str],
+    pub(super) headings: Vec<&'static str>,
     /// Each with the style of its last cell.
     pub(super) rows: Vec<(Vec<String>, Style)>,
 }
@@ -30,7 +30,7 @@ impl fmt::Display for Table {
         let line = |cells: &[String], style: Style| {
             let (last, others) = cells.split_last().expect("a table has a column");
             let padded =
-                others.iter().zip(&widths).zip(self.headings).map(|((cell, width), heading)| {
+                others.iter().zip(&widths).zip(&self.headings).map(|((cell, width), heading)| {
                     if heading.starts_with('>') {
                         format!("{cell:>width$}  ")
                     } else {

@@ -21,7 +21,8 @@ const PLOTS: [(&str, Verdict); 3] = [
 ];
 
 pub(super) fn page(report: &Report) -> anyhow::Result<Vec<u8>> {
-    let compared: Vec<_> = report.rows().filter(|row| row.runs.ratios.is_some()).collect();
+    let means_first = report.geometric_means.iter().chain(&report.results);
+    let compared: Vec<_> = means_first.filter(|row| row.runs.ratios.is_some()).collect();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -33,12 +34,17 @@ pub(super) fn page(report: &Report) -> anyhow::Result<Vec<u8>> {
             }
             body {
                 h1 { "Link benchmark" }
+                (headline(report))
                 p { (report.method()) }
                 (contenders(report))
                 @if !compared.is_empty() {
                     @for ((title, verdict), (_, figure)) in PLOTS.into_iter().zip(FIGURES) {
                         h2 { (title) ", as a ratio to " (report.contenders[0].name) }
                         (forest(&compared, verdict, |row| row.ratio(figure)))
+                    }
+                    @if report.has_instructions() {
+                        h2 { "Instructions, as a ratio to " (report.contenders[0].name) }
+                        (forest(&compared, |_| None, Row::instruction_ratio))
                     }
                 }
                 h2 { "Wall time of every run" }
@@ -51,11 +57,25 @@ pub(super) fn page(report: &Report) -> anyhow::Result<Vec<u8>> {
     Ok(page.into_string().into())
 }
 
+/// The answer, for a reader who goes no further.
+fn headline(report: &Report) -> Markup {
+    html! {
+        @for row in &report.geometric_means {
+            @if let Some(wall) = row.ratio(|ratios| &ratios.wall) {
+                p.headline {
+                    (row.case) ": " b { (row.linker) } " takes " b { (interval(wall)) }
+                    " of the wall time of " (report.contenders[0].name) ", " b { (row.outcome()) }
+                }
+            }
+        }
+    }
+}
+
 fn contenders(report: &Report) -> Markup {
     html! {
         table {
             @for contender in &report.contenders {
-                tr { th { (contender.name) } td { (contender.version) } td.faint { (contender.variants.join(", ")) } }
+                tr { th { (contender.name) } td { (contender.version) } td { (contender.changes()) } td.faint { (contender.variants.join(", ")) } }
             }
         }
     }

@@ -1,6 +1,7 @@
 //! `link bench`: its options, and the run.
 
 mod contenders;
+mod gate;
 mod html;
 mod report;
 mod text;
@@ -11,8 +12,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use elfwright_elf::{Output, Target};
-use elfwright_link::bench::{Bench, Contender, Options};
-use elfwright_link::{Case, Link};
+use elfwright_link::bench::{Bench, Contender, Options, counts_instructions};
+use elfwright_link::{Case, Link, Replay, SideFiles, check_free};
+use gate::Gate;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use report::{CaseRuns, Report};
 
@@ -37,6 +39,18 @@ pub(crate) struct Args {
     #[arg(long = "linker", required = true, value_name = "'[NAME=]PROGRAM FLAGS'")]
     linkers: Vec<OsString>,
 
+    /// Leave out the options of a case that match, for one contender or all: 'gnu=--icf=*'
+    #[arg(long, value_name = "[NAME=]GLOB", allow_hyphen_values = true)]
+    drop: Vec<OsString>,
+
+    /// Run one contender or all under a tool, which is timed with it: 'one=taskset -c 0'
+    #[arg(long, value_name = "'[NAME=]TOOL FLAGS'")]
+    under: Vec<OsString>,
+
+    /// Leave the files of each last run in DIR/CASE/CONTENDER, with a script that links them again
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+
     /// Timed runs of each contender on each case
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(5..))]
     rounds: u16,
@@ -52,6 +66,10 @@ pub(crate) struct Args {
     /// The smallest difference that is called faster or slower
     #[arg(long, value_name = "PERCENT", default_value_t = 1.0, value_parser = percent)]
     threshold: f64,
+
+    /// Exit 1 if a contender is slower than the baseline, on any case or in the mean
+    #[arg(long, value_name = "FIGURE", num_args = 0..=1, require_equals = true, default_missing_value = "wall")]
+    fail_if_slower: Option<Gate>,
 
     /// For the order of runs and the bootstrap [default: random]
     #[arg(long, value_name = "N")]
@@ -92,8 +110,17 @@ impl Args {
         let results = self.format.beside(files.iter().map(|&(path, _)| path));
         // An hour of measuring must not be lost to a mistyped folder.
         files.iter().try_for_each(|&(path, _)| stage(path, Vec::new()).map(drop))?;
+        self.keep.as_deref().map(check_free).transpose()?;
 
-        let contenders = contenders::parse(&self.linkers)?;
+        let mut contenders = contenders::parse(&self.linkers)?;
+        contenders::adjust(&mut contenders, &self.drop, &self.under)?;
+        if self.fail_if_slower.is_some() && contenders.len() < 2 {
+            terminal::wrong_call("--fail-if-slower needs a baseline and another --linker");
+        }
+        anyhow::ensure!(
+            self.fail_if_slower != Some(Gate::Instructions) || counts_instructions(),
+            "this machine does not count instructions, or kernel.perf_event_paranoid forbids it"
+        );
         let options = Options {
             rounds: self.rounds.into(),
             warmup: self.warmup.into(),
@@ -101,6 +128,7 @@ impl Args {
             seed: self.seed.unwrap_or_else(|| fastrand::u32(..)).into(),
             trust: self.running.trust(),
             scratch: self.running.scratch(),
+            timeout: self.running.timeout,
         };
         let (cases, any_failed) = self.measure(&contenders, &options)?;
         let report = Report::new(&contenders, &options, self.threshold / 100.0, cases);
@@ -108,7 +136,22 @@ impl Args {
         for (path, render) in files {
             stage(path, render(&report)?)?.commit()?;
         }
-        Ok(terminal::exit_code(any_failed))
+        let objections = self.fail_if_slower.map_or(Vec::new(), |gate| gate.objections(&report));
+        objections.iter().for_each(terminal::error);
+        Ok(terminal::exit_code(any_failed || !objections.is_empty()))
+    }
+
+    /// Saves what the user wants of a contender's last run on a case.
+    fn keep_files(&self, case: &str, contender: &Contender, replay: &Replay) -> anyhow::Result<()> {
+        let is_tame = |letter: char| letter.is_alphanumeric() || "+,-.=@_#".contains(letter);
+        let name = contender.name.replace(|letter| !is_tame(letter), "_");
+        if let Some(folder) = &self.keep {
+            return Ok(replay.keep(&folder.join(case).join(name))?);
+        }
+        let output = format!("{case}.{name}");
+        let (folder, prefix) = (Path::new(""), &format!("{output}."));
+        replay.save_side_files(SideFiles { output: output.as_ref(), folder, prefix })?;
+        Ok(())
     }
 
     fn measure(
@@ -142,9 +185,13 @@ impl Args {
                     continue;
                 }
             };
-            let runs = bench.run(&case, |contender| {
+            let progress = |contender: &Contender| {
                 bar.set_message(format!("{name}, {}", contender.name));
                 bar.inc(1);
+            };
+            let runs = bench.run_and_then(&case, progress, |contender, replay| {
+                let kept = self.keep_files(&name, contender, replay);
+                failures.extend(kept.err().map(|cause| cause.to_string()));
             });
             for option in BTreeSet::from_iter(runs.iter().flat_map(|runs| &runs.left_out)) {
                 bar.suspend(|| terminal::warning(format_args!("{name}: {}", left_out(option))));

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use anstyle::{AnsiColor, Style};
-use elfwright_link::bench::{Ratio, Ratios, Speed};
+use elfwright_link::bench::{Ratio, Ratios, Setting, Speed};
 use indicatif::HumanBytes;
 
-use super::report::{Report, Row};
+use super::report::{Described, Report, Row};
 use crate::verbs::link::table::Table;
 
 /// A name, and the way to its ratio.
@@ -19,6 +19,7 @@ pub(super) const FIGURES: [Figure; 3] = [
 ];
 
 pub(super) fn table(report: &Report) -> Table {
+    let has_instructions = report.has_instructions();
     let row = |row: &Row| {
         let medians = row.median.map(|median| {
             [
@@ -28,14 +29,21 @@ pub(super) fn table(report: &Report) -> Table {
             ]
         });
         let ratios = FIGURES.map(|(_, figure)| row.ratio(figure).map(interval).unwrap_or_default());
-        let names = [row.case.clone(), row.linker.clone()];
-        let cells = [
-            &names[..],
-            &medians.unwrap_or_default(),
-            &ratios,
-            &[row.output().into(), row.outcome()],
-        ]
-        .concat();
+        let mut cells = vec![row.case.clone(), row.linker.clone()];
+        cells.extend(medians.unwrap_or_default().into_iter().chain(ratios));
+        if has_instructions {
+            let millions = |count: f64| format!("{:.1} M", count / 1e6);
+            let count = row.median.and_then(|median| median.instructions).map(millions);
+            let ratio = row.instruction_ratio().map(|ratio| format!("{:.4}", ratio.estimate));
+            cells.extend([count, ratio].map(Option::unwrap_or_default));
+        }
+        let size = row.median.map(|_| HumanBytes(row.runs.output_bytes).to_string());
+        cells.extend([
+            size.unwrap_or_default(),
+            row.bytes().into(),
+            row.output().into(),
+            row.outcome(),
+        ]);
         let style = match row.verdict {
             Some(Speed::Faster) => AnsiColor::Green.on_default(),
             Some(Speed::Slower) => AnsiColor::Red.on_default(),
@@ -43,7 +51,7 @@ pub(super) fn table(report: &Report) -> Table {
         };
         (cells, style)
     };
-    let headings = &[
+    let mut headings = vec![
         "case",
         "linker",
         ">wall",
@@ -52,15 +60,18 @@ pub(super) fn table(report: &Report) -> Table {
         "wall ratio",
         "CPU ratio",
         "memory ratio",
-        "output",
-        "verdict",
     ];
+    if has_instructions {
+        headings.extend([">instructions", ">instruction ratio"]);
+    }
+    headings.extend([">size", "bytes", "output", "verdict"]);
     Table { headings, rows: report.rows().map(row).collect() }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}\n{}", table(self), self.method())
+        writeln!(f, "{}\n{}", table(self), self.method())?;
+        self.contenders.iter().try_for_each(|contender| writeln!(f, "  {contender}"))
     }
 }
 
@@ -90,7 +101,10 @@ pub(super) fn markdown(report: &Report) -> anyhow::Result<Vec<u8>> {
         .map(|heading| if heading.starts_with('>') { "|--:" } else { "|---" })
         .collect();
     let rows: String = table.rows.iter().map(|(cells, _)| line(cells)).collect();
-    Ok(format!("{}{rule}|\n{rows}\n{}\n", line(&table.titles()), escape(&report.method())).into())
+    let contenders: String =
+        report.contenders.iter().map(|it| format!("- {}\n", escape(&it.to_string()))).collect();
+    let (titles, method) = (line(&table.titles()), escape(&report.method()));
+    Ok(format!("{titles}{rule}|\n{rows}\n{method}\n\n{contenders}").into())
 }
 
 pub(super) fn csv(report: &Report) -> anyhow::Result<Vec<u8>> {
@@ -103,10 +117,21 @@ pub(super) fn csv(report: &Report) -> anyhow::Result<Vec<u8>> {
     let start = ["case", "linker", "wall_seconds", "cpu_seconds", "peak_bytes"].map(String::from);
     let ratios =
         FIGURES.map(|(figure, _)| ["ratio", "low", "high"].map(|part| format!("{figure}_{part}")));
-    writer.write_record(
-        [&start[..], &ratios.concat(), &["output", "verdict", "failure"].map(String::from)]
-            .concat(),
-    )?;
+    let end = [
+        "output",
+        "verdict",
+        "failure",
+        "output_bytes",
+        "bytes",
+        "instructions",
+        "instructions_ratio",
+        "flags",
+        "cpu",
+        "file_system",
+        "date",
+    ];
+    writer.write_record([&start[..], &ratios.concat(), &end.map(String::from)].concat())?;
+    let Setting { date, cpu, file_system, .. } = &report.setting;
     for row in report.rows() {
         let medians = row.median.map(|median| {
             [
@@ -118,10 +143,20 @@ pub(super) fn csv(report: &Report) -> anyhow::Result<Vec<u8>> {
         let ends =
             |ratio: &Ratio| [ratio.estimate, ratio.low, ratio.high].map(|end| format!("{end:.4}"));
         let ratios = FIGURES.map(|(_, figure)| row.ratio(figure).map(ends).unwrap_or_default());
+        let instructions = row.median.and_then(|median| median.instructions);
+        let contender = report.contenders.iter().find(|contender| contender.name == row.linker);
         let end = [
             row.output().into(),
             row.outcome(),
             text(row.runs.failure.as_deref().unwrap_or_default()),
+            row.median.map(|_| row.runs.output_bytes.to_string()).unwrap_or_default(),
+            row.bytes().into(),
+            instructions.map(|count| format!("{count:.0}")).unwrap_or_default(),
+            row.instruction_ratio().map(|it| format!("{:.6}", it.estimate)).unwrap_or_default(),
+            contender.map(Described::changes).unwrap_or_default(),
+            text(cpu),
+            text(file_system),
+            date.clone(),
         ];
         writer.write_record(
             [

@@ -1,0 +1,77 @@
+//! What an output offers to the files that use it. Linkers differ in much, but must agree on this.
+
+use std::collections::BTreeSet;
+
+use elfwright_elf::{Data, Definition, Elf, Printable, Symbol, abi};
+
+use crate::Result;
+use crate::command::CommandLine;
+
+const NAMES_IN_MESSAGE: usize = 3;
+
+/// Some linkers define or export these, and others do not.
+const MADE_BY_LINKERS: &[&str] = &[
+    "_DYNAMIC",
+    "_GLOBAL_OFFSET_TABLE_",
+    "_PROCEDURE_LINKAGE_TABLE_",
+    "_fini",
+    "_init",
+    "data_start",
+    "edata",
+    "end",
+    "etext",
+];
+
+pub(crate) struct Interface {
+    kind: &'static str,
+    exports: BTreeSet<Vec<u8>>,
+}
+
+impl Interface {
+    /// `None` if `output` is not ELF.
+    pub(crate) fn of(output: Data, line: &CommandLine) -> Result<Option<Self>> {
+        let Ok(elf) = Elf::parse(output) else { return Ok(None) };
+        // Which symbols a program exports unasked is for each linker to decide.
+        let asks_to_export = line.arguments.iter().map(|argument| argument.text()).any(|option| {
+            option == "-E" || option.contains("-export-dynamic") || option.contains("-dynamic-list")
+        });
+        let (kind, exports_count) = match elf.header().kind {
+            abi::ET_REL => ("a relocatable object", true),
+            abi::ET_DYN if elf.is_position_independent_executable()? => ("a PIE", asks_to_export),
+            abi::ET_DYN => ("a shared library", true),
+            _ => ("a program at a fixed address", asks_to_export),
+        };
+        let table = match elf.is_relocatable() {
+            true => elf.symbols()?.into_owned(),
+            false => elf.dynamic_symbols()?,
+        };
+        let exports = table
+            .iter()
+            .filter(|(_, symbol)| exports_count && is_export(symbol, table.name(symbol)))
+            .map(|(_, symbol)| table.name(symbol).to_owned());
+        Ok(Some(Self { kind, exports: exports.collect() }))
+    }
+
+    /// Why `ours` cannot stand in for `baseline`, if it cannot.
+    pub(crate) fn shortfall(ours: Option<&Self>, baseline: Option<&Self>) -> Option<String> {
+        let [kind, wanted] = [ours, baseline].map(|of| of.map_or("not ELF", |it| it.kind));
+        if kind != wanted {
+            return Some(format!("it is {kind}, and the baseline's is {wanted}"));
+        }
+        let missing: Vec<_> = baseline?.exports.difference(&ours?.exports).collect();
+        let first = missing.iter().take(NAMES_IN_MESSAGE).map(|name| Printable(name).to_string());
+        let (first, count) = (Vec::from_iter(first).join(", "), missing.len());
+        let more = if count > NAMES_IN_MESSAGE { ", ..." } else { "" };
+        (count > 0).then(|| format!("it lacks {count} of the baseline's exports: {first}{more}"))
+    }
+}
+
+fn is_export(symbol: &Symbol, name: &[u8]) -> bool {
+    // `_end`, `__bss_start`, `__start_SECTION` and the like.
+    let is_boundary = symbol.kind == abi::STT_NOTYPE && name.starts_with(b"_");
+    let is_version_name = symbol.definition == Definition::Special(abi::SHN_ABS)
+        && symbol.kind == abi::STT_OBJECT
+        && symbol.value == 0;
+    let is_linkers = MADE_BY_LINKERS.iter().any(|known| known.as_bytes() == name);
+    !(symbol.is_local() || symbol.is_undefined() || is_boundary || is_version_name || is_linkers)
+}

@@ -1,0 +1,7 @@
+//! Compares two outputs of one link.
+
+mod difference;
+mod interface;
+
+pub use difference::{Change, Changed, Difference};
+pub(crate) use interface::Interface;

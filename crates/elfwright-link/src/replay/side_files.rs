@@ -1,0 +1,80 @@
+//! The maps, traces and profiles that the user's own flags ask for. They are written in the
+//! mirror, which is about to go.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use elfwright_elf::Input;
+use memchr::memmem;
+use walkdir::WalkDir;
+
+use super::Replay;
+use crate::Result;
+use crate::error::IoContext;
+use crate::paths::{bytes_of, folder_of, path_of, relative};
+
+/// Where [`Replay::save_side_files`] puts them.
+#[derive(Clone, Copy, Debug)]
+pub struct SideFiles<'a> {
+    /// A file that is named after the output, as lld's time trace is, is named after this.
+    pub output: &'a Path,
+    /// Any other goes where it would if the linker had run in this folder.
+    pub folder: &'a Path,
+    /// Goes before the name of each of those, to tell the files of several links apart.
+    pub prefix: &'a str,
+}
+
+impl Replay<'_> {
+    /// Copies out what the linker's added flags and its tool have written, and returns the paths.
+    pub fn save_side_files(&self, to: SideFiles) -> Result<Vec<PathBuf>> {
+        if self.linker.flags.is_empty() && self.linker.tool.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut saved = Vec::new();
+        for entry in WalkDir::new(self.mirror.top()).sort_by_file_name().into_iter().flatten() {
+            let path = entry.path();
+            let is_new = entry.file_type().is_file() && !self.mirror.is_input(path);
+            if let Some(place) = is_new.then(|| self.place_for(path, to)).flatten() {
+                let file = Input::open(path)?;
+                let folder = folder_of(&place);
+                std::fs::create_dir_all(folder).cannot("create the folder", folder)?;
+                self.case.save(file.data(), file.metadata().mode(), &place)?;
+                saved.push(place);
+            }
+        }
+        Ok(saved)
+    }
+
+    /// `None` unless the user has asked for `file`: a case must not choose a name in their folder.
+    fn place_for(&self, file: &Path, to: SideFiles) -> Option<PathBuf> {
+        let output = self.plain_output();
+        let way = relative(file, &self.mirror.working_directory());
+        let holds =
+            |word: &OsStr, name: &OsStr| memmem::find(bytes_of(word), bytes_of(name)).is_some();
+        let mut own_words = self.linker.flags.iter().chain(&self.linker.tool);
+        let is_named = own_words.any(|word| holds(word, way.as_os_str()));
+        match bytes_of(file).strip_prefix(bytes_of(&output)) {
+            Some([]) => return None,
+            Some(suffix @ [b'.', ..]) if !is_named && !suffix.contains(&b'/') => {
+                return Some(
+                    OsString::from_iter([to.output, path_of(suffix)].map(Path::as_os_str)).into(),
+                );
+            }
+            _ => {}
+        }
+        // A tool has names of its own, such as `perf.data`.
+        let first = way.iter().next()?;
+        let mut case_words = self.manifest().arguments.iter();
+        let is_tools = first != ".." && !case_words.any(|word| holds(word.as_os_str(), first));
+        let name = OsString::from_iter([to.prefix.as_ref(), way.file_name()?]);
+        (is_named || (is_tools && !self.linker.tool.is_empty()))
+            .then(|| to.folder.join(way.with_file_name(name)))
+    }
+
+    /// The output's path as a walk of the mirror spells it.
+    fn plain_output(&self) -> PathBuf {
+        let folder = folder_of(&self.output).canonicalize().unwrap_or_default();
+        folder.join(self.output.file_name().unwrap_or_default())
+    }
+}
