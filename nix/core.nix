@@ -1,4 +1,4 @@
-# Collects and extracts links. It uses nothing from nixpkgs, so the tests run it with the host's tools.
+# Makes suites out of links. It uses nothing from nixpkgs.
 {
   elfwright, # the path of the program
   shell,
@@ -19,38 +19,22 @@ let
     };
 in
 rec {
-  # Shell code that prints the path of a stand-in for `linker`, which it keeps under `folder`.
-  wrapLinker = linker: folder: ''${elfwright} link wrapper "${linker}" --shim-dir "${folder}"'';
+  # A suite of the one link in `source` that any of `globs` matches. Each is a derivation, so that
+  # any builder can take it, and so that other globs do not cost the build again.
+  extractOnly =
+    name: globs: source:
+    let
+      only = toString (map (glob: "--only '${glob}'") globs);
+    in
+    run "link-${name}" ''${elfwright} link extract "${source}" ${only} --name "${name}" -o "$out"'';
 
-  # What goes before a builder. The recording is thrown away with the build folder: links leave
-  # inside the outputs. A stdenv resets PATH, so they are caught by `wrapLinker` and not by shims.
-  recordCommand =
-    {
-      requireLinks ? true,
-    }:
-    [
-      elfwright
-      "link"
-      "record"
-      "--embed"
-      "--no-shims"
-      "--into=.elfwright-links"
-    ]
-    ++ (if requireLinks then [ "--require-links" ] else [ ])
-    ++ [ "--" ];
+  # The same where there is only one link, as in a file that has its own embedded.
+  extractCase = name: extractOnly name [ ];
 
-  # The builder and arguments with which `drv` records its links.
-  recordingBuilder = options: drv: {
-    builder = elfwright;
-    args = builtins.tail (recordCommand options) ++ [ drv.drvAttrs.builder ] ++ drv.drvAttrs.args;
-  };
+  # A suite of all the links in `source`.
+  extractAll = name: source: run "links-${name}" ''${elfwright} link extract "${source}" -o "$out"'';
 
-  recordDerivation = options: drv: derivation (drv.drvAttrs // recordingBuilder options drv);
-
-  # A suite of the one link in `file`. Each is a derivation, so that any builder can take it.
-  extractCase = name: file: run "link-${name}" ''${elfwright} link extract "${file}" --name "${name}" -o "$out"'';
-
-  # One suite from a set of `extractCase` results.
+  # One suite from a set of `extractOnly` or `extractCase` results.
   suite =
     cases:
     let

@@ -1,13 +1,20 @@
-{ lib, rustPlatform }:
+{ lib, rustPlatform, rustc }:
+let
+  workspace = (lib.importTOML ../Cargo.toml).workspace.package;
+in
+assert lib.assertMsg (lib.versionAtLeast rustc.version workspace.rust-version) ''
+  elfwright needs Rust ${workspace.rust-version}, and this nixpkgs has ${rustc.version}.
+  Pass a newer one: --arg toolPkgs 'import /path/to/nixpkgs { }'
+'';
 rustPlatform.buildRustPackage {
   pname = "elfwright";
-  inherit ((lib.importTOML ../Cargo.toml).workspace.package) version;
+  inherit (workspace) version;
 
-  # A change to the docs must not rebuild Chromium.
+  # A change to the docs must not record Chromium again.
   src = lib.sourceByRegex ../. [
     "Cargo\\.(toml|lock)"
     "LICENSE-.*"
-    "(crates|fuzz|testkit|xtask)(/.*)?"
+    "(crates|dwarfcheck|fuzz|testkit|xtask)(/.*)?"
   ];
   cargoLock.lockFile = ../Cargo.lock;
 

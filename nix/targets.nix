@@ -1,47 +1,43 @@
-# The links of the suite for one platform: each is a file that carries its reproducer.
-{ pkgs, recording }:
+# What the suite is made of, for one platform: each a package, and globs for its main link.
+pkgs:
 let
-  inherit (pkgs) lib;
-  inherit (recording) requireLinks;
-
-  # Line tables give a linker realistic debug info at a size that can be stored.
-  instrument = stdenv: pkgs.withCFlags [ "-g1" ] (recording.wrapLinkers stdenv);
-  withStdenv = package: flags: requireLinks (package.override (flags // { stdenv = instrument pkgs.stdenv; }));
-
-  # Chromium takes rustc's clang, from `pkgs` and from `pkgsBuildBuild`.
-  withRustcStdenv =
-    set:
-    let
-      stdenv = instrument set.rustc.llvmPackages.stdenv;
-      llvmPackages = set.rustc.llvmPackages // {
-        inherit stdenv;
-        inherit (stdenv.cc) bintools;
-      };
-    in
-    set // { rustc = set.rustc // { inherit llvmPackages; }; };
-  chromium = pkgs.chromium.override {
-    pkgs = withRustcStdenv pkgs;
-    newScope = scope: pkgs.newScope (scope // { pkgsBuildBuild = withRustcStdenv pkgs.pkgsBuildBuild; });
+  # A test suite takes long, and links nothing that is wanted.
+  target = globs: package: {
+    inherit globs;
+    package = package.overrideAttrs (_: {
+      doCheck = false;
+      doInstallCheck = false;
+    });
   };
 
   # With LTO, a benchmark would time the optimizer and not the linker.
-  chromiumWithoutLto = chromium.browser.overrideAttrs (old: {
-    configurePhase = old.configurePhase + ''
-      printf '%s = false\n' use_thin_lto is_cfi >> out/Release/args.gn
-    '';
-  });
-  firefox = withStdenv pkgs.firefox-unwrapped {
+  firefox = pkgs.firefox-unwrapped.override {
     ltoSupport = false;
     pgoSupport = false;
+    # It puts a program of its own in the linker's place, which rewrites the output.
+    elfhackSupport = false;
   };
-  webkitgtk = requireLinks (pkgs.webkitgtk.override { clangStdenv = instrument pkgs.clangStdenv; });
+  # ninja runs gn again when it sees that the file has changed.
+  chromium = pkgs.chromium.browser.overrideAttrs (old: {
+    postConfigure = (old.postConfigure or "") + ''
+      printf '\n%s = false\n' use_thin_lto is_cfi >> out/Release/args.gn
+    '';
+  });
+  # It may call an unwrapped compiler, which `linksOf` does not reach. BTF would need full DWARF.
+  linux =
+    (pkgs.linux_latest.override {
+      structuredExtraConfig.DEBUG_INFO_BTF = pkgs.lib.mkForce pkgs.lib.kernel.no;
+      ignoreConfigErrors = true;
+    }).overrideAttrs
+      (old: { makeFlags = old.makeFlags ++ [ "KCFLAGS=-g1" ]; });
 in
 {
-  hello = "${withStdenv pkgs.hello { }}/bin/hello";
-  llvm = "${lib.getLib (withStdenv pkgs.llvm { })}/lib/libLLVM.so";
-  firefox = "${firefox}/lib/firefox/libxul.so";
-  chromium = "${requireLinks chromiumWithoutLto}/libexec/chromium/chromium";
-  ladybird = "${withStdenv pkgs.ladybird { }}/lib/liblagom-web.so";
-  webkitgtk = "${lib.getLib webkitgtk}/lib/libwebkit2gtk-4.0.so";
-  linux = "${(withStdenv pkgs.linux_latest { }).dev}/vmlinux";
+  hello = target [ "hello" ] pkgs.hello;
+  llvm = target [ "libLLVM.so*" ] pkgs.llvm;
+  firefox = target [ "libxul.so" ] firefox;
+  chromium = target [ "chrome" ] chromium;
+  ladybird = target [ "liblagom-web.so*" ] pkgs.ladybird;
+  webkitgtk = target [ "libwebkit2gtk-4.0.so*" ] (pkgs.webkitgtk_4_0 or pkgs.webkitgtk);
+  # On x86 the decompressor is called vmlinux too. A relocatable kernel is linked under another name.
+  linux = target [ "*/build/vmlinux" "*/build/vmlinux.unstripped" ] linux;
 }

@@ -9,7 +9,8 @@ pub(crate) fn run() -> Result<()> {
     crate::cycles::check()?;
     let linters = conda::LINTERS.install()?;
     shell(
-        r#"PATH=$0/bin:$PATH; shellcheck .ci/run fuzz/seeds/*.sh; actionlint .github/workflows/*
+        r#"PATH=$0/bin:$PATH; shellcheck .ci/run fuzz/seeds/*.sh nix/*.sh crates/elfwright/tests/link/nix/*.sh
+        actionlint .github/workflows/*
         # These run under `set -e`, so a `cd` that fails ends them.
         shellcheck --shell=bash --exclude=SC2164 xtask/src/bench/recipes/*.sh
         shellcheck --shell=dash crates/elfwright/tests/disk/{.,*}/*.sh"#,
