@@ -1,4 +1,4 @@
-//! A reproducer of any origin: a tar, plain or compressed, or a binary that holds one.
+//! A reproducer of any origin: a tar, plain or compressed, a zip, or a binary that holds one.
 #![no_main]
 
 mod link_source;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tars as lld and elfwright write them: plain, compressed and embedded.
+# Tars as lld and elfwright write them: plain, compressed and embedded; and zips.
 set -euo pipefail
 corpus=$PWD
 seeds=$(dirname "$(realpath "$0")")
@@ -21,4 +21,8 @@ for format in gnu pax; do
 done
 zstd -qf "$corpus/gnu.tar" -o "$corpus/gnu.tar.zst"
 lz4 -qf "$corpus/gnu.tar" "$corpus/gnu.tar.lz4"
+gzip <"$corpus/gnu.tar" >"$corpus/gnu.tar.gz"
+xz -0 <"$corpus/gnu.tar" >"$corpus/gnu.tar.xz"
+zip -qry0 - repro >"$corpus/folder.zip"
+zip -qj - "$corpus/lld.tar" >"$corpus/tar.zip"
 objcopy --add-section .lld_repro="$corpus/gnu.tar.lz4" a.o "$corpus/embedded"

@@ -1,6 +1,9 @@
 //! `link record` and `link extract`, against the steps of LLVM's wrapper.
 
-use anyhow::Result;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
 
 use super::corpus::{self, Input};
 use super::job::{Contender, Goal, Job};
@@ -23,6 +26,26 @@ fn links() -> Result<[Input; 2]> {
     Ok([Input::new("LLVM", &folder.join("llvm"))?, Input::new("Python", &folder.join("python"))?])
 }
 
+/// A response file that links 20,000 objects, each with a function of its own.
+fn many_objects() -> Result<Input> {
+    const COMPILE: &str =
+        r#"mkdir "$0"; echo 'int f_____(void) { return 1; }' | gcc -O2 -xc -c - -o "$0/pattern""#;
+    let write = |folder: &Path| {
+        shell(COMPILE).arg(folder).run()?;
+        let mut object = fs::read(folder.join("pattern"))?;
+        let name = object.windows(5).position(|bytes| bytes == b"_____").context("no symbol")?;
+        let mut response = String::from("-o out -shared\n");
+        for number in (0..20_000).map(|number| format!("{number:05}")) {
+            object[name..name + 5].copy_from_slice(number.as_bytes());
+            let path = folder.join(number + ".o");
+            fs::write(&path, &object)?;
+            response += &format!("\"{}\"\n", path.display());
+        }
+        Ok(fs::write(folder.join("link"), response)?)
+    };
+    Input::new("20,000 small objects", &provide("many-objects", COMPILE, write)?.join("link"))
+}
+
 pub(super) fn jobs() -> Result<Vec<Job>> {
     debian::install(&["lld-22", "lz4"])?;
     let shims = Input::new("shims", &tools().join("shims"))?.path;
@@ -32,6 +55,7 @@ pub(super) fn jobs() -> Result<Vec<Job>> {
         jobs.extend([embed(&record, &link), extract(&record, &link), record_again(&record, &link)]);
     }
     jobs.extend([probes(&record), small_programs(&record, &corpus::small_program()?)]);
+    jobs.push(record_many(&record, &many_objects()?));
     Ok(jobs)
 }
 
@@ -106,6 +130,23 @@ fn record_again(record: &str, Input { name, path }: &Input) -> Job {
         floor: Some(Contender::new("lld alone", [link])),
         check: replays("elfwright-links", path),
         goals: vec![Goal::Speedup(1.0)],
+        ..Job::default()
+    }
+}
+
+/// Into an empty recording.
+fn record_many(record: &str, Input { name, path }: &Input) -> Job {
+    let link = format!("{LLD} @{path}");
+    Job {
+        name: "record".into(),
+        input: name.to_string(),
+        contenders: vec![
+            Contender::new("elfwright", [format!("{record} -- {link}")]),
+            Contender::new("lld --reproduce", [format!("{link} --reproduce=out.tar")]),
+        ],
+        floor: Some(Contender::new("lld alone", [link])),
+        check: replays("elfwright-links", path),
+        goals: vec![Goal::Speedup(1.0), Goal::SizeShare(0.5)],
         ..Job::default()
     }
 }
