@@ -8,6 +8,13 @@ use crate::inputs::NULL_DEVICE;
 use crate::paths::{folder_of, name_of};
 
 const AUTOCONF_SOURCES: [&str; 6] = ["c", "cc", "cpp", "m", "f", "f90"];
+/// How the names start of the files that a compiler driver adds to every link.
+const STARTUP_FILES: &[&str] = &["crt", "Scrt", "rcrt", "libgcc", "clang_rt.", "libclang_rt."];
+/// And the libraries that it adds.
+const RUN_TIME_LIBRARIES: &[&str] = &[
+    "c", "c++", "c++abi", "dl", "gcc", "gcc_eh", "gcc_s", "gfortran", "m", "objc", "pthread",
+    "quadmath", "rt", "stdc++", "unwind",
+];
 
 pub(super) fn is_probe(directory: &Path, line: &CommandLine) -> bool {
     let output = directory.join(line.output());
@@ -24,22 +31,23 @@ pub(super) fn is_probe(directory: &Path, line: &CommandLine) -> bool {
         matches!(folder, "CMakeTmp" | "CMakeScratch") || folder.starts_with("CompilerId")
     });
     let meson = passes(|folder| folder == "meson-private");
-    // `cc -Wl,-v`, as Meson runs it: the linker says what it is, and fails for lack of a program.
-    let is_verbose = |option: &Argument| matches!(option.bytes(), b"-v" | b"-V" | b"--verbose");
-    let asks_version = name == "a.out"
-        && line.all(ArgumentKind::Other).any(is_verbose)
-        && inputs().all(is_from_compiler);
+    let tries_option = name == "a.out" && has_no_program(line);
     let kbuild = name == "tmp" && passes(|folder| folder.starts_with(".tmp_"));
     let go = name == "_cgo_.o"
         || (name == "a.out" && name_of(folder_of(&output)).starts_with("go-link-"));
     let cc_crate = name == "flag_check";
     output == Path::new(NULL_DEVICE)
-        || [autoconf, libtool, cmake, meson, asks_version, kbuild, go, cc_crate].contains(&true)
+        || [autoconf, libtool, cmake, meson, tries_option, kbuild, go, cc_crate].contains(&true)
 }
 
-/// Whether a compiler driver adds a file by this name to every link.
-fn is_from_compiler(name: &str) -> bool {
-    ["crt", "Scrt", "rcrt", "libgcc", "clang_rt.", "libclang_rt."]
-        .iter()
-        .any(|start| name.starts_with(start))
+/// As in `cc -Wl,-v` or `cc -Wl,--as-needed`, which Meson runs only to read what the linker says.
+fn has_no_program(line: &CommandLine) -> bool {
+    let is_startup_file = |input: &Argument| {
+        let name = name_of(input.path());
+        input.path().is_absolute() && STARTUP_FILES.iter().any(|start| name.starts_with(start))
+    };
+    let is_run_time = |library: &Argument| RUN_TIME_LIBRARIES.iter().any(|it| library.value == *it);
+    line.last(ArgumentKind::Input).is_some()
+        && line.all(ArgumentKind::Input).all(is_startup_file)
+        && line.all(ArgumentKind::Library).all(is_run_time)
 }

@@ -217,7 +217,8 @@ fn a_linker_that_clang_is_given_by_path_is_recorded() {
 #[test]
 fn the_probes_of_libtool_and_meson_are_not_cases() {
     let listed = Project::new().sh(r#"gcc -fPIC -c one.c -o conftest.o; gcc -c hello.c
-        record -- sh -c 'g++ -shared conftest.o; mkdir b; cd b; clang++ -fuse-ld=lld -Wl,-v; gcc -Wl,-v' >&2 || true
-        record -- gcc -Wl,-v hello.o >&2; elfwright link list --all ../links"#);
-    assert_eq!((listed.matches("probe").count(), listed.lines().count()), (3, 5), "{listed}");
+        record -- sh -c 'g++ -shared conftest.o; mkdir b; cd b; clang++ -fuse-ld=lld -Wl,-v; gcc -Wl,--as-needed' >&2 || true
+        ar rc libmain.a hello.o; record -- sh -c 'gcc -Wl,-v hello.o; gcc -L. -lmain' >&2
+        elfwright link list --all ../links"#);
+    assert_eq!((listed.matches("probe").count(), listed.lines().count()), (3, 6), "{listed}");
 }
