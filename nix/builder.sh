@@ -46,8 +46,9 @@ _remove_stand_ins() {
 }
 
 # The build must not see the added output: a stdenv acts differently when there are several.
-if [ -n "${NIX_ATTRS_SH_FILE-}" ]; then
-  echo "unset 'outputs[links]'" >> "$NIX_ATTRS_SH_FILE"
+# In a sandbox, an old Nix has the wrong path in NIX_ATTRS_SH_FILE.
+if [ -e "$NIX_BUILD_TOP/.attrs.sh" ]; then
+  echo "unset 'outputs[links]'" >> "$NIX_BUILD_TOP/.attrs.sh"
 else
   unset links
   outputs=${outputs% links}
