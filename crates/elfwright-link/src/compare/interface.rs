@@ -1,8 +1,8 @@
 //! What an output offers to the files that use it. Linkers differ in much, but must agree on this.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use elfwright_elf::{Data, Definition, Elf, Printable, Symbol, abi};
+use elfwright_elf::{Data, Definition, Elf, Printable, Relocation, Symbol, SymbolTable, abi};
 
 use crate::Result;
 use crate::command::CommandLine;
@@ -45,9 +45,14 @@ impl Interface {
             true => elf.symbols()?.into_owned(),
             false => elf.dynamic_symbols()?,
         };
+        if !exports_count {
+            return Ok(Some(Self { kind, exports: BTreeSet::new() }));
+        }
+        let copies = copied_variables(&elf, &table)?;
         let exports = table
             .iter()
-            .filter(|(_, symbol)| exports_count && is_export(symbol, table.name(symbol)))
+            .filter(|(_, symbol)| is_export(symbol, table.name(symbol)))
+            .filter(|(_, symbol)| !copies.contains(&symbol.value))
             .map(|(_, symbol)| table.name(symbol).to_owned());
         Ok(Some(Self { kind, exports: exports.collect() }))
     }
@@ -64,6 +69,21 @@ impl Interface {
         let more = if count > NAMES_IN_MESSAGE { ", ..." } else { "" };
         (count > 0).then(|| format!("it lacks {count} of the baseline's exports: {first}{more}"))
     }
+}
+
+/// The addresses at which a program has a copy of a library's variable. Linkers differ in which of
+/// its aliases they define. On every machine, a copy relocation is at its own symbol's address.
+fn copied_variables(elf: &Elf, table: &SymbolTable) -> Result<BTreeSet<u64>> {
+    let mut addresses = BTreeSet::new();
+    if elf.header().kind != abi::ET_EXEC && !elf.is_position_independent_executable()? {
+        return Ok(addresses);
+    }
+    let values: HashMap<_, _> = table.iter().map(|(id, it)| (id.index(), it.value)).collect();
+    for (_, section) in elf.sections().filter(|(_, it)| it.is_allocated() && it.is_relocations()) {
+        let is_copy = |it: &&Relocation| values.get(&(it.r_sym as usize)) == Some(&it.r_offset);
+        addresses.extend(elf.relocations(section)?.iter().filter(is_copy).map(|it| it.r_offset));
+    }
+    Ok(addresses)
 }
 
 fn is_export(symbol: &Symbol, name: &[u8]) -> bool {

@@ -208,6 +208,17 @@ fn an_output_of_another_kind_or_with_fewer_exports_is_no_win() {
 }
 
 #[test]
+fn the_aliases_of_a_copied_variable_are_no_exports() {
+    let project = Project::new();
+    project.write("env.c", "extern char **environ; int main(void) { return !environ; }");
+    let bench = "elfwright link bench ../links --rounds 5 --warmup 0 --linker ld.lld --linker";
+    project.sh(format!(
+        "record -- gcc -fuse-ld=lld -rdynamic env.c -o app; nm -D app | grep ' _environ'; {bench} ld.bfd"
+    ));
+    project.fails(format!("{bench} 'ld.bfd --no-export-dynamic'")).has("exports: ").has("main");
+}
+
+#[test]
 fn the_gate_fails_a_slower_contender_only() {
     let project = with_suite();
     script(&project, "slow", "sleep 0.25");
