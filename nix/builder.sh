@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Runs a derivation's own builder under `link record`, into the output `links`.
 #
-#   builder.sh ELFWRIGHT INTERCEPT COREUTILS LINKS [OPTION...] -- BUILDER ARGS...
+#   builder.sh ELFWRIGHT INTERCEPT SHELL COREUTILS LINKS [OPTION...] -- BUILDER ARGS...
 #
 #   --embed, --require-links   As for `link record`
 #   --build-at OUTPUT HASH     Give the build a store path with HASH in place of OUTPUT, and throw
@@ -9,8 +9,8 @@
 
 # The attributes of the derivation are variables too, so ours start with an underscore.
 set -euo pipefail
-_elfwright=$1 _intercept=$2 _coreutils=$3/bin _links=$4
-shift 4
+_elfwright=$1 _intercept=$2 _shell=$3 _coreutils=$4/bin _links=$5
+shift 5
 _embed=() _requires_links='' _outputs=() _stand_ins=()
 while [ "$1" != -- ]; do
   case $1 in
@@ -77,7 +77,7 @@ fi
 _built=$NIX_BUILD_TOP/.elfwright-built
 # shellcheck disable=SC2016
 "$_elfwright" link record --no-shims --into "$_links" "${_embed[@]}" -- \
-  "$BASH" -c '"$@" && : > "$0"' "$_built" \
+  "$_shell" -c '"$@" && : > "$0"' "$_built" \
   "$_coreutils/env" ELFWRIGHT_PROGRAM="$_elfwright" LD_PRELOAD="$_intercept${LD_PRELOAD:+ $LD_PRELOAD}" \
   "${_command[@]}" || [ -e "$_built" ]
 

@@ -73,7 +73,7 @@ let
         postHook = builtins.concatStringsSep "\n" hooks;
         builder = tools.runtimeShell;
         args =
-          [ ./builder.sh program "${intercept}/lib/intercept.so" "${tools.coreutils}" (placeholder "links") ]
+          [ ./builder.sh program "${intercept}/lib/intercept.so" tools.runtimeShell "${tools.coreutils}" (placeholder "links") ]
           ++ when embed [ "--embed" ]
           ++ when requireLinks [ "--require-links" ]
           ++ when onlyLinks (builtins.concatMap buildElsewhere outputs)
