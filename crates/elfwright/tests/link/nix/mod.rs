@@ -54,6 +54,18 @@ fn another_elfwright_makes_the_same_suite_with_line_tables_only() {
 }
 
 #[test]
+#[ignore = "Nix's sandbox needs namespaces, which a container may not allow"]
+fn each_shape_of_package_builds_in_the_sandbox() {
+    with_recipe().sh(format!(
+        r#"{PRIVATE_NIX}
+        printf '%s = %s\n' sandbox true sandbox-fallback false \
+            sandbox-paths "/usr /bin /lib /lib64? /etc/alternatives $tool $(which elfwright)" >> $top/nix/nix.conf
+        all=$(build 'map linksOf (builtins.attrValues pkgs.shapes)')
+        for links in $all; do elfwright link replay --check $links; elfwright link list $links | grep /build/app; done"#
+    ));
+}
+
+#[test]
 fn embedding_and_a_recording_stdenv_are_there_on_request() {
     with_recipe().sh(format!(
         r#"{PRIVATE_NIX}

@@ -1,9 +1,9 @@
 # shellcheck shell=bash disable=SC2154
 # The builder of the tests' stdenv. It has those habits of nixpkgs that a recording must survive.
 set -eu
-if [ -n "${NIX_ATTRS_SH_FILE-}" ]; then
-  # shellcheck disable=SC1090
-  source "$NIX_ATTRS_SH_FILE"
+if [ -e .attrs.sh ]; then
+  # shellcheck disable=SC1091
+  source ./.attrs.sh
   for name in "${!outputs[@]}"; do export "$name=${outputs[$name]}"; done
   names=${!outputs[*]}
 else
