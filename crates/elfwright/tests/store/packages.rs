@@ -146,3 +146,14 @@ fn a_named_input_that_gives_nothing_is_an_error() {
           publish tree ./tree other link twins prog; publish stripped",
     );
 }
+
+#[test]
+#[ignore = "rpmbuild takes half a minute to pack 4 GiB"]
+fn an_rpm_with_a_file_of_4_gib_has_short_headers() {
+    let w = with_three_trees();
+    w.sh(format!(
+        "{PACKERS} mkdir all; cp -a bin/. dbg/. dwz/. all; truncate -s 4G all/huge; rpm all p.rpm
+         publish all --executables; mv store expected
+         publish p.rpm --executables --max-unpacked 5GiB; diff -r {{expected,store}}/blobs"
+    ));
+}
