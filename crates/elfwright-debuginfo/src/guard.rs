@@ -8,7 +8,7 @@ use elfwright_locate::{StrippedFile, Ties, has_dwarf};
 use crate::build::Build;
 use crate::carry::{Carry, destination, is_side_file};
 use crate::compare::{first_missing, has_same_layout};
-use crate::existing::{Shipped, Users};
+use crate::existing::{Existing, Shipped, Users};
 use crate::extract::stage_debug_file;
 use crate::{Problem, Result};
 
@@ -59,13 +59,60 @@ pub fn link_to_keep(program: &Elf) -> Result<Option<DebugLink>> {
 }
 
 /// The CRC that `edited` must [keep](Output::keep_crc) if it replaces the file that it was read
-/// from. There is one if that is a debug file, and the result can still serve the same programs.
+/// from. There is one if it can still serve the programs that link to that file.
 pub fn crc_to_keep(edited: &Elf) -> Result<Option<u32>> {
-    let can_serve = edited.is_debug_file() && has_dwarf(edited) && !is_side_file(edited);
-    let Some(input) = edited.input().filter(|_| can_serve) else { return Ok(None) };
-    let original = Elf::read(input)?;
-    if !original.is_debug_file() || !has_same_layout(&original, edited) {
+    if !serves_same_programs(edited)? {
         return Ok(None);
     }
-    Ok(Some(original.original().checksum()?.crc))
+    Ok(Some(edited.original().checksum()?.crc))
+}
+
+/// An unstripped program can too, as a copy of one is often used as a debug file.
+fn serves_same_programs(edited: &Elf) -> Result<bool> {
+    let has_symbols_only = edited.is_debug_file() && edited.symbol_table_section().is_some();
+    let can_serve = (has_dwarf(edited) || has_symbols_only) && !is_side_file(edited);
+    let Some(input) = edited.input().filter(|_| can_serve) else { return Ok(false) };
+    if !edited.is_debug_file() {
+        // Of objects, only kernel modules are linked to, and those have an ID.
+        let is_yet_to_be_linked = edited.is_relocatable() && edited.build_id()?.is_none();
+        // Some installers tell by the CRC whether a program has changed.
+        if is_yet_to_be_linked || !loads_same_bytes(edited) {
+            return Ok(false);
+        }
+    }
+    let original = Elf::read(input)?;
+    Ok(has_dwarf(&original) == has_dwarf(edited)
+        && original.header() == edited.header()
+        && has_same_layout(&original, edited))
+}
+
+fn loads_same_bytes(edited: &Elf) -> bool {
+    edited.sections().filter(|(_, section)| section.is_allocated()).all(|(id, section)| {
+        let source = section.content.stored().map(|data| data.range_in(edited.original()));
+        source.is_none_or(|range| range.is_some() && range == edited.file_range(id))
+    })
+}
+
+/// Whether `target` has the DWARF of a program that has been stripped since, and so must not give
+/// way to `debug`, which was made from that program. A recipe that runs twice comes to this.
+///
+/// Fails if each of the two has something that the other lacks.
+pub fn has_better_debug_file(target: &Target, debug: &Elf) -> Result<bool> {
+    let is_at_risk = debug.is_debug_file() && !has_dwarf(debug) && target.existing().is_some();
+    let Some(input) = debug.input().filter(|_| is_at_risk) else { return Ok(false) };
+    let old = Elf::open(target.path()).ok().filter(|old| old.is_debug_file() && has_dwarf(old));
+    let Some(old) = old.and_then(Existing::of) else { return Ok(false) };
+    let program = Elf::read(input)?;
+    // Then it is the call that asks for less.
+    if program.is_debug_file() || has_dwarf(&program) {
+        return Ok(false);
+    }
+    let id = program.build_id()?;
+    if !(id.is_some() && id == old.elf.build_id()? || old.is_linked_from(&program)?) {
+        return Ok(false);
+    }
+    if first_missing(debug, &old.elf)?.is_some() {
+        old.refuse_to_lose(first_missing(&old.elf, debug)?)?;
+    }
+    Ok(true)
 }

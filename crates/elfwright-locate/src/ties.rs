@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -37,22 +38,8 @@ impl StrippedFile {
         if has_dwarf(elf) || elf.is_debug_file() {
             return None;
         }
-        let name = Path::new(OsStr::from_bytes(&link.name));
-        let places = [path.with_file_name(name), folder_of(path).join(DEBUG_FOLDER).join(name)];
-        let nearby = places.into_iter().filter_map(|place| {
-            let inode = Inode::at(&place)?;
-            Some((place, inode))
-        });
-        let (nearby, build_id) = (nearby.collect(), elf.build_id().ok().flatten());
+        let (nearby, build_id) = (nearby(path, &link), elf.build_id().ok().flatten());
         Some(Self { path: path.to_owned(), link, build_id, nearby })
-    }
-
-    fn open(path: &Path) -> Option<Self> {
-        // Most files have no link, and are spared the building of a model.
-        let input = Input::open(path).ok()?;
-        Outline::parse(input.unwrapped().ok()?).ok()?.file_range(DebugLink::SECTION).ok()??;
-        // A guessed name may be a symlink, and gdb looks beside the file itself.
-        Self::read(&Elf::read(&input).ok()?, path).filter(|_| !path.is_symlink())
     }
 
     /// The file name in its link.
@@ -64,6 +51,39 @@ impl StrippedFile {
     /// readers by the build ID.
     pub fn accepts(&self, crc: u32, build_id: Option<&[u8]>) -> bool {
         self.link.crc == crc || (build_id.is_some() && self.build_id.as_deref() == build_id)
+    }
+}
+
+fn nearby(path: &Path, link: &DebugLink) -> Vec<(PathBuf, Inode)> {
+    let name = Path::new(OsStr::from_bytes(&link.name));
+    let places = [path.with_file_name(name), folder_of(path).join(DEBUG_FOLDER).join(name)];
+    places.into_iter().filter_map(|place| Inode::at(&place).map(|inode| (place, inode))).collect()
+}
+
+/// A file with a debug link. Few of them matter to a run, so the rest is read only on demand.
+struct Linking {
+    path: PathBuf,
+    link: DebugLink,
+    nearby: Vec<(PathBuf, Inode)>,
+    stripped: OnceLock<Option<StrippedFile>>,
+}
+
+impl Linking {
+    fn open(path: &Path) -> Option<Self> {
+        let data = Input::open(path).ok()?.unwrapped().ok()?;
+        let link = Outline::parse(data).ok()?.debug_link().ok()??;
+        Some(Self {
+            path: path.to_owned(),
+            nearby: nearby(path, &link),
+            link,
+            stripped: OnceLock::new(),
+        })
+    }
+
+    fn stripped(&self) -> Option<&StrippedFile> {
+        let read = || StrippedFile::read(&Elf::open(&self.path).ok()?, &self.path);
+        // A guessed name may be a symlink, and gdb looks beside the file itself.
+        self.stripped.get_or_init(|| read().filter(|_| !self.path.is_symlink())).as_ref()
     }
 }
 
@@ -98,7 +118,8 @@ impl Ties {
     ) -> Self {
         files.sort_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
         files.dedup();
-        let read = |path: &PathBuf| StrippedFile::open(path);
+        // These are read in full now, as the run may change them.
+        let read = |path: &PathBuf| Linking::open(path).filter(|file| file.stripped().is_some());
         let links = Links::index(if files.len() < PARALLEL_FROM {
             files.iter().filter_map(read).collect()
         } else {
@@ -116,13 +137,13 @@ impl Ties {
     }
 
     /// The stripped files among those that were surveyed, without their neighbours.
-    pub fn stripped_files(&self) -> &[StrippedFile] {
-        &self.links.stripped
+    pub fn stripped_files(&self) -> impl Iterator<Item = &StrippedFile> {
+        self.links.files.iter().filter_map(Linking::stripped)
     }
 
     /// The stripped files that have this build ID.
     pub fn stripped_copies(&self, build_id: &[u8]) -> Vec<&Path> {
-        let copies = self.all_links().map(|links| links.pick(links.by_build_id.get(build_id)));
+        let copies = self.all_links().map(|links| links.with_build_id(build_id));
         copies.into_iter().flatten().map(|file| file.path.as_path()).collect()
     }
 
@@ -163,50 +184,75 @@ impl Ties {
     }
 
     fn all_links(&self) -> [&Links; 2] {
-        // Not in parallel, as the other threads of the pool may be waiting for this one.
         let of_neighbours = self.links_of_neighbours.get_or_init(|| {
             let surveyed: HashSet<_> = self.files.iter().collect();
             let unread = self.neighbours().files.iter().filter(|path| !surveyed.contains(path));
-            let mut stripped: Vec<_> = unread.filter_map(|path| StrippedFile::open(path)).collect();
-            stripped.sort_by(|left, right| left.path.cmp(&right.path));
-            Links::index(stripped)
+            Links::index(open_on_plain_threads(&unread.collect::<Vec<_>>()))
         });
         [&self.links, of_neighbours]
     }
 }
 
-/// The debug links of some stripped files.
+/// The threads of the pool cannot help, as they may be waiting for the result.
+fn open_on_plain_threads(paths: &[&PathBuf]) -> Vec<Linking> {
+    let open = |paths: &[&PathBuf]| Vec::from_iter(paths.iter().filter_map(|it| Linking::open(it)));
+    if paths.len() < 2 * PARALLEL_FROM {
+        return open(paths);
+    }
+    let share = paths.len().div_ceil(rayon::current_num_threads()).max(PARALLEL_FROM);
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = paths.chunks(share).map(|it| scope.spawn(move || open(it))).collect();
+        let results = threads.into_iter().map(|thread| thread.join());
+        results.flat_map(|files| files.unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
+}
+
+/// The debug links of some files.
 #[derive(Default)]
 struct Links {
-    stripped: Vec<StrippedFile>,
-    /// Indices in `stripped`, by each file that the link finds nearby.
+    files: Vec<Linking>,
+    /// Indices in `files`, by each file that the link finds nearby.
     by_target: HashMap<Inode, Vec<usize>>,
     /// Those that find nothing nearby, by the name and then the CRC in the link.
     by_link: HashMap<Vec<u8>, HashMap<u32, Vec<usize>>>,
-    /// Indices in `stripped`, by build ID.
-    by_build_id: HashMap<Vec<u8>, Vec<usize>>,
+    /// Indices in `files`, by build ID.
+    by_build_id: OnceLock<HashMap<Vec<u8>, Vec<usize>>>,
 }
 
 impl Links {
-    fn index(stripped: Vec<StrippedFile>) -> Self {
+    fn index(files: Vec<Linking>) -> Self {
         let mut links = Self::default();
-        for (index, file) in stripped.iter().enumerate() {
+        for (index, file) in files.iter().enumerate() {
             for &(_, inode) in &file.nearby {
                 links.by_target.entry(inode).or_default().push(index);
-            }
-            if let Some(id) = &file.build_id {
-                links.by_build_id.entry(id.clone()).or_default().push(index);
             }
             if file.nearby.is_empty() {
                 let by_crc = links.by_link.entry(file.link.name.clone()).or_default();
                 by_crc.entry(file.link.crc).or_default().push(index);
             }
         }
-        Self { stripped, ..links }
+        Self { files, ..links }
     }
 
+    fn with_build_id(&self, build_id: &[u8]) -> Vec<&StrippedFile> {
+        let by_build_id = self.by_build_id.get_or_init(|| {
+            let mut by_build_id = HashMap::<_, Vec<_>>::new();
+            for (index, file) in self.files.iter().enumerate() {
+                if let Some(id) = file.stripped().and_then(|file| file.build_id.clone()) {
+                    by_build_id.entry(id).or_default().push(index);
+                }
+            }
+            by_build_id
+        });
+        self.pick(by_build_id.get(build_id))
+    }
+
+    /// In path order.
     fn pick(&self, indices: Option<&Vec<usize>>) -> Vec<&StrippedFile> {
-        indices.into_iter().flatten().map(|&index| &self.stripped[index]).collect()
+        let indices = indices.into_iter().flatten();
+        let mut files: Vec<_> = indices.filter_map(|&index| self.files[index].stripped()).collect();
+        files.sort_by_key(|&file| &file.path);
+        files
     }
 
     /// `elf` is summed only if some link has its name.

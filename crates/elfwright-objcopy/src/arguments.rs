@@ -51,6 +51,8 @@ impl Invocation {
                 Takes::Optional(_) if is_long => parser.optional_value(),
                 Takes::Value(_) | Takes::Optional(_) => Some(parser.value().map_err(Error::usage)?),
             };
+            let name = flag.names[flag.names.len() - 1];
+            options.flags.push(name);
             match flag.action {
                 Action::Set(set) => set(&mut options, value.unwrap_or_default().as_bytes())
                     .map_err(|error| Error::usage(format_args!("{spelling}: {error}")))?,
@@ -58,7 +60,7 @@ impl Invocation {
                 Action::Version => return Ok(Parsed::Version),
                 Action::Formats => return Ok(Parsed::Formats),
                 Action::Unsupported => {
-                    let (name, why) = (flag.names[flag.names.len() - 1], flag.help);
+                    let why = flag.help;
                     return Err(Error::usage(format_args!("{name} is not supported: {why}")));
                 }
             }

@@ -15,6 +15,13 @@ pub enum Notice<'a> {
     },
     /// This kernel module was signed, and has changed.
     DroppedSignature(&'a Path),
+    /// The output was not written, as the file that is there has the DWARF which the input has lost.
+    KeptDebugFile {
+        /// The input.
+        program: &'a Path,
+        /// The output.
+        debug_file: &'a Path,
+    },
     /// This pattern, in an option that changes addresses, matches no section.
     NothingMoved(&'a [u8]),
     /// `--dump-section` names a section that is missing, or has no bytes in the file.
@@ -40,6 +47,12 @@ impl fmt::Display for Notice<'_> {
             Self::DroppedSignature(file) => {
                 write!(f, "{}: dropped the module signature; sign it again", Printable::path(file))
             }
+            Self::KeptDebugFile { program, debug_file } => write!(
+                f,
+                "{} is stripped, so {} stays as it is; delete that to lose its DWARF",
+                Printable::path(program),
+                Printable::path(debug_file)
+            ),
             Self::NothingMoved(pattern) => {
                 write!(f, "no section matches {}, so no address changes", Printable(pattern))
             }

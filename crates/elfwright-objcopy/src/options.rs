@@ -35,6 +35,8 @@ pub(crate) enum List {
 pub(crate) struct Options {
     pub(crate) files: Vec<PathBuf>,
     pub(crate) output: Option<PathBuf>,
+    /// The long name of each flag that was given.
+    pub(crate) flags: Vec<&'static str>,
 
     /// The edits that one flag says all about. The fields below it have yet to be worked in.
     pub(crate) edits: Edits,
@@ -92,6 +94,16 @@ impl Options {
 
     pub(crate) fn is_llvm(&self) -> bool {
         self.edits.dialect == Dialect::Llvm
+    }
+
+    /// Whether the call changes how sections are compressed, and nothing else.
+    pub(crate) fn only_converts(&self) -> bool {
+        const CONVERTING: [&str; 3] =
+            ["--compress-debug-sections", "--decompress-debug-sections", "--compress-sections"];
+        const HARMLESS: [&str; 3] =
+            ["--verbose", "--preserve-dates", "--enable-deterministic-archives"];
+        let mut edits = self.flags.iter().filter(|flag| !HARMLESS.contains(flag)).peekable();
+        edits.peek().is_some() && edits.all(|flag| CONVERTING.contains(flag))
     }
 
     pub(crate) fn add(&mut self, list: List, name: &[u8]) -> Result<()> {

@@ -3,10 +3,11 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use elfwright_debuginfo::crc_to_keep;
+use elfwright_debuginfo::{crc_to_keep, has_better_debug_file};
 use elfwright_elf::rules::Mode;
 use elfwright_elf::{
-    Archive, Commit, Durability, Elf, FileKind, Input, Output, Plan, Printable, Strip, Target,
+    Archive, Commit, Durability, Elf, ErrorKind, FileKind, Input, Output, Plan, Printable, Strip,
+    Target,
 };
 
 use crate::error::{Result, ensure};
@@ -92,6 +93,13 @@ impl<'a> Rewrite<'a> {
         if !elf.is_edited() && self.is_in_place() {
             return Ok(commit.finish()?);
         }
+        if !self.is_in_place() && has_better_debug_file(&self.target, &elf)? {
+            (self.notify)(Notice::KeptDebugFile {
+                program: self.input.path(),
+                debug_file: self.target.path(),
+            });
+            return Ok(commit.finish()?);
+        }
         let loses_signature = elf.is_edited() && elf.is_signed();
         if loses_signature {
             // The tools that we replace cannot read one, so scripts count on them to leave it alone.
@@ -103,13 +111,18 @@ impl<'a> Rewrite<'a> {
             );
             elf.drop_signature();
         }
-        let crc = if self.is_in_place() { crc_to_keep(&elf)? } else { None };
+        // A converted copy is often moved over the original next.
+        let only_converts = self.request.options.only_converts();
+        let crc = if self.is_in_place() || only_converts { crc_to_keep(&elf)? } else { None };
         let is_debug_file = elf.is_debug_file();
         let mut output = self.stage(elf.into_plan()?)?;
-        if let Some(crc) = crc {
-            output.keep_crc(crc)?;
+        match crc.map(|crc| output.keep_crc(crc)).transpose() {
+            // Appended data has left no room. Few such programs are linked to.
+            Err(error) if !is_debug_file && matches!(error.kind(), ErrorKind::Refused(_)) => {}
+            other => _ = other?,
         }
-        if is_debug_file {
+        // After any other edit of a program, make and rsync must see a new date.
+        if is_debug_file || (only_converts && crc.is_some()) {
             // `publish` tells by this date whether a source has been edited since the build.
             output.copy_dates(&self.input)?;
         }

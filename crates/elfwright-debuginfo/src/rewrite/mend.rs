@@ -23,7 +23,7 @@ pub(super) struct Pair<'a> {
 
 /// This goes by inodes, so it must come before any file is replaced.
 pub(super) fn pairs<'a>(files: &'a [Found], ties: &'a Ties) -> Vec<Pair<'a>> {
-    let stripped_files = ties.stripped_files().iter().filter(|file| file.build_id.is_some());
+    let stripped_files = ties.stripped_files().filter(|file| file.build_id.is_some());
     let by_inode: HashMap<_, _> =
         files.iter().map(|file| (Inode::of(&file.metadata), file.path.as_path())).collect();
     let (near, far): (Vec<_>, Vec<_>) = stripped_files.partition(|file| !file.nearby.is_empty());

@@ -73,7 +73,10 @@ impl Planner<'_> {
         if let Some(file) = inherited {
             build = Build::of_pair(&self.selected.original, file);
         }
-        let build = build.borrowing_parts_from(&self.copies_served_by(&site));
+        // Finding the copies takes a look at every neighbour.
+        if !has_dwarf(&self.selected.original) || Parts::may_exist_for(&self.selected.original) {
+            build = build.borrowing_parts_from(&self.copies_served_by(&site));
+        }
         let share = self.sharing.and_then(|it| it.share(&self.job.found.path, site.target.path()));
         let mut model = self.model(&build, inherited, existing.as_ref(), share)?;
         if matches!(linked, Linked::OutOfReach) {

@@ -1,6 +1,6 @@
 //! `.gnu_debuglink`.
 
-use crate::{Context, Elf, Error, Result, Section};
+use crate::{Context, Elf, Encoding, Error, Result, Section};
 
 /// Names a stripped file's debug file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +14,16 @@ pub struct DebugLink {
 impl DebugLink {
     /// The section that holds the link.
     pub const SECTION: &[u8] = b".gnu_debuglink";
+
+    pub(super) fn parse(bytes: &[u8], encoding: Encoding) -> Result<Self> {
+        let parse = || {
+            let name = &bytes[..memchr::memchr(0, bytes)?];
+            let crc = bytes.get((name.len() + 1).next_multiple_of(4)..)?.get(..4)?;
+            Some(Self { name: name.to_owned(), crc: encoding.u32_at(crc) })
+        };
+        let damaged = || Error::malformed("it does not hold a name and a CRC");
+        parse().ok_or_else(damaged).in_section(Self::SECTION)
+    }
 }
 
 impl Elf {
@@ -22,13 +32,7 @@ impl Elf {
         let section = self.section_by_name(DebugLink::SECTION).map(|(_, section)| section);
         let Some(section) = section.filter(|section| section.has_bytes()) else { return Ok(None) };
         let bytes = section.read().in_file(self.path())?;
-        let parse = || {
-            let name = &bytes[..memchr::memchr(0, &bytes)?];
-            let crc = bytes.get((name.len() + 1).next_multiple_of(4)..)?.get(..4)?;
-            Some(DebugLink { name: name.to_owned(), crc: self.header.encoding.u32_at(crc) })
-        };
-        let damaged = || Error::malformed("it does not hold a name and a CRC");
-        parse().map(Some).ok_or_else(damaged).in_section(DebugLink::SECTION).in_file(self.path())
+        DebugLink::parse(&bytes, self.header.encoding).map(Some).in_file(self.path())
     }
 
     /// Adds a debug link, or replaces the one that is there.

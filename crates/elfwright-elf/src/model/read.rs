@@ -138,7 +138,7 @@ pub(super) struct SectionTable {
 }
 
 /// For an [`Outline`](super::Outline). It takes two reads.
-pub(super) fn read_section_table(data: &Data) -> Result<SectionTable> {
+pub(super) fn read_section_table(data: &Data) -> Result<(Encoding, SectionTable)> {
     fn of_class<H: FileHeader<Endian = ByteOrder>>(
         data: &Data,
         start: &Data,
@@ -149,7 +149,7 @@ pub(super) fn read_section_table(data: &Data) -> Result<SectionTable> {
     }
     let start = data.prefix(size_of::<elf::FileHeader64<ByteOrder>>() as u64).load()?;
     let encoding = identify(&start)?;
-    for_class!(encoding.class, of_class(data, &start, encoding.byte_order))
+    Ok((encoding, for_class!(encoding.class, of_class(data, &start, encoding.byte_order))?))
 }
 
 fn section_table<H: FileHeader<Endian = ByteOrder>>(

@@ -48,7 +48,9 @@ pub(super) fn write(
     out: &mut Spill,
 ) -> Result<()> {
     let last_address = |block: &LoadedBlock| block.address.saturating_add(block.content.size() - 1);
-    let (data_kind, end_kind, width) = match blocks.iter().map(last_address).max().unwrap_or(0) {
+    // GNU leaves the entry point out of this, and so may cut it.
+    let highest = blocks.iter().map(last_address).fold(entry, u64::max);
+    let (data_kind, end_kind, width) = match highest {
         ..=0xffff if !style.force_s3 => (b'1', b'9', 2),
         ..=0xff_ffff if !style.force_s3 => (b'2', b'8', 3),
         _ => (b'3', b'7', 4),

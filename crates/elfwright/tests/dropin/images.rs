@@ -56,6 +56,13 @@ fn every_image_format_has_gnus_bytes() {
 }
 
 #[test]
+fn s_records_are_wide_enough_for_the_entry_point() {
+    let s = firmware("arm-linux-gnueabihf", 0);
+    s.sh("elfwright objcopy -O srec -j .text --set-start 0x8000123 prog out; objdump -f out")
+        .has("start address 0x08000123");
+}
+
+#[test]
 fn conda_verilog_words_have_the_newest_gnus_bytes() {
     let s = built_by("gcc -O1 -nostdlib -static free.c -o prog");
     for width in [2, 4, 8] {

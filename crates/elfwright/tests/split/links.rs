@@ -173,6 +173,58 @@ fn a_debug_file_that_is_replaced_serves_its_programs_still() {
 }
 
 #[test]
+fn objcopy_keeps_the_links_to_an_unstripped_copy_or_a_debug_file() {
+    let s = tree(
+        "build app; cp tree/app tree/whole; objcopy -S --add-gnu-debuglink=tree/whole tree/app",
+    );
+    for edit in [
+        "objcopy --compress-debug-sections tree/whole",
+        "objcopy --decompress-debug-sections tree/whole new; mv new tree/whole",
+        "objcopy --add-section .extra=m.c -R .comment tree/whole",
+        "strip --only-keep-debug tree/whole",
+        "objcopy --compress-debug-sections=zstd tree/whole new; mv new tree/whole",
+    ] {
+        s.sh(format!("elfwright {edit}"));
+        s.assert_all_is_known(&["tree/app"]);
+    }
+}
+
+#[test]
+fn objcopy_keeps_the_links_to_a_debug_file_with_only_symbols() {
+    let s = tree("build app -g0; gnu_split tree/app tree/app.debug");
+    s.sh("elfwright objcopy -R .comment tree/app.debug");
+    assert!(s.facts(&["tree/app"]).contains(&("tree/app".into(), "symbols")));
+}
+
+#[test]
+fn a_program_with_other_code_gets_another_crc() {
+    let s = tree("build app; cp tree/app orig; head -c 4 m.c > bytes");
+    s.sh("elfwright objcopy --update-section .rodata=bytes tree/app");
+    assert_ne!(
+        s.sh("gzip < orig | tail -c 8 | od -N4"),
+        s.sh("gzip < tree/app | tail -c 8 | od -N4")
+    );
+}
+
+#[test]
+fn the_usual_recipe_may_run_twice() {
+    for build in WITH_AND_WITHOUT_ID {
+        for level in ["-S", "-g"] {
+            let s = tree(build);
+            let recipe = format!(
+                "elfwright objcopy --only-keep-debug tree/app tree/app.debug
+                 elfwright objcopy {level} --add-gnu-debuglink=tree/app.debug tree/app"
+            );
+            s.sh(&recipe);
+            s.exits(0, &recipe).stderr.has("tree/app.debug stays as it is");
+            s.assert_all_is_known(&["tree/app"]);
+            s.sh(format!("echo 'int more = 1;' >> m.c; . ./recipes; {build} -g0; {recipe}"));
+            s.sh("readelf -S tree/app.debug 2>&1").lacks(".debug_info");
+        }
+    }
+}
+
+#[test]
 fn a_copy_of_the_last_build_keeps_its_debug_file() {
     let s = tree("build app");
     let rebuild = "echo \"int more$RANDOM$RANDOM;\" >> m.c; . ./recipes; build app";

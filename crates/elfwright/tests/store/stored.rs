@@ -87,6 +87,8 @@ fn no_rewrite_hides_that_a_source_was_edited() {
         "elfwright split app; elfwright merge app app.debug -o out",
         "elfwright split app --strip debug; elfwright split app --debug-file out",
         "elfwright objcopy --only-keep-debug app out; elfwright objcopy --compress-debug-sections out",
+        "elfwright objcopy --compress-debug-sections app; mv app out",
+        "elfwright objcopy --compress-debug-sections=zstd app out",
         "elfwright eu-strip app -f out",
         "tar -cf out app",
     ] {
