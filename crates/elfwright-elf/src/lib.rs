@@ -59,6 +59,7 @@
 mod archive;
 mod checksum;
 mod codec;
+mod confirm;
 mod data;
 mod edit;
 mod encoding;
@@ -111,8 +112,9 @@ pub use edit::Strip;
 pub use platform::Platform;
 
 // Writing it.
+pub use confirm::confirm_written;
 pub use output::{Commit, Output, Target};
-pub use plan::{Plan, confirm_written};
+pub use plan::Plan;
 pub use staged::{Durability, StagedFile};
 pub use temp_name::TEMP_PREFIX;
 

@@ -1,12 +1,13 @@
 //! Room on disk for bytes that arrive as a stream.
 
 use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::data::NamedFile;
-use crate::plan::{Sink, spool};
-use crate::{Data, Error, Result};
+use crate::error::IoContext;
+use crate::{Data, Error, Result, confirm_written};
 
 const BUFFER: u64 = 256 << 10;
 /// Each stream starts on a page of its own, so that threads do not write to the same one.
@@ -30,15 +31,23 @@ impl Spool {
         let room = most.checked_next_multiple_of(PAGE).unwrap_or(most);
         let start = self.end.fetch_add(room, Ordering::Relaxed);
         let (mut stream, mut end) = (stream.take(most), start);
+        let NamedFile { file, path } = &*self.file;
         let mut buffer = Vec::with_capacity(most.min(BUFFER) as usize);
         while stream.by_ref().take(BUFFER).read_to_end(&mut buffer).map_err(cannot_read)? > 0 {
-            self.file.write_at(end, &buffer)?;
+            file.write_all_at(&buffer, end).cannot("write", path)?;
             end += buffer.len() as u64;
             buffer.clear();
         }
-        self.file.finish()?;
+        confirm_written(file).cannot("write", path)?;
         Ok(Data::in_file(self.file.clone(), end).skip(start))
     }
+}
+
+/// An unnamed file in the temporary folder.
+pub(crate) fn spool() -> Result<Arc<NamedFile>> {
+    let path = std::env::temp_dir();
+    let file = tempfile::tempfile_in(&path).cannot("create a temporary file", &path)?;
+    Ok(Arc::new(NamedFile { file, path }))
 }
 
 pub(crate) fn cannot_read(cause: io::Error) -> Error {

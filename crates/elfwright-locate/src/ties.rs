@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use elfwright_elf::{DebugLink, Elf, Input, Outline, Result};
 use rayon::prelude::*;
@@ -100,6 +100,8 @@ pub struct Ties {
     links: Links,
     /// The files that a `.build-id` folder gives as a debug file.
     filed_by_id: HashSet<Inode>,
+    /// For a folder, those at or above it that have a `.build-id` folder.
+    trees_above: Mutex<HashMap<PathBuf, Vec<PathBuf>>>,
     neighbours: OnceLock<Neighbours>,
     links_of_neighbours: OnceLock<Links>,
     /// Few builds need it, and it takes a system call for each symlink.
@@ -159,8 +161,22 @@ impl Ties {
             return Ok(false);
         }
         Ok(inode_of(elf).is_some_and(|inode| self.filed_by_id.contains(&inode))
-            || is_filed_by_id_above(elf)
+            || self.is_filed_by_id_above(elf)
             || !self.users_of(elf)?.is_empty())
+    }
+
+    /// Whether `elf` is in a `.build-id` folder, or one that lies above it has a symlink to it.
+    fn is_filed_by_id_above(&self, elf: &Elf) -> bool {
+        let folder = folder_of(elf.path());
+        let mut known = self.trees_above.lock().expect("nothing panics while it is held");
+        let trees = known.entry(folder.to_owned()).or_insert_with(|| {
+            let is_tree = |above: &&Path| above.join(".build-id").exists();
+            real_path(folder).ancestors().filter(is_tree).map(Path::to_owned).collect()
+        });
+        let id = elf.build_id().ok().flatten().unwrap_or_default();
+        let mut by_id = trees.iter().filter_map(|tree| build_id_path(tree, &id));
+        build_id_tree_of(elf.path()).is_some()
+            || by_id.any(|name| name.exists() && real_path(&name) == real_path(elf.path()))
     }
 
     /// The symlinks that lead to a file.
@@ -268,14 +284,6 @@ impl Links {
         files.retain(|file| file.accepts(crc, build_id.as_deref()));
         Ok(files)
     }
-}
-
-/// Whether `elf` is in a `.build-id` folder, or one that lies above it has a symlink to it.
-fn is_filed_by_id_above(elf: &Elf) -> bool {
-    let (path, id) = (real_path(elf.path()), elf.build_id().ok().flatten().unwrap_or_default());
-    let mut by_id = path.ancestors().skip(1).filter_map(|tree| build_id_path(tree, &id));
-    build_id_tree_of(elf.path()).is_some()
-        || by_id.any(|name| name.exists() && real_path(&name) == path)
 }
 
 fn inode_of(elf: &Elf) -> Option<Inode> {

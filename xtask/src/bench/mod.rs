@@ -10,6 +10,7 @@ mod packaging;
 mod publish;
 mod report;
 mod shrink;
+mod small_files;
 mod split;
 mod store;
 mod symbolize;
@@ -27,6 +28,7 @@ const AREAS: &[Area] = &[
     ("split", split::jobs),
     ("dropin", dropin::jobs),
     ("packaging", packaging::jobs),
+    ("small-files", small_files::jobs),
     ("symbolize", symbolize::jobs),
     ("publish", publish::jobs),
     ("link", link::jobs),

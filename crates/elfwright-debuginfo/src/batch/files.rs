@@ -143,6 +143,12 @@ impl Listing {
         self.survey(likely_partners(&self.exposed), output)
     }
 
+    /// Only the links among these files.
+    pub(crate) fn ties_within(&self) -> Ties {
+        let files = self.files.iter().flat_map(Found::names).cloned();
+        Ties::survey(files.collect(), self.symlinks.clone(), &[])
+    }
+
     fn survey<'a>(
         &self,
         mut files: Vec<PathBuf>,

@@ -35,8 +35,12 @@ pub fn split(
 ) -> Vec<Report<Split>> {
     let output = options.output.as_deref();
     let (mut listing, mut reports) = batch::inputs(paths, output);
-    let debug_files = options.debug_place.paths_elsewhere(&listing.files, output);
-    let ties = listing.ties(output.into_iter().chain(debug_files.iter().map(PathBuf::as_path)));
+    let ties = if options.ignore_neighbours {
+        listing.ties_within()
+    } else {
+        let debug_files = options.debug_place.paths_elsewhere(&listing.files, output);
+        listing.ties(output.into_iter().chain(debug_files.iter().map(PathBuf::as_path)))
+    };
     // Only now, as the links of an excluded file count like any others.
     reports.extend(options.policy.take_excluded(&mut listing.files, paths));
     let sharing = match shared::make(&listing.files, options, &ties, progress) {

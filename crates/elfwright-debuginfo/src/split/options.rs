@@ -37,6 +37,9 @@ pub struct SplitOptions {
     /// Split signed kernel modules too, dropping the signature, and files whose debug link leads
     /// nowhere, dropping the link.
     pub force: bool,
+    /// Take it that no file outside the run links to an input or to a debug file that is replaced.
+    /// Finding that out opens every file in their folders.
+    pub ignore_neighbours: bool,
 }
 
 /// One file that was split.

@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use crate::data::NamedFile;
-use crate::plan::{Sink, spool};
+use crate::plan::Sink;
+use crate::spool::spool;
 use crate::{Data, Plan, Result};
 
 /// Members stay in memory up to this total, and then share one temporary file.

@@ -65,6 +65,7 @@ fn lay_out(mut elf: Elf, plan: &mut Plan) -> Result<()> {
         .collect();
 
     let Image { segments, program_headers_at, .. } = image;
+    let least_size = if elf.trailer.payload.is_some() { elf.original().len() } else { 0 };
     let headers = Headers {
         header: elf.header,
         segments,
@@ -77,7 +78,7 @@ fn lay_out(mut elf: Elf, plan: &mut Plan) -> Result<()> {
             .unwrap_or(0),
         payload: elf.trailer.payload,
     };
-    plan.finish_with(|placed, end| headers.into_pieces(placed, end));
+    plan.finish_with(least_size, |placed, end| headers.into_pieces(placed, end));
     Ok(())
 }
 

@@ -17,9 +17,10 @@ use attributes::Kinship;
 pub use commit::Commit;
 pub use target::Target;
 
+use crate::confirm::confirm_written;
 use crate::data::NamedFile;
 use crate::error::IoContext;
-use crate::plan::{Sink, confirm_written};
+use crate::plan::Sink;
 use crate::signals::Uninterrupted;
 use crate::{Context, Data, DebugLink, Durability, Elf, Error, Input, Plan, Result, StagedFile};
 
@@ -62,7 +63,7 @@ impl Output {
     /// Like [`stage`](Self::stage), with the permissions `mode` less the umask.
     pub fn stage_with_mode(plan: Plan, target: Target, mode: u32) -> Result<Self> {
         let (written, len, staged) = if target.is_stream() {
-            let spool = crate::plan::spool()?;
+            let spool = crate::spool::spool()?;
             let len = plan.execute(&*spool)?;
             (spool, len, None)
         } else {

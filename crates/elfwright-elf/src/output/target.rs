@@ -8,7 +8,7 @@ use rustix::io::Errno;
 
 use crate::error::IoContext;
 use crate::staged::folder_of;
-use crate::{Durability, Input, Result};
+use crate::{Durability, Input, Result, Wrapping};
 
 /// The kernel's own limit.
 const MAX_SYMLINKS: usize = 40;
@@ -66,9 +66,12 @@ impl Target {
         Self { durability, ..self }
     }
 
-    /// Whether the commit will wait for the bytes to reach the disk.
+    /// Whether the commit will wait for the staged bytes to reach the disk. Those of a compressed
+    /// module give way to others first.
     pub(super) fn will_wait_for_disk(&self) -> bool {
-        self.durability == Durability::Synced || self.existing().is_some_and(|old| old.len() > 0)
+        let replaces_content = self.existing().is_some_and(|old| old.len() > 0);
+        (self.durability == Durability::Synced || replaces_content)
+            && Wrapping::of_name(&self.path).is_none()
     }
 
     /// The path of the file itself.

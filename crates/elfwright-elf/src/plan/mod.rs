@@ -10,15 +10,12 @@ mod sink;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 pub(crate) use place::Placed;
 pub(crate) use sink::Sink;
-pub use sink::confirm_written;
 
 use crate::codec::Framing;
-use crate::data::NamedFile;
-use crate::error::IoContext;
+use crate::spool::spool;
 use crate::{Compression, Content, Context, Data, Error, Result};
 
 /// The recipe for one output file. [`Elf::into_plan`](crate::Elf::into_plan) makes one.
@@ -26,6 +23,8 @@ use crate::{Compression, Content, Context, Data, Error, Result};
 pub struct Plan {
     pieces: Vec<Piece>,
     headers: Option<MakeHeaders>,
+    /// The end of any bytes that come with the headers and have a place of their own.
+    least_size: u64,
     source: PathBuf,
 }
 
@@ -83,20 +82,23 @@ impl Plan {
 
     pub(crate) fn finish_with(
         &mut self,
+        least_size: u64,
         headers: impl FnOnce(&[Placed], u64) -> Result<Vec<Piece>> + Send + 'static,
     ) {
+        self.least_size = least_size;
         self.headers = Some(Box::new(headers));
     }
 
     /// About the size of the output, with its holes, and before any compression.
     pub fn estimated_size(&self) -> u64 {
-        self.pieces.iter().fold(0, |end: u64, piece| {
+        let end = self.pieces.iter().fold(0, |end: u64, piece| {
             let start = match piece.position {
                 Position::At(offset) => offset,
                 Position::Aligned(align) => end.saturating_add(align / 2),
             };
             end.max(start.saturating_add(piece.content.size()))
-        })
+        });
+        end.max(self.least_size)
     }
 
     /// Writes to memory.
@@ -126,7 +128,7 @@ impl Plan {
 
     /// Returns the size of the output.
     pub(crate) fn execute(self, sink: &impl Sink) -> Result<u64> {
-        let Self { mut pieces, headers, source } = self;
+        let Self { mut pieces, headers, source, .. } = self;
         let run = || {
             let mut placer = place::Placer::new(sink);
             placer.place(&pieces)?;
@@ -152,11 +154,4 @@ fn needs_len(pieces: &[Piece], placed: &[Placed], end: u64) -> bool {
         piece.content.stored().is_some() && placed.size > 0 && placed.offset + placed.size == end
     };
     end > sink::CHUNK || !pieces.iter().zip(placed).any(writes_last_byte)
-}
-
-/// An unnamed file in the temporary folder.
-pub(crate) fn spool() -> Result<Arc<NamedFile>> {
-    let path = std::env::temp_dir();
-    let file = tempfile::tempfile_in(&path).cannot("create a temporary file", &path)?;
-    Ok(Arc::new(NamedFile { file, path }))
 }

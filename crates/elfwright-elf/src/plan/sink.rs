@@ -1,8 +1,6 @@
 //! Where a plan's bytes go.
 
-use std::io;
 use std::ops::Range;
-use std::os::fd::{AsFd, IntoRawFd};
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,7 +10,7 @@ use rustix::io::Errno;
 
 use crate::data::NamedFile;
 use crate::error::IoContext;
-use crate::{Data, Error, Result};
+use crate::{Data, Error, Result, confirm_written};
 
 /// An empty target that takes writes at any offset, from any thread. What is not written is zero.
 pub(crate) trait Sink: Sync {
@@ -31,21 +29,6 @@ pub(crate) trait Sink: Sync {
     /// Fails if a write that seemed to succeed has failed since.
     fn finish(&self) -> Result<()> {
         Ok(())
-    }
-}
-
-/// Fails if the file system could not store what was written to `file`.
-///
-/// NFS and its like accept any write, and report a full disk or quota only when a descriptor is
-/// closed, which dropping a [`File`](std::fs::File) does without listening. This closes a duplicate,
-/// so `file` stays open. On a local disk it waits for nothing.
-#[expect(unsafe_code, reason = "no safe wrapper returns the result of close")]
-pub fn confirm_written(file: impl AsFd) -> io::Result<()> {
-    let duplicate = file.as_fd().try_clone_to_owned()?.into_raw_fd();
-    // SAFETY: nothing else owns the duplicate, and it is not used again.
-    match unsafe { libc::close(duplicate) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::data::NamedFile;
-use crate::plan::{Sink, spool};
+use crate::plan::Sink;
+use crate::spool::spool;
 use crate::{Data, Result};
 
 /// More than this goes to a temporary file.

@@ -15,9 +15,10 @@ use naming::Interim;
 
 use writeback::EarlyWriteback;
 
+use crate::confirm::confirm_written;
 use crate::data::NamedFile;
 use crate::error::IoContext;
-use crate::plan::{Sink, confirm_written};
+use crate::plan::Sink;
 use crate::signals::Uninterrupted;
 use crate::{Data, Input, Plan, Result};
 
@@ -117,7 +118,13 @@ impl StagedFile {
 
     /// Returns the size. A file that is going to be waited for is sent to the disk as it is written.
     pub(crate) fn execute(&self, plan: Plan, will_wait_for_disk: bool) -> Result<u64> {
-        if will_wait_for_disk {
+        /// A smaller file has no holes, and one write of it costs less than one for each section.
+        const IN_ONE_WRITE_BELOW: u64 = 64 << 10;
+        if plan.estimated_size() < IN_ONE_WRITE_BELOW {
+            let bytes = plan.into_bytes()?;
+            self.named.write_at(0, &bytes)?;
+            self.confirm().map(|()| bytes.len() as u64)
+        } else if will_wait_for_disk {
             plan.execute(&EarlyWriteback(&self.named))
         } else {
             plan.execute(&*self.named)

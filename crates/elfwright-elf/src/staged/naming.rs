@@ -86,12 +86,17 @@ fn link_over(
     link_as: impl Fn(&Path) -> io::Result<()>,
     _: &Uninterrupted,
 ) -> io::Result<()> {
-    match link_as(path) {
-        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
-        other => return other,
-    }
+    // Even a link that fails locks the folder, so a look comes first.
+    let old_inode = match fs::symlink_metadata(path) {
+        Ok(old) => old.ino(),
+        Err(_) => match link_as(path) {
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
+                fs::symlink_metadata(path)?.ino()
+            }
+            other => return other,
+        },
+    };
     let folder = folder_of(path);
-    let old_inode = fs::symlink_metadata(path)?.ino();
     let beside = folder.join(format!("{TEMP_PREFIX}{old_inode:x}"));
     match link_as(&beside) {
         Ok(()) => fs::rename(&beside, path).inspect_err(|_| drop(fs::remove_file(&beside))),

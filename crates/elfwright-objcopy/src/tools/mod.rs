@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use elfwright_debuginfo::batch::largest_first;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
@@ -61,7 +62,7 @@ fn for_each_file(
     for path in &request.options.files {
         match path.metadata() {
             Ok(file) if !seen.insert((file.dev(), file.ino())) => {}
-            Ok(file) if file.nlink() > 1 => hard_linked.push(path.as_path()),
+            Ok(file) if file.nlink() > 1 => hard_linked.push((path.as_path(), file.len())),
             // Opening a file that is missing reports that.
             _ => plain.push(path.as_path()),
         }
@@ -78,6 +79,9 @@ fn for_each_file(
     };
     // These are locked. A thread that holds a lock must not take on another file, as it would in
     // the pool: two runs could deadlock.
-    failures.extend(hard_linked.iter().filter_map(failure));
+    let mut done =
+        largest_first(hard_linked, |&(_, size)| size, |(path, _)| (path, failure(&path)));
+    done.sort_by_key(|&(path, _)| path);
+    failures.extend(done.into_iter().filter_map(|(_, failure)| failure));
     failures
 }

@@ -78,6 +78,10 @@ pub(crate) struct Args {
     #[arg(long)]
     force: bool,
 
+    /// Do not look for links from the other files in a named file's folder, which is slow in a huge one
+    #[arg(long)]
+    ignore_neighbours: bool,
+
     #[command(flatten)]
     format: ResultFormat,
 }
@@ -130,6 +134,7 @@ impl Args {
             shared: self.shared,
             mini_debuginfo: self.mini_debuginfo,
             force: self.force,
+            ignore_neighbours: self.ignore_neighbours,
         };
         if options.output.is_none() && options.debug.keep != Keep::All {
             terminal::wrong_call(

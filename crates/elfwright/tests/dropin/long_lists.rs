@@ -39,6 +39,17 @@ fn more_sections_are_added_and_dumped_than_files_may_be_open() {
 }
 
 #[test]
+fn each_of_many_small_files_is_stripped_whatever_fails_beside_it() {
+    let s = with_program();
+    s.sh("mkdir all; tee all/{1..200} < prog > all/0; for n in 7 8 9; do ln all/$n link$n; done
+          head -c 100 prog | tee all/50 > all/8; elfwright strip prog");
+    let errors = s.fails("elfwright strip all/*");
+    assert_eq!(errors.matches("error:").count(), 2, "{errors}");
+    errors.has("all/50").has("all/8");
+    s.sh("rm all/50 all/8; test $(md5sum prog link[79] all/* | cut -c-32 | uniq | wc -l) = 1");
+}
+
+#[test]
 fn the_last_rule_wins_whether_it_is_a_name_or_a_wildcard() {
     let s = built_by(r"printf '.section .a\n.section .b\n' | as -o prog");
     s.sh("set=--set-section-alignment; elfwright objcopy $set .a=2 $set '.[ab]=4' $set .b=8 prog");

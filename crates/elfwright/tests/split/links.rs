@@ -88,6 +88,19 @@ fn an_unstripped_copy_is_left_alone_by_whatever_path_it_is_reached() {
 }
 
 #[test]
+fn neighbours_are_ignored_on_request_and_the_files_of_the_run_are_not() {
+    let s = tree(
+        "build app; cp tree/app tree/whole; objcopy -S --add-gnu-debuglink=tree/whole tree/app",
+    );
+    s.sh("elfwright split --ignore-neighbours tree").has("holds another file's debug info (1)");
+    s.sh(
+        "strace -fo trace -e trace=%file elfwright split --ignore-neighbours tree/whole; cat trace",
+    )
+    .has("split 1 file")
+    .lacks("tree/app");
+}
+
+#[test]
 fn a_renamed_program_in_a_large_folder_keeps_its_debug_file() {
     for verb in [
         "split tree/app",
