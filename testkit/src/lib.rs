@@ -24,8 +24,13 @@ macro_rules! sandbox {
 ///
 /// Scripts run in it under `bash -euo pipefail`. `$TOOLS` is where `cargo xtask test` puts what it
 /// fetches: `$TOOLS/NAME/bin` for each conda-forge environment.
+///
+/// A script inherits no variable, and has an empty home. Its `PATH` has the program under test and
+/// `$TOOLS/path`, which links to Rust and to the programs of the packages in `xtask/src/test.rs`.
+/// So nothing else on the machine can change a result, and a tool that is not listed is not found.
 pub struct Sandbox {
     folder: TempDir,
+    home: TempDir,
     binary: PathBuf,
 }
 
@@ -43,7 +48,12 @@ pub struct Run {
 impl Sandbox {
     /// Use [`sandbox!`].
     pub fn new(binary: impl Into<PathBuf>) -> Self {
-        Self { folder: TempDir::with_prefix("elfwright-test-").unwrap(), binary: binary.into() }
+        let new_folder = |prefix| TempDir::with_prefix(prefix).unwrap();
+        Self {
+            folder: new_folder("elfwright-test-"),
+            home: new_folder("elfwright-home-"),
+            binary: binary.into(),
+        }
     }
 
     /// The full path of `name`.
@@ -66,20 +76,20 @@ impl Sandbox {
 
     /// The command that runs `script`, for a test that must spawn it itself.
     pub fn command(&self, script: &str) -> Command {
-        let inherited = env::var_os("PATH").unwrap();
-        let path = [self.binary.parent().unwrap().to_owned()]
-            .into_iter()
-            .chain(env::split_paths(&inherited))
-            // Debian leaves it off the PATH of all but root.
-            .chain(["/usr/sbin".into()]);
-        let mut command = Command::new("bash");
+        let programs = tools().join("path");
+        assert!(programs.is_dir(), "the tests need `cargo xtask test --setup-only` first");
+        let path = env::join_paths([self.binary.parent().unwrap(), &programs]).unwrap();
+        let mut command = Command::new(programs.join("bash"));
         command
-            .args(["-euo", "pipefail", "-c", script])
+            .args(["-euo", "pipefail", "-c", &format!("umask 022; {script}")])
             .current_dir(self.folder.path())
-            .env("PATH", env::join_paths(path).unwrap())
+            .env_clear()
+            .env("PATH", path)
+            .env("HOME", self.home.path())
             .env("TOOLS", tools())
             .env("LC_ALL", "C")
-            .env_remove("DEBUGINFOD_URLS")
+            // Otherwise each test would compile Go's library again.
+            .env("GOCACHE", tools().join("go-cache"))
             .stdin(Stdio::null());
         command
     }
@@ -147,3 +157,13 @@ pub trait Text: AsRef<str> {
 }
 
 impl<T: AsRef<str> + ?Sized> Text for T {}
+
+#[test]
+fn a_script_sees_nothing_of_the_machines_own_set_up() {
+    let s = Sandbox::new(env::current_exe().unwrap());
+    assert_eq!(s.sh("compgen -e | xargs"), "GOCACHE HOME LC_ALL PATH PWD SHLVL TOOLS\n");
+    assert_eq!(s.sh("ls -A ~"), "");
+    assert_eq!(s.sh("type -P ccache clang ld.lld llvm-symbolizer mold rustup || true"), "");
+    s.sh("cc --version").has("Free Software Foundation");
+    s.sh("rustc --version; cargo --version");
+}

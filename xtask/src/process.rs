@@ -1,6 +1,6 @@
 //! Running other programs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -21,6 +21,18 @@ pub(crate) fn cargo() -> Command {
         }
     }
     command
+}
+
+/// Builds the optimized `elfwright`, and returns its path.
+pub(crate) fn build_release() -> Result<PathBuf> {
+    let build = ["build", "--release", "--locked", "--package=elfwright", "--target-dir=target"];
+    cargo().args(build).run()?;
+    Ok(root().join("target/release/elfwright"))
+}
+
+/// The folder that holds the compiler's `bin` and `share`.
+pub(crate) fn rust_toolchain() -> Result<PathBuf> {
+    Ok(Command::new("rustc").args(["--print", "sysroot"]).read()?.trim_end().into())
 }
 
 pub(crate) fn shell(script: &str) -> Command {

@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use crate::process::{Checked, cargo};
-use crate::setup::{bpf, conda, crates, debian};
+use crate::setup::{bpf, conda, crates, debian, guest, path};
 
+/// A test finds only the programs of these, and of the packages that they depend on.
 const PACKAGES: &[&str] = &[
     // Compilers and linkers, to build the inputs.
     "build-essential",
@@ -52,6 +53,7 @@ const PACKAGES: &[&str] = &[
     "dwz",
     "iproute2",
     "libc6-dbg",
+    "mount",
     "openssl",
     "patchelf",
     "rpm",
@@ -81,7 +83,8 @@ pub(crate) struct Args {
 pub(crate) fn install_tools() -> Result<()> {
     debian::install(PACKAGES)?;
     crates::WILD.install()?;
-    bpf::install()
+    bpf::install()?;
+    path::install(&[PACKAGES, bpf::PACKAGES, guest::PACKAGES].concat())
 }
 
 impl Args {

@@ -15,12 +15,9 @@
 //! ```
 //! # #[cfg(feature = "client")] {
 //! use elfwright_store::{BuildId, Client, Credentials, Location, Publisher, Store};
-//! # let dir = tempfile::tempdir()?;
-//! # let (folder, program) = (dir.path().join("store"), dir.path().join("program"));
-//! # let source = dir.path().join("program.c");
-//! # std::fs::write(&source, "int main(void) { return 0; }")?;
-//! # let mut cc = std::process::Command::new("cc");
-//! # assert!(cc.args(["-g", "-Wl,--build-id", "-o"]).args([&program, &source]).status()?.success());
+//! # let sandbox = testkit::Sandbox::new(std::env::current_exe()?);
+//! # sandbox.sh("echo 'int main(void) {}' > program.c; gcc -g -Wl,--build-id program.c -o program");
+//! # let (folder, program) = (sandbox.path("store"), sandbox.path("program"));
 //!
 //! let location = Location::Folder(folder);
 //! let store = Store::new(location.clone(), Credentials::default())?;

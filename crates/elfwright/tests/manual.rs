@@ -34,8 +34,7 @@ fn shells_complete_verbs_and_the_options_of_the_drop_ins() {
     let s = sandbox!();
     s.sh("for shell in bash fish zsh; do elfwright completions $shell > $shell; done; zsh -n zsh");
     for (line, expected) in [("sym", "symbolize"), ("strip --strip-unn", "--strip-unneeded")] {
-        s.sh(format!("HOME=$PWD fish -c 'source fish; complete -C \"elfwright {line}\"'"))
-            .has(expected);
+        s.sh(format!("fish -c 'source fish; complete -C \"elfwright {line}\"'")).has(expected);
         s.sh(format!(
             r#"set +eu; source ./bash; COMP_WORDS=(elfwright {line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
                _elfwright elfwright "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}""#

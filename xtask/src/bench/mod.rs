@@ -18,7 +18,7 @@ mod symbolize;
 use anyhow::Result;
 use job::Job;
 
-use crate::process::{Checked, cargo};
+use crate::process::build_release;
 use crate::setup::{conda, debian};
 
 /// Each area's name, and the function that fetches its inputs and lists its jobs.
@@ -49,7 +49,7 @@ impl Args {
     pub(crate) fn run(self) -> Result<()> {
         debian::install(&["build-essential", "llvm-22"])?;
         conda::PEERS.install()?;
-        cargo().args(["build", "--release", "--locked", "--package", "elfwright"]).run()?;
+        build_release()?;
         for (name, jobs) in
             AREAS.iter().filter(|(name, _)| self.area.as_ref().is_none_or(|area| area == name))
         {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{debian, guest, provide};
 use crate::process::{Checked, shell};
 
-const PACKAGES: &[&str] = &["bpftool", "clang-14", "clang-22", "libbpf-dev", "lz4"];
+pub(crate) const PACKAGES: &[&str] = &["bpftool", "clang-14", "clang-22", "libbpf-dev", "lz4"];
 
 /// The boot header gives the place of the compressed kernel, which ends with its inflated size.
 const WRITE_HEADER: &str = r#"mkdir "$0" && cd "$0"

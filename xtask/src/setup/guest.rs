@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::debian;
 
-const PACKAGES: &[&str] = &[
+pub(crate) const PACKAGES: &[&str] = &[
     "cpio",
     "qemu-system-x86",
     // To make the guest's disks.

@@ -5,6 +5,7 @@ pub(crate) mod conda;
 pub(crate) mod crates;
 pub(crate) mod debian;
 pub(crate) mod guest;
+pub(crate) mod path;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -19,7 +19,7 @@ use tempfile::TempDir;
 use trials::{Outcome, TRIALS, Trial};
 use walkdir::WalkDir;
 
-use crate::process::{Checked, cargo, root};
+use crate::process::{Checked, build_release, rust_toolchain};
 use crate::setup::debian;
 
 #[derive(clap::Args)]
@@ -50,11 +50,10 @@ enum Verdict {
 impl Args {
     pub(crate) fn run(mut self) -> Result<()> {
         debian::install(&["binutils"])?;
-        let binary = self.binary.map_or_else(build, Ok)?;
+        let binary = self.binary.map_or_else(build_release, Ok)?;
         let binary = binary.canonicalize().with_context(|| binary.display().to_string())?;
         if self.paths.is_empty() {
-            let toolchain = Command::new("rustc").args(["--print", "sysroot"]).read()?;
-            self.paths = vec!["/usr".into(), toolchain.trim_end().into()];
+            self.paths = vec!["/usr".into(), rust_toolchain()?];
         }
         let mut trials = TRIALS.to_vec();
         trials
@@ -104,11 +103,6 @@ fn unpack_if_package(path: PathBuf, scratch: &Path) -> Result<PathBuf> {
     let unpacked = Command::new("dpkg-deb").arg("--extract").args([&path, &folder]).run();
     unpacked.with_context(|| path.display().to_string())?;
     Ok(folder)
-}
-
-fn build() -> Result<PathBuf> {
-    cargo().args(["build", "--release", "--locked", "--package", "elfwright"]).run()?;
-    Ok(root().join("target/release/elfwright"))
 }
 
 /// Each distinct ELF file and archive that can be read, with its size.

@@ -44,7 +44,7 @@ pub(crate) fn write_profile(s: &Sandbox, setup: &str, rows: &[&str]) {
 
 /// What pprof shows for each location of `profile`: `FUNCTION FILE:LINE`, or nothing.
 pub(crate) fn locations(s: &Sandbox, profile: &str) -> Vec<String> {
-    let raw = s.sh(format!("GOCACHE=$TOOLS/go-cache go tool pprof -symbolize=none -raw {profile}"));
+    let raw = s.sh(format!("go tool pprof -symbolize=none -raw {profile}"));
     let rows = raw.lines().filter_map(|line| line.split_once(" M="));
     rows.map(|(_, rest)| rest.split_once(' ').unwrap_or_default().1.trim().to_owned()).collect()
 }

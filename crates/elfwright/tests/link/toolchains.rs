@@ -62,7 +62,7 @@ fn cargo_keeps_rusts_own_lld() {
     let project = Project::new();
     project.write("Cargo.toml", "[package]\nname = \"app\"\nedition = \"2021\"\n[workspace]\n");
     project.write("src/main.rs", "fn main() { println!(\"hello\"); }\n");
-    project.sh("unset CARGO_TARGET_DIR; export CARGO_INCREMENTAL=1
+    project.sh("export CARGO_INCREMENTAL=1
         cargo build -q; mv target/debug/app plain; rm -r target
         record -- cargo build -q; rm -r target; record -- cargo build -q
         test $(ls ../links/links | wc -l) = 1

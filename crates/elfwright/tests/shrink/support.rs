@@ -40,7 +40,7 @@ pub(crate) fn go_program(go: &str) -> Sandbox {
     let s = sandbox!();
     s.write("a.go", include_str!("readers/dump.go"));
     s.write("recipe", go);
-    s.sh(format!("GOCACHE=$TOOLS/go-cache GOPATH=$PWD/go CGO_ENABLED=0 {go} build -o a a.go"));
+    s.sh(format!("GOPATH=$PWD/go CGO_ENABLED=0 {go} build -o a a.go"));
     s
 }
 

@@ -93,7 +93,7 @@ fn conda_the_advice_on_a_missing_build_id_works_for_the_compiler() {
     let s = with_program();
     s.write("prog.rs", "fn main() {}");
     s.write("prog.go", "package main\nfunc main() {}");
-    let go = "GOCACHE=$TOOLS/go-cache GOPATH=$PWD/go CGO_ENABLED=0 $TOOLS/go/bin/go build";
+    let go = "GOPATH=$PWD/go CGO_ENABLED=0 $TOOLS/go/bin/go build";
     for (build, source, without, advice) in [
         ("rustc", "prog.rs", "-C link-arg=-Wl,--build-id=none", "-C link-arg=-Wl,--build-id"),
         (go, "prog.go", "-ldflags=-B=none", "-ldflags=-B=gobuildid"),

@@ -93,7 +93,7 @@ fn rust_program_keeps_its_backtraces() {
 fn check_go(go: &str) {
     let s = built_by(&format!(
         r#"printf 'package main\nfunc main() {{\n\tprintln(42)\n}}\n' > prog.go
-           GOCACHE=$TOOLS/go-cache GOPATH=$PWD/go CGO_ENABLED=0 {go} build -o prog prog.go"#
+           GOPATH=$PWD/go CGO_ENABLED=0 {go} build -o prog prog.go"#
     ));
     s.sh("elfwright split prog; elfwright merge prog prog.debug -o merged; cmp merged orig");
     assert_eq!(s.sh("./prog 2>&1"), "42\n");
@@ -109,8 +109,7 @@ fn check_go(go: &str) {
     for file in ["prog.debug", "symbols.debug"] {
         s.sh(format!("chmod +x {file}; {go} version {file}")).has(": go1.");
         let address = "llvm-nm-22 orig | awk '$3 == \"main.main\" { print $1 }'";
-        s.sh(format!("{address} | GOCACHE=$TOOLS/go-cache {go} tool addr2line {file}"))
-            .has("prog.go:2");
+        s.sh(format!("{address} | {go} tool addr2line {file}")).has("prog.go:2");
     }
 }
 

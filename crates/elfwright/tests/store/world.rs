@@ -10,10 +10,8 @@ use testkit::{Run, Sandbox};
 use crate::common::with_program;
 use crate::seaweed::{self, BUCKET, KEY, SECRET};
 
-/// Nothing of the user's own set-up may reach a test, and no test may reach the real metadata
-/// service: port 1 of loopback stands in for it.
+/// No test may reach the real metadata service: port 1 of loopback stands in for it.
 const PRELUDE: &str = r#"
-    unset ${!AWS_@} ${!DEBUGINFOD_@} ELFWRIGHT_TOKEN {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
     export AWS_METADATA_ENDPOINT=http://127.0.0.1:1 HOME=$PWD XDG_CACHE_HOME=$PWD/cache
     id_of() { llvm-readelf-22 -n "$1" | awk '/Build ID/ { print $3 }'; }
     address_of() { llvm-nm-22 "$1" | awk -v name="$2" '$3 == name { print "0x" $1 }'; }

@@ -48,7 +48,7 @@ fn record_profile(s: &Sandbox) {
     s.sh(r#"offset=$(objdump -d prog | awk '/<outer_work>:/ { found = 1 } found && /\tadd / { sub(":", "", $1); print $1; exit }')
         { echo 'heap profile: 1: 4096 [1: 4096] @ heap/1'; printf '1: 4096 [1: 4096] @ 0x%x\n' $((0x550000000001 + 16#$offset))
           echo 'MAPPED_LIBRARIES:'; echo "550000001000-550000002000 $PWD/prog (@1000) $(readelf -n prog | awk '/Build ID/ { print $3 }')"; } > heap.txt
-        GOCACHE=$TOOLS/go-cache go tool pprof -symbolize=none -proto -output cpu.pb.gz heap.txt"#);
+        go tool pprof -symbolize=none -proto -output cpu.pb.gz heap.txt"#);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn pprof_symbolizes_through_either_drop_in() {
     // `go tool pprof` swaps in Go's own symbolizer. This is its pprof, with the default that calls tools.
     s.write("main.go", "package main\nimport \"github.com/google/pprof/driver\"\nfunc main() { driver.PProf(&driver.Options{}) }\n");
     s.sh("mkdir go; ln -s $(go env GOROOT)/src/cmd/vendor go/src
-          GO111MODULE=off GOPATH=$PWD/go GOCACHE=$TOOLS/go-cache CGO_ENABLED=0 go build -o pprof main.go");
+          GO111MODULE=off GOPATH=$PWD/go CGO_ENABLED=0 go build -o pprof main.go");
     let pprof = "./pprof -tools=$PWD/links -symbolize=local -top cpu.pb.gz";
     through(&s, "llvm-symbolizer", pprof).has("inlined_spin").has("outer_work");
     s.sh("rm links/llvm-symbolizer; printf '#!/nonexistent' > links/llvm-symbolizer; chmod +x links/llvm-symbolizer");
@@ -90,7 +90,6 @@ fn name_one_sample(s: &Sandbox, mapping: &str, address: &str) -> String {
         at=0x$(nm prog | awk '/ outer_work$/ {{ print $1 }}')
         {{ echo 'heap profile: 1: 4096 [1: 4096] @ heap/1'; printf '1: 4096 [1: 4096] @ 0x%x\n' $(({address} + 1))
           echo 'MAPPED_LIBRARIES:'; echo "{mapping}"; }} > heap.txt
-        export GOCACHE=$TOOLS/go-cache
         go tool pprof -symbolize=none -proto -output cpu.pb.gz heap.txt
         elfwright split prog --debug-dir ids
         elfwright symbolize --profile cpu.pb.gz -o named.pb.gz --debug-dir ids

@@ -46,7 +46,7 @@ pub(crate) fn go(go: &str, flags: &str) -> Sandbox {
     let cgo = u8::from(flags.contains("external"));
     built_by(&format!(
         r#"printf 'package main\nimport "sort"\nfunc main() {{\n\tall := []int{{2, 1}}\n\tsort.Ints(all)\n\tprintln(all[0])\n}}\n' > prog.go
-           GOCACHE=$TOOLS/go-cache GOPATH=$PWD/go CC=gcc CGO_ENABLED={cgo} {go} build {flags} -o prog prog.go"#
+           GOPATH=$PWD/go CC=gcc CGO_ENABLED={cgo} {go} build {flags} -o prog prog.go"#
     ))
 }
 
