@@ -1,8 +1,9 @@
-//! `cargo xtask`: sets up and runs the tests, the benchmarks and the fuzzers.
+//! `cargo xtask`: sets up and runs the tests, the benchmarks and the fuzzers, and makes releases.
 
 mod bench;
 mod chart;
 mod cycles;
+mod dist;
 mod features;
 mod fuzz;
 mod lint;
@@ -22,7 +23,9 @@ enum Task {
     Bench(bench::Args),
     /// Draw the README's chart from the figures in docs/benchmarks.md
     Chart,
-    /// Lint the shell scripts and the GitHub workflow
+    /// Make a tarball and a .deb, and try each
+    Dist(dist::Args),
+    /// Lint the shell scripts and the GitHub workflows
     Lint,
     /// Check that no modules of a crate depend on each other
     Cycles,
@@ -40,6 +43,7 @@ fn main() -> anyhow::Result<()> {
         Task::Test(args) => args.run(),
         Task::Bench(args) => args.run(),
         Task::Chart => chart::run(),
+        Task::Dist(args) => args.run(),
         Task::Lint => lint::run(),
         Task::Cycles => cycles::check(),
         Task::Features => features::run(),
