@@ -10,6 +10,7 @@ pub(crate) fn run() -> Result<()> {
     let linters = conda::LINTERS.install()?;
     shell(
         r#"PATH=$0/bin:$PATH; shellcheck .ci/run fuzz/seeds/*.sh nix/*.sh crates/elfwright/tests/link/nix/*.sh
+        shellcheck xtask/src/dist/*.sh crates/elfwright/tests/store/released/make.sh
         actionlint .github/workflows/*
         # These run under `set -e`, so a `cd` that fails ends them.
         shellcheck --shell=bash --exclude=SC2164 xtask/src/bench/recipes/*.sh

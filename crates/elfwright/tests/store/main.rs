@@ -15,6 +15,7 @@ macro_rules! on_folder_and_s3 {
 #[path = "../common/mod.rs"]
 mod common;
 mod mock;
+mod released;
 mod seaweed;
 mod world;
 
