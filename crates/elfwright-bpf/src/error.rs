@@ -48,8 +48,8 @@ impl Error {
 
 impl From<elfwright_dwarf::Error> for Error {
     fn from(cause: elfwright_dwarf::Error) -> Self {
-        use elfwright_dwarf::Error::{Damaged, MissingPart};
-        let (Damaged(why) | MissingPart(why)) = cause;
+        use elfwright_dwarf::Error::{Damaged, MissingPart, Unreadable};
+        let (Damaged(why) | MissingPart(why) | Unreadable(why)) = cause;
         Self::malformed("DWARF", why)
     }
 }

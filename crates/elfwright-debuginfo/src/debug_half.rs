@@ -50,6 +50,7 @@ fn with_kept_dwarf(
         Keep::Lines if has_dwarf(elf) => {
             let file = build.located().dwarf_file();
             let LinesOnly { sections, losses } = keep_lines(&file);
+            file.check_intact()?;
             let mut slim = without_dwarf(file.elf())?;
             let mark =
                 (!sections.is_empty()).then(|| Section::new(LINES_MARK, vec![LINES_VERSION]));

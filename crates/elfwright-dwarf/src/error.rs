@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use elfwright_elf::ErrorKind;
 use gimli::DebugInfoOffset;
 
 /// The result of everything in this crate that can fail.
@@ -15,6 +16,9 @@ pub enum Error {
     /// It is in a dwz, `.dwp` or `.dwo` file that is not at hand.
     #[error("{0}")]
     MissingPart(Arc<str>),
+    /// The file has changed while it was being read, or uses something that is not supported.
+    #[error("{0}")]
+    Unreadable(Arc<str>),
 }
 
 impl Error {
@@ -46,7 +50,12 @@ impl From<gimli::Error> for Error {
 
 impl From<elfwright_elf::Error> for Error {
     fn from(error: elfwright_elf::Error) -> Self {
-        Self::damaged(error)
+        match error.kind() {
+            ErrorKind::Changed | ErrorKind::Unsupported(_) => {
+                Self::Unreadable(error.to_string().into())
+            }
+            _ => Self::damaged(error),
+        }
     }
 }
 

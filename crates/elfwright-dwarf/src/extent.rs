@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use gimli::{Abbreviation, AttributeValue, EntriesRaw, UnitOffset, UnitRef};
 
-use crate::discarded::Discarded;
 use crate::error::{Error, Result};
 use crate::lines::Position;
 use crate::sections::Slice;
@@ -60,12 +59,12 @@ impl<'a> Extent<'a> {
     pub(crate) fn push_ranges(
         &self,
         unit: UnitRef<Slice<'a>>,
-        discarded: Discarded,
+        is_kept: impl Fn(&Range<u64>) -> bool,
         owner: u32,
         ranges: &mut OwnedRanges,
     ) -> Result<()> {
         let mut push = |start: u64, end: u64| {
-            if start < end && !discarded.starts_at(start) && !unit.is_tombstone_address(start) {
+            if start < end && !unit.is_tombstone_address(start) && is_kept(&(start..end)) {
                 ranges.push((start..end, owner));
             }
             if ranges.len() > MAX_RANGES {

@@ -1,15 +1,17 @@
 //! The functions of one unit that have code.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
-use gimli::{Abbreviation, DwLang, UnitOffset, UnitRef};
+use gimli::{Abbreviation, DebugInfoOffset, DwLang, UnitOffset, UnitRef};
 
 use crate::discarded::Discarded;
 use crate::error::Result;
-use crate::extent::Extent;
+use crate::extent::{Extent, OwnedRanges};
 use crate::range_map::RangeMap;
 use crate::scopes::Scopes;
 use crate::sections::Slice;
+use crate::skim::{Interest, Skimmer};
 use crate::walk::{has_attribute, next_abbreviation, skip_to_sibling};
 
 /// The functions of one unit that have code.
@@ -26,32 +28,64 @@ pub struct Function {
     pub(crate) scopes: OnceLock<Result<Box<Scopes>>>,
 }
 
-impl Functions {
-    pub(crate) fn scan(
-        unit: UnitRef<Slice>,
-        language: Option<DwLang>,
-        discarded: Discarded,
-    ) -> Result<Self> {
-        let is_c = language.is_some_and(is_c);
+/// What it takes to find the functions of one unit.
+pub(crate) struct Scan<'u, 'a> {
+    /// Those of its split unit, if it has one.
+    pub(crate) entries: UnitRef<'u, Slice<'a>>,
+    pub(crate) language: Option<DwLang>,
+    pub(crate) unit: DebugInfoOffset,
+    pub(crate) discarded: Discarded<'a>,
+    pub(crate) shadow: u64,
+}
+
+impl Scan<'_, '_> {
+    /// The entry of each function, and their code.
+    pub(crate) fn list(&self) -> Result<(Vec<UnitOffset>, OwnedRanges)> {
+        let (unit, is_c) = (self.entries, self.language.is_some_and(is_c));
         let (mut all, mut ranges) = (Vec::new(), Vec::new());
-        let mut entries = unit.entries_raw(None)?;
-        while !entries.is_empty() {
-            let entry = entries.next_offset();
-            let Some(abbreviation) = next_abbreviation(&mut entries)? else { continue };
-            if is_function_with_code(abbreviation) {
-                let ranges_before = ranges.len();
-                let extent = Extent::read(unit, &mut entries, abbreviation)?;
-                extent.push_ranges(unit, discarded, all.len() as u32, &mut ranges)?;
-                if ranges.len() > ranges_before {
-                    all.push(Function { entry, scopes: OnceLock::new() });
+        let mut skimmer = Skimmer::new(unit.unit, |abbreviation| interest_in(abbreviation, is_c))?;
+        let mut next = unit.root_offset();
+        while let Some(entry) = skimmer.next_from(next) {
+            let mut entries = unit.entries_raw(Some(entry))?;
+            let abbreviation = next_abbreviation(&mut entries)?;
+            match abbreviation.map(|it| (it, interest_in(it, is_c))) {
+                Some((abbreviation, Interest::Read)) => {
+                    let ranges_before = ranges.len();
+                    let is_kept = |range: &Range<u64>| {
+                        self.discarded.keeps_scope(self.unit, entry, range.start)
+                            && !self.discarded.is_in_shadow(range, self.shadow)
+                    };
+                    let extent = Extent::read(unit, &mut entries, abbreviation)?;
+                    extent.push_ranges(unit, is_kept, all.len() as u32, &mut ranges)?;
+                    if ranges.len() > ranges_before {
+                        all.push(entry);
+                    }
                 }
-            } else if abbreviation.has_children() && !can_hold_functions(abbreviation, is_c) {
-                skip_to_sibling(unit.unit, &mut entries, abbreviation)?;
-            } else {
-                entries.skip_attributes(abbreviation.attributes())?;
+                Some((it, Interest::Skip)) => skip_to_sibling(unit.unit, &mut entries, it)?,
+                Some((it, Interest::Enter)) => entries.skip_attributes(it.attributes())?,
+                None => {}
             }
+            next = entries.next_offset();
         }
-        Ok(Self { all, by_address: RangeMap::new(ranges) })
+        Ok((all, ranges))
+    }
+}
+
+impl Functions {
+    pub(crate) fn scan(scan: &Scan) -> Result<Self> {
+        let (entries, ranges) = scan.list()?;
+        let all = entries.into_iter().map(|entry| Function { entry, scopes: OnceLock::new() });
+        Ok(Self { all: all.collect(), by_address: RangeMap::new(ranges) })
+    }
+
+    pub(crate) fn memory_use(&self) -> usize {
+        size_of_val(&self.all[..]) + self.by_address.memory_use()
+    }
+
+    /// The function at `address`, and the address up to which that holds.
+    pub fn span_at(&self, address: u64) -> (Option<&Function>, u64) {
+        let (index, end) = self.by_address.span_at(address);
+        (index.map(|index| &self.all[index as usize]), end)
     }
 
     /// In the order of their entries.
@@ -68,6 +102,16 @@ impl Functions {
 fn is_c(language: DwLang) -> bool {
     use gimli::{DW_LANG_C, DW_LANG_C11, DW_LANG_C17, DW_LANG_C89, DW_LANG_C99};
     [DW_LANG_C, DW_LANG_C89, DW_LANG_C99, DW_LANG_C11, DW_LANG_C17].contains(&language)
+}
+
+fn interest_in(abbreviation: &Abbreviation, is_c: bool) -> Interest {
+    if is_function_with_code(abbreviation) {
+        Interest::Read
+    } else if abbreviation.has_children() && !can_hold_functions(abbreviation, is_c) {
+        Interest::Skip
+    } else {
+        Interest::Enter
+    }
 }
 
 fn is_function_with_code(abbreviation: &Abbreviation) -> bool {

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use gimli::{DebugAranges, DebugInfoOffset, SectionId};
@@ -45,20 +46,46 @@ impl AddressIndex {
         units: &UnitList,
         address: u64,
     ) -> Result<Option<DebugInfoOffset>> {
-        let listed = self.listed.get_or_init(|| Listed::read(units));
-        if let Some(Reverse(offset)) = listed.by_address.get(address) {
+        if let Some(offset) = self.listed_unit_at(units, address) {
             return Ok(Some(offset));
         }
-        // The scan uses the pool, so it must not hold the lock: a thread could come to wait for itself.
-        let scanned = self.scanned.get().unwrap_or_else(|| {
-            let scanned = Scanned::read(units, &listed.units);
-            self.scanned.get_or_init(|| scanned)
-        });
+        let scanned = self.scanned(units);
         match (scanned.by_address.get(address), &scanned.damage) {
             (Some(Reverse(offset)), _) => Ok(Some(offset)),
             (None, Some(damage)) => Err(damage.clone()),
             (None, None) => Ok(None),
         }
+    }
+
+    pub(crate) fn listed_unit_at(&self, units: &UnitList, address: u64) -> Option<DebugInfoOffset> {
+        self.listed(units).by_address.get(address).map(|Reverse(offset)| offset)
+    }
+
+    fn listed(&self, units: &UnitList) -> &Listed {
+        self.listed.get_or_init(|| Listed::read(units))
+    }
+
+    pub(crate) fn all(&self, units: &UnitList) -> Result<Vec<(Range<u64>, DebugInfoOffset)>> {
+        let (listed, scanned) = (self.listed(units), self.scanned(units));
+        if let Some(damage) = &scanned.damage {
+            return Err(damage.clone());
+        }
+        // Where both have an address, the list wins.
+        let mut ranges = Vec::new();
+        for (is_listed, map) in [(false, &scanned.by_address), (true, &listed.by_address)] {
+            ranges
+                .extend(map.ranges().iter().map(|(range, it)| (range.clone(), (is_listed, it.0))));
+        }
+        let both = RangeMap::new(ranges);
+        Ok(both.ranges().iter().map(|(range, (_, unit))| (range.clone(), *unit)).collect())
+    }
+
+    /// The scan uses the pool, so it must not hold the lock: a thread could come to wait for itself.
+    fn scanned(&self, units: &UnitList) -> &Scanned {
+        self.scanned.get().unwrap_or_else(|| {
+            let scanned = Scanned::read(units, &self.listed(units).units);
+            self.scanned.get_or_init(|| scanned)
+        })
     }
 }
 
@@ -72,9 +99,8 @@ impl Listed {
             let (unit, ranges_before) = (set.debug_info_offset(), ranges.len());
             let outcome = set.entries().try_for_each(|entry| {
                 let range = entry?.range();
-                if !list.discarded.starts_at(range.begin) {
-                    ranges.push((range.begin..range.end, Reverse(unit)));
-                }
+                let kept = list.discarded.unit_range(unit, range.begin..range.end);
+                ranges.extend(kept.map(|range| (range, Reverse(unit))));
                 gimli::Result::Ok(())
             });
             if outcome.is_ok() {
@@ -89,7 +115,7 @@ impl Listed {
 
 impl Scanned {
     fn read(list: &UnitList, listed: &HashSet<DebugInfoOffset>) -> Self {
-        list.inflate(None);
+        list.while_inflating(None, || ());
         let (mut offsets, mut damage) = list.offsets();
         offsets.retain(|offset| !listed.contains(offset));
         let ranges_of = |&offset: &DebugInfoOffset| list.read_unit(offset)?.ranges();

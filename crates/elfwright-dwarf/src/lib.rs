@@ -1,6 +1,7 @@
 //! Reads DWARF lazily: only the units that are asked about, and of those only the parts asked for.
 //!
-//! A [`DwarfFile`] owns the bytes, and a [`Dwarf`] reads them. This crate opens no file. When DWARF
+//! A [`DwarfFile`] owns the bytes, and a [`Dwarf`] reads them. Large sections are mapped, so call
+//! [`DwarfFile::check_intact`] before you trust what you have read. This crate opens no file. When DWARF
 //! refers to a dwz, `.dwp` or `.dwo` file, it asks the [`SideFiles`] that it was given;
 //! `elfwright-locate` has one that searches the disk.
 //!
@@ -26,6 +27,7 @@
 //!
 //! Every address in this crate is as the file's section headers and symbols have it.
 
+mod code;
 mod declaration;
 mod discarded;
 mod entry;
@@ -34,14 +36,18 @@ mod extent;
 mod file;
 mod functions;
 mod index;
+mod line_table;
 mod lines;
 mod locations;
 mod names;
+mod owner_of_zero;
 mod range_map;
 mod reader;
+mod root;
 mod scopes;
 mod sections;
 mod side_files;
+mod skim;
 mod source_path;
 mod split;
 mod text;

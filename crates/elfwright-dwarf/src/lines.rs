@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use gimli::{ColumnType, LineRow};
+use gimli::{ColumnType, IncompleteLineProgram, LineRow};
 
-use crate::discarded::Discarded;
+use crate::discarded::{Discarded, SequenceId};
 use crate::error::Result;
 use crate::sections::Slice;
 
@@ -78,23 +78,53 @@ pub struct Lines {
     rows: Vec<Row>,
 }
 
+/// A sequence that may be of discarded code.
+pub(crate) struct SequenceAtZero {
+    pub(crate) id: SequenceId,
+    pub(crate) first_line: u32,
+    pub(crate) end: u64,
+}
+
+impl SequenceAtZero {
+    pub(crate) fn all_in(program: &IncompleteLineProgram<Slice>) -> Result<Vec<Self>> {
+        let (mut all, mut first, mut id) = (Vec::new(), None, (program.header().offset(), 0));
+        let mut rows = program.clone().rows();
+        while let Some((_, row)) = rows.next_row()? {
+            let (start, first_line) = *first.get_or_insert((row.address(), Row::new(row, 0).line));
+            if row.end_sequence() {
+                if start == 0 && row.address() > 0 {
+                    all.push(Self { id, first_line, end: row.address() });
+                }
+                (first, id.1) = (None, id.1 + 1);
+            }
+        }
+        Ok(all)
+    }
+}
+
 impl Lines {
-    pub(crate) fn read(unit: &gimli::Unit<Slice>, discarded: Discarded) -> Result<Self> {
-        let Some(program) = unit.line_program.clone() else { return Ok(Self::default()) };
+    /// For a unit that has no table.
+    pub(crate) const NONE: &'static Self = &Self { sequences: Vec::new(), rows: Vec::new() };
+
+    pub(crate) fn read(
+        program: &IncompleteLineProgram<Slice>,
+        discarded: Discarded,
+    ) -> Result<Self> {
+        let mut id = (program.header().offset(), 0);
         let (mut sequences, mut rows) = (Vec::new(), Vec::<Row>::new());
         // Of the sequence that is being read: its first address, and its first index in `rows`.
         let (mut sequence_start, mut first_row) = (None, 0);
-        let mut program = program.rows();
+        let mut program = program.clone().rows();
         while let Some((_, row)) = program.next_row()? {
             let start = *sequence_start.get_or_insert(row.address());
             if row.end_sequence() {
-                if start < row.address() && !discarded.starts_at(start) {
+                if start < row.address() && discarded.keeps_sequence(id, start) {
                     let addresses = start..row.address();
                     sequences.push(Sequence { addresses, rows: first_row..rows.len() });
                 } else {
                     rows.truncate(first_row);
                 }
-                (sequence_start, first_row) = (None, rows.len());
+                (sequence_start, first_row, id.1) = (None, rows.len(), id.1 + 1);
                 continue;
             }
             let row = Row::new(row, start);
@@ -117,6 +147,27 @@ impl Lines {
     /// The position of the code at `address`.
     pub fn at(&self, address: u64) -> Option<Position> {
         self.back_from(address).next().map(|(_, position)| position)
+    }
+
+    /// The same, and the address up to which that holds.
+    pub fn span_at(&self, address: u64) -> (Option<Position>, u64) {
+        let index = self.sequences.partition_point(|sequence| sequence.addresses.end <= address);
+        let Some(Sequence { addresses, rows }) = self.sequences.get(index) else {
+            return (None, u64::MAX);
+        };
+        let Some(offset) = address.checked_sub(addresses.start) else {
+            return (None, addresses.start);
+        };
+        let Ok(offset) = u32::try_from(offset) else { return (None, addresses.end) };
+        let rows = &self.rows[rows.clone()];
+        let (so_far, later) = rows.split_at(rows.partition_point(|row| row.offset <= offset));
+        let next_offset = later.first().map_or(1 << u32::BITS, |row| u64::from(row.offset));
+        let end = addresses.end.min(addresses.start.saturating_add(next_offset));
+        (so_far.last().map(|row| row.position()), end)
+    }
+
+    pub(crate) fn memory_use(&self) -> usize {
+        size_of_val(&self.sequences[..]) + size_of_val(&self.rows[..])
     }
 
     /// The row that holds `address` and then those before it in its sequence, each with the address

@@ -66,7 +66,7 @@ pub(crate) fn fixed_address<'a>(unit: &Unit<'a>, place: Expression<Slice<'a>>) -
     let (first, second) = one_or_two_operations(unit, place)?;
     let base = match first {
         Operation::Address { address } => address,
-        Operation::AddressIndex { index } => unit.gimli().address(index).ok()?,
+        Operation::AddressIndex { index } => unit.entries().address(index).ok()?,
         _ => return None,
     };
     match second {

@@ -26,6 +26,9 @@ impl<'a> Dwarf<'a> {
             return Ok(known.clone());
         }
         let declaration = Arc::new(self.entry(unit, entry).declaration()?);
+        let names = [&declaration.name, &declaration.linkage_name].into_iter().flatten();
+        let text: usize = names.map(|name| name.as_bytes().len() + Text::OVERHEAD).sum();
+        unit.count_memory(size_of::<Declaration>() + text);
         lock(&unit.declarations).insert(entry, declaration.clone());
         Ok(declaration)
     }
@@ -53,7 +56,7 @@ impl<'a> Entry<'_, 'a> {
                 // This says where the dwz file was looked for, which gimli's error would not.
                 self.dwarf.supplementary()?;
             }
-            Ok(Some(Text::from(unit.gimli().attr_string(value)?.slice())))
+            Ok(Some(Text::from(unit.entries().attr_string(value)?.slice())))
         };
         let mut entries = unit.raw.entries_raw(Some(self.offset()))?;
         let abbreviation = entries.read_abbreviation()?.ok_or_else(Error::dangling_reference)?;

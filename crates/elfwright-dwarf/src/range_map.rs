@@ -22,6 +22,25 @@ impl<T: Copy + Ord> RangeMap<T> {
         let (range, value) = self.0.get(index)?;
         range.contains(&address).then_some(*value)
     }
+
+    /// The same, and the address up to which the answer stays as it is.
+    pub fn span_at(&self, address: u64) -> (Option<T>, u64) {
+        match self.0.get(self.0.partition_point(|(range, _)| range.end <= address)) {
+            Some((range, value)) if range.start <= address => (Some(*value), range.end),
+            Some((range, _)) => (None, range.start),
+            None => (None, u64::MAX),
+        }
+    }
+
+    /// In the order of their addresses.
+    pub fn ranges(&self) -> &[(Range<u64>, T)] {
+        &self.0
+    }
+
+    /// The bytes that it takes.
+    pub fn memory_use(&self) -> usize {
+        size_of_val(self.ranges())
+    }
 }
 
 /// Sweeps from the lowest address to the highest. A heap holds the ranges that have begun, with the

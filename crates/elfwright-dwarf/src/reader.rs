@@ -1,14 +1,15 @@
 //! The reader: it finds units, and leads from a skeleton to its entries.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use gimli::{DebugInfoOffset, LocationLists, SectionId, UnitOffset};
 
-use crate::discarded::Discarded;
+use crate::discarded::{AtZero, Discarded};
 use crate::error::{Error, Result, cached};
 use crate::file::DwarfFile;
-use crate::functions::{Function, Functions};
+use crate::functions::{Function, Functions, Scan};
 use crate::index::AddressIndex;
 use crate::scopes::{ScopeTree, Scopes};
 use crate::sections::{self, Sections, Slice};
@@ -35,28 +36,26 @@ pub struct Dwarf<'a> {
     pub(crate) globals: OnceLock<Globals>,
 }
 
-impl DwarfFile {
-    /// A reader, which has parsed nothing yet.
-    pub fn dwarf(&self) -> Result<Dwarf<'_>> {
-        let main = self.open_core()?;
-        let supplementary = match self.side_files.supplementary() {
-            Some(elf) => Some(self.keep(Sections::open(elf, sections::CORE)?)),
+impl<'a> Dwarf<'a> {
+    pub(crate) fn new(file: &'a DwarfFile, at_zero: AtZero) -> Result<Self> {
+        let main = file.open_core()?;
+        let supplementary = match file.side_files.supplementary() {
+            Some(elf) => Some(file.keep(Sections::open(elf, sections::CORE)?.watched(elf))),
             None => None,
         };
-        let discarded = Discarded::of(self.elf());
+        let discarded = Discarded { at_zero, code: &file.code };
+        let list = |sections, shared| UnitList::new(sections, shared, discarded, &file.kept_bytes);
         Ok(Dwarf {
-            file: self,
-            main: UnitList::new(main, supplementary, discarded),
-            supplementary: supplementary.map(|sections| UnitList::new(sections, None, discarded)),
-            split_units: SplitUnits::new(self),
+            file,
+            main: list(main, supplementary),
+            supplementary: supplementary.map(|sections| list(sections, None)),
+            split_units: SplitUnits::new(file),
             index: AddressIndex::default(),
             other_sections: Mutex::default(),
             globals: OnceLock::new(),
         })
     }
-}
 
-impl<'a> Dwarf<'a> {
     /// The file that it reads.
     pub fn file(&self) -> &'a DwarfFile {
         self.file
@@ -86,6 +85,16 @@ impl<'a> Dwarf<'a> {
         self.index.unit_at(&self.main, address)
     }
 
+    /// The same, if `.debug_aranges` tells. This reads no unit.
+    pub fn listed_unit_at(&self, address: u64) -> Option<DebugInfoOffset> {
+        self.index.listed_unit_at(&self.main, address)
+    }
+
+    /// The unit of each address that has one, in order. Here any damaged unit is an error.
+    pub fn units_by_address(&self) -> Result<Vec<(Range<u64>, DebugInfoOffset)>> {
+        self.index.all(&self.main)
+    }
+
     /// A unit, which is kept with its tables for the next call.
     pub fn unit(&self, offset: DebugInfoOffset) -> Result<Arc<Unit<'a>>> {
         self.main.unit(offset)
@@ -101,7 +110,12 @@ impl<'a> Dwarf<'a> {
         if unit.raw.dwo_id.is_none() {
             return Ok(unit);
         }
-        Ok(cached(&unit.split, || Ok(Box::new(self.split_units.find(unit)?.0)))?)
+        let find = || {
+            let (split, _) = self.split_units.find(unit)?;
+            unit.count_memory(split.memory_use() + split.raw.header.unit_length());
+            Ok(Box::new(split))
+        };
+        Ok(cached(&unit.split, find)?)
     }
 
     /// The units whose entries are in another file. Damaged ones are left out.
@@ -119,35 +133,58 @@ impl<'a> Dwarf<'a> {
     /// The functions of `unit` that have code.
     pub fn functions<'u>(&self, unit: &'u Unit<'a>) -> Result<&'u Functions> {
         cached(&unit.functions, || {
-            let full = self.full_unit(unit)?;
-            Functions::scan(full.gimli(), full.language(), full.discarded)
+            let functions = Functions::scan(&self.scan_of(unit)?)?;
+            unit.count_memory(functions.memory_use());
+            Ok(functions)
+        })
+    }
+
+    pub(crate) fn scan_of<'u>(&self, unit: &'u Unit<'a>) -> Result<Scan<'u, 'a>> {
+        let full = self.full_unit(unit)?;
+        Ok(Scan {
+            entries: full.entries(),
+            language: full.language(),
+            unit: unit.offset(),
+            discarded: unit.discarded,
+            shadow: unit.shadow(),
         })
     }
 
     /// One of the functions of `unit` and its inlined calls, which are kept for the next call.
     pub fn scopes<'f>(&self, unit: &Unit<'a>, function: &'f Function) -> Result<&'f Scopes> {
-        Ok(cached(&function.scopes, || Ok(Box::new(self.read_scopes(unit, function)?.into())))?)
+        let read = || {
+            let scopes = Scopes::from(self.read_scopes(unit, function)?);
+            unit.count_memory(scopes.memory_use());
+            Ok(Box::new(scopes))
+        };
+        Ok(cached(&function.scopes, read)?)
     }
 
     /// The same as a list, which is not kept.
     pub fn read_scopes(&self, unit: &Unit<'a>, function: &Function) -> Result<ScopeTree> {
-        ScopeTree::read(self.full_unit(unit)?.gimli(), function.entry, unit.discarded)
+        let is_kept = |start| unit.discarded.keeps_scope(unit.offset(), function.entry, start);
+        ScopeTree::read(self.full_unit(unit)?.entries(), function.entry, is_kept)
     }
 
     /// Inflates on two threads what it takes to read the units up to this one. It only saves time.
     pub fn inflate_through(&self, unit: DebugInfoOffset) {
-        self.main.inflate(Some(unit));
+        self.while_inflating(unit, || ());
     }
 
-    /// The same for all units.
+    /// The same, but starts `work` as soon as the first units can be read.
+    pub fn while_inflating<T>(&self, last: DebugInfoOffset, work: impl FnOnce() -> T) -> T {
+        self.main.while_inflating(Some(last), work)
+    }
+
+    /// Inflates what it takes to read all units.
     pub fn inflate_all(&self) {
-        self.main.inflate(None);
+        self.main.while_inflating(None, || ());
     }
 
     /// Decodes a large unit's lines on a second thread while its functions are listed. It only
     /// saves time, for a caller that has no other work for the cores.
     pub fn prepare(&self, unit: &Unit<'a>) {
-        if unit.lines.get().is_none() && unit.raw.header.unit_length() >= TWO_THREADS_FROM {
+        if unit.functions.get().is_none() && unit.raw.header.unit_length() >= TWO_THREADS_FROM {
             // Errors are kept in the unit, for whoever needs the tables.
             std::thread::scope(|scope| {
                 scope.spawn(|| drop(unit.lines()));

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use gimli::{UnitOffset, UnitRef};
 
-use crate::discarded::Discarded;
 use crate::error::{Error, Result};
 use crate::extent::Extent;
 use crate::lines::Position;
@@ -20,7 +19,7 @@ pub const MAX_INLINE_DEPTH: usize = 1024;
 /// offsets and indices have 32 bits.
 pub struct Scope {
     entry: u32,
-    /// The entry that names it. All the inlined calls of a function share their abstract origin.
+    /// All the inlined calls of a function share their abstract origin.
     named_by: u32,
     start: Option<NonZeroU64>,
     parent: Option<u32>,
@@ -48,7 +47,8 @@ impl Scope {
         UnitOffset(self.entry as usize)
     }
 
-    pub(crate) fn named_by(&self) -> UnitOffset {
+    /// The entry that names it. Scopes that have the same one have the same declaration.
+    pub fn named_by(&self) -> UnitOffset {
         UnitOffset(self.named_by as usize)
     }
 }
@@ -72,7 +72,7 @@ impl ScopeTree {
     pub(crate) fn read(
         unit: UnitRef<Slice>,
         function: UnitOffset,
-        discarded: Discarded,
+        is_kept: impl Fn(u64) -> bool,
     ) -> Result<Self> {
         let (mut scopes, mut ranges) = (Vec::new(), Vec::new());
         let mut open: Vec<OpenEntry> = Vec::new();
@@ -88,7 +88,7 @@ impl ScopeTree {
             if is_call || scopes.is_empty() {
                 let index = scopes.len() as u32;
                 let extent = Extent::read(unit, &mut entries, abbreviation)?;
-                extent.push_ranges(unit, discarded, index, &mut ranges)?;
+                extent.push_ranges(unit, |range| is_kept(range.start), index, &mut ranges)?;
                 scopes.push(Scope {
                     entry: narrow(offset)?,
                     named_by: narrow(extent.origin.filter(|_| is_call).unwrap_or(offset))?,
@@ -131,6 +131,21 @@ impl From<ScopeTree> for Scopes {
 }
 
 impl Scopes {
+    /// The function, and then its inlined calls in depth-first order.
+    pub fn all(&self) -> &[Scope] {
+        &self.all
+    }
+
+    /// The index of the innermost scope at `address`, and the address up to which that holds.
+    pub fn span_at(&self, address: u64) -> (Option<usize>, u64) {
+        let (index, end) = self.innermost.span_at(address);
+        (index.map(|index| index as usize), end)
+    }
+
+    pub(crate) fn memory_use(&self) -> usize {
+        size_of::<Self>() + size_of_val(&self.all[..]) + self.innermost.memory_use()
+    }
+
     /// From the innermost scope at `address` out to the function.
     pub fn chain_at(&self, address: u64) -> impl Iterator<Item = &Scope> {
         let scope = |index: u32| &self.all[index as usize];

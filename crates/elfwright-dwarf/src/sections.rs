@@ -1,6 +1,6 @@
 //! Some of the DWARF sections of one file, mapped or inflated as far as they are read.
 
-use elfwright_elf::{ByteOrder, Context, Elf, Section, View, abi};
+use elfwright_elf::{ByteOrder, Context, Elf, Section, View, Watch, abi};
 use gimli::{RunTimeEndian, SectionId};
 
 use crate::error::Result;
@@ -52,9 +52,38 @@ fn view_of(elf: &Elf, section: &Section) -> Result<View> {
 pub(crate) struct Sections {
     views: Vec<(SectionId, View)>,
     pub(crate) endian: RunTimeEndian,
+    /// For a side file that has not been read in full.
+    pub(crate) watch: Option<Watch>,
 }
 
 impl Sections {
+    fn new(elf: &Elf, views: Vec<(SectionId, View)>) -> Self {
+        Self { views, endian: endian(elf.header().encoding.byte_order), watch: None }
+    }
+
+    /// For the sections of a side file, `elf`.
+    pub(crate) fn watched(self, elf: &Elf) -> Self {
+        let is_lazy = self.views.iter().any(|(_, view)| view.filled() != Some(view.size()));
+        Self { watch: is_lazy.then(|| Watch::of(elf)).flatten(), ..self }
+    }
+
+    /// A mapped `.debug_info` is left out, as it is counted unit by unit.
+    pub(crate) fn memory_use(&self) -> usize {
+        /// The window and the tables of zlib.
+        const DECODER: usize = 48 << 10;
+        let of_view = |(id, view): &(SectionId, View)| match view.filled() {
+            Some(filled) if view.is_pending() => filled + DECODER,
+            Some(filled) => filled,
+            None if *id == SectionId::DebugInfo => 0,
+            None => view.size(),
+        };
+        self.views.iter().map(of_view).sum()
+    }
+
+    pub(crate) fn is_mapped(&self, id: SectionId) -> bool {
+        self.view(id).is_some_and(|view| view.filled().is_none())
+    }
+
     pub(crate) fn open(elf: &Elf, ids: &[SectionId]) -> Result<Self> {
         Self::open_by_name(elf, ids.iter().map(|&id| (id, id.name())))
     }
@@ -63,7 +92,7 @@ impl Sections {
     /// macros, which gimli checks, so these cannot wait.
     pub(crate) fn open_split(elf: &Elf) -> Result<Self> {
         let ids = [CORE, LOCATIONS, MACROS].into_iter().flatten();
-        Self::open_by_name(elf, ids.filter_map(|&id| Some((id, id.dwo_name()?))))
+        Ok(Self::open_by_name(elf, ids.filter_map(|&id| Some((id, id.dwo_name()?))))?.watched(elf))
     }
 
     fn open_by_name(
@@ -78,7 +107,7 @@ impl Sections {
                 views.push((id, view_of(elf, section)?));
             }
         }
-        Ok(Self { views, endian: endian(elf.header().encoding.byte_order) })
+        Ok(Self::new(elf, views))
     }
 
     /// All that have this name and are in a group.
@@ -87,7 +116,7 @@ impl Sections {
         for section in sections_called(elf, id.name()).filter(|section| is_grouped(section)) {
             views.push((id, view_of(elf, section)?));
         }
-        Ok(Self { views, endian: endian(elf.header().encoding.byte_order) })
+        Ok(Self::new(elf, views))
     }
 
     /// The bytes of each, in order.
@@ -108,6 +137,11 @@ impl Sections {
     /// Whether reading the section may still take inflating.
     pub(crate) fn is_pending(&self, id: SectionId) -> bool {
         self.view(id).is_some_and(View::is_pending)
+    }
+
+    /// How many bytes of the section have been inflated.
+    pub(crate) fn inflated(&self, id: SectionId) -> usize {
+        self.view(id).and_then(View::filled).unwrap_or(0)
     }
 
     /// Those that [`tables`](Self::tables) needs, the smallest first.

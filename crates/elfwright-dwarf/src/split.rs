@@ -8,6 +8,8 @@ use gimli::{DwarfPackage, DwoId};
 
 use crate::error::{Error, Result, cached};
 use crate::file::DwarfFile;
+use crate::line_table::LineTable;
+use crate::root::Root;
 use crate::sections::{Sections, Slice};
 use crate::side_files::{Rejection, SplitFile};
 use crate::unit::Unit;
@@ -79,10 +81,11 @@ fn unit_with_id<'a>(
 ) -> Result<Option<Unit<'a>>> {
     let mut headers = tables.units();
     while let Some(header) = headers.next()? {
-        let mut unit = tables.unit(header)?;
-        if unit.dwo_id == Some(id) {
-            unit.copy_relocated_attributes(&skeleton.raw);
-            return Unit::new(Arc::new(tables), unit, skeleton.discarded).map(Some);
+        let mut root = Root::read(&tables, header, tables.abbreviations(&header)?)?;
+        if root.unit.dwo_id == Some(id) {
+            root.unit.copy_relocated_attributes(&skeleton.raw);
+            let line_table = root.line_table.map(LineTable::new);
+            return Ok(Some(Unit::new(Arc::new(tables), root, line_table, skeleton.discarded)));
         }
     }
     Ok(None)

@@ -12,6 +12,9 @@ enum Bytes {
 }
 
 impl Text {
+    /// About what it takes to keep one in a table, besides its bytes.
+    pub(crate) const OVERHEAD: usize = 80;
+
     /// The bytes, which need not be UTF-8.
     pub fn as_bytes(&self) -> &[u8] {
         match &self.0 {

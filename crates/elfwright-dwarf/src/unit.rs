@@ -1,15 +1,19 @@
 //! One unit, and the tables that are built from it on demand.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use gimli::{AttributeValue, DebugInfoOffset, DwLang, UnitOffset, UnitRef};
+use elsa::sync::FrozenMap;
+use gimli::{DebugInfoOffset, DebugLineOffset, DwLang, IncompleteLineProgram, UnitOffset, UnitRef};
 
 use crate::declaration::Declaration;
 use crate::discarded::Discarded;
 use crate::error::{Result, cached};
 use crate::functions::Functions;
-use crate::lines::Lines;
+use crate::line_table::LineTable;
+use crate::lines::{Lines, SequenceAtZero};
+use crate::root::Root;
 use crate::sections::Slice;
 use crate::side_files::Skeleton;
 use crate::source_path::source_path;
@@ -18,18 +22,21 @@ use crate::text::Text;
 /// One unit. What may need another unit or another file is asked of the [`Dwarf`](crate::Dwarf).
 pub struct Unit<'a> {
     pub(crate) tables: Arc<gimli::Dwarf<Slice<'a>>>,
+    /// It has no line program.
     pub(crate) raw: gimli::Unit<Slice<'a>>,
-    pub(crate) discarded: Discarded,
+    with_line_program: OnceLock<Box<gimli::Unit<Slice<'a>>>>,
+    pub(crate) discarded: Discarded<'a>,
     language: Option<DwLang>,
-    /// Partial units and type units borrow the line table of another, for its file names.
+    line_table: Option<Arc<LineTable<'a>>>,
     owns_line_table: bool,
     /// By index in the file table.
-    paths: Box<[OnceLock<Option<Text>>]>,
-    pub(crate) lines: OnceLock<Result<Lines>>,
+    paths: FrozenMap<u32, Box<Option<Text>>>,
     pub(crate) functions: OnceLock<Result<Functions>>,
     pub(crate) declarations: Mutex<foldhash::HashMap<UnitOffset, Arc<Declaration>>>,
     /// For a skeleton, the unit in the `.dwo` or `.dwp` file.
     pub(crate) split: OnceLock<Result<Box<Unit<'a>>>>,
+    /// Where its memory is counted, if it is kept.
+    pub(crate) kept_bytes: Option<&'a AtomicUsize>,
 }
 
 /// A file that a line table names.
@@ -44,38 +51,73 @@ pub struct SourceFile {
 impl<'a> Unit<'a> {
     pub(crate) fn new(
         tables: Arc<gimli::Dwarf<Slice<'a>>>,
-        raw: gimli::Unit<Slice<'a>>,
-        discarded: Discarded,
-    ) -> Result<Self> {
-        let root = raw.entry(raw.root_offset())?;
-        let language = match root.attr_value(gimli::DW_AT_language) {
-            Some(AttributeValue::Language(language)) => Some(language),
-            _ => None,
-        };
-        // One more, because before version 5 the indices start at one.
-        let path_count =
-            raw.line_program.as_ref().map_or(0, |program| program.header().file_names().len() + 1);
-        Ok(Self {
+        root: Root<'a>,
+        line_table: Option<Arc<LineTable<'a>>>,
+        discarded: Discarded<'a>,
+    ) -> Self {
+        Self {
             tables,
-            raw,
+            raw: root.unit,
+            with_line_program: OnceLock::new(),
             discarded,
-            language,
-            owns_line_table: !matches!(
-                root.tag(),
-                gimli::DW_TAG_partial_unit | gimli::DW_TAG_type_unit
-            ),
-            paths: (0..path_count).map(|_| OnceLock::new()).collect(),
-            lines: OnceLock::new(),
+            language: root.language,
+            line_table,
+            owns_line_table: root.owns_line_table,
+            paths: FrozenMap::new(),
             functions: OnceLock::new(),
             declarations: Mutex::default(),
             split: OnceLock::new(),
-        })
+            kept_bytes: None,
+        }
     }
 
     /// gimli's view of it, with its entries, strings, ranges and lines. For location lists, see
     /// [`Entry::locations`](crate::Entry::locations).
     pub fn gimli(&self) -> UnitRef<'_, Slice<'a>> {
+        let unit = self.with_line_program.get_or_init(|| {
+            Box::new(gimli::Unit {
+                line_program: self.line_program().ok().flatten(),
+                abbreviations: self.raw.abbreviations.clone(),
+                ..self.raw
+            })
+        });
+        unit.unit_ref(&self.tables)
+    }
+
+    /// The same without its lines, which costs nothing.
+    pub fn entries(&self) -> UnitRef<'_, Slice<'a>> {
         self.raw.unit_ref(&self.tables)
+    }
+
+    /// Where its line table is. Other units may have the same one.
+    pub fn line_table_offset(&self) -> Option<DebugLineOffset> {
+        self.line_table.as_ref().map(|table| table.offset)
+    }
+
+    /// Its line table as gimli reads it. Each call parses the table's header.
+    pub fn line_program(&self) -> Result<Option<IncompleteLineProgram<Slice<'a>>>> {
+        let (raw, section) = (&self.raw, self.tables.debug_line);
+        let parse = |offset| section.program(offset, raw.address_size(), raw.comp_dir, raw.name);
+        Ok(self.line_table_offset().map(parse).transpose()?)
+    }
+
+    /// The same, parsed once for all the units that share it.
+    fn shared_program(&self) -> Result<Option<&IncompleteLineProgram<Slice<'a>>>> {
+        let table = self.line_table.as_ref();
+        table.map(|table| table.program(&self.tables, self.raw.address_size())).transpose()
+    }
+
+    pub(crate) fn count_memory(&self, bytes: usize) {
+        if let Some(kept_bytes) = self.kept_bytes {
+            kept_bytes.fetch_add(bytes, Ordering::Relaxed);
+        }
+    }
+
+    /// About what it takes before any table is built.
+    pub(crate) fn memory_use(&self) -> usize {
+        const TYPICAL_ABBREVIATIONS: usize = 24 << 10;
+        let is_shared = Arc::strong_count(&self.raw.abbreviations) > 1;
+        size_of::<Self>() + if is_shared { 0 } else { TYPICAL_ABBREVIATIONS }
     }
 
     /// Where it starts in its section.
@@ -100,45 +142,72 @@ impl<'a> Unit<'a> {
 
     pub(crate) fn dwo_name(&self) -> Result<&'a [u8]> {
         let Some(name) = self.raw.dwo_name()? else { return Ok(&[]) };
-        Ok(self.gimli().attr_string(name)?.slice())
+        Ok(self.entries().attr_string(name)?.slice())
     }
 
     /// Its line table.
     pub fn lines(&self) -> Result<&Lines> {
-        cached(&self.lines, || Lines::read(&self.raw, self.discarded))
+        let (Some(table), Some(program)) = (&self.line_table, self.shared_program()?) else {
+            return Ok(Lines::NONE);
+        };
+        cached(&table.lines, || {
+            let lines = Lines::read(program, self.discarded)?;
+            self.count_memory(lines.memory_use() + size_of_val(program.header().file_names()));
+            Ok(lines)
+        })
+    }
+
+    pub(crate) fn sequences_at_zero(&self) -> Result<Vec<SequenceAtZero>> {
+        self.shared_program()?.map_or(Ok(Vec::new()), SequenceAtZero::all_in)
     }
 
     /// The code that it describes. A unit that does not say is judged by its line table.
     pub fn ranges(&self) -> Result<Vec<Range<u64>>> {
-        let mut ranges = Vec::new();
-        for range in self.gimli().unit_ranges()? {
-            let range = range?;
-            ranges.push(range.begin..range.end);
-        }
+        let mut ranges = self.stated_ranges()?;
         if ranges.is_empty() && self.owns_line_table {
             ranges.extend(self.lines()?.ranges());
         }
-        ranges.retain(|range| !range.is_empty() && !self.discarded.starts_at(range.start));
-        Ok(ranges)
+        let kept = |range| self.discarded.unit_range(self.offset(), range);
+        Ok(ranges.into_iter().filter_map(kept).collect())
+    }
+
+    fn stated_ranges(&self) -> Result<Vec<Range<u64>>> {
+        let ranges = self.entries().unit_ranges()?;
+        ranges.map(|range| Ok(range.map(|range| range.begin..range.end)?)).collect()
+    }
+
+    /// How far its ranges reach that start at zero, where discarded code is.
+    pub(crate) fn shadow(&self) -> u64 {
+        let ranges = self.stated_ranges().unwrap_or_default();
+        ranges.iter().filter(|range| range.start == 0).map(|range| range.end).max().unwrap_or(0)
     }
 
     /// The path of a file in its line table: the build folder, the file's folder and its name,
     /// joined without resolving `.` or `..`.
     pub fn path(&self, index: u32) -> Option<&Text> {
-        let join = || Some(Text::from(&source_path(self.gimli(), index.into())?[..]));
-        self.paths.get(index as usize)?.get_or_init(join).as_ref()
+        let join = || {
+            let header = self.shared_program().ok()??.header();
+            let path = source_path(self.entries(), header, index.into())?;
+            self.count_memory(path.len() + Text::OVERHEAD);
+            Some(Text::from(&path[..]))
+        };
+        let known = self.paths.get(&index);
+        known.unwrap_or_else(|| self.paths.insert(index, Box::new(join()))).as_ref()
     }
 
     /// The same, but only if the path has been asked for before. This costs nothing.
     pub fn known_path(&self, index: u32) -> Option<&Text> {
-        self.paths.get(index as usize)?.get()?.as_ref()
+        self.paths.get(&index)?.as_ref()
     }
 
     /// Every file in its line table.
     pub fn source_files(&self) -> impl Iterator<Item = SourceFile> {
-        (0..self.paths.len() as u64).filter_map(|index| {
-            let path = source_path(self.gimli(), index)?;
-            let md5 = *self.raw.line_program.as_ref()?.header().file(index)?.md5();
+        let header = self.shared_program().ok().flatten().map(IncompleteLineProgram::header);
+        // One more, because before version 5 the indices start at one.
+        let count = header.map_or(0, |header| header.file_names().len() + 1);
+        (0..count as u64).filter_map(move |index| {
+            let path = source_path(self.entries(), header?, index)?;
+            let md5 = *header?.file(index)?.md5();
             Some(SourceFile { path, md5: (md5 != [0; 16]).then_some(md5) })
         })
     }

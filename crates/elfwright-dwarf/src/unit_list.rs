@@ -1,12 +1,15 @@
 //! The units of one file, by offset.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use gimli::{Abbreviations, DebugInfo, DebugInfoOffset, Reader, SectionId, UnitHeader};
 
 use crate::discarded::Discarded;
 use crate::error::{Error, Result, cached};
+use crate::line_table::{LineTable, LineTables};
+use crate::root::Root;
 use crate::sections::{Sections, Slice};
 use crate::unit::Unit;
 
@@ -16,13 +19,15 @@ type Slot<'a> = Arc<OnceLock<Result<Arc<Unit<'a>>>>>;
 pub(crate) struct UnitList<'a> {
     pub(crate) sections: &'a Sections,
     supplementary: Option<&'a Sections>,
-    pub(crate) discarded: Discarded,
+    pub(crate) discarded: Discarded<'a>,
     tables: OnceLock<Result<Arc<gimli::Dwarf<Slice<'a>>>>>,
     units: Mutex<HashMap<DebugInfoOffset, Slot<'a>>>,
     /// Zero, and then the end of each unit, as far as they have been walked.
     bounds: Mutex<Vec<usize>>,
     /// By offset. Many units may share one table, as after dwz or LTO.
     abbreviations: Mutex<HashMap<usize, Weak<Abbreviations>>>,
+    line_tables: Mutex<LineTables<'a>>,
+    kept_bytes: &'a AtomicUsize,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -33,7 +38,8 @@ impl<'a> UnitList<'a> {
     pub(crate) fn new(
         sections: &'a Sections,
         supplementary: Option<&'a Sections>,
-        discarded: Discarded,
+        discarded: Discarded<'a>,
+        kept_bytes: &'a AtomicUsize,
     ) -> Self {
         Self {
             sections,
@@ -43,6 +49,8 @@ impl<'a> UnitList<'a> {
             units: Mutex::default(),
             bounds: Mutex::new(vec![0]),
             abbreviations: Mutex::default(),
+            line_tables: Mutex::default(),
+            kept_bytes,
         }
     }
 
@@ -54,22 +62,35 @@ impl<'a> UnitList<'a> {
         })
     }
 
-    /// Inflates the tables, and `.debug_info` through `unit` or else to its end, on two threads.
+    /// Runs `work` while a second thread inflates `.debug_info`, through `unit` or else to its end.
     /// Errors are dropped here: whoever needs the bytes meets them again.
-    pub(crate) fn inflate(&self, unit: Option<DebugInfoOffset>) {
-        if self.tables.get().is_some() || !self.sections.is_pending(SectionId::DebugInfo) {
-            return;
+    pub(crate) fn while_inflating<T>(
+        &self,
+        unit: Option<DebugInfoOffset>,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        /// To inflate less takes no longer than to start a thread.
+        const WORTH_A_THREAD: usize = 128 << 10;
+        let wanted = unit.map_or(usize::MAX, |unit| unit.0);
+        let ahead = wanted.saturating_sub(self.sections.inflated(SectionId::DebugInfo));
+        if !self.sections.is_pending(SectionId::DebugInfo)
+            || (self.tables.get().is_some() && ahead < WORTH_A_THREAD)
+        {
+            return work();
         }
         let tables = self.sections.tables_by_size();
         std::thread::scope(|scope| {
             // The two threads take the tables from opposite ends, and meet in the middle.
-            scope.spawn(|| tables.iter().rev().for_each(|table| drop(table.all())));
-            match unit {
-                Some(unit) => drop(self.header(unit)),
-                None => drop(self.sections.whole(SectionId::DebugInfo)),
-            }
-            tables.iter().for_each(|table| drop(table.all()));
-        });
+            scope.spawn(|| {
+                match unit {
+                    Some(unit) => drop(self.header(unit)),
+                    None => drop(self.sections.whole(SectionId::DebugInfo)),
+                }
+                tables.iter().for_each(|table| drop(table.all()));
+            });
+            tables.iter().rev().for_each(|table| drop(table.all()));
+            work()
+        })
     }
 
     fn end_of_unit(&self, offset: usize) -> Result<usize> {
@@ -95,23 +116,34 @@ impl<'a> UnitList<'a> {
 
     pub(crate) fn unit_with_header(&self, header: UnitHeader<Slice<'a>>) -> Result<Unit<'a>> {
         let tables = self.tables()?;
-        // Two things are cloned here only to shed the spare room that they had while they grew,
-        // which would be a tenth of all memory.
         let key = header.debug_abbrev_offset().0;
         let known = lock(&self.abbreviations).get(&key).and_then(Weak::upgrade);
         let abbreviations = match known {
             Some(known) => known,
+            // The clone sheds the spare room that the table had while it grew.
             None => Arc::new(header.abbreviations(&tables.debug_abbrev)?.clone()),
         };
         lock(&self.abbreviations).insert(key, Arc::downgrade(&abbreviations));
-        let mut unit = gimli::Unit::new_with_abbreviations(tables, header, abbreviations)?;
-        unit.line_program = unit.line_program.clone();
-        Unit::new(tables.clone(), unit, self.discarded)
+        let root = Root::read(tables, header, abbreviations)?;
+        let user = DebugInfoOffset(header.offset().0);
+        let line_table = root.line_table.map(|offset| match root.owns_line_table {
+            true => lock(&self.line_tables).get(offset, user),
+            false => LineTable::new(offset),
+        });
+        Ok(Unit::new(tables.clone(), root, line_table, self.discarded))
     }
 
     pub(crate) fn unit(&self, offset: DebugInfoOffset) -> Result<Arc<Unit<'a>>> {
         let slot = lock(&self.units).entry(offset).or_default().clone();
-        let read = || self.read_unit(offset).map(Arc::new).map_err(|error| error.in_unit(offset));
+        let read = || {
+            let mut unit = self.read_unit(offset).map_err(|error| error.in_unit(offset))?;
+            unit.kept_bytes = Some(self.kept_bytes);
+            let is_mapped = self.sections.is_mapped(SectionId::DebugInfo);
+            unit.count_memory(
+                unit.memory_use() + if is_mapped { unit.raw.unit_length() } else { 0 },
+            );
+            Ok(Arc::new(unit))
+        };
         slot.get_or_init(read).clone()
     }
 

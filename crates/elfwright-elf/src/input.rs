@@ -86,7 +86,7 @@ impl Input {
             return Err(Error::unsupported(what).in_file(path));
         }
         Ok(Self {
-            named: Arc::new(NamedFile { file, path: path.to_owned() }),
+            named: Arc::new(NamedFile::new(file, path.to_owned())),
             metadata,
             has_path: false,
             _deputy: None,

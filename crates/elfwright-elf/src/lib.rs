@@ -68,6 +68,7 @@ mod input;
 mod kind;
 mod layout;
 mod lock;
+mod mapping;
 mod model;
 mod output;
 mod plan;
@@ -84,6 +85,7 @@ mod strings;
 mod tables;
 mod temp_name;
 mod view;
+mod watch;
 mod wrapping;
 
 /// The ELF constants and their types, from the `object` crate.
@@ -96,6 +98,7 @@ pub use input::Input;
 pub use kind::FileKind;
 pub use spool::Spool;
 pub use view::View;
+pub use watch::Watch;
 pub use wrapping::Wrapping;
 
 // Looking at an ELF file.
@@ -105,6 +108,7 @@ pub use model::{DebugLink, Dynamic, Elf, Header, Outline, Segment};
 pub use model::{Definition, Symbol, SymbolId, SymbolTable};
 pub use object::write::elf::Rel as Relocation;
 pub use tables::debug_relocation::{DebugRelocation, RelocationKind, RelocationWidth};
+pub use tables::symbol_view::SymbolView;
 
 // Editing it.
 pub use codec::{Compressed, Compression, Format};

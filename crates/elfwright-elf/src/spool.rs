@@ -31,7 +31,7 @@ impl Spool {
         let room = most.checked_next_multiple_of(PAGE).unwrap_or(most);
         let start = self.end.fetch_add(room, Ordering::Relaxed);
         let (mut stream, mut end) = (stream.take(most), start);
-        let NamedFile { file, path } = &*self.file;
+        let NamedFile { file, path, .. } = &*self.file;
         let mut buffer = Vec::with_capacity(most.min(BUFFER) as usize);
         while stream.by_ref().take(BUFFER).read_to_end(&mut buffer).map_err(cannot_read)? > 0 {
             file.write_all_at(&buffer, end).cannot("write", path)?;
@@ -47,7 +47,7 @@ impl Spool {
 pub(crate) fn spool() -> Result<Arc<NamedFile>> {
     let path = std::env::temp_dir();
     let file = tempfile::tempfile_in(&path).cannot("create a temporary file", &path)?;
-    Ok(Arc::new(NamedFile { file, path }))
+    Ok(Arc::new(NamedFile::new(file, path)))
 }
 
 pub(crate) fn cannot_read(cause: io::Error) -> Error {

@@ -1,13 +1,14 @@
 //! A section's bytes as a slice, for readers that jump around in it.
-#![expect(unsafe_code, reason = "it maps files, and lends out a buffer that is still being filled")]
+#![expect(unsafe_code, reason = "it lends out a buffer that is still being filled")]
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use memmap2::{Advice, Mmap, MmapMut, MmapOptions, MmapRaw};
+use memmap2::{Advice, MmapMut, MmapOptions, MmapRaw};
 use rayon::prelude::*;
 
 use crate::codec::Decoder;
+use crate::mapping::Mapping;
 use crate::{Content, Error, Result};
 
 /// A smaller section is cheaper to read than to map.
@@ -17,13 +18,14 @@ const STEP: usize = 128 << 10;
 
 /// A section's content, inflated only as far as it is read. Threads may share it.
 ///
-/// A large plain section is mapped. So, unlike the rest of this crate and like other symbolizers,
-/// it raises `SIGBUS` if the file is truncated meanwhile. Replacing or deleting the file is safe.
+/// A large plain section is mapped, so its bytes change if the file is overwritten meanwhile, and
+/// turn to zeros if it is truncated. Check a [`Watch`](crate::Watch) before you trust what you have
+/// read. The first mapping installs a handler for `SIGBUS`, which passes on all signals but its own.
 pub struct View(Backing);
 
 enum Backing {
     Read(Vec<u8>),
-    Mapped(Mmap),
+    Mapped(Mapping),
     Copied(MmapMut),
     Inflating(Inflating),
 }
@@ -32,8 +34,8 @@ enum Backing {
 struct Inflating {
     memory: MmapRaw,
     filled: AtomicUsize,
-    /// What the error was, after one.
-    decoder: Mutex<Result<Decoder, String>>,
+    /// What the error was, after one. The decoder is freed at the end.
+    decoder: Mutex<Result<Option<Decoder>, String>>,
 }
 
 impl View {
@@ -45,18 +47,16 @@ impl View {
             _ if content.size() < MAP_FROM => Backing::Read(content.read()?.into_owned()),
             (Content::Compressed(compressed), _) => {
                 let memory = fresh_memory(content)?;
-                let decoder = Mutex::new(Ok(Decoder::new(compressed)?));
+                let decoder = Mutex::new(Ok(Some(Decoder::new(compressed)?)));
                 Backing::Inflating(Inflating {
                     memory: memory.into(),
                     filled: AtomicUsize::new(0),
                     decoder,
                 })
             }
-            // SAFETY: the mapping is only read, as untrusted bytes. See above for truncation.
-            (_, Some((named, offset))) => Backing::Mapped(
-                unsafe { MmapOptions::new().offset(offset).len(len).map(&named.file) }
-                    .map_err(cannot_map)?,
-            ),
+            (_, Some((named, offset))) => {
+                Backing::Mapped(Mapping::new(named, offset, len).map_err(cannot_map)?)
+            }
             (_, None) => Backing::Read(content.read()?.into_owned()),
         }))
     }
@@ -85,9 +85,19 @@ impl View {
     pub fn size(&self) -> usize {
         match &self.0 {
             Backing::Read(bytes) => bytes.len(),
-            Backing::Mapped(bytes) => bytes.len(),
+            Backing::Mapped(mapping) => mapping.bytes().len(),
             Backing::Copied(bytes) => bytes.len(),
             Backing::Inflating(inflating) => inflating.memory.len(),
+        }
+    }
+
+    /// The bytes of memory that it has filled, or `None` if it maps a file, whose pages take memory
+    /// only once they are read.
+    pub fn filled(&self) -> Option<usize> {
+        match &self.0 {
+            Backing::Mapped(_) => None,
+            Backing::Inflating(inflating) => Some(inflating.filled.load(Ordering::Relaxed)),
+            Backing::Read(_) | Backing::Copied(_) => Some(self.size()),
         }
     }
 
@@ -97,16 +107,18 @@ impl View {
     }
 
     /// At least the first `len` bytes, or all if there are fewer.
+    #[inline]
     pub fn prefix(&self, len: usize) -> Result<&[u8]> {
         match &self.0 {
             Backing::Read(bytes) => Ok(bytes),
-            Backing::Mapped(bytes) => Ok(bytes),
+            Backing::Mapped(mapping) => Ok(mapping.bytes()),
             Backing::Copied(bytes) => Ok(bytes),
             Backing::Inflating(inflating) => inflating.prefix(len.min(self.size())),
         }
     }
 
     /// All the bytes.
+    #[inline]
     pub fn all(&self) -> Result<&[u8]> {
         self.prefix(usize::MAX)
     }
@@ -142,13 +154,16 @@ impl Inflating {
         if filled >= wanted {
             return Ok(());
         }
-        let decoder = state.as_mut().map_err(Error::malformed)?;
+        let decoder = state.as_mut().map_err(Error::malformed)?.as_mut().expect("bytes remain");
         let len = STEP.min(self.memory.len() - filled);
         // SAFETY: these bytes are within the mapping, no one has been lent them, and we hold the lock.
         let fresh =
             unsafe { std::slice::from_raw_parts_mut(self.memory.as_mut_ptr().add(filled), len) };
         decoder.fill(fresh).inspect_err(|error| *state = Err(error.to_string()))?;
         self.filled.store(filled + len, Ordering::Release);
+        if filled + len == self.memory.len() {
+            *state = Ok(None);
+        }
         Ok(())
     }
 }

@@ -10,6 +10,7 @@ use crate::attempt::{Attempt, Verdict, Wanted};
 use crate::locator::Locator;
 use crate::place::{self, Found, Place, check_build_id};
 use crate::root::Root;
+use crate::source::OpenIndex;
 
 /// Whether `elf` has DWARF units of its own.
 pub fn has_dwarf(elf: &Elf) -> bool {
@@ -22,6 +23,7 @@ impl Locator {
     pub(crate) fn find_debug_file(
         &self,
         program: &Found,
+        open_index: Option<OpenIndex>,
         attempts: &mut Vec<Attempt>,
     ) -> Option<Found> {
         let has_own_dwarf = has_dwarf(&program.elf);
@@ -34,7 +36,8 @@ impl Locator {
 
         let by_id = id.iter().flat_map(|id| self.by_build_id(&program.root, id));
         let by_link = link.iter().flat_map(|link| self.by_debug_link(program, link));
-        let places = by_id.chain(by_link).chain(id.iter().flat_map(|id| self.at_sources(id)));
+        let at_sources = id.iter().flat_map(|id| self.at_sources(id, open_index.map(|it| it as _)));
+        let places = by_id.chain(by_link).chain(at_sources);
         // The build ID decides if both files have one. The CRC takes a pass over the whole file.
         let found = best_of(places, attempts, |candidate| match (&id, &link) {
             (Some(id), Some(_)) if candidate.build_id()?.is_some() => check_build_id(candidate, id),
@@ -44,8 +47,11 @@ impl Locator {
         });
         // A stripped file has its own build ID, so it would pass as its own debug file but for this.
         let (own, _) = size_of_names(&program.elf);
-        found.filter(|Found { elf, .. }| {
-            has_dwarf(elf) || size_of_names(elf).0 > own || (own == 0 && elf.is_debug_file())
+        found.filter(|Found { elf, is_outline, .. }| {
+            *is_outline
+                || has_dwarf(elf)
+                || size_of_names(elf).0 > own
+                || (own == 0 && elf.is_debug_file())
         })
     }
 
@@ -102,7 +108,7 @@ pub(crate) fn best_of<'a>(
     let mut with_names: Option<Found> = None;
     let with_dwarf = place::first(Wanted::Dwarf, places, attempts, |found| {
         verify(&found.elf)?;
-        if has_dwarf(&found.elf) {
+        if found.is_outline || has_dwarf(&found.elf) {
             return Ok(found);
         }
         if with_names.as_ref().is_none_or(|it| size_of_names(&found.elf) > size_of_names(&it.elf)) {

@@ -1,9 +1,10 @@
 //! From a build's files to its DWARF, and to the files that only the DWARF names.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Mutex;
 
 use elfwright_dwarf::may_have_skeletons;
-use elfwright_dwarf::{DwarfFile, Rejection, SideFiles, Skeleton, SourceFile, SplitFile};
+use elfwright_dwarf::{DwarfFile, Rejection, SideFiles, Skeleton, SourceFile, SplitFile, Unit};
 use elfwright_elf::{Elf, Printable};
 use rayon::prelude::*;
 
@@ -44,9 +45,16 @@ impl Located {
         let file = self.dwarf_file();
         let Ok(dwarf) = file.dwarf() else { return BTreeMap::new() };
         let (offsets, _) = dwarf.unit_offsets();
+        // Units may share a line table.
+        let seen = Mutex::new(HashSet::new());
+        let is_new = |unit: &Unit| {
+            let table = unit.line_table_offset().map(|offset| offset.0);
+            let folder = unit.entries().comp_dir.map(|folder| folder.to_vec());
+            seen.lock().expect("nothing panics while it is held").insert((table, folder))
+        };
         let distinct: BTreeSet<SourceFile> = offsets
             .into_par_iter()
-            .filter_map(|offset| dwarf.read_unit(offset).ok())
+            .filter_map(|offset| dwarf.read_unit(offset).ok().filter(is_new))
             .flat_map_iter(|unit| unit.source_files().collect::<Vec<_>>())
             .collect();
         let mut sums_by_path = BTreeMap::<_, BTreeSet<_>>::new();

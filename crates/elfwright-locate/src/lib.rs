@@ -45,7 +45,7 @@ mod ties;
 pub use located::Located;
 pub use locator::Locator;
 pub use root::Root;
-pub use source::DebugSource;
+pub use source::{DebugSource, OpenIndex};
 
 // The record of a search.
 pub use attempt::{Attempt, Verdict, Wanted, summarize};

@@ -11,6 +11,7 @@ use crate::locator::Locator;
 use crate::place::{self, Found, check_build_id};
 use crate::root::Root;
 use crate::side_files::{check_supplementary, supplementary_id};
+use crate::source::OpenIndex;
 
 /// A file and the debug info that was found for it.
 #[derive(Clone)]
@@ -37,16 +38,42 @@ impl Locator {
 
     /// The same for a file whose paths start at `root`.
     pub fn locate_in(&self, root: Root, elf: Elf) -> Located {
+        self.search(Found::new(elf, root), None)
+    }
+
+    /// The same, but takes an index where a source has one. Its outline is then the
+    /// [`best`](Located::best) file.
+    pub fn locate_or_index(&self, root: Root, elf: Elf, open_index: OpenIndex) -> Located {
+        self.search(Found::new(elf, root), Some(open_index))
+    }
+
+    fn search(&self, program: Found, open_index: Option<OpenIndex>) -> Located {
         let mut attempts = Vec::new();
-        let program = Found { elf, root };
-        let debug = self.find_debug_file(&program, &mut attempts);
+        let debug = self.find_debug_file(&program, open_index, &mut attempts);
         self.with_side_files(program, debug, attempts)
     }
 
     /// Finds a debug file by build ID alone, for a program that is not at hand.
     pub fn locate_build_id(&self, id: &[u8]) -> Result<Located, Vec<Attempt>> {
+        self.search_build(id, None)
+    }
+
+    /// The same, but takes an index where a source has one.
+    pub fn locate_build_id_or_index(
+        &self,
+        id: &[u8],
+        open_index: OpenIndex,
+    ) -> Result<Located, Vec<Attempt>> {
+        self.search_build(id, Some(open_index))
+    }
+
+    fn search_build<'a>(
+        &'a self,
+        id: &'a [u8],
+        open_index: Option<OpenIndex<'a>>,
+    ) -> Result<Located, Vec<Attempt>> {
         let mut attempts = Vec::new();
-        let places = self.by_build_id(&Root::Ours, id).chain(self.at_sources(id));
+        let places = self.by_build_id(&Root::Ours, id).chain(self.at_sources(id, open_index));
         match best_of(places, &mut attempts, |candidate| check_build_id(candidate, id)) {
             Some(debug) => Ok(self.with_side_files(debug, None, attempts)),
             None => Err(attempts),
@@ -55,7 +82,7 @@ impl Locator {
 
     /// Finds the side files for halves that the caller knows to belong together.
     pub fn pair(&self, program: Elf, debug: Elf) -> Located {
-        let ours = |elf| Found { elf, root: Root::Ours };
+        let ours = |elf| Found::new(elf, Root::Ours);
         self.with_side_files(ours(program), Some(ours(debug)), Vec::new())
     }
 
@@ -84,7 +111,35 @@ impl Located {
     /// is read, so this is safe for a stranger's file. What is in other files is reported as missing.
     pub fn alone(elf: Elf) -> Self {
         let attempts = vec![Attempt::in_the_file_itself(has_dwarf(&elf))];
-        Self { attempts, ..Self::only(Found { elf, root: Root::Ours }) }
+        Self { attempts, ..Self::only(Found::new(elf, Root::Ours)) }
+    }
+
+    /// The outline from an index, by itself.
+    pub fn outline(elf: Elf) -> Self {
+        Self::only(Found::outline(elf))
+    }
+
+    /// Whether [`best`](Self::best) is only the outline from an index.
+    pub fn is_outline(&self) -> bool {
+        self.debug.as_ref().unwrap_or(&self.program).is_outline
+    }
+
+    /// Searches again for the debug file itself, if this has only an outline of it.
+    pub fn in_full(self) -> Self {
+        if !self.is_outline() {
+            return self;
+        }
+        let Self { locator, program, packages, .. } = self;
+        let id = program.elf.build_id().ok().flatten().unwrap_or_default();
+        let searched = match &locator {
+            Some(locator) if program.is_outline => locator.search_build(&id, None),
+            Some(locator) => Ok(locator.search(program.clone(), None)),
+            None => Err(vec![Attempt::not_searched(Wanted::Dwarf)]),
+        };
+        let without_dwarf = |attempts| Self { attempts, ..Self::alone(program.elf) };
+        let mut found = searched.unwrap_or_else(without_dwarf);
+        found.packages.splice(..0, packages);
+        found
     }
 
     fn only(program: Found) -> Self {
@@ -137,9 +192,9 @@ impl Located {
         self.debug.as_ref().map_or(self.program_with_sections(), |debug| &debug.elf)
     }
 
-    /// Whether [`best`](Self::best) has DWARF.
+    /// Whether [`best`](Self::best) has DWARF, or is the outline of a file that has.
     pub fn has_dwarf(&self) -> bool {
-        has_dwarf(self.best())
+        self.is_outline() || has_dwarf(self.best())
     }
 
     /// The dwz file that the DWARF refers to, if it does and that was found.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::place::{Place, build_id_path};
 use crate::root::Root;
-use crate::source::DebugSource;
+use crate::source::{DebugSource, OpenIndex};
 
 pub(crate) const SYSTEM_DIR: &str = "/usr/lib/debug";
 
@@ -40,7 +40,11 @@ impl Locator {
             .filter_map(|(root, folder)| Some(Place::File(root, build_id_path(folder, id)?)))
     }
 
-    pub(crate) fn at_sources<'a>(&'a self, id: &'a [u8]) -> impl Iterator<Item = Place<'a>> {
-        self.sources.iter().map(move |source| Place::Source(&**source, id))
+    pub(crate) fn at_sources<'a>(
+        &'a self,
+        id: &'a [u8],
+        open_index: Option<OpenIndex<'a>>,
+    ) -> impl Iterator<Item = Place<'a>> {
+        self.sources.iter().map(move |source| Place::Source(&**source, id, open_index))
     }
 }

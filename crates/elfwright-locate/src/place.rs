@@ -7,11 +7,11 @@ use elfwright_elf::{Elf, Input, Printable};
 
 use crate::attempt::{Attempt, Verdict, Wanted};
 use crate::root::Root;
-use crate::source::DebugSource;
+use crate::source::{DebugSource, OpenIndex};
 
 pub(crate) enum Place<'a> {
     File(&'a Root, PathBuf),
-    Source(&'a dyn DebugSource, &'a [u8]),
+    Source(&'a dyn DebugSource, &'a [u8], Option<OpenIndex<'a>>),
     Offered(&'a dyn DebugSource, Input),
 }
 
@@ -20,9 +20,19 @@ pub(crate) enum Place<'a> {
 pub(crate) struct Found {
     pub(crate) elf: Elf,
     pub(crate) root: Root,
+    /// Whether it comes from an index, and stands for a file with DWARF.
+    pub(crate) is_outline: bool,
 }
 
 impl Found {
+    pub(crate) fn new(elf: Elf, root: Root) -> Self {
+        Self { elf, root, is_outline: false }
+    }
+
+    pub(crate) fn outline(elf: Elf) -> Self {
+        Self { elf, root: Root::Ours, is_outline: true }
+    }
+
     /// The folder that holds the file itself, not a symlink to it.
     pub(crate) fn real_folder(&self) -> PathBuf {
         self.root.real_path(self.elf.path()).parent().unwrap_or(Path::new("")).to_owned()
@@ -65,7 +75,7 @@ impl Place<'_> {
             Self::File(Root::Theirs(_), path) => {
                 format!("{} in the process's root", Printable::path(path))
             }
-            Self::Source(source, _) => source.name(),
+            Self::Source(source, ..) => source.name(),
             Self::Offered(source, input) => {
                 format!("{} from {}", Printable::path(input.path()), source.name())
             }
@@ -73,17 +83,30 @@ impl Place<'_> {
     }
 
     fn open(&self) -> Result<Found, Verdict> {
-        let (input, root): (Input, _) = match self {
-            Self::File(root, path) => (root.open(path)?, (*root).clone()),
-            Self::Offered(_, input) => (input.clone(), Root::Ours),
-            Self::Source(source, id) => {
-                let fetched =
-                    source.fetch(id).map_err(|error| Verdict::SourceFailed(error.to_string()))?;
-                (fetched.ok_or(Verdict::Missing)?, Root::Ours)
+        let (source, id, open_index) = match *self {
+            Self::File(root, ref path) => {
+                return Ok(Found::new(Elf::read(&root.open(path)?)?, root.clone()));
             }
+            Self::Offered(_, ref input) => {
+                return Ok(Found::new(Elf::read(input)?, Root::Ours));
+            }
+            Self::Source(source, id, open_index) => (source, id, open_index),
         };
-        Ok(Found { elf: Elf::read(&input)?, root })
+        if let Some(open_index) = open_index {
+            let input = fetched(source.fetch_index_or_file(id))?;
+            if let Some(outline) = open_index(&input, id) {
+                return Ok(Found::outline(outline));
+            }
+            if let Ok(elf) = Elf::read(&input) {
+                return Ok(Found::new(elf, Root::Ours));
+            }
+        }
+        Ok(Found::new(Elf::read(&fetched(source.fetch(id))?)?, Root::Ours))
     }
+}
+
+fn fetched(outcome: Result<Option<Input>, impl ToString>) -> Result<Input, Verdict> {
+    outcome.map_err(|error| Verdict::SourceFailed(error.to_string()))?.ok_or(Verdict::Missing)
 }
 
 impl From<elfwright_elf::Error> for Verdict {

@@ -52,7 +52,7 @@ impl Locator {
             .into_iter()
             .chain(moved)
             .chain(self.by_build_id(&holder.root, &id))
-            .chain(self.at_sources(&id));
+            .chain(self.at_sources(&id, None));
         place::first(Wanted::Supplementary, places, attempts, |Found { elf, .. }| {
             check_supplementary(&elf, &id).map(|()| elf)
         })
@@ -120,7 +120,10 @@ impl Locator {
             let files = as_gathered.chain(source.split_files_called(file_name));
             files.map(|file| Place::Offered(&**source, file))
         });
-        near.into_iter().chain(in_debug_dirs).chain(gathered).chain(from_holder).chain(at_sources)
+        let from_workspace = std::iter::once_with(move || in_workspace(program, folder.join(name)));
+        (near.into_iter().chain(in_debug_dirs).chain(gathered).chain(from_holder))
+            .chain(from_workspace.flatten())
+            .chain(at_sources)
     }
 
     /// The file with the skeletons, and where `extract --pid` may have put a copy of it.
@@ -133,6 +136,21 @@ impl Locator {
             .chain(copies)
             .collect()
     }
+}
+
+/// Reproducible builds name a `.dwo` file from the root of their workspace. That is likely to be the
+/// current folder, as gdb and LLVM assume, or else a folder above the program.
+fn in_workspace(program: &Found, path: PathBuf) -> Vec<Place<'_>> {
+    let path = path.strip_prefix("/proc/self/cwd").unwrap_or(&path);
+    if path.is_absolute() {
+        return Vec::new();
+    }
+    let beside = program.real_folder();
+    // These are guesses, so one that leads nowhere is not worth a mention.
+    let above = (beside.ancestors().map(|folder| folder.join(path)))
+        .filter(|path| program.root.open(path).is_ok())
+        .map(|path| Place::File(&program.root, path));
+    std::iter::once(Place::File(&Root::Ours, path.to_owned())).chain(above).collect()
 }
 
 /// Where the copies of a debug file's `.dwo` files go, whose own names may clash.

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use elfwright_elf::Input;
+use elfwright_elf::{Elf, Input};
 
 /// A store or a server that is asked once the local places have failed.
 pub trait DebugSource: Send + Sync {
@@ -16,9 +16,23 @@ pub trait DebugSource: Send + Sync {
         build_id: &[u8],
     ) -> Result<Option<Input>, Box<dyn std::error::Error + Send + Sync>>;
 
+    /// The same for a caller that needs only functions and lines. A source that has an index of the
+    /// build gives that in place of the debug file. If it turns out to be of no use, the caller
+    /// goes on to [`fetch`](Self::fetch).
+    fn fetch_index_or_file(
+        &self,
+        build_id: &[u8],
+    ) -> Result<Option<Input>, Box<dyn std::error::Error + Send + Sync>> {
+        self.fetch(build_id)
+    }
+
     /// The `.dwo` or `.dwp` files that it has under this file name, of whatever build. The caller
     /// checks the IDs of their units.
     fn split_files_called(&self, _name: &OsStr) -> Box<dyn Iterator<Item = Input> + '_> {
         Box::new(std::iter::empty())
     }
 }
+
+/// Opens what [`DebugSource::fetch_index_or_file`] gave for a build ID, if it is a usable index. It
+/// returns the *outline* in it: an ELF file with the debug file's headers and none of its DWARF.
+pub type OpenIndex<'a> = &'a dyn Fn(&Input, &[u8]) -> Option<Elf>;

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use elfwright_debuginfo::Keep;
 use elfwright_elf::{Input, Printable, TEMP_PREFIX};
+use elfwright_symbolize::INDEX_VERSION;
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +70,8 @@ pub enum Slot {
     Executable,
     /// A source file, by its path as if absolute, without `.`, `..` or doubled slashes.
     Source(Vec<u8>),
+    /// The index that was made from its best debug file, in the version that this release reads.
+    Index,
 }
 
 /// Where a stripped file has names. The later one comes with the earlier.
@@ -113,6 +116,7 @@ impl Slot {
             Self::Debug(rank) => format!("{build}.{rank}"),
             Self::Names(table) => format!("{build}.{table}"),
             Self::Executable => format!("{build}.executable"),
+            Self::Index => format!("{build}.index{INDEX_VERSION}"),
             Self::Source(path) => format!("{build}.sources/{}", blake3::hash(path)),
         }
     }
@@ -124,6 +128,7 @@ impl fmt::Display for Slot {
             Self::Debug(rank) => write!(f, "debug file ({rank})"),
             Self::Names(table) => write!(f, "names ({table})"),
             Self::Executable => f.write_str("executable"),
+            Self::Index => f.write_str("index"),
             Self::Source(path) => write!(f, "source {}", Printable(path)),
         }
     }

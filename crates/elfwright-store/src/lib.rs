@@ -56,7 +56,7 @@ mod upkeep;
 
 // Opening a store, and naming what is in it.
 pub use layout::{BuildId, NameTable, Slot};
-pub use store::{BadLocation, Credentials, Location, Store};
+pub use store::{BadLocation, Credentials, Indexing, Location, Store};
 
 // Filling one.
 pub use publish::{

@@ -10,6 +10,9 @@ pub(crate) const MAX_SIZE_HEADER: &str = "x-debuginfod-maxsize";
 /// The size of the whole file, whatever part of it is sent.
 pub(crate) const SIZE_HEADER: &str = "x-debuginfod-size";
 pub(crate) const FILE_HEADER: &str = "x-debuginfod-file";
+/// With this a client that asks for a debug file says which version of index would do as well. Our
+/// server then redirects to one. Others ignore it, and so are spared a request that they would refuse.
+pub(crate) const INDEX_HEADER: &str = "x-elfwright-index";
 
 /// All that needs a token is under this path. Asking for the path itself gives [`UploadTerms`].
 pub(crate) const UPLOAD_PATH: &str = "/upload";
@@ -31,6 +34,12 @@ pub(crate) fn query(id: &BuildId, slot: &Slot) -> String {
         // A server finds out for itself that an upload has only names.
         Slot::Debug(_) | Slot::Names(_) => format!("/buildid/{id}/debuginfo"),
         Slot::Executable => format!("/buildid/{id}/executable"),
+        Slot::Index => format!("/buildid/{id}/{}", index_name()),
         Slot::Source(path) => format!("/buildid/{id}/source{}", percent_encode(path, ESCAPED)),
     }
+}
+
+/// The last part of the path of an index.
+pub(crate) fn index_name() -> String {
+    format!("index{}", elfwright_symbolize::INDEX_VERSION)
 }

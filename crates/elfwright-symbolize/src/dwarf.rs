@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use elfwright_dwarf::{DeclaredVariable, Dwarf, LocalVariable, Position, Text, Unit};
+use elfwright_dwarf::{Declaration, DeclaredVariable, Dwarf, LocalVariable, Position, Text, Unit};
 use gimli::DebugInfoOffset;
 use rayon::prelude::*;
 
@@ -26,24 +26,34 @@ pub(crate) fn unit_at(dwarf: &Dwarf, address: FileAddress) -> Result<DebugInfoOf
     dwarf.unit_at(address.0)?.ok_or(Reason::NotDescribed)
 }
 
-/// Fills in the answer that comes with each address. The units are read in the order of the file,
-/// so that work can start while the rest of a compressed section is still being inflated.
+/// Fills in the answer that comes with each address.
 pub(crate) fn answer_all<'q>(
     dwarf: &Dwarf,
     asked: impl Iterator<Item = (FileAddress, &'q mut Answer)>,
 ) {
-    let mut questions = Vec::new();
+    // To look for an address that is not listed takes all of `.debug_info`, so those come last.
+    let (mut listed, mut unlisted, mut found) = (Vec::new(), Vec::new(), Vec::new());
     for (address, answer) in asked {
+        match dwarf.listed_unit_at(address.0) {
+            Some(unit) => listed.push(Question { unit, address, answer }),
+            None => unlisted.push((address, answer)),
+        }
+    }
+    answer_in_order(dwarf, listed);
+    for (address, answer) in unlisted {
         match unit_at(dwarf, address) {
-            Ok(unit) => questions.push(Question { unit, address, answer }),
+            Ok(unit) => found.push(Question { unit, address, answer }),
             Err(reason) => answer.reason = Some(reason),
         }
     }
-    questions.sort_unstable_by_key(|question| (question.unit, question.address));
-    if let Some(first) = questions.first() {
-        dwarf.inflate_through(first.unit);
-    }
+    answer_in_order(dwarf, found);
+}
 
+/// The units are read in the order of the file, so that work can start while the rest of a
+/// compressed section is still being inflated.
+fn answer_in_order(dwarf: &Dwarf, mut questions: Vec<Question>) {
+    questions.sort_unstable_by_key(|question| (question.unit, question.address));
+    let Some(last) = questions.last().map(|question| question.unit) else { return };
     let is_parallel = questions.len() >= PARALLEL_FROM;
     let by_unit = questions.chunk_by_mut(|left, right| left.unit == right.unit);
     let tasks = by_unit.flat_map(|questions| questions.chunks_mut(TASK_SIZE));
@@ -59,7 +69,9 @@ pub(crate) fn answer_all<'q>(
             };
         }
     };
-    if is_parallel { tasks.par_bridge().for_each(run) } else { tasks.for_each(run) }
+    dwarf.while_inflating(last, || {
+        if is_parallel { tasks.par_bridge().for_each(run) } else { tasks.for_each(run) }
+    });
 }
 
 /// Keeps the first error of several steps, so that what can be read is still used.
@@ -94,9 +106,7 @@ fn answer<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>, FileAddress(address): FileAddr
             frame.function = lossy(&declared.linkage_name).or_else(|| frame.short_name.clone());
             frame.start_file = lossy(&declared.file);
             frame.start_line = declared.line;
-            // GCC gives C++ functions that are local to a file no linkage name.
-            answer.has_bare_name =
-                declared.linkage_name.is_none() && !declared.is_external && is_cpp(dwarf, unit);
+            answer.has_bare_name = has_bare_name(dwarf, unit, &declared);
         }
         frame.start_address = scope.start().map(FileAddress);
         answer.frames.push(frame);
@@ -112,6 +122,15 @@ fn answer<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>, FileAddress(address): FileAddr
 fn frame_at(unit: &Unit, Position { file, line, column, discriminator }: Position) -> Frame {
     let file = unit.path(file).map(Text::to_lossy);
     Frame { file, line, column, discriminator, ..Frame::default() }
+}
+
+/// GCC gives C++ functions that are local to a file no linkage name.
+pub(crate) fn has_bare_name<'a>(
+    dwarf: &Dwarf<'a>,
+    unit: &Unit<'a>,
+    declared: &Declaration,
+) -> bool {
+    declared.linkage_name.is_none() && !declared.is_external && is_cpp(dwarf, unit)
 }
 
 fn is_cpp<'a>(dwarf: &Dwarf<'a>, unit: &Unit<'a>) -> bool {

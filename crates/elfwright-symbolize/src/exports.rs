@@ -12,7 +12,8 @@ pub(crate) struct Exports(HashMap<Vec<u8>, Vec<FileAddress>>);
 
 impl Exports {
     pub(crate) fn of(symbolizer: &Symbolizer) -> Self {
-        let holder = symbolizer.located().section(|section| section.kind == abi::SHT_DYNSYM);
+        let holder = symbolizer.with_dynamic_tables().ok();
+        let holder = holder.and_then(|it| it.section(|section| section.kind == abi::SHT_DYNSYM));
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         if let Some(Ok(table)) = holder.map(|(elf, _)| elf.dynamic_symbols()) {
             for (_, symbol) in table.iter().filter(|(_, symbol)| !symbol.is_undefined()) {

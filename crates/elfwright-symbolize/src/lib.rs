@@ -45,6 +45,7 @@ mod demangler;
 mod dwarf;
 mod exports;
 mod go;
+mod index;
 mod json;
 mod kernel;
 mod log;
@@ -72,6 +73,9 @@ pub use symbols::NamedSymbol;
 
 // The modules that are open.
 pub use cache::{CacheStatistics, CachedModule, ModuleCache};
+
+// The index of a build, from which a new process answers at once.
+pub use index::{INDEX_VERSION, is_index, is_sound_index, make_index};
 
 // Run-time addresses: of a process or a kernel, or in mappings that were recorded.
 pub use address::{FileOffset, RuntimeAddress};

@@ -53,6 +53,16 @@ impl Plt {
     }
 }
 
+/// Whether the code of any stubs is at hand.
+pub(crate) fn has_plt(located: &Located) -> bool {
+    plt_sections(located).next().is_some()
+}
+
+/// Whether a loaded section holds stubs, or helps to name them.
+pub(crate) fn is_read_for_plt(section: &Section) -> bool {
+    SECTIONS.contains(&&section.name[..]) || section.is_relocations() || section.is_plt_table()
+}
+
 fn plt_sections(located: &Located) -> impl Iterator<Item = (&Elf, &Section)> {
     located.sections().filter(|(_, section)| SECTIONS.contains(&&section.name[..]))
 }

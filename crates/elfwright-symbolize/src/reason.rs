@@ -95,6 +95,7 @@ impl From<elfwright_dwarf::Error> for Reason {
         match error {
             elfwright_dwarf::Error::Damaged(why) => Self::Damaged(why),
             elfwright_dwarf::Error::MissingPart(why) => Self::MissingPart(why),
+            elfwright_dwarf::Error::Unreadable(why) => Self::Unreadable(why),
         }
     }
 }

@@ -38,6 +38,8 @@ pub(super) enum Goal {
     AsSmallAs(&'static str),
     /// No more memory than the fastest peer.
     NoMoreMemory,
+    /// At most this share of the first peer's memory.
+    MemoryShare(f64),
     /// At most this many MiB resident.
     MemoryMiB(u64),
     /// Adds to the floor's time at most this share of what the first peer adds.

@@ -78,6 +78,10 @@ fn judge(goal: Goal, job: &Job, measured: &Measured, speedup: f64) -> String {
             let share = ours.output_size as f64 / peer.output_size as f64;
             (format!("{share:.3} of the size, {limit}"), share <= limit)
         }
+        (Goal::MemoryShare(limit), _) => {
+            let share = ours.peak_memory as f64 / peer.peak_memory as f64;
+            (format!("{share:.2} of the memory, {limit}"), share <= limit)
+        }
         (Goal::MemoryMiB(limit), _) => (format!("{limit} MiB"), ours.peak_memory <= limit << 20),
     };
     verdict(&what, is_met)

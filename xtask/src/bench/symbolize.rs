@@ -1,4 +1,4 @@
-//! `symbolize` and `--keep lines`.
+//! `symbolize`, from DWARF and from an index, and `--keep lines`.
 
 use std::fs;
 use std::path::Path;
@@ -7,11 +7,12 @@ use anyhow::Result;
 
 use super::corpus::{self, Input};
 use super::job::{Contender, Goal, Job};
-use crate::process::{Checked, cargo, shell};
+use crate::process::{Checked, cargo, root, shell};
 use crate::setup::provide;
 
 const PEERS: [&[&str]; 2] = [&["addr2line@0.27.1", "--features", "bin"], &["blazecli@0.1.14"]];
 const BATCH: usize = 20_000;
+const SMALL_BATCH: usize = 200;
 /// The number of addresses that are each timed alone.
 const SINGLES: usize = 15;
 /// Answers in a batch that may differ from LLVM's: it names a label inside a function where we
@@ -52,8 +53,39 @@ pub(super) fn jobs() -> Result<Vec<Job>> {
             );
         }
     }
+    let librbd = Subject::new(corpus::librbd_plain()?)?;
+    jobs.extend([false, true].map(|is_compressed| librbd.look_up(&peers, true, is_compressed)));
+    for subject in [&subjects[3], &librbd] {
+        jobs.extend(subject.with_index(&peers)?);
+    }
+    jobs.push(among_a_million_symbols(&peers)?);
     jobs.extend([subjects[0].keep_lines(), subjects[3].keep_lines()]);
     Ok(jobs)
+}
+
+fn among_a_million_symbols(peers: &str) -> Result<Job> {
+    const RECIPE: &str = r#"mkdir "$0"; cd "$0"
+        seq 1000000 | awk '{ print ".type f" $1 ", @function; f" $1 ": nop; nop; ret; .size f" $1 ", 3" }' | as -o all.o
+        ld -e 0 -Ttext 0x400000 all.o -o program; rm all.o"#;
+    let folder = provide("million-symbols", RECIPE, |folder| shell(RECIPE).arg(folder).run())?;
+    let file = Input::new("", &folder.join("program"))?.path;
+    let address = format!("{:#x}", 0x40_0000 + 3 * (600_000 - 1) + 1);
+    let contender =
+        |name, command: String| Contender::new(name, [format!("{command} {file} {address}")]);
+    Ok(Job {
+        name: "one address".into(),
+        input: "a million symbols, no DWARF".into(),
+        contenders: vec![
+            contender("elfwright", "elfwright symbolize".into()),
+            contender("elfutils", "eu-addr2line -f -e".into()),
+            contender("GNU", "addr2line -f -e".into()),
+            contender("blazesym", format!("{peers}/blazecli symbolize elf --path")),
+            contender("LLVM", "llvm-symbolizer-22 -e".into()),
+        ],
+        check: format!("elfwright symbolize {file} {address} > out; grep -q ': f600000$' out"),
+        goals: vec![Goal::Speedup(1.0)],
+        ..Job::default()
+    })
 }
 
 impl Subject {
@@ -113,13 +145,80 @@ impl Subject {
                 String::new()
             },
             goals: match (is_batch, is_compressed) {
-                (true, _) => vec![Goal::Speedup(2.0), Goal::NoMoreMemory],
+                (true, _) => vec![Goal::Speedup(2.5), Goal::NoMoreMemory],
                 (false, true) => vec![Goal::Speedup(2.0)],
                 (false, false) => vec![Goal::Speedup(1.0)],
             },
             takes_median: true,
             ..Job::default()
         }
+    }
+
+    /// Asking a store, beside blazesym on GSYM; and making what each of them reads.
+    fn with_index(&self, peers: &str) -> Result<[Job; 3]> {
+        let Input { name, path } = &self.plain;
+        let recipe = format!(
+            r#"mkdir "$0"; cd "$0"; objcopy --strip-all {path} stripped
+               llvm-gsymutil-22 --quiet --convert {path} -o gsym > log
+               "$1" publish {path} --compress none --no-index --store bare > log
+               readelf -n {path} 2> log | awk '/Build ID/ {{ printf $3 }}' > id"#
+        );
+        let elfwright = root().join("target/release/elfwright");
+        let make = |folder: &Path| shell(&recipe).arg(folder).arg(&elfwright).run();
+        let folder = provide(&format!("index-{name}"), &recipe, make)?;
+        let id = fs::read_to_string(folder.join("id"))?;
+        let few: Vec<_> = self.addresses.split(' ').take(SMALL_BATCH).collect();
+        fs::write(folder.join("few"), few.join("\n"))?;
+        // Each run makes the index anew, as the code that makes it may have changed.
+        let index =
+            r#"cd "$0"; rm -rf store; cp -al bare store; "$1" store index --store store > log"#;
+        shell(index).arg(&folder).arg(&elfwright).run()?;
+
+        let folder = Input::new("", &folder)?.path;
+        let from_store = format!("{folder}/stripped --store {folder}/store");
+        let ask = |job: &str, words: &str, file: &str, goals| Job {
+            name: job.into(),
+            input: name.to_string(),
+            contenders: vec![
+                Contender::new("elfwright", [format!("elfwright symbolize {from_store} < {file}")]),
+                Contender::new(
+                    "blazesym on GSYM",
+                    [format!("{peers}/blazecli symbolize gsym --path {folder}/gsym {words}")],
+                ),
+            ],
+            check: format!(
+                "cmp <(elfwright symbolize --json {from_store} < {file}) <(elfwright symbolize --json {path} < {file})"
+            ),
+            goals,
+            ..Job::default()
+        };
+        let make = Job {
+            name: "making the index".into(),
+            input: name.to_string(),
+            // Symbolic links do not count as output.
+            prepare: format!("cp -as {folder}/bare store"),
+            contenders: vec![
+                Contender::new("elfwright", [format!("elfwright store index {id} --store store")]),
+                Contender::new(
+                    "llvm-gsymutil",
+                    [format!("llvm-gsymutil-22 --quiet --convert {path} -o out")],
+                ),
+            ],
+            check: "test -s store/builds/*/*.index1".into(),
+            goals: vec![Goal::Speedup(2.0), Goal::MemoryShare(0.333), Goal::SizeShare(1.0)],
+            ..Job::default()
+        };
+        let level = vec![Goal::Speedup(1.0), Goal::NoMoreMemory];
+        Ok([
+            ask("200 addresses from a store", &few.join(" "), &format!("{folder}/few"), level),
+            ask(
+                "20,000 addresses from a store",
+                &self.addresses,
+                &self.address_file,
+                vec![Goal::Speedup(2.0)],
+            ),
+            make,
+        ])
     }
 
     fn keep_lines(&self) -> Job {

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::{fmt, io};
 
 use joined::Joined;
@@ -41,6 +42,14 @@ type Fetch = dyn Fn(u64, &mut [u8]) -> io::Result<()> + Send + Sync;
 pub(crate) struct NamedFile {
     pub(crate) file: File,
     pub(crate) path: PathBuf,
+    /// Whether a mapping has found a page of it gone.
+    pub(crate) is_cut_short: Arc<AtomicBool>,
+}
+
+impl NamedFile {
+    pub(crate) fn new(file: File, path: PathBuf) -> Self {
+        Self { file, path, is_cut_short: Arc::default() }
+    }
 }
 
 impl Data {
@@ -156,10 +165,16 @@ impl Data {
 
     /// Fills `buffer` from the start of the range, which must be long enough.
     pub(crate) fn copy_to(&self, buffer: &mut [u8]) -> Result<()> {
-        assert!(buffer.len() as u64 <= self.len);
+        self.read_at(0, buffer)
+    }
+
+    /// Fills `buffer` with the bytes at `offset`. It panics if they are not all within the range.
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        assert!(offset <= self.len && buffer.len() as u64 <= self.len - offset);
+        let start = self.start + offset;
         match &self.store {
             Store::Memory(bytes) => {
-                buffer.copy_from_slice(&bytes[self.start as usize..][..buffer.len()]);
+                buffer.copy_from_slice(&bytes[start as usize..][..buffer.len()]);
                 Ok(())
             }
             Store::Repeated(byte) => {
@@ -167,16 +182,14 @@ impl Data {
                 Ok(())
             }
             Store::Joined(joined) => {
-                joined.copy_to(self.start, buffer);
+                joined.copy_to(start, buffer);
                 Ok(())
             }
-            Store::Patched(patched) => patched.copy_to(self.start, buffer),
-            Store::Fetched(fetch) => {
-                fetch(self.start, buffer).map_err(|cause| Error::io("read", cause))
-            }
+            Store::Patched(patched) => patched.copy_to(start, buffer),
+            Store::Fetched(fetch) => fetch(start, buffer).map_err(|cause| Error::io("read", cause)),
             Store::File(named) => named
                 .file
-                .read_exact_at(buffer, self.start)
+                .read_exact_at(buffer, start)
                 .map_err(|cause| match cause.kind() {
                     io::ErrorKind::UnexpectedEof => ErrorKind::Changed.into(),
                     _ => Error::io("read", cause),
@@ -185,7 +198,8 @@ impl Data {
         }
     }
 
-    pub(crate) fn in_memory(&self) -> Option<&[u8]> {
+    /// The bytes, if they are in memory in one piece.
+    pub fn in_memory(&self) -> Option<&[u8]> {
         match &self.store {
             Store::Memory(bytes) => Some(&bytes[self.start as usize..][..self.len as usize]),
             _ => None,
@@ -193,7 +207,7 @@ impl Data {
     }
 
     /// The file that holds the bytes, and their offset in it.
-    pub(crate) fn location(&self) -> Option<(&NamedFile, u64)> {
+    pub(crate) fn location(&self) -> Option<(&Arc<NamedFile>, u64)> {
         match &self.store {
             Store::File(named) => Some((named, self.start)),
             _ => None,

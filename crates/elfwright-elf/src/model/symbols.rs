@@ -59,6 +59,19 @@ impl Symbol {
         self.definition == Definition::Special(elf::SHN_UNDEF)
     }
 
+    /// Its value, without the bits that say something else on this machine.
+    #[inline]
+    pub fn address(&self, machine: elf::Machine) -> u64 {
+        const TAG_BITS: u32 = 8;
+        match machine {
+            // The low bit chooses the instruction set.
+            elf::EM_ARM | elf::EM_MIPS if self.kind == elf::STT_FUNC => self.value & !1,
+            // HWAddressSanitizer keeps a tag in the top byte. A true address repeats the bit below it.
+            elf::EM_AARCH64 => ((self.value << TAG_BITS).cast_signed() >> TAG_BITS).cast_unsigned(),
+            _ => self.value,
+        }
+    }
+
     /// Whether its binding is local.
     pub fn is_local(&self) -> bool {
         self.binding == elf::STB_LOCAL

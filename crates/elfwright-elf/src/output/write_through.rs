@@ -27,7 +27,7 @@ impl Output {
     pub(super) fn copy_into(&self, input: &Input, staged: StagedFile) -> Result<()> {
         let path = self.target.path();
         let file = OpenOptions::new().write(true).open(path).cannot("open for writing", path)?;
-        let inode = NamedFile { file, path: path.to_owned() };
+        let inode = NamedFile::new(file, path.to_owned());
         let saved = attributes::Volatile::read(input).in_file(path)?;
 
         let spare = input.spare_path();

@@ -56,7 +56,7 @@ impl StagedFile {
     /// The same, but whatever a kill leaves behind is in `scratch`, a folder on the same file system.
     pub fn create_in(scratch: &Path, path: &Path, mode: u32) -> Result<Self> {
         let (file, interim) = Interim::create(scratch, mode).cannot("create", path)?;
-        Ok(Self { named: Arc::new(NamedFile { file, path: path.to_owned() }), interim })
+        Ok(Self { named: Arc::new(NamedFile::new(file, path.to_owned())), interim })
     }
 
     /// A file that will be `path` and holds `content`, with the permissions of any new file.
@@ -147,7 +147,7 @@ impl StagedFile {
 
     /// Takes its name, and then replaces each of `other_names` with a hard link to itself.
     pub(crate) fn take_name(self, other_names: &[PathBuf], guard: &Uninterrupted) -> Result<()> {
-        let NamedFile { file, path } = &*self.named;
+        let NamedFile { file, path, .. } = &*self.named;
         // The lock tells other runs that our temporary links are in use. They can do without it.
         let makes_links = matches!(self.interim, Interim::Unnamed) || !other_names.is_empty();
         let is_locked = makes_links && file.try_lock().is_ok();

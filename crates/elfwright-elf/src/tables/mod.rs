@@ -7,4 +7,5 @@ pub(crate) mod group;
 pub(crate) mod new_indices;
 pub(crate) mod relocations;
 pub(crate) mod symbol_users;
+pub(crate) mod symbol_view;
 mod symbols;

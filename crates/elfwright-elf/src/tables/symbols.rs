@@ -8,7 +8,8 @@ use object::write::elf::Sym;
 
 use crate::encoding::{for_class, records};
 use crate::{
-    ByteOrder, Context, Definition, Elf, Error, Result, Section, SectionId, Symbol, SymbolTable,
+    ByteOrder, Context, Definition, Elf, Encoding, Error, Result, Section, SectionId, Symbol,
+    SymbolTable,
 };
 
 impl Elf {
@@ -69,36 +70,46 @@ impl Elf {
         self.mark_edited();
     }
 
+    pub(super) fn strings_of(&self, table: &Section) -> Result<&Section> {
+        let strings = table.link.and_then(|link| self.section(link));
+        let strings = strings.filter(|strings| strings.kind == elf::SHT_STRTAB);
+        strings.ok_or_else(|| Error::malformed("it does not link to a string table"))
+    }
+
+    /// The content of the table's `.symtab_shndx`, if it has one.
+    pub(super) fn extended_indices(&self, table: SectionId) -> Result<Cow<'_, [u8]>> {
+        let extended = (self.sections().map(|(_, other)| other))
+            .find(|other| other.kind == elf::SHT_SYMTAB_SHNDX && other.link == Some(table));
+        Ok(extended.map(Section::read).transpose()?.unwrap_or_default())
+    }
+
     fn decode_table(&self, id: Option<SectionId>) -> Result<SymbolTable> {
-        let Some(section) = id.and_then(|id| self.section(id)) else {
+        let Some((id, section)) = id.and_then(|id| Some((id, self.section(id)?))) else {
             return Ok(SymbolTable::default());
         };
         let decode_section = || {
-            let strings = section.link.and_then(|link| self.section(link));
-            let strings = strings.filter(|strings| strings.kind == elf::SHT_STRTAB);
-            let strings =
-                strings.ok_or_else(|| Error::malformed("it does not link to a string table"))?;
-            let mut strings = strings.read()?.into_owned();
+            let mut strings = self.strings_of(section)?.read()?.into_owned();
             if strings.is_empty() {
                 strings.push(0);
             }
             if strings[0] != 0 || strings.last() != Some(&0) {
                 return Err(Error::malformed("its string table does not start and end with a NUL"));
             }
-            let extended = (self.sections().map(|(_, other)| other))
-                .find(|other| other.kind == elf::SHT_SYMTAB_SHNDX && other.link == id);
-            let extended = extended.map(Section::read).transpose()?.unwrap_or_default();
             let encoding = self.origin.header.encoding;
+            let extended = &self.extended_indices(id)?;
+            let limits = Limits {
+                encoding,
+                extended,
+                strings_len: strings.len(),
+                section_count: self.sections.len(),
+            };
             let entry_size = self.origin.header.encoder().sym_size();
             // A compressed table may claim a size that it does not have.
             const MOST_TO_RESERVE: u64 = 1 << 24;
             let count = section.content.size() / entry_size;
             let mut symbols = Vec::with_capacity(count.min(MOST_TO_RESERVE) as usize);
             section.content.for_each_batch(entry_size as usize, |batch| {
-                for_class!(
-                    encoding.class,
-                    decode(self, batch, &extended, strings.len(), &mut symbols)
-                )
+                for_class!(encoding.class, decode(batch, &limits, &mut symbols))
             })?;
             symbols.resize(symbols.len().max(1), None);
             Ok(SymbolTable::new(symbols, strings))
@@ -108,38 +119,56 @@ impl Elf {
 }
 
 fn decode<H: FileHeader<Endian = ByteOrder>>(
-    elf: &Elf,
     bytes: &[u8],
-    extended: &[u8],
-    strings_len: usize,
+    limits: &Limits,
     symbols: &mut Vec<Option<Symbol>>,
 ) -> Result<()> {
-    let encoding = elf.origin.header.encoding;
     for (index, raw) in (symbols.len()..).zip(records::<H::Sym>(bytes)?) {
-        if index == 0 {
-            symbols.push(None);
-            continue;
-        }
-        let damaged = |why| Error::malformed(format!("symbol {index} {why}"));
-        let raw = Sym::from_raw(encoding.byte_order, raw, None);
+        symbols.push(if index == 0 { None } else { Some(limits.decode::<H>(index, raw)?) });
+    }
+    Ok(())
+}
+
+/// What the symbols of one table may refer to.
+pub(super) struct Limits<'a> {
+    pub(super) encoding: Encoding,
+    /// The content of `.symtab_shndx`.
+    pub(super) extended: &'a [u8],
+    pub(super) strings_len: usize,
+    pub(super) section_count: usize,
+}
+
+#[cold]
+fn damaged(index: usize, why: &str) -> Error {
+    Error::malformed(format!("symbol {index} {why}"))
+}
+
+impl Limits<'_> {
+    #[inline(always)]
+    pub(super) fn decode<H: FileHeader<Endian = ByteOrder>>(
+        &self,
+        index: usize,
+        raw: &H::Sym,
+    ) -> Result<Symbol> {
+        let raw = Sym::from_raw(self.encoding.byte_order, raw, None);
         let definition = match raw.st_shndx {
             elf::SHN_XINDEX => {
-                let entry = extended.get(index * 4..index * 4 + 4);
-                let entry = entry.ok_or_else(|| damaged("has no extended section index"))?;
-                Definition::Section(SectionId(encoding.u32_at(entry)))
+                let entry = self.extended.get(index * 4..index * 4 + 4);
+                let entry = entry.ok_or_else(|| damaged(index, "has no extended section index"))?;
+                Definition::Section(SectionId(self.encoding.u32_at(entry)))
             }
             special if special == elf::SHN_UNDEF || special.is_reserved() => {
                 Definition::Special(special)
             }
             ordinary => Definition::Section(SectionId(ordinary.0.into())),
         };
-        if matches!(definition, Definition::Section(id) if id.index() >= elf.sections.len()) {
-            return Err(damaged("is in a section that does not exist"));
+        if matches!(definition, Definition::Section(id) if id.index() >= self.section_count) {
+            return Err(damaged(index, "is in a section that does not exist"));
         }
-        if raw.st_name as usize >= strings_len {
-            return Err(damaged("has a name outside the string table"));
+        if raw.st_name as usize >= self.strings_len {
+            return Err(damaged(index, "has a name outside the string table"));
         }
-        symbols.push(Some(Symbol {
+        Ok(Symbol {
             name: raw.st_name,
             value: raw.st_value,
             size: raw.st_size,
@@ -147,7 +176,6 @@ fn decode<H: FileHeader<Endian = ByteOrder>>(
             kind: raw.st_info.st_type(),
             other: raw.st_other,
             definition,
-        }));
+        })
     }
-    Ok(())
 }

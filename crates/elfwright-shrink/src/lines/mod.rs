@@ -5,13 +5,15 @@
 //! another. Units are read on all threads, a batch at a time, while the batch before is written.
 
 mod read;
+mod shared_tables;
 mod write;
 
 use elfwright_dwarf::gimli::DebugInfoOffset;
-use elfwright_dwarf::{Dwarf, DwarfFile, Error, Result};
+use elfwright_dwarf::{Dwarf, DwarfFile, Error};
 use elfwright_elf::Section;
 use rayon::prelude::*;
-use read::SlimUnit;
+use read::{Batch, SlimUnit};
+use shared_tables::SharedTables;
 use write::Writer;
 
 /// Bounds the memory that units take between being read and being written.
@@ -37,20 +39,18 @@ pub fn keep_lines(file: &DwarfFile) -> LinesOnly {
     let mut losses = Vec::from_iter(damage);
     let mut writer = Writer::new(file.elf().header().encoding.byte_order);
 
-    let mut current = Batch::new();
+    let (mut current, mut shared) = (Batch::new(), SharedTables::default());
     for next_offsets in offsets.chunks(BATCH) {
-        let write_current = || write_batch(&mut writer, current, &mut losses);
+        let write_current = || write_batch(&mut writer, shared.hold_back(current), &mut losses);
         let read_next = || read_batch(&dwarf, next_offsets);
         let ((), next) = rayon::join(write_current, read_next);
         current = next;
     }
-    write_batch(&mut writer, current, &mut losses);
+    write_batch(&mut writer, shared.hold_back(current), &mut losses);
+    write_batch(&mut writer, shared.into_batch(), &mut losses);
     losses.dedup();
     LinesOnly { sections: writer.finish(), losses }
 }
-
-/// Units that wait to be written, each with its old offset. One that has no code is `None`.
-type Batch<'a> = Vec<(DebugInfoOffset, Result<Option<SlimUnit<'a>>>)>;
 
 fn read_batch<'a>(dwarf: &Dwarf<'a>, offsets: &[DebugInfoOffset]) -> Batch<'a> {
     offsets.par_iter().map(|&offset| (offset, SlimUnit::read(dwarf, offset))).collect()

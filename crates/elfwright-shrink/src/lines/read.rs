@@ -9,6 +9,9 @@ use elfwright_dwarf::{
 use foldhash::HashMap;
 use gimli::{DebugInfoOffset, DwLang};
 
+/// Units that wait to be written, each with its old offset. One that has no code is `None`.
+pub(super) type Batch<'a> = Vec<(DebugInfoOffset, Result<Option<SlimUnit<'a>>>)>;
+
 pub(super) struct SlimUnit<'a> {
     pub(super) unit: Unit<'a>,
     pub(super) name: Option<Slice<'a>>,
@@ -42,7 +45,7 @@ impl<'a> SlimUnit<'a> {
         }
         // If the split unit is missing, that shows below, as the loss of the functions.
         let full = dwarf.full_unit(&unit).unwrap_or(&unit);
-        let (reader, language) = (full.gimli(), full.language());
+        let (reader, language) = (full.entries(), full.language());
         let producer = reader.entry(reader.root_offset())?.attr_value(gimli::DW_AT_producer);
         let producer = producer.and_then(|value| reader.attr_string(value).ok());
         let name = reader.name;
@@ -54,6 +57,19 @@ impl<'a> SlimUnit<'a> {
         let Collected { declarations, scopes, lost_name, .. } = collected;
         let loss = added.err().or(lost_name);
         Ok(Some(Self { unit, name, producer, language, ranges, declarations, scopes, loss }))
+    }
+
+    /// Takes in the code of another unit that has the same line table and build folder.
+    pub(super) fn absorb(&mut self, other: Self) {
+        let (first_scope, first_declaration) = (self.scopes.len(), self.declarations.len());
+        self.scopes.extend(other.scopes.into_iter().map(|scope| SlimScope {
+            parent: scope.parent.map(|parent| parent + first_scope),
+            declaration: scope.declaration + first_declaration,
+            ..scope
+        }));
+        self.declarations.extend(other.declarations);
+        self.ranges.extend(other.ranges);
+        self.loss = self.loss.take().or(other.loss);
     }
 }
 

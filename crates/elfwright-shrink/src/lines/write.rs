@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use elfwright_dwarf::{Declaration, Error, Result, Slice, Text, endian};
+use elfwright_dwarf::{Declaration, Error, Result, Slice, Text, Unit, endian};
 use elfwright_elf::{ByteOrder, Section, abi};
 use gimli::write::{
     self, Address, AttributeValue as Value, EndianVec, FileId, LineProgram, LineString, RangeList,
@@ -45,13 +45,13 @@ impl Writer {
     }
 
     pub(super) fn unit(&mut self, slim: &SlimUnit) -> Result<()> {
-        let old = slim.unit.gimli();
+        let old = slim.unit.entries();
         let encoding = Encoding {
             version: old.version().max(4),
             format: gimli::Format::Dwarf32,
             ..old.encoding()
         };
-        let (program, files) = self.convert_line_table(old, encoding)?;
+        let (program, files) = self.convert_line_table(&slim.unit, encoding)?;
         let all_ranges = slim.scopes.iter().flat_map(|scope| &scope.ranges).chain(&slim.ranges);
         let base = all_ranges.map(|range| range.start).min();
         let mut builder = UnitBuilder {
@@ -82,10 +82,11 @@ impl Writer {
     /// The new table, and the new ID of each file in the old one.
     fn convert_line_table(
         &mut self,
-        old: gimli::UnitRef<Slice>,
+        unit: &Unit,
         encoding: Encoding,
     ) -> Result<(LineProgram, Vec<FileId>)> {
-        let Some(program) = old.line_program.clone() else {
+        let old = unit.entries();
+        let Some(program) = unit.line_program()? else {
             return Ok((LineProgram::none(), Vec::new()));
         };
         // In version 5, binutils 2.38 to 2.40 start each sequence in the wrong file.
@@ -196,7 +197,7 @@ impl UnitBuilder<'_> {
         let root = self.unit.root();
         let texts = [
             (gimli::DW_AT_name, slim.name),
-            (gimli::DW_AT_comp_dir, slim.unit.gimli().comp_dir),
+            (gimli::DW_AT_comp_dir, slim.unit.entries().comp_dir),
             (gimli::DW_AT_producer, slim.producer),
         ];
         for (name, text) in texts {
@@ -246,7 +247,7 @@ impl UnitBuilder<'_> {
             self.set_ranges(entry, &scope.ranges);
             if scope.parent.is_some() {
                 // Before version 5, file 0 means no file.
-                let is_valid = scope.call_site.file > 0 || slim.unit.gimli().version() >= 5;
+                let is_valid = scope.call_site.file > 0 || slim.unit.entries().version() >= 5;
                 if let Some(&file) =
                     self.files.get(scope.call_site.file as usize).filter(|_| is_valid)
                 {

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use elfwright_debuginfo::Keep;
-use elfwright_elf::{Durability, Elf, Input, StagedFile, TEMP_PREFIX};
+use elfwright_elf::{Data, Durability, Elf, Input, StagedFile, TEMP_PREFIX};
+use elfwright_symbolize::{INDEX_VERSION, is_sound_index};
 
 use crate::error::cannot;
 use crate::publish::{id_of, rank_of};
@@ -21,6 +22,13 @@ pub(super) struct Cached {
     pub(super) input: Input,
     /// `None` if it has neither DWARF nor symbols.
     pub(super) rank: Option<Keep>,
+}
+
+pub(super) enum CachedIndex {
+    Found(Input),
+    Missing,
+    /// Making one has failed, which an empty file stands for.
+    Impossible,
 }
 
 impl Cached {
@@ -64,6 +72,51 @@ impl Cache<'_> {
         // After a power cut, a file with holes could pass the check of its headers for good.
         download.commit(Durability::Synced)?;
         Ok(Cached { input: Input::open(self.file(id))?, rank })
+    }
+
+    fn index_file(&self, id: &BuildId) -> PathBuf {
+        self.0.join(format!("{id}.{INDEX_VERSION}.index"))
+    }
+
+    /// It is checked as it is read.
+    pub(super) fn index(&self, id: &BuildId) -> CachedIndex {
+        match Input::open(self.index_file(id)) {
+            Ok(empty) if empty.data().is_empty() => CachedIndex::Impossible,
+            Ok(index) => CachedIndex::Found(index),
+            Err(_) => CachedIndex::Missing,
+        }
+    }
+
+    pub(super) fn start_index(&self, id: &BuildId) -> Result<StagedFile> {
+        self.create()?;
+        Ok(StagedFile::create(&self.index_file(id), 0o600)?)
+    }
+
+    pub(super) fn keep_index(
+        &self,
+        staged: StagedFile,
+        id: &BuildId,
+        index: &Data,
+    ) -> Result<Input> {
+        if !is_sound_index(index, id.as_bytes()) {
+            return Err(FetchFault::Damaged("its index is not sound".into()).into());
+        }
+        staged.fill(index)?;
+        staged.commit(Durability::Synced)?;
+        Ok(Input::open(self.index_file(id))?)
+    }
+
+    pub(super) fn mark_index_impossible(&self, empty: StagedFile) {
+        let _ = empty.commit(Durability::Synced);
+    }
+
+    /// The next run then gets a new one.
+    pub(super) fn drop_index_if_damaged(&self, id: &BuildId) {
+        if let CachedIndex::Found(index) = self.index(id)
+            && !is_sound_index(&index.data(), id.as_bytes())
+        {
+            let _ = fs::remove_file(self.index_file(id));
+        }
     }
 
     /// The name has the size, so that a tag says nothing of a file that has taken this one's place.
@@ -113,7 +166,8 @@ impl Cache<'_> {
 fn is_ours(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_unfinished = name.starts_with(TEMP_PREFIX) || name.ends_with(".part");
-    is_unfinished || [".debug", ".etag", ".silent"].iter().any(|suffix| name.ends_with(suffix))
+    is_unfinished
+        || [".debug", ".etag", ".index", ".silent"].iter().any(|suffix| name.ends_with(suffix))
 }
 
 fn is_within(time: std::io::Result<SystemTime>, period: Duration) -> bool {

@@ -2,6 +2,7 @@
 
 mod cache;
 mod debuginfod;
+mod index;
 mod origin;
 mod settings;
 mod silence;
@@ -11,7 +12,7 @@ pub(crate) use debuginfod::Debuginfod;
 use elfwright_debuginfo::Keep;
 use elfwright_elf::{Input, Printable};
 use elfwright_locate::DebugSource;
-use origin::{Offer, Origin};
+use origin::{Offer, Origin, Wanted};
 pub use settings::FetchOptions;
 use silence::Silences;
 use tokio::time::timeout;
@@ -76,15 +77,18 @@ impl Client {
             return Err(FetchFault::Unverified.into());
         }
         if self.origin.is_local() {
-            return block_on(self.transfer(id, None));
+            return block_on(self.transfer(id, None, Wanted::DebugFile));
         }
+        // A caller that has found its index damaged comes here next.
+        self.cache()?.drop_index_if_damaged(id);
         match self.cache()?.get(id) {
             Some(Cached { input, rank: Some(Keep::All) }) => Ok(Some(input)),
             // A richer file may have been published since. If not, or if nobody can say, this serves.
-            Some(poorer) => {
-                Ok(self.download(id, Some(&poorer.input)).unwrap_or(None).or(Some(poorer.input)))
-            }
-            None => self.download(id, None),
+            Some(poorer) => Ok(self
+                .download(id, Some(&poorer.input), Wanted::DebugFile)
+                .unwrap_or(None)
+                .or(Some(poorer.input))),
+            None => self.download(id, None, Wanted::DebugFile),
         }
     }
 
@@ -92,24 +96,35 @@ impl Client {
         Ok(Cache(self.options.cache.as_deref().ok_or(FetchFault::NoCache)?))
     }
 
-    fn download(&self, id: &BuildId, known: Option<&Input>) -> Result<Option<Input>> {
+    fn download(
+        &self,
+        id: &BuildId,
+        known: Option<&Input>,
+        wanted: Wanted,
+    ) -> Result<Option<Input>> {
         self.silences.unless_resting(&self.cache()?, id, || {
             block_on(async {
-                let transfer = self.transfer(id, known);
+                let transfer = self.transfer(id, known, wanted);
                 timeout(self.options.max_time, transfer).await.map_err(|_| FetchFault::TooSlow)?
             })
         })
     }
 
     /// `None` also if the origin offers what is `known` already.
-    async fn transfer(&self, id: &BuildId, known: Option<&Input>) -> Result<Option<Input>> {
+    async fn transfer(
+        &self,
+        id: &BuildId,
+        known: Option<&Input>,
+        wanted: Wanted,
+    ) -> Result<Option<Input>> {
         let (origin, options) = (self.origin.name(), &self.options);
         let known_tag = known.and_then(|known| self.cache().ok()?.tag(&origin, id, known));
-        let (transfer, tag) = match self.origin.ask(id, known_tag.as_deref(), options).await? {
-            None => return Ok(None),
-            Some(Offer::File(path)) => return Ok(Some(Input::open(path)?)),
-            Some(Offer::Download { transfer, tag }) => (transfer, tag),
-        };
+        let (transfer, tag) =
+            match self.origin.ask(id, known_tag.as_deref(), wanted, options).await? {
+                None => return Ok(None),
+                Some(Offer::File(path)) => return Ok(Some(Input::open(path)?)),
+                Some(Offer::Download { transfer, tag }) => (transfer, tag),
+            };
         let is_known = match &tag {
             Some(_) => tag == known_tag,
             None => known.is_some_and(|known| transfer.size == Some(known.metadata().len())),
@@ -120,7 +135,12 @@ impl Client {
         let cache = self.cache()?;
         let download =
             transfer.save(options.max_size, options.timeout, || cache.start_download(id));
-        let kept = cache.keep(download.await?, id)?;
+        let download = download.await?;
+        let content = download.read_back()?.data();
+        if wanted == Wanted::IndexOrFile && elfwright_symbolize::is_index(&content) {
+            return cache.keep_index(cache.start_index(id)?, id, &content).map(Some);
+        }
+        let kept = cache.keep(download, id)?;
         if let Some(tag) = tag.filter(|_| kept.rank != Some(Keep::All)) {
             cache.set_tag(&origin, id, &kept.input, &tag);
         }
@@ -133,15 +153,21 @@ impl DebugSource for Client {
         self.origin.name()
     }
 
-    fn fetch(
-        &self,
-        build_id: &[u8],
-    ) -> Result<Option<Input>, Box<dyn std::error::Error + Send + Sync>> {
-        match BuildId::new(build_id).map(|id| self.debug_file(&id)).transpose() {
-            Ok(found) => Ok(found.flatten()),
-            // The caller has the name.
-            Err(Error::Store { fault, .. }) => Err(fault.into()),
-            Err(error) => Err(error.into()),
-        }
+    fn fetch(&self, build_id: &[u8]) -> Fetched {
+        for_caller(BuildId::new(build_id).map_or(Ok(None), |id| self.debug_file(&id)))
     }
+
+    fn fetch_index_or_file(&self, build_id: &[u8]) -> Fetched {
+        for_caller(BuildId::new(build_id).map_or(Ok(None), |id| self.index_or_debug_file(&id)))
+    }
+}
+
+type Fetched = Result<Option<Input>, Box<dyn std::error::Error + Send + Sync>>;
+
+fn for_caller(found: Result<Option<Input>>) -> Fetched {
+    found.map_err(|error| match error {
+        // The caller has the name.
+        Error::Store { fault, .. } => fault.into(),
+        error => error.into(),
+    })
 }

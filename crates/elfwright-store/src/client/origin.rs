@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use elfwright_debuginfo::Keep;
+use elfwright_symbolize::INDEX_VERSION;
 use reqwest::header::{ETAG, HeaderMap, HeaderValue, IF_NONE_MATCH};
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
@@ -15,6 +16,12 @@ use crate::{BuildId, Credentials, FetchFault, Location, Result, Slot, Store, pro
 pub(super) enum Origin {
     Server(Debuginfod),
     Store { location: Location, credentials: Credentials, store: Box<OnceCell<Store>> },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wanted {
+    DebugFile,
+    IndexOrFile,
 }
 
 pub(super) enum Offer {
@@ -48,6 +55,7 @@ impl Origin {
         &self,
         id: &BuildId,
         known: Option<&str>,
+        wanted: Wanted,
         options: &FetchOptions,
     ) -> Result<Option<Offer>> {
         let query = protocol::query(id, &Slot::Debug(Keep::All));
@@ -58,7 +66,10 @@ impl Origin {
             }
             Self::Server(server) => {
                 let known = known.and_then(|tag| HeaderValue::try_from(tag).ok());
-                let headers = HeaderMap::from_iter(known.map(|tag| (IF_NONE_MATCH, tag)));
+                let mut headers = HeaderMap::from_iter(known.map(|tag| (IF_NONE_MATCH, tag)));
+                if wanted == Wanted::IndexOrFile {
+                    headers.insert(protocol::INDEX_HEADER, INDEX_VERSION.into());
+                }
                 Ok(server.ask(&query, headers, options).await?.map(|(transfer, headers)| {
                     let tag = headers.get(ETAG).and_then(|tag| tag.to_str().ok());
                     Offer::Download { transfer, tag: tag.map(str::to_owned) }
@@ -67,7 +78,7 @@ impl Origin {
             Self::Store { location, credentials, store } => {
                 // This reads certificates, which must not count against the bucket's time.
                 let open = async || Store::new(location.clone(), *credentials);
-                let asked = ask_store(store.get_or_try_init(open).await?, id, known);
+                let asked = ask_store(store.get_or_try_init(open).await?, id, known, wanted);
                 let answer = timeout(options.timeout, asked).await;
                 answer.map_err(|_| FetchFault::Silent(options.timeout))?
             }
@@ -75,10 +86,18 @@ impl Origin {
     }
 }
 
-async fn ask_store(store: &Store, id: &BuildId, known: Option<&str>) -> Result<Option<Offer>> {
-    let record = match store.find_debug_file(id).await? {
-        Some((_, record)) => Some(record),
-        None => store.find_names(id).await?,
+async fn ask_store(
+    store: &Store,
+    id: &BuildId,
+    known: Option<&str>,
+    wanted: Wanted,
+) -> Result<Option<Offer>> {
+    let record = match (store.find_debug_file(id).await?, wanted) {
+        (Some((_, debug)), Wanted::IndexOrFile) => {
+            store.find_index(id, &debug.blob).await.or(Some(debug))
+        }
+        (Some((_, debug)), Wanted::DebugFile) => Some(debug),
+        (None, _) => store.find_names(id).await?,
     };
     let Some(record) = record else { return Ok(None) };
     let (blob, tag) = (record.blob, record.blob.tag());

@@ -17,7 +17,8 @@ use super::ranks::Ranks;
 use super::survey::required_id;
 use super::{Added, NotPublished, Published, Publisher};
 use crate::layout::Record;
-use crate::{BuildId, Refusal, Result, Slot};
+use crate::store::Scrutiny;
+use crate::{BuildId, Error, Indexing, Refusal, Result, Slot};
 
 /// What a debug file for the store is made from.
 enum Source {
@@ -68,6 +69,7 @@ impl Publisher<'_> {
                 }
                 published.debug_file =
                     self.debug_file(ranks, rank, source, &located, &mut published)?;
+                published.index = self.index(&id)?;
             }
             None => names = self.names(ranks, &located)?,
         }
@@ -141,6 +143,19 @@ impl Publisher<'_> {
             ..self.candidate(ranks.id, Slot::Debug(rank), first, elf.path(), elf)
         };
         candidate.publish(&self.writer, || debug_fingerprint(elf, rank), recipe)
+    }
+
+    /// A server makes its own, as it could not trust ours.
+    fn index(&self, id: &BuildId) -> Result<Added> {
+        if self.options.no_index || self.writer.is_remote() {
+            return Ok(Added::NOTHING);
+        }
+        match self.writer.add_index(id, Scrutiny::Size) {
+            Ok(Indexing::Made(bytes)) => Ok(Added::file(bytes)),
+            Err(error @ Error::Store { .. }) if !error.is_damage() => Err(error),
+            // The build is served all the same, as when its stored file is for others' eyes only.
+            Ok(_) | Err(_) => Ok(Added::NOTHING),
+        }
     }
 
     /// Many inputs share one, and those that come while it is being stored wait for that.

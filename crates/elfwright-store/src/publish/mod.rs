@@ -46,6 +46,8 @@ pub struct PublishOptions {
     pub extract: ExtractOptions,
     /// Whether to store programs and libraries too.
     pub executables: bool,
+    /// Whether to store no index, which saves time and room.
+    pub no_index: bool,
     /// Where sources may be taken from.
     pub sources: SourceFolders,
     /// Whether to store a source that is newer than its program, and that no MD5 sum vouches for.

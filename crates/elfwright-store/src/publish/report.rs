@@ -54,6 +54,8 @@ pub struct Published {
     pub dwz_file: Added,
     /// The names in its `.dynsym` or MiniDebugInfo, if its build has no debug file.
     pub names: Added,
+    /// Its index.
+    pub index: Added,
     /// Itself, as a program or library.
     pub executable: Added,
     /// Its sources.
@@ -85,6 +87,7 @@ impl Published {
             debug_file: Added::NOTHING,
             dwz_file: Added::NOTHING,
             names: Added::NOTHING,
+            index: Added::NOTHING,
             executable: Added::NOTHING,
             sources: Added::NOTHING,
             sources_left_out: 0,
@@ -95,7 +98,8 @@ impl Published {
     }
 
     pub(super) fn has_news(&self) -> bool {
-        let parts = [self.debug_file, self.dwz_file, self.names, self.executable, self.sources];
+        let parts =
+            [self.debug_file, self.dwz_file, self.index, self.names, self.executable, self.sources];
         parts.iter().any(|part| part.files > 0) || self.lacks_all_sources
     }
 }

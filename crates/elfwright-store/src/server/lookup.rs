@@ -1,12 +1,14 @@
 //! Finding what a client asks for: in the store, or else upstream.
 
+use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::Response;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use elfwright_debuginfo::Keep;
+use tokio::task::spawn_blocking;
 
 use super::download::Download;
 use super::query::Query;
@@ -14,6 +16,7 @@ use super::section;
 use super::shared::{Shared, refusal};
 use super::upstream::{Fetched, Relays, Upstreams, Wanted};
 use crate::layout::Record;
+use crate::protocol::{INDEX_HEADER, index_name};
 use crate::{BuildId, Result, Slot};
 
 /// How long a client waits for a richer debug file, when the store has a poorer one to give it.
@@ -46,6 +49,10 @@ impl Lookup {
         let respond = async || {
             let relays = Relays::of(&request.headers);
             let found = match query {
+                Query::DebugInfo if takes_index(request) && self.index(id).await?.is_some() => {
+                    return Ok(redirect_to_index());
+                }
+                Query::Index => self.index(id).await?.ok_or(StatusCode::NOT_FOUND),
                 Query::DebugInfo => self.find(id, &DEBUG_FILE, &relays).await?,
                 Query::Executable => self.find(id, &Slot::Executable, &relays).await?,
                 Query::Source(slot) => self.find(id, slot, &relays).await?,
@@ -104,6 +111,21 @@ impl Lookup {
         Ok(self.stored(id, slot).await?.ok_or(status))
     }
 
+    pub(super) async fn index(&self, id: &BuildId) -> Result<Option<Stored>> {
+        let Some(debug) = self.stored(id, &DEBUG_FILE).await? else { return Ok(None) };
+        let find = async {
+            let store = &self.shared.store;
+            let index = store.find_index(id, &debug.record.blob).await;
+            // It is as private as its dwz file, so we may be unable to read it.
+            let is_readable = match index.as_ref().and_then(|it| store.path_of(&it.blob)) {
+                Some(path) => spawn_blocking(|| File::open(path).is_ok()).await.unwrap_or(false),
+                None => true,
+            };
+            Ok(index.filter(|_| is_readable))
+        };
+        Ok(self.shared.in_time(find).await?.map(|record| Stored { record, is_final: false }))
+    }
+
     pub(super) async fn stored(&self, id: &BuildId, slot: &Slot) -> Result<Option<Stored>> {
         let store = &self.shared.store;
         self.shared
@@ -124,4 +146,15 @@ impl Stored {
     fn download(self) -> Download {
         Download::new(self.record, self.is_final)
     }
+}
+
+fn takes_index(request: &Parts) -> bool {
+    let version = request.headers.get(INDEX_HEADER).and_then(|it| it.to_str().ok()?.parse().ok());
+    version == Some(elfwright_symbolize::INDEX_VERSION)
+}
+
+/// No cache may keep it, or a debugger would be sent there too.
+fn redirect_to_index() -> Response {
+    let headers = [(header::LOCATION, index_name()), (header::CACHE_CONTROL, "no-store".into())];
+    (StatusCode::TEMPORARY_REDIRECT, headers).into_response()
 }

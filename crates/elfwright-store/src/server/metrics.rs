@@ -15,19 +15,21 @@ pub(super) enum Kind {
     Executable,
     Source,
     Section,
+    Index,
     /// What a publisher asks before it uploads.
     UploadQuery,
     Upload,
     Symbolize,
 }
 
-const DOWNLOAD_CODES: &[u16] = &[200, 206, 304, 404, 406, 416, 502, 503, 508];
+const DOWNLOAD_CODES: &[u16] = &[200, 206, 304, 307, 404, 406, 416, 502, 503, 508];
 /// By [`Kind`]: its label, and the statuses that it can get.
-const KINDS: [(&str, &[u16]); 7] = [
+const KINDS: [(&str, &[u16]); 8] = [
     ("debuginfo", DOWNLOAD_CODES),
     ("executable", DOWNLOAD_CODES),
     ("source", DOWNLOAD_CODES),
     ("section", DOWNLOAD_CODES),
+    ("index", DOWNLOAD_CODES),
     ("upload_query", &[200, 204, 206, 401, 403, 404, 429, 503]),
     ("upload", &[201, 400, 401, 403, 408, 409, 412, 413, 415, 422, 429, 503]),
     ("symbolize", &[200, 400, 408, 413, 415, 429, 503]),

@@ -4,12 +4,14 @@ use axum::http::StatusCode;
 use percent_encoding::percent_decode_str;
 
 use super::metrics::Kind;
+use crate::protocol::index_name;
 use crate::{BuildId, Slot};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Query {
     DebugInfo,
     Executable,
+    Index,
     Source(Slot),
     Section(Vec<u8>),
 }
@@ -23,6 +25,7 @@ impl Query {
         let query = match (parts.next(), parts.next()) {
             (Some(b"debuginfo"), None) => Self::DebugInfo,
             (Some(b"executable"), None) => Self::Executable,
+            (Some(name), None) if name == index_name().as_bytes() => Self::Index,
             (Some(b"source"), Some(path)) => Self::Source(Slot::source(path)),
             (Some(b"section"), Some(name)) => Self::Section(name.to_owned()),
             _ => return Err(StatusCode::NOT_FOUND),
@@ -34,6 +37,7 @@ impl Query {
         match self {
             Self::DebugInfo => Kind::DebugInfo,
             Self::Executable => Kind::Executable,
+            Self::Index => Kind::Index,
             Self::Source(_) => Kind::Source,
             Self::Section(_) => Kind::Section,
         }

@@ -18,7 +18,7 @@ use super::query::Query;
 use super::shared::{Shared, busy, json, never_cached, refusal, refusal_because};
 use crate::layout::{Blob, MARKER, PINS, Record, RecordKey, is_nonce};
 use crate::protocol::{OBJECTS_PATH, RECORD_HEADER, UploadTerms};
-use crate::store::Writer;
+use crate::store::{Scrutiny, Writer};
 use crate::transfer::{Transfer, scratch_file};
 use crate::{BuildId, Error, FetchFault, Result, Slot};
 
@@ -184,6 +184,11 @@ fn receive(
     let first = arrival.store(shared, id)?;
     if first.is_none() {
         shared.metrics.add(Counter::UploadedBytes, arrival.record.blob.size);
+    }
+    if matches!(arrival.slot, Slot::Debug(_))
+        && let Err(error) = Writer::unchecked(&shared.store).add_index(id, Scrutiny::Size)
+    {
+        shared.report(&error);
     }
     Ok(outcome(&arrival.record, first))
 }

@@ -31,6 +31,9 @@ impl Writer<'_> {
             self.put(&record.blob, content, readers)?;
         }
         pin.check_fresh()?;
+        if matches!(slot, Slot::Debug(Keep::Lines | Keep::All)) {
+            self.keep_copy(&record.blob, content);
+        }
         self.claim(id, slot, record)
     }
 

@@ -26,6 +26,15 @@ impl Readers {
         }
     }
 
+    /// Those who are among both.
+    pub(super) fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::All, fewer) | (fewer, Self::All) => fewer,
+            (Self::Group(ours), Self::Group(theirs)) if ours == theirs => self,
+            _ => Self::None,
+        }
+    }
+
     /// For a file of `group`. Those who may read may also write, so that the umask alone decides that.
     pub(super) fn mode(self, group: u32) -> u32 {
         match self {

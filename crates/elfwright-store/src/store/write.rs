@@ -18,6 +18,8 @@ pub(crate) struct Writer<'a> {
     pub(super) lasting_pins: Mutex<HashMap<String, String>>,
     /// What each sweep that has been met may delete.
     pub(super) sweeps: Mutex<HashMap<String, Arc<super::notice::Notice>>>,
+    /// The last debug files that went to a bucket, the latest first.
+    pub(super) copies: Mutex<Vec<(Blob, Data)>>,
 }
 
 impl<'a> Writer<'a> {
@@ -50,7 +52,12 @@ impl<'a> Writer<'a> {
 
     /// For a store that has been opened before.
     pub(crate) fn unchecked(store: &'a Store) -> Self {
-        Self { store, lasting_pins: Mutex::default(), sweeps: Mutex::default() }
+        Self {
+            store,
+            lasting_pins: Mutex::default(),
+            sweeps: Mutex::default(),
+            copies: Mutex::default(),
+        }
     }
 
     /// Whether a server writes the store, and this only uploads to it.

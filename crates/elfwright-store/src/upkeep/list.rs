@@ -46,6 +46,13 @@ pub(super) struct ListedBuild {
 }
 
 impl Upkeep<'_> {
+    pub(super) fn find_build(&self, id: &BuildId) -> Result<Option<ListedBuild>> {
+        let prefix = build_prefix(id);
+        let (folder, _) = prefix.rsplit_once('/').expect("a build is in a folder");
+        let next = listed_builds(self.writer.store, folder, &prefix, 1)?.pop();
+        Ok(next.filter(|build| build.id == *id))
+    }
+
     /// Up to `limit` builds, from the first whose ID comes after `after`.
     pub fn list(&self, after: Option<&BuildId>, limit: usize) -> Result<BuildList> {
         let store = self.writer.store;

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod collect;
+mod index;
 mod list;
 mod released;
 mod remove;

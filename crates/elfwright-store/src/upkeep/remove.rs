@@ -9,7 +9,7 @@ use super::catalog::{AnyRecord, Catalog, Sharing, dwz_key};
 use super::list::{ListedBuild, listed_builds};
 use super::released::Released;
 use super::{Deleting, StoredBuild, Upkeep};
-use crate::layout::{BUILDS, build_prefix, last_part};
+use crate::layout::{BUILDS, last_part};
 use crate::{BuildId, Result};
 
 /// Which builds to remove.
@@ -100,11 +100,9 @@ impl Upkeep<'_> {
             Selection::Ids(ids) => {
                 let mut builds = Vec::new();
                 for id in BTreeSet::from_iter(ids) {
-                    let prefix = build_prefix(id);
-                    let (folder, _) = prefix.rsplit_once('/').expect("a build is in a folder");
-                    match listed_builds(store, folder, &prefix, 1)?.pop() {
-                        Some(build) if build.id == *id => builds.push(build),
-                        _ => kept.push(KeptBuild { id: id.clone(), why: WhyKept::NotFound }),
+                    match self.find_build(id)? {
+                        Some(build) => builds.push(build),
+                        None => kept.push(KeptBuild { id: id.clone(), why: WhyKept::NotFound }),
                     }
                 }
                 Ok(builds)

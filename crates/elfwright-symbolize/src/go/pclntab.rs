@@ -82,6 +82,10 @@ pub(super) struct InlinedCall {
 }
 
 impl Pclntab {
+    pub(super) fn memory_use(&self) -> usize {
+        self.bytes.size()
+    }
+
     /// The bytes that a table starts with.
     pub(super) fn magic(version: u32, endian: RunTimeEndian) -> [u8; MAGIC_SIZE] {
         let [a, b, c, d] =

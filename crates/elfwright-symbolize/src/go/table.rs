@@ -30,6 +30,10 @@ impl GoTable {
         Err(Reason::damaged("Go's inlined calls form a cycle"))
     }
 
+    pub(crate) fn memory_use(&self) -> usize {
+        self.pclntab.memory_use() + self.trees.as_ref().map_or(0, View::size)
+    }
+
     fn call_at(&self, function: &Function, offset: u64) -> Result<Option<InlinedCall>, Reason> {
         let Some(trees) = &self.trees else { return Ok(None) };
         self.pclntab.call_at(Slice::new(trees.all()?, self.pclntab.endian), function, offset)

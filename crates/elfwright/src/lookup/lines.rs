@@ -4,9 +4,10 @@ use std::io::Read;
 
 use anyhow::{Context, Result};
 
-const READ_SIZE: usize = 64 << 10;
-/// Bounds the memory for the answers of one batch.
-const BATCH_LINES: usize = 512;
+const READ_SIZE: usize = 128 << 10;
+/// Bounds the memory for the answers of one batch. A large batch reaches most units, which are then
+/// read while a compressed file is still being inflated.
+const BATCH_LINES: usize = 4096;
 /// A longer line is not held whole.
 const MAX_LINE: usize = 64 << 10;
 const BYTE_ORDER_MARK: char = '\u{feff}';

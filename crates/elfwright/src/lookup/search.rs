@@ -76,6 +76,10 @@ impl DebugSource for Watched {
     fn fetch(&self, build_id: &[u8]) -> Fetched<Input> {
         self.watch(self.client.fetch(build_id))
     }
+
+    fn fetch_index_or_file(&self, build_id: &[u8]) -> Fetched<Input> {
+        self.watch(self.client.fetch_index_or_file(build_id))
+    }
 }
 
 impl SearchOptions {

@@ -45,6 +45,10 @@ pub(crate) struct Args {
     #[arg(long, alias = "executable")]
     executables: bool,
 
+    /// Store no index, from which `symbolize` would answer at once
+    #[arg(long)]
+    no_index: bool,
+
     /// Store the source files that the debug info names, if they are under this folder
     #[arg(long, value_name = "DIR")]
     sources: Vec<PathBuf>,
@@ -76,6 +80,7 @@ struct PublishedFile {
     debug_file: Added,
     dwz_file: Added,
     names: Added,
+    index: Added,
     executable: Added,
     sources: Added,
     sources_left_out: usize,
@@ -98,6 +103,7 @@ impl Args {
         let options = PublishOptions {
             extract: self.debug.validated(),
             executables: self.executables,
+            no_index: self.no_index,
             sources,
             ignore_source_dates: self.ignore_source_dates,
             debug_dirs: self.folders.debug_dirs,
@@ -129,6 +135,7 @@ fn describe(path: &str, published: Published) -> PublishedFile {
         debug_file: published.debug_file,
         dwz_file: published.dwz_file,
         names: published.names,
+        index: published.index,
         executable: published.executable,
         sources: published.sources,
         sources_left_out: published.sources_left_out,
@@ -153,6 +160,7 @@ impl Done for PublishedFile {
             total("name table", |file| file.names),
             total("executable", |file| file.executable),
             total("source", |file| file.sources),
+            total("index file", |file| file.index),
             (left_out > 0).then(|| format!("{} missing or elsewhere", count(left_out, "source"))),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")

@@ -57,7 +57,7 @@ fn a_download_is_cached_and_a_damaged_entry_is_fetched_again() {
     assert_eq!(server.requests().len(), 1);
     server.requests()[0].has("GET /under/buildid/").has("Bearer sesame");
 
-    w.sh(format!("truncate -s 999 cache/elfwright/*.debug; {SYMBOLIZE}")).has("prog.c:4");
+    w.sh(format!("truncate -s 999 cache/elfwright/*.{{debug,index}}; {SYMBOLIZE}")).has("prog.c:4");
     assert_eq!(server.requests().len(), 2);
 }
 

@@ -25,6 +25,7 @@ mod debuggers;
 mod failures;
 mod first_release;
 mod fleet;
+mod index;
 mod limits;
 mod packages;
 mod patience;

@@ -96,7 +96,8 @@ impl Gate {
                 let text = String::from_utf8_lossy(&buffer[..len]);
                 if text.starts_with(method) && text.lines().next().unwrap().contains(path) {
                     let (hold, held) = mpsc::channel();
-                    let _ = (arrive.send(hold).is_ok(), held.recv());
+                    drop(arrive.send(hold));
+                    let _ = held.recv();
                 }
                 (&server).write_all(&buffer[..len])?;
             }

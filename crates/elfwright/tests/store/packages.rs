@@ -106,7 +106,7 @@ fn nothing_is_written_to_a_path_that_a_package_names() {
 fn a_private_package_gives_private_blobs() {
     let w = World::folder();
     w.sh("tar -cf p.tar prog; chmod 600 p.tar; publish p.tar");
-    assert_eq!(w.sh("find store/blobs -type f -printf %m"), "600");
+    assert_eq!(w.sh("find store/blobs -type f -printf %m"), "600600", "with its index");
 }
 
 #[test]

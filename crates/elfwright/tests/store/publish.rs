@@ -177,7 +177,8 @@ fn split_dwarf_is_folded_in() {
     let w = World::folder();
     w.sh("gcc -g -gsplit-dwarf -Wl,--build-id prog.c -o app; publish app --json")
         .has(r#""rank": "lines""#);
-    let again = "strace -f -o calls -e trace=openat elfwright publish app --store store > out";
+    let again =
+        "strace -f -o calls -e trace=openat elfwright publish app --store store --no-index > out";
     assert_eq!(w.sh(format!("{again}; grep -c builds/ calls")), "2\n");
     w.sh("rm *.dwo; strip app -o bare; elfwright symbolize bare --store $STORE $(address_of app main)")
         .has("main at ")

@@ -122,8 +122,9 @@ fn a_blob_is_no_more_readable_than_its_input() {
 #[test]
 fn a_group_that_cannot_read_the_input_cannot_read_its_blob() {
     let w = World::folder();
-    let mode =
-        |script: &str| w.sh(format!("umask 022; {script} > out; stat -c %a store/blobs/*/*"));
+    let mode = |script: &str| {
+        w.sh(format!("umask 022; {script} > out; stat -c %a store/blobs/*/* | sort -u"))
+    };
     // Only root may choose any group, and fakeroot keeps the pretence for all that it runs.
     let other_group = "fakeroot sh -c 'chgrp 12345 prog; elfwright publish prog --store store'";
     assert_eq!(mode(&format!("chmod 750 prog; {other_group}")), "600\n");

@@ -2,6 +2,7 @@
 
 mod builds;
 mod gc;
+mod index;
 mod list;
 mod remove;
 mod verify;
@@ -22,6 +23,7 @@ pub(crate) enum Verb {
     Remove(remove::Args),
     Gc(gc::Args),
     Verify(verify::Args),
+    Index(index::Args),
 }
 
 impl Verb {
@@ -31,6 +33,7 @@ impl Verb {
             Self::Remove(args) => args.run(),
             Self::Gc(args) => args.run(),
             Self::Verify(args) => args.run(),
+            Self::Index(args) => args.run(),
         }
     }
 }

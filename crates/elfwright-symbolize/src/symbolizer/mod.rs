@@ -1,19 +1,22 @@
 //! From the addresses of one file to functions, files and lines.
-//!
-//! DWARF is asked first, then Go's table, then the symbols. Each fills in only what is still missing.
+
+mod answering;
+mod indexed;
 
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use elfwright_dwarf::{Dwarf, DwarfFile, RangeMap};
-use elfwright_elf::{Elf, Section, abi};
-use elfwright_locate::{Attempt, Located, Locator, Root};
+use elfwright_elf::{Elf, Section, Watch, abi};
+use elfwright_locate::{Located, Locator, Root};
+use indexed::Indexed;
 
 use crate::address::FileAddress;
-use crate::answer::{Answer, Frame, Variable};
+use crate::answer::{Answer, Variable};
 use crate::dwarf;
-use crate::go::{self, GoTable};
+use crate::go::GoTable;
+use crate::index::{Index, SymbolsAre, Unanswered};
 use crate::plt::Plt;
 use crate::reason::Reason;
 use crate::symbols::{NamedSymbol, Symbols};
@@ -56,54 +59,71 @@ pub struct Symbolizer {
     /// `None` inside if it is not a Go program.
     go: OnceLock<Option<Result<GoTable, Reason>>>,
     plt: Plt,
+    /// For the program, if the DWARF is in another file.
+    watch: Option<Watch>,
+    indexed: Option<Box<Indexed>>,
 }
 
 impl Symbolizer {
     /// Opens a program, library, object or debug file, and searches for its debug info.
     pub fn open(path: impl AsRef<Path>, locator: &Locator) -> elfwright_elf::Result<Self> {
-        Ok(Self::new(locator.locate(Elf::open(path)?)))
+        Ok(Self::find(locator, Root::Ours, Elf::open(path)?))
     }
 
     /// Whatever is wrong with the debug info shows as the [`Reason`] of the addresses that need it.
     /// With [`Located::alone`], no other file is ever opened.
     pub fn new(located: Located) -> Self {
+        Self::of_files(located.in_full())
+    }
+
+    fn of_files(located: Located) -> Self {
         let dwarf = OwnedDwarf::new(located.dwarf_file(), |file| match located.why_no_dwarf() {
             Some(_) => Err(Reason::not_found(located.attempts())),
             None => Ok(file.dwarf()?),
         });
         let sections = section_map(dwarf.borrow_owner().elf());
+        let has_debug_file = !std::ptr::eq(located.program(), located.best());
         Self {
+            watch: has_debug_file.then(|| Watch::of(located.program())).flatten(),
             located,
             sections,
             dwarf,
             symbols: OnceLock::new(),
             go: OnceLock::new(),
             plt: Plt::default(),
+            indexed: None,
         }
     }
 
-    /// Searches for the debug info of `program`, whose paths start at `root`.
-    pub fn find(locator: &Locator, root: Root, program: Elf) -> Self {
-        Self::new(locator.locate_in(root, program))
-    }
-
-    /// Searches by build ID alone, for a program that is not at hand.
-    pub fn find_build(locator: &Locator, id: &[u8]) -> Result<Self, Vec<Attempt>> {
-        locator.locate_build_id(id).map(Self::new)
-    }
-
-    /// About how much memory it takes, in bytes.
+    /// About how many bytes of memory it takes. That grows as it is used.
     pub fn memory_use(&self) -> u64 {
-        let read = self.located.sections().filter(|(_, section)| !section.is_allocated());
-        2 * read.map(|(_, section)| section.content.size()).sum::<u64>()
+        /// It has several copies of the section headers, with their names.
+        const PER_SECTION: usize = 4 * (size_of::<Section>() + 32);
+        let headers = PER_SECTION * self.laid_out().sections().size_hint().1.unwrap_or(0);
+        let symbols = self.symbols.get().and_then(|symbols| symbols.as_ref().ok());
+        let go = self.go.get().and_then(|table| table.as_ref()?.as_ref().ok());
+        // A small file is read whole.
+        let (program, best) = (self.located.program(), self.located.best());
+        let files = [Some(program), Some(best).filter(|best| !std::ptr::eq(*best, program))];
+        let files = files.into_iter().flatten().chain(self.located.supplementary());
+        let whole: usize = files.filter_map(|it| it.original().in_memory()).map(<[u8]>::len).sum();
+        let own = headers
+            + whole
+            + self.dwarf.borrow_owner().memory_use()
+            + symbols.map_or(0, Symbols::memory_use)
+            + go.map_or(0, GoTable::memory_use)
+            + self.indexed.as_ref().map_or(0, |indexed| indexed.index.memory_use());
+        // Small tables and the allocator's slack add up to half as much again.
+        (own + own / 2) as u64 + self.in_full_if_open().map_or(0, Self::memory_use)
     }
 
-    /// Whether a file that it reads has been overwritten.
+    /// Whether a file that it reads has been truncated or overwritten. From then on every answer is
+    /// an error, so open the file anew. To delete or replace a file does no harm.
     pub fn has_changed(&self) -> bool {
-        self.located.best().input().is_some_and(|input| input.check_unchanged().is_err())
+        self.check_intact().is_err() || self.in_full_if_open().is_some_and(Self::has_changed)
     }
 
-    /// The files that it reads.
+    /// The files that it reads. If it answers from an index, the best of them is only an outline.
     pub fn located(&self) -> &Located {
         &self.located
     }
@@ -116,28 +136,13 @@ impl Symbolizer {
 
     /// The same for many addresses, on all threads. The answers are in the order of the addresses.
     pub fn symbolize_all(&self, addresses: &[FileAddress]) -> Vec<Answer> {
-        let mut answers = self
-            .with_dwarf(|dwarf| Ok(self.ask_dwarf(dwarf, addresses)))
-            .unwrap_or_else(|reason| vec![reason.into(); addresses.len()]);
-        for (answer, &address) in answers.iter_mut().zip(addresses) {
-            if answer.frames.is_empty() {
-                self.ask_go_table(answer, address);
-            }
-            if answer.frames.is_empty() {
-                let name_at = |at| self.symbol_at(at).map(|symbol| symbol.name.to_owned());
-                answer.frames.extend(self.plt.frame_at(&self.located, address, name_at));
-            }
-            if answer.needs_symbol_name() {
-                self.ask_symbols(answer, address);
-            }
-            self.explain(answer, address);
-        }
-        answers
+        let answers = self.intact(self.answer_all(addresses));
+        answers.unwrap_or_else(|reason| vec![reason.into(); addresses.len()])
     }
 
     /// The symbol, of a function or of data, that covers `address`.
     pub fn symbol_at(&self, address: FileAddress) -> Option<NamedSymbol<'_>> {
-        self.symbols().ok()?.at(address)
+        self.intact(self.find_symbol(address)).ok()?
     }
 
     /// The address of a symbol.
@@ -147,14 +152,14 @@ impl Symbolizer {
 
     /// The symbols of one name. Local ones may share it.
     pub fn symbols_called(&self, name: &[u8]) -> impl Iterator<Item = NamedSymbol<'_>> {
-        self.symbols().into_iter().flat_map(|symbols| symbols.called(name))
+        self.intact(self.find_symbols_called(name)).unwrap_or_default().into_iter()
     }
 
     /// The variable whose symbol covers `address`. The first call reads all of the DWARF.
     pub fn variable_at(&self, address: FileAddress) -> Option<Variable> {
         let start = self.symbol_at(address).map_or(address, |symbol| symbol.start);
         self.check_is_inside(start).ok()?;
-        let found = self.with_dwarf(|dwarf| Ok(dwarf.global_at(start.0)?));
+        let found = self.read_in_full(|dwarf| Ok(dwarf.global_at(start.0)?));
         found.ok()?.map(Variable::from)
     }
 
@@ -162,7 +167,7 @@ impl Symbolizer {
     /// inlined in it.
     pub fn locals_at(&self, address: FileAddress) -> Result<Vec<Variable>, Reason> {
         self.check_is_inside(address)?;
-        self.with_dwarf(|dwarf| {
+        self.read_in_full(|dwarf| {
             let unit = dwarf.unit(dwarf::unit_at(dwarf, address)?)?;
             Ok(dwarf.locals_at(&unit, address.0)?.into_iter().map(Variable::from).collect())
         })
@@ -171,9 +176,13 @@ impl Symbolizer {
     /// The folder in which the code at `address` was compiled.
     pub fn build_folder_at(&self, address: FileAddress) -> Option<String> {
         self.check_is_inside(address).ok()?;
-        let folder = self.with_dwarf(|dwarf| {
+        if let Some(Ok(folder)) = self.indexed.as_ref().map(|it| it.index.build_folder_at(address))
+        {
+            return folder.as_deref().map(String::from);
+        }
+        let folder = self.read_in_full(|dwarf| {
             let unit = dwarf.unit(dwarf::unit_at(dwarf, address)?)?;
-            Ok(unit.gimli().comp_dir.map(|folder| folder.to_string_lossy().into_owned()))
+            Ok(unit.entries().comp_dir.map(|folder| folder.to_string_lossy().into_owned()))
         });
         folder.ok()?
     }
@@ -197,6 +206,56 @@ impl Symbolizer {
         self.dwarf.with_dependent(|_, dwarf| read(dwarf.as_ref().map_err(Reason::clone)?))
     }
 
+    /// For what no index holds.
+    fn read_in_full<T>(
+        &self,
+        read: impl for<'a> FnOnce(&Dwarf<'a>) -> Result<T, Reason>,
+    ) -> Result<T, Reason> {
+        let in_full = self.indexed.as_ref().map_or(Ok(self), |indexed| indexed.in_full())?;
+        in_full.intact(in_full.with_dwarf(read))
+    }
+
+    fn in_full_if_open(&self) -> Option<&Self> {
+        self.indexed.as_ref()?.in_full_if_open()
+    }
+
+    fn check_intact(&self) -> elfwright_elf::Result<()> {
+        self.watch.iter().try_for_each(Watch::check)?;
+        self.dwarf.borrow_owner().check_intact()
+    }
+
+    /// What has been read, unless a file has changed, so that it may be a mix of old and new.
+    fn intact<T>(&self, read: Result<T, Reason>) -> Result<T, Reason> {
+        self.check_intact().map_err(|changed| Reason::Unreadable(changed.to_string().into()))?;
+        read
+    }
+
+    fn find_symbol(&self, address: FileAddress) -> Result<Option<NamedSymbol<'_>>, Reason> {
+        self.with_symbols(|index| index.symbol_at(address), |symbols| symbols.at(address))
+    }
+
+    fn find_symbols_called(&self, name: &[u8]) -> Result<Vec<NamedSymbol<'_>>, Reason> {
+        self.with_symbols(|index| index.symbols_called(name), |symbols| symbols.called(name))
+    }
+
+    /// Asks whichever has the symbols.
+    fn with_symbols<'s, T>(
+        &'s self,
+        ask_index: impl FnOnce(&'s Index) -> Result<T, Unanswered>,
+        ask_tables: impl FnOnce(&'s Symbols) -> Result<T, Reason>,
+    ) -> Result<T, Reason> {
+        let indexed =
+            self.indexed.as_ref().filter(|it| it.index.symbols_are != SymbolsAre::InProgram);
+        let Some(indexed) = indexed else { return ask_tables(self.symbols()?) };
+        if indexed.index.symbols_are == SymbolsAre::InIndex
+            && let Ok(found) = ask_index(&indexed.index)
+        {
+            return Ok(found);
+        }
+        let in_full = indexed.in_full()?;
+        in_full.intact(in_full.symbols().and_then(ask_tables))
+    }
+
     fn symbols(&self) -> Result<&Symbols, Reason> {
         let read = || Symbols::read(&self.located, self.laid_out());
         self.symbols.get_or_init(read).as_ref().map_err(Reason::clone)
@@ -205,59 +264,6 @@ impl Symbolizer {
     /// A sentinel or a wrong address must not set off the search through all units.
     fn check_is_inside(&self, address: FileAddress) -> Result<(), Reason> {
         self.sections.get(address.0).map(drop).ok_or(Reason::OutsideFile)
-    }
-
-    fn ask_dwarf(&self, dwarf: &Dwarf, addresses: &[FileAddress]) -> Vec<Answer> {
-        let mut answers = vec![Answer::from(Reason::OutsideFile); addresses.len()];
-        let asked = addresses.iter().copied().zip(&mut answers);
-        let inside = asked.filter(|&(address, _)| self.check_is_inside(address).is_ok());
-        dwarf::answer_all(dwarf, inside);
-        answers
-    }
-
-    fn ask_go_table(&self, answer: &mut Answer, address: FileAddress) {
-        let find = || go::find(&self.located, || self.address_of(b"runtime.text"));
-        let Some(table) = self.go.get_or_init(find) else { return };
-        match table.as_ref().map_err(Reason::clone).and_then(|table| table.frames(address)) {
-            Ok(frames) if frames.is_empty() => {}
-            Ok(frames) => *answer = Answer { frames, ..Answer::default() },
-            Err(reason) => answer.reason = Some(reason),
-        }
-    }
-
-    fn ask_symbols(&self, answer: &mut Answer, address: FileAddress) {
-        match self.symbols().map(|symbols| symbols.at(address)) {
-            Ok(Some(symbol)) => name_outermost_frame(answer, symbol),
-            Ok(None) => {}
-            Err(reason) => answer.reason = Some(reason),
-        }
-    }
-
-    /// Gives an answer that is not whole its reason. One that says more replaces a general one.
-    fn explain(&self, answer: &mut Answer, address: FileAddress) {
-        let reason = match (answer.reason.take(), answer.frames.first()) {
-            (Some(reason), _) => reason,
-            (None, Some(Frame { function: Some(_), file: Some(_), line: 1.., .. })) => return,
-            (None, Some(Frame { function: Some(_), file: Some(_), .. })) => Reason::NoLine,
-            (None, _) => Reason::NotDescribed,
-        };
-        answer.reason = Some(match (reason, self.sections.get(address.0)) {
-            (Reason::NoDebugInfo(_), None) if answer.frames.is_empty() => Reason::OutsideFile,
-            (Reason::NoDebugInfo(_) | Reason::NotDescribed, Some(Holds::Data)) => Reason::NotCode,
-            (reason, _) => reason,
-        });
-    }
-}
-
-fn name_outermost_frame(answer: &mut Answer, symbol: NamedSymbol) {
-    if answer.frames.is_empty() {
-        answer.frames.push(Frame::default());
-    }
-    let outermost = answer.frames.last_mut().expect("there is one now");
-    // A symbol says more than the DWARF's bare name only if it is mangled.
-    if outermost.function.is_none() || symbol.name.starts_with(b"_Z") {
-        outermost.function = Some(String::from_utf8_lossy(symbol.name).into());
-        outermost.start_address.get_or_insert(symbol.start);
     }
 }
 

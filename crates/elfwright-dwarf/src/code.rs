@@ -1,0 +1,84 @@
+//! What the section headers and symbols say about a file's code, as a check on its DWARF.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use elfwright_elf::{Definition, Elf, Section, SymbolView, abi};
+
+pub(crate) struct Code {
+    /// With the addresses that the DWARF uses.
+    pub(crate) elf: Elf,
+    /// The addresses of the first section of code.
+    pub(crate) lowest: Option<Range<u64>>,
+    /// Few files need them.
+    symbols: OnceLock<Vec<CodeSymbol>>,
+}
+
+/// A symbol in a section of code.
+pub(crate) struct CodeSymbol {
+    pub(crate) start: u64,
+    pub(crate) size: u64,
+    /// As a table of interrupt vectors is.
+    pub(crate) is_data: bool,
+    /// Only of a symbol at zero.
+    pub(crate) name: Vec<u8>,
+}
+
+fn is_code(section: &Section) -> bool {
+    section.flags.contains(abi::SHF_ALLOC | abi::SHF_EXECINSTR) && section.content.size() > 0
+}
+
+impl Code {
+    pub(crate) fn new(elf: Elf) -> Self {
+        let sections = elf.sections().map(|(_, section)| section).filter(|it| is_code(it));
+        let lowest = sections.min_by_key(|section| section.address);
+        let lowest = lowest.map(|it| it.address..it.address.saturating_add(it.content.size()));
+        Self { elf, lowest, symbols: OnceLock::new() }
+    }
+
+    /// By address. There are none if the table is missing or damaged.
+    pub(crate) fn symbols(&self) -> &[CodeSymbol] {
+        self.symbols.get_or_init(|| {
+            let table =
+                self.elf.symbol_table_section().and_then(|id| self.elf.symbol_view(id).ok());
+            table.and_then(|table| self.read(&table)).unwrap_or_default()
+        })
+    }
+
+    fn read(&self, table: &SymbolView) -> Option<Vec<CodeSymbol>> {
+        let mut symbols = Vec::new();
+        let read = table.for_each(|_, symbol| {
+            if let Definition::Section(id) = symbol.definition
+                && self.elf.section(id).is_some_and(is_code)
+                && table.names_an_address(&symbol)
+            {
+                let start = symbol.address(self.elf.header().machine);
+                let name = if start == 0 { table.name(&symbol).to_owned() } else { Vec::new() };
+                let is_data = symbol.kind == abi::STT_OBJECT;
+                symbols.push(CodeSymbol { start, size: symbol.size, is_data, name });
+            }
+        });
+        symbols.sort_by_key(|symbol| symbol.start);
+        read.ok().map(|()| symbols)
+    }
+
+    /// Whether the symbols show that no function has exactly this code.
+    pub(crate) fn contradicts(&self, function: &Range<u64>) -> bool {
+        if self.lowest.as_ref().is_none_or(|code| function.end <= code.start) {
+            return false;
+        }
+        let symbols = self.symbols();
+        let before_end = &symbols[..symbols.partition_point(|it| it.start < function.end)];
+        let (earlier, within) =
+            before_end.split_at(before_end.partition_point(|it| it.start < function.start));
+        let mut at_start = within.iter().take_while(|it| it.start == function.start);
+        if at_start.any(|it| it.size == function.end - function.start) {
+            return false;
+        }
+        let reaches_in = |it: &CodeSymbol| it.start.saturating_add(it.size) > function.start;
+        // Labels have no size, and there may be any number of them.
+        const NEIGHBOURS: usize = 8;
+        earlier.iter().rev().take(NEIGHBOURS).any(reaches_in)
+            || within.iter().take(NEIGHBOURS).any(|it| it.size > 0)
+    }
+}
