@@ -37,7 +37,8 @@ fn every_image_format_has_gnus_bytes() {
             "--only-section=.text --only-section=.data",
             "--change-section-lma .data+0x1000",
             "--change-addresses 0x1000 --set-start 0x40",
-            "-j .comment --set-section-flags .comment=alloc,load",
+            // GNU would cut an entry point that is wider than these addresses.
+            "-j .comment --set-section-flags .comment=alloc,load --set-start 0x10",
             "-j .text -j .data --set-section-flags .data=alloc",
             "-j .text --reverse-bytes=4",
             "-j .text -i 4 -b 2 --interleave-width=2",
