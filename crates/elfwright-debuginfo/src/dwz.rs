@@ -18,7 +18,8 @@ use crate::{Error, Problem, Report, Result, Unshrunk};
 /// What dwz's flags say.
 #[derive(Clone, Debug, Default)]
 pub struct DwzOptions {
-    /// `-o`. It is written only if the input is shrunk.
+    /// `-o`. It is a copy if the input would not get smaller, since dwz may gain a few bytes where
+    /// we do not. For any other input that is not shrunk, it is not written.
     pub output: Option<PathBuf>,
     /// `-L`: a file with more entries than this is refused.
     pub max_entries: Option<u64>,

@@ -26,7 +26,7 @@ pub(crate) struct RewriteOptions<'a> {
 pub(crate) enum Reach {
     /// Also the stripped files whose links are stale, and a named output that is only a copy.
     Full,
-    /// Only those that the edit changes.
+    /// Only those that the edit changes, and a named output if there was just nothing to gain.
     EditedFiles,
 }
 
@@ -70,9 +70,11 @@ pub(super) fn stage(
         Outcome::Skipped(why) => return Ok(Staged::nothing(why)),
     };
     let build = Build::of(&original).also_named(job.other_names(&original, ties));
-    let leave = |why| match options.reach {
-        Reach::Full => leave_as_it_is(job, why, ties),
-        Reach::EditedFiles => Ok(Staged::nothing(why)),
+    let leave = |why| match (options.reach, why) {
+        (Reach::Full, _) | (_, Skip::NothingToGain | Skip::AlreadyShrunk) => {
+            leave_as_it_is(job, why, ties)
+        }
+        (Reach::EditedFiles, _) => Ok(Staged::nothing(why)),
     };
     let mut elf = original.clone();
     let size_limit = match edit(&mut elf, &build)? {

@@ -35,7 +35,7 @@ pub(super) struct Args {
     /// Programs, libraries, kernel modules or their debug files
     #[arg(value_name = "FILE", default_value = "a.out")]
     files: Vec<PathBuf>,
-    /// Write here, not in place. If the input cannot be shrunk, write nothing and exit 1
+    /// Write here, not in place. If there is nothing to gain, write a copy
     #[arg(short, long, value_name = "FILE", allow_hyphen_values = true)]
     output: Option<PathBuf>,
     /// Move what several files have in common to this file
@@ -207,15 +207,15 @@ impl Args {
             Ok(Outcome::Skipped(why)) => why,
             Err(error) => return terminal::fail(error.into()),
         };
+        let is_no_gain =
+            matches!(why, Unshrunk::Skipped(Skip::NothingToGain | Skip::AlreadyShrunk));
         let (message, is_common) = match why {
             Unshrunk::Skipped(Skip::NoDwarf) => (".debug_info section not present".into(), true),
-            Unshrunk::Skipped(why @ (Skip::NothingToGain | Skip::AlreadyShrunk)) => {
-                (format!("DWARF compression not beneficial: {why}"), true)
-            }
+            why if is_no_gain => (format!("DWARF compression not beneficial: {why}"), true),
             why => (format!("not shrunk: {why}"), false),
         };
         let message = format!("{}: {message}", Printable::path(&path));
-        if self.output.is_some() {
+        if self.output.is_some() && !is_no_gain {
             terminal::error(message);
             return ExitCode::FAILURE;
         }

@@ -47,8 +47,7 @@ fn a_second_run_changes_nothing() {
     assert_nothing_lost(&s, "orig", "prog");
     s.exits(0, "bin/dwz prog; cmp prog once").stderr.has("not beneficial");
     assert_eq!(s.sh("bin/dwz -q prog 2>&1"), "");
-    s.fails("bin/dwz -q prog -o out").has("not beneficial");
-    s.sh("test ! -e out");
+    s.exits(0, "bin/dwz prog -o out; cmp once out; ./out").stderr.has("not beneficial");
 }
 
 #[test]
