@@ -9,7 +9,7 @@ mod slot;
 
 use std::ops::Deref;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use elfwright_elf::{Elf, Input, Printable};
 use elfwright_locate::{Located, Locator, Root};
@@ -219,6 +219,13 @@ impl ModuleCache {
         let (symbolizer, is_new) = loan.slot.get(asker, search)?;
         lock(&self.0.shelf).count_use(is_new);
         Ok(CachedModule { symbolizer, _loan: loan })
+    }
+}
+
+impl CachedModule {
+    /// Tells it from whatever the cache holds in its place later, and does not keep it in memory.
+    pub(crate) fn identity(&self) -> Weak<Symbolizer> {
+        Arc::downgrade(&self.symbolizer)
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) enum Identity {
 }
 
 impl Identity {
-    fn of(input: &Input) -> Self {
+    pub(super) fn of(input: &Input) -> Self {
         let metadata = input.metadata();
         Self::OnDisk {
             inode: Inode::of(metadata),

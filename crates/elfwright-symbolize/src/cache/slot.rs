@@ -5,10 +5,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use elfwright_locate::{Inode, Located, Root, supplementary_id};
+use elfwright_locate::{Located, Root, supplementary_id};
 
 use super::lock;
-use super::program::Program;
+use super::program::{Identity, Program};
 use crate::reason::Reason;
 use crate::symbolizer::Symbolizer;
 
@@ -67,6 +67,37 @@ impl Richness {
     }
 }
 
+/// What tells one build from another. It is noted at once, as the file may be overwritten later.
+#[derive(Clone, PartialEq, Eq)]
+enum Build {
+    WithId(Vec<u8>),
+    InFile(Option<Identity>),
+}
+
+/// A module that a search has found.
+#[derive(Clone)]
+struct Candidate {
+    symbolizer: Arc<Symbolizer>,
+    richness: Richness,
+    build: Build,
+}
+
+impl Candidate {
+    fn new(symbolizer: Symbolizer) -> Self {
+        let program = symbolizer.located().program();
+        let build = match program.build_id() {
+            Ok(Some(id)) => Build::WithId(id.to_vec()),
+            _ => Build::InFile(program.input().map(Identity::of)),
+        };
+        Self { richness: Richness::of(symbolizer.located()), build, symbolizer: symbolizer.into() }
+    }
+
+    /// A path may lead to a later build by now, whose names would be wrong for the caller's addresses.
+    fn replaces(&self, old: &Self) -> bool {
+        self.build == old.build && (self.richness > old.richness || old.symbolizer.has_changed())
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Slot {
     /// Held during a search, so that threads which want one build search once.
@@ -76,7 +107,7 @@ pub(super) struct Slot {
 
 /// What the searches so far have come to.
 struct Search {
-    best: Result<(Arc<Symbolizer>, Richness), Reason>,
+    best: Result<Candidate, Reason>,
     ended: Instant,
     rest: Duration,
     /// How many in a row have found nothing better.
@@ -116,21 +147,20 @@ impl Slot {
     /// That of its module, if it has one.
     pub(super) fn memory(&self) -> Option<u64> {
         let last = lock(&self.last);
-        Some(last.as_ref()?.best.as_ref().ok()?.0.memory_use())
+        Some(last.as_ref()?.best.as_ref().ok()?.symbolizer.memory_use())
     }
 
     /// `None` if it is time to search.
     fn known(&self, asker: Asker, asked: Instant) -> Option<Result<Arc<Symbolizer>, Reason>> {
         let mut last = lock(&self.last);
-        // A build ID tells which other file will do for one that has been overwritten. A name does not.
-        let has_changed = |it: &mut Search| it.best.as_ref().is_ok_and(|it| it.0.has_changed());
-        if asker != Asker::ByName {
-            last.take_if(has_changed);
-        }
+        let best = last.as_ref()?.best.as_ref();
+        let has_changed = best.is_ok_and(|best| best.symbolizer.has_changed());
+        let is_enough = !has_changed && best.is_ok_and(|best| best.richness.is_enough_for(asker));
+        // For a name, the spoilt module stays, as only it tells which build the caller means.
+        last.take_if(|_| has_changed && asker != Asker::ByName);
         let last = last.as_ref()?;
-        let is_enough = last.best.as_ref().is_ok_and(|(_, has)| has.is_enough_for(asker));
         let is_resting = asked <= last.ended + last.rest && last.askers.contains(&asker);
-        (is_enough || is_resting).then(|| last.best.clone().map(|(symbolizer, _)| symbolizer))
+        (is_enough || is_resting).then(|| last.best.clone().map(|best| best.symbolizer))
     }
 
     fn record(
@@ -139,18 +169,13 @@ impl Slot {
         found: Result<Symbolizer, Reason>,
         took: Duration,
     ) -> Result<(Arc<Symbolizer>, bool), Reason> {
-        let found = found.map(|symbolizer| {
-            let richness = Richness::of(symbolizer.located());
-            (Arc::new(symbolizer), richness)
-        });
+        let found = found.map(Candidate::new);
         let mut last = lock(&self.last);
         let (old, fruitless, mut askers) = match last.take() {
             Some(Search { best, fruitless, askers, .. }) => (best.ok(), fruitless + 1, askers),
             None => (None, 0, HashSet::new()),
         };
-        let kept = old.filter(|(old, had)| {
-            !found.as_ref().is_ok_and(|(new, has)| has > had && is_same_build(old, new))
-        });
+        let kept = old.filter(|old| !found.as_ref().is_ok_and(|new| new.replaces(old)));
         let is_new = kept.is_none() && found.is_ok();
         let fruitless = if is_new { 0 } else { fruitless };
         if askers.len() == MAX_ASKERS {
@@ -160,16 +185,6 @@ impl Slot {
         let rest = LONGEST_REST.min(took * RESTS[fruitless.min(RESTS.len() - 1)]);
         let best = kept.map_or(found, Ok);
         *last = Some(Search { best: best.clone(), ended: Instant::now(), rest, fruitless, askers });
-        Ok((best?.0, is_new))
+        Ok((best?.symbolizer, is_new))
     }
-}
-
-/// A path may lead to a later build by now, whose names would be wrong for the caller's addresses.
-fn is_same_build(old: &Symbolizer, new: &Symbolizer) -> bool {
-    let identity = |symbolizer: &Symbolizer| {
-        let program = symbolizer.located().program();
-        let inode = || program.input().map(|input| Inode::of(input.metadata()));
-        program.build_id().ok().flatten().ok_or_else(inode)
-    };
-    identity(old) == identity(new)
 }

@@ -1,12 +1,17 @@
 //! Ties the kernel's symbols to those of a file, which tells where the file was loaded.
 
+use elfwright_elf::abi;
+
 use super::kallsyms::{Kallsyms, KernelSymbol};
 use crate::address::FileAddress;
 use crate::reason::Reason;
 use crate::symbolizer::Symbolizer;
+use crate::symbols::NamedSymbol;
 
 /// How many functions are compared, to tell whether a file is the kernel that the symbols are of.
 const SAMPLES: usize = 256;
+/// Less than this is padding between one function and the next symbol.
+const MAX_PADDING: u64 = 64;
 
 /// How far the image has moved from the addresses in `vmlinux`; this wraps.
 pub(super) fn slide_of_image(symbols: &Kallsyms, vmlinux: &Symbolizer) -> Result<u64, Reason> {
@@ -29,6 +34,30 @@ pub(super) fn slide_of_image(symbols: &Kallsyms, vmlinux: &Symbolizer) -> Result
         }
     }
     if agree > 0 && disagree == 0 { Ok(slide) } else { Err(other_build()) }
+}
+
+/// Whether the functions that the list gives for the module called `name` have their sizes in `file`.
+pub(super) fn is_file_of_module(symbols: &Kallsyms, name: &str, file: &Symbolizer) -> bool {
+    let functions =
+        symbols.iter().filter(|symbol| symbol.is_code() && symbol.owner() == Some(name));
+    let mut rooms =
+        functions.filter_map(|it| Some((it.name(), it.end()? - it.address()))).peekable();
+    let fits = |(name, room)| file.symbols_called(name).any(|it| has_room_of(room, &it, file));
+    rooms.peek().is_some() && rooms.take(SAMPLES).all(fits)
+}
+
+/// Whether the kernel may count `room` bytes from `function` to its next symbol.
+pub(crate) fn has_room_of(room: u64, function: &NamedSymbol, file: &Symbolizer) -> bool {
+    let is_padding = |rest| rest < MAX_PADDING || ends_section(function, file);
+    function.size == 0 || room.checked_sub(function.size).is_some_and(is_padding)
+}
+
+/// The kernel counts the last function of a module to the end of its page.
+fn ends_section(symbol: &NamedSymbol, file: &Symbolizer) -> bool {
+    let (elf, end) = (file.located().best(), symbol.start.0.saturating_add(symbol.size));
+    let code = elf.sections().filter(|(_, section)| section.flags.contains(abi::SHF_EXECINSTR));
+    let mut ends = code.filter_map(|(_, section)| file.section_addresses(&section.name));
+    elf.is_relocatable() && ends.any(|section| section.end.0.wrapping_sub(end) < MAX_PADDING)
 }
 
 /// What the file of a module calls `address`, which lies in `symbol`.

@@ -47,9 +47,9 @@ impl KernelFiles {
         self.find(id, || paths().cloned().unwrap_or_default())
     }
 
-    /// The file at `path`, which the user has named.
-    pub(crate) fn given(&self, path: &Path) -> Result<CachedModule, Reason> {
-        Ok(self.cache.file(path, |_| true)?.1)
+    /// The file at `path`, which the user has named. It must have `id`, if that is known.
+    pub(crate) fn given(&self, path: &Path, id: Option<&[u8]>) -> Result<CachedModule, Reason> {
+        Ok(self.cache.file(path, |own| id.is_none() || own == id)?.1)
     }
 
     fn find(
@@ -58,7 +58,7 @@ impl KernelFiles {
         paths: impl FnOnce() -> Vec<PathBuf>,
     ) -> Result<CachedModule, Reason> {
         let Some(id) = id else {
-            let found = paths().iter().find_map(|path| self.given(path).ok());
+            let found = paths().iter().find_map(|path| self.given(path, None).ok());
             let why = match &self.release {
                 Some(release) => format!("no file is there for release {}", release.escape_debug()),
                 None => "neither its build ID nor the kernel's release is known".into(),

@@ -144,6 +144,7 @@ impl<'a> KernelSymbol<'a> {
 type Fields<'a> = (u64, u8, &'a [u8], Option<&'a [u8]>);
 
 fn split_line(line: &[u8]) -> Option<Fields<'_>> {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
     let address = u64::from_str_radix(str::from_utf8(words.next()?).ok()?, 16).ok()?;
     let (&[kind], name) = (words.next()?, words.next()?) else { return None };

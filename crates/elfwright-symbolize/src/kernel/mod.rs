@@ -10,8 +10,9 @@ mod kallsyms;
 pub(crate) mod running;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+pub(crate) use anchor::has_room_of;
 use elfwright_elf::{Context, Error};
 pub(crate) use files::KernelFiles;
 use kallsyms::{Kallsyms, KernelSymbol};
@@ -24,6 +25,7 @@ use crate::cache::{CachedModule, ModuleCache};
 use crate::place::{Place, PlacedAnswer};
 use crate::placement::LoadSegments;
 use crate::reason::Reason;
+use crate::symbolizer::Symbolizer;
 
 /// What perf calls the kernel's image.
 pub(crate) const IMAGE: &str = "[kernel.kallsyms]";
@@ -49,7 +51,13 @@ pub struct Kernel {
     /// That of the running kernel. With symbols from a file, it may be of another one.
     running_build_id: Option<Vec<u8>>,
     vmlinux: Option<PathBuf>,
-    slide: OnceLock<Result<u64, Reason>>,
+    slide: Mutex<Option<Slide>>,
+}
+
+/// How far the kernel has moved from the addresses of one vmlinux.
+struct Slide {
+    of: Weak<Symbolizer>,
+    distance: Result<u64, Reason>,
 }
 
 /// An address, and the symbol that covers it.
@@ -65,7 +73,7 @@ impl Kernel {
             snapshot: Mutex::new(None),
             running_build_id: running::image_build_id(),
             vmlinux: None,
-            slide: OnceLock::new(),
+            slide: Mutex::new(None),
         }
     }
 
@@ -114,7 +122,7 @@ impl Kernel {
             match owner {
                 None => vec![Reason::NotMapped.into(); asked.len()],
                 Some(None) => self.ask_image(&snapshot.symbols, &covered),
-                Some(Some(module)) => self.ask_module(module, &covered),
+                Some(Some(module)) => self.ask_module(&snapshot.symbols, module, &covered),
             }
         })
     }
@@ -165,12 +173,9 @@ impl Kernel {
 
     /// vmlinux, and how far the kernel has moved from its addresses.
     fn image(&self, symbols: &Kallsyms) -> Result<(CachedModule, u64), Reason> {
-        let checked = |vmlinux: CachedModule| {
-            let slide = self.slide.get_or_init(|| anchor::slide_of_image(symbols, &vmlinux));
-            slide.clone().map(|slide| (vmlinux, slide))
-        };
+        let checked = |vmlinux: CachedModule| self.slide(symbols, &vmlinux).map(|it| (vmlinux, it));
         if let Some(path) = &self.vmlinux {
-            return self.files.given(path).and_then(checked);
+            return self.files.given(path, self.build_id()).and_then(checked);
         }
         let found = self.files.image(self.running_build_id.as_deref()).and_then(checked);
         if self.is_running {
@@ -180,8 +185,33 @@ impl Kernel {
         found.map_err(|_| Reason::NoDebugInfo("a list of symbols does not name its vmlinux".into()))
     }
 
-    fn ask_module(&self, name: &str, covered: &[Covered]) -> Vec<PlacedAnswer> {
-        let id = if self.is_running { running::module_build_id(name) } else { None };
+    /// The file may have been replaced since the last batch.
+    fn slide(&self, symbols: &Kallsyms, vmlinux: &CachedModule) -> Result<u64, Reason> {
+        let kept = || self.slide.lock().unwrap_or_else(PoisonError::into_inner);
+        let of = vmlinux.identity();
+        if let Some(known) = kept().as_ref().filter(|known| known.of.ptr_eq(&of)) {
+            return known.distance.clone();
+        }
+        let distance = anchor::slide_of_image(symbols, vmlinux);
+        *kept() = Some(Slide { of, distance: distance.clone() });
+        distance
+    }
+
+    /// A list has no build IDs. But if it is of this machine's kernel, so may its modules be.
+    fn module_build_id(&self, symbols: &Kallsyms, name: &str) -> Option<Vec<u8>> {
+        let id = running::module_build_id(name)?;
+        let is_the_listed_one = || {
+            let (vmlinux, _) = self.image(symbols).ok()?;
+            let image_id = vmlinux.located().program().build_id().ok()??;
+            let module = self.files.module(name, Some(&id)).ok()?;
+            let is_this_kernel = self.running_build_id.as_deref() == Some(&image_id);
+            Some(is_this_kernel && anchor::is_file_of_module(symbols, name, &module))
+        };
+        (self.is_running || is_the_listed_one()?).then_some(id)
+    }
+
+    fn ask_module(&self, symbols: &Kallsyms, name: &str, covered: &[Covered]) -> Vec<PlacedAnswer> {
+        let id = self.module_build_id(symbols, name);
         let place = Place::in_module(Some(format!("[{name}]").as_ref()), id.as_deref());
         let module = match &id {
             Some(id) => self.files.module(name, Some(id)),

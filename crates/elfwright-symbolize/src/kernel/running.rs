@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -28,9 +29,17 @@ struct Live {
 /// The code that has been added to the image. This is quick to read.
 #[derive(PartialEq, Eq)]
 struct Loaded {
-    /// By name, how far each module reaches at most.
-    module_ends: HashMap<String, u64>,
+    /// By name.
+    modules: HashMap<String, LoadedModule>,
     bpf_programs: Vec<u32>,
+}
+
+#[derive(PartialEq, Eq)]
+struct LoadedModule {
+    /// How far it reaches at most.
+    end: u64,
+    /// That of its folder in `/sys`. Another build may be loaded at the same address, but gets a new one.
+    inode: Option<u64>,
 }
 
 impl Loaded {
@@ -40,11 +49,13 @@ impl Loaded {
             let words: Vec<_> = line.split(' ').collect();
             let [name, size, _, _, _, address, ..] = words[..] else { return None };
             let start = u64::from_str_radix(address.strip_prefix("0x")?, 16).ok()?;
-            Some((name.to_owned(), start.checked_add(size.parse().ok()?)?))
+            let end = start.checked_add(size.parse().ok()?)?;
+            let inode = Path::new("/sys/module").join(name).metadata().ok().map(|it| it.ino());
+            Some((name.to_owned(), LoadedModule { end, inode }))
         };
         let modules = fs::read_to_string("/proc/modules").unwrap_or_default();
-        let module_ends = modules.lines().filter_map(parse).collect();
-        Self { module_ends, bpf_programs: bpf::program_ids() }
+        let modules = modules.lines().filter_map(parse).collect();
+        Self { modules, bpf_programs: bpf::program_ids() }
     }
 }
 
@@ -74,7 +85,7 @@ impl Snapshot {
         let symbol = self.symbols.before(address)?;
         let live = self.live.as_ref();
         let end_of_bpf = live.and_then(|live| live.bpf_ends.get(&symbol.address()).copied());
-        let end_of_module = || live?.loaded.module_ends.get(symbol.owner()?).copied();
+        let end_of_module = || Some(live?.loaded.modules.get(symbol.owner()?)?.end);
         let end = end_of_bpf.or(symbol.end()).or_else(end_of_module);
         (address < end.unwrap_or(symbol.assumed_end())).then_some(symbol)
     }

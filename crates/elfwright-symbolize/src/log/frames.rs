@@ -87,12 +87,11 @@ impl<'a> GlibcFrame<'a> {
 
 impl<'a> KernelFrame<'a> {
     pub(super) fn parse(line: &'a [u8]) -> Option<Self> {
-        // What comes before the name of the faulting function, on x86, Arm, PowerPC and RISC-V.
-        const PRECISE_AFTER: [&[u8]; 6] =
-            [b"RIP: ", b"EIP: ", b"pc : ", b"PC is at ", b"NIP ", b"NIP:"];
-        // Arm64 marks the frame that an exception interrupted.
-        let interrupted = line.strip_suffix(b" (P)");
-        let mut rest = interrupted.unwrap_or(line);
+        // What comes before the name of the faulting function, on x86, Arm, RISC-V, PowerPC, MIPS
+        // and LoongArch.
+        const PRECISE_AFTER: [&str; 8] =
+            ["RIP: ", "EIP: ", "pc : ", "PC is at ", "NIP ", "NIP:", "epc   : ", "ERA: "];
+        let (mut rest, remark) = split_remark(line);
         let (mut module, mut build_id) = (None, None);
         if let Some(in_brackets) = rest.strip_suffix(b"]") {
             let (before, inside) = split_last(in_brackets, b" [")?;
@@ -106,10 +105,12 @@ impl<'a> KernelFrame<'a> {
         let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
         let start = rest.iter().rposition(|byte| !is_in_name(byte)).map_or(0, |last| last + 1);
         let (before, symbol) = rest.split_at(start);
-        let follows = |mark: &[u8]| memmem::find(before, mark).is_some();
-        let is_precise = interrupted.is_some() || PRECISE_AFTER.into_iter().any(follows);
+        let follows = |mark: &str| memmem::find(before, mark.as_bytes()).is_some();
+        // Arm64 marks the frame that an exception interrupted. s390 and kprobes put it in parentheses.
+        let is_marked = remark.starts_with(b"P") || before.ends_with(b"(");
+        let is_precise = is_marked || PRECISE_AFTER.into_iter().any(follows);
         // A warning has its file and line already.
-        let is_frame = !symbol.is_empty() && !follows(b"WARNING: ");
+        let is_frame = !symbol.is_empty() && !follows("WARNING: ");
         is_frame.then_some(Self { symbol, offset, size, module, build_id, is_precise })
     }
 }
@@ -126,6 +127,14 @@ impl<'a> KernelHeader<'a> {
             build_id: kernel_build_id(words.last()?),
         })
     }
+}
+
+/// A frame without the word in parentheses that may follow it, such as `(unreliable)` on PowerPC, and
+/// that word. s390 puts some frames in parentheses themselves.
+fn split_remark(line: &[u8]) -> (&[u8], &[u8]) {
+    let Some(rest) = line.strip_suffix(b")") else { return (line, b"") };
+    let is_word = |(_, remark): &(&[u8], &[u8])| remark.iter().all(u8::is_ascii_alphabetic);
+    split_last(rest, b" (").filter(is_word).unwrap_or((rest, b""))
 }
 
 /// The kernel prints 20 bytes, which are zeros if it has no ID.
@@ -206,5 +215,21 @@ mod tests {
         assert_eq!((frame.symbol, frame.offset, frame.size), (&b"sync.cold"[..], 0x10, 0x80));
         assert!(frame.is_precise && frame.module == Some("ext4") && frame.build_id.is_some());
         assert!(!KernelFrame::parse(b" ? sync+0x10/0x80").unwrap().is_precise);
+    }
+
+    #[test]
+    fn each_machine_has_its_own_way_to_print_a_frame() {
+        for (line, is_precise) in [
+            (" sync+0x10/0x80 [ext4] (P)", true),
+            (" sync+0x10/0x80 [ext4] (K)", false),
+            ("[c000000003a0] [c008000001b4] sync+0x10/0x80 [ext4] (unreliable)", false),
+            ("Krnl PSW : 0704c001 000003ff80 (sync+0x10/0x80 [ext4])", true),
+            ("([<000003ff80>] sync+0x10/0x80 [ext4])", false),
+            ("epc : sync+0x10/0x80 [ext4]", true),
+        ] {
+            let frame = KernelFrame::parse(line.as_bytes()).unwrap();
+            let found = (frame.symbol, frame.module, frame.is_precise);
+            assert_eq!(found, (&b"sync"[..], Some("ext4"), is_precise), "{line}");
+        }
     }
 }

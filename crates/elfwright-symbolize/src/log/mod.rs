@@ -16,6 +16,9 @@ use crate::cache::ModuleCache;
 use crate::markup::{self, Element};
 use crate::reason::Reason;
 
+/// `dmesg --color` and `journalctl` end the lines of a report with this.
+const END_OF_COLOUR: &[u8] = b"\x1b[0m";
+
 /// Reads a log line by line. It knows the reports of the sanitizers, glibc's `backtrace()`, a kernel's
 /// oopses and warnings, and LLVM's symbolizer markup.
 ///
@@ -54,6 +57,7 @@ impl LogReader {
     /// The frames in the next line. Only markup can have more than one.
     pub fn frames_in(&mut self, line: &[u8]) -> Vec<LoggedFrame> {
         let line = line.trim_ascii_end();
+        let line = line.strip_suffix(END_OF_COLOUR).unwrap_or(line);
         if let Some(frame) = self.frame_at_end(line) {
             return vec![frame];
         }

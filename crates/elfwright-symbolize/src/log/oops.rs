@@ -2,19 +2,13 @@
 
 use std::path::PathBuf;
 
-use elfwright_elf::abi;
-
 use super::frames::{KernelFrame, KernelHeader};
 use crate::address::FileAddress;
 use crate::answer::Answer;
 use crate::cache::{CachedModule, ModuleCache};
-use crate::kernel::{KernelFiles, running};
+use crate::kernel::{KernelFiles, has_room_of, running};
 use crate::reason::Reason;
 use crate::symbolizer::Symbolizer;
-use crate::symbols::NamedSymbol;
-
-/// Less than this is padding between one function and the next symbol.
-const MAX_PADDING: u64 = 64;
 
 /// Which kernel wrote a log, for the reports in it that do not say so themselves.
 #[derive(Clone, Debug, Default)]
@@ -80,8 +74,7 @@ impl OopsFrames {
                 self.files.module(name, id.as_deref())
             }
             (None, id, LoggedKernel::Vmlinux(path)) => {
-                let is_wanted = |own: Option<&[u8]>| id.is_none() || own == id.as_deref();
-                let given = self.cache.file(path, is_wanted).map(|(_, file)| file);
+                let given = self.files.given(path, id.as_deref());
                 given.or_else(|why| id.as_ref().map_or(Err(why), |id| self.files.image(Some(id))))
             }
             (None, Some(id), _) | (None, None, LoggedKernel::Build(id)) => {
@@ -102,25 +95,13 @@ fn start_of(
     file: &Symbolizer,
     is_by_build_id: bool,
 ) -> Result<FileAddress, Reason> {
-    let fits = |symbol: &NamedSymbol| {
-        let padding = frame.size.checked_sub(symbol.size);
-        symbol.size == 0 || padding.is_some_and(|it| it < MAX_PADDING || ends_section(symbol, file))
-    };
     let mut symbols: Vec<_> = file.symbols_called(frame.symbol).collect();
     if symbols.len() > 1 || !is_by_build_id {
-        symbols.retain(fits);
+        symbols.retain(|symbol| has_room_of(frame.size, symbol, file));
     }
     match symbols[..] {
         [only] => Ok(only.start),
         [] => Err(Reason::UnknownLayout("the file has no function of that name and size".into())),
         _ => Err(Reason::UnknownLayout("several functions have that name and size".into())),
     }
-}
-
-/// The kernel counts the last function of a module to the end of its page.
-fn ends_section(symbol: &NamedSymbol, file: &Symbolizer) -> bool {
-    let (elf, end) = (file.located().best(), symbol.start.0.saturating_add(symbol.size));
-    let code = elf.sections().filter(|(_, section)| section.flags.contains(abi::SHF_EXECINSTR));
-    let mut ends = code.filter_map(|(_, section)| file.section_addresses(&section.name));
-    elf.is_relocatable() && ends.any(|section| section.end.0.wrapping_sub(end) < MAX_PADDING)
 }

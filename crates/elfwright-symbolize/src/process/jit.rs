@@ -66,21 +66,22 @@ impl JitCode {
         self.is_final = true;
     }
 
-    /// `memory` is what the process's mappings call the place of `address`.
-    pub(super) fn answer(&self, address: RuntimeAddress, memory: &str) -> PlacedAnswer {
-        let Some(function) = self.map.function_at(address) else {
-            return Reason::NoFile(match &self.fault {
-                Some(fault) => format!("{memory}; {}: {fault}", Printable::path(&self.path)).into(),
-                None => memory.into(),
-            })
-            .into();
-        };
+    pub(super) fn answer(&self, address: RuntimeAddress) -> Option<PlacedAnswer> {
+        let function = self.map.function_at(address)?;
         let frames = vec![Frame { function: Some(function.name.clone()), ..Frame::default() }];
         let place = Place::in_module(Some(&self.path), None);
-        PlacedAnswer {
+        Some(PlacedAnswer {
             answer: Answer { frames, ..Reason::Jit("a perf map").into() },
             place: Place { function_start: Some(function.start.0), ..place },
-        }
+        })
+    }
+
+    /// `memory` is what the process's mappings call the place of an address that has no answer.
+    pub(super) fn why_no_function_in(&self, memory: &str) -> Reason {
+        Reason::NoFile(match &self.fault {
+            Some(fault) => format!("{memory}; {}: {fault}", Printable::path(&self.path)).into(),
+            None => memory.into(),
+        })
     }
 
     fn read(&mut self, root: &Root) -> Result<(), String> {

@@ -113,9 +113,9 @@ impl Process {
             let (module, answers) = match holder {
                 Holder::Module(index) => {
                     let module = &self.snapshot.modules[index];
-                    (Some(module), self.ask_module(module, in_file))
+                    (Some(module), self.ask_module(module, &addresses, in_file))
                 }
-                Holder::Memory(mapping) => (None, self.ask_jit(mapping, &addresses)),
+                Holder::Memory(mapping) => (None, self.ask_memory(mapping, &addresses)),
                 Holder::DataFile => (None, vec![Reason::NotCode.into(); addresses.len()]),
                 Holder::Kernel | Holder::Nothing => match &self.kernel {
                     Some(kernel) if holder == Holder::Kernel => {
@@ -136,25 +136,38 @@ impl Process {
     fn ask_module(
         &self,
         module: &Module,
-        addresses: Vec<Option<FileAddress>>,
+        addresses: &[RuntimeAddress],
+        in_file: Vec<Option<FileAddress>>,
     ) -> Vec<PlacedAnswer> {
         let program = match &module.program {
             Ok(program) => program,
             Err(error) => {
                 let why = format!("{}: {}", Printable::path(module.path()), error.without_path());
-                return vec![Reason::Unreadable(why.into()).into(); addresses.len()];
+                // It may be shared memory, from which .NET for one maps the code that it compiles.
+                return self.ask_jit(addresses, |_| Reason::Unreadable(why.as_str().into()));
             }
         };
         let symbolizer = self.cache.module_of(program, &self.folder.root);
-        let addresses = addresses.into_iter().map(|address| address.ok_or(Reason::OutsideFile));
+        let addresses = in_file.into_iter().map(|address| address.ok_or(Reason::OutsideFile));
         let place = Place::in_module(Some(module.path()), program.build_id.as_deref());
         place.answer_all(symbolizer.as_deref(), &program.segments, addresses.collect())
     }
 
-    fn ask_jit(&self, mapping: usize, addresses: &[RuntimeAddress]) -> Vec<PlacedAnswer> {
+    fn ask_memory(&self, mapping: usize, addresses: &[RuntimeAddress]) -> Vec<PlacedAnswer> {
+        let memory = self.snapshot.name_of(mapping);
+        self.ask_jit(addresses, |jit| jit.why_no_function_in(&memory))
+    }
+
+    /// `why_not` gives the reason for the addresses that the perf map lacks.
+    fn ask_jit(
+        &self,
+        addresses: &[RuntimeAddress],
+        why_not: impl FnOnce(&JitCode) -> Reason,
+    ) -> Vec<PlacedAnswer> {
         let mut jit = self.jit.lock().unwrap_or_else(PoisonError::into_inner);
         jit.update(&self.folder.root);
-        let memory = self.snapshot.name_of(mapping);
-        addresses.iter().map(|&address| jit.answer(address, &memory)).collect()
+        let reason = why_not(&jit);
+        let answer = |&address| jit.answer(address).unwrap_or_else(|| reason.clone().into());
+        addresses.iter().map(answer).collect()
     }
 }

@@ -146,3 +146,18 @@ fn each_front_end_says_once_that_a_server_has_failed() {
         assert_eq!(run.stdout.contains("search_failed"), command.contains("json"));
     }
 }
+
+#[test]
+fn a_path_that_is_overwritten_is_read_again_only_if_it_is_the_same_build() {
+    for command in ["llvm-symbolizer --output-style=JSON -e prog", "addr2line -fp -e prog"] {
+        let s = with_program();
+        s.sh("sed 1ivoid*later\\; prog.c > later.c; gcc -g -O1 later.c -o later; strip -g prog");
+        let (dialogue, main) = (dialogue_with(&format!("elfwright {command}")), s.address("main"));
+        let after = |change: &str| {
+            s.sh(format!("{dialogue}; ask {main} > before; {change}; ask {main}; ask {main}"))
+        };
+        after("cp later prog").lacks("later.c");
+        s.sh("cp orig prog; elfwright split prog");
+        after("cp prog.debug copy; cp copy prog.debug").has("prog.c").lacks("??");
+    }
+}

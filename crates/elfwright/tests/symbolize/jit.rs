@@ -15,20 +15,25 @@ int main(void) {
 }
 "#;
 
-/// Runs `script` beside a runtime that is process 1 of a container. `line OFFSET SIZE NAME` prints a
-/// line of its map, and `name OFFSET` asks about its code.
 fn beside_a_runtime(script: &str) -> String {
+    beside(RUNTIME, script)
+}
+
+/// Runs `script`, with no privileges, beside a runtime that is process 1 of a container.
+/// `line OFFSET SIZE NAME` prints a line of its map, and `name OFFSET` asks about its code.
+fn beside(runtime: &str, script: &str) -> String {
     let s: Sandbox = built_by(&format!(
-        "cat > runtime.c <<'END'\n{RUNTIME}END\ngcc -static runtime.c -o prog; install -D prog root/prog; mkdir root/tmp"
+        "cat > runtime.c <<'END'\n{runtime}END\ngcc -static runtime.c -o prog; install -D prog root/prog; mkdir root/tmp"
     ));
     let dialogue = dialogue_with("elfwright symbolize --json --pid $(pgrep -P $COPROC_PID)");
-    s.sh(format!(
-        r#"coproc {{ exec unshare --map-root-user --pid --fork chroot root /prog; }}
+    s.write("script", format!(
+        r#"coproc {{ exec unshare --pid --fork chroot root /prog; }}
         read -r code <&${{COPROC[0]}}; map=root/tmp/perf-1.map; {dialogue}
         line() {{ printf "${{prefix:-}}%x ${{prefix:-}}%x %s\n" $((code + $1)) $2 "$3"; }}
         name() {{ ask $(printf %x $((code + $1))) | tee -a json | grep -oP '"(function|code)":"\K[^"]*' | sed -n 1p; }}
         {script}"#
-    ))
+    ));
+    s.sh("unshare --map-root-user bash -e script")
 }
 
 #[test]
@@ -50,6 +55,13 @@ fn a_map_that_is_written_anew_as_javas_is_replaces_the_old_one() {
         { line 32 16 'void B.moved()'; line 64 16 'void B.other()'; } > $map; name 0; name 32"#,
     );
     assert_eq!(names, "int A.old(int)\nno_file\nvoid B.moved()\n");
+}
+
+#[test]
+fn code_in_shared_memory_is_named_without_the_right_to_open_that() {
+    let shared = RUNTIME.replace("MAP_PRIVATE", "MAP_SHARED");
+    let names = beside(&shared, "name 0; line 0 16 shared > $map; name 0");
+    assert_eq!(names, "unreadable\nshared\n");
 }
 
 #[test]

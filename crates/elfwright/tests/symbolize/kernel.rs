@@ -4,7 +4,7 @@ use testkit::guest::{Machine, boot};
 use testkit::{Sandbox, Text};
 
 use crate::common::built_by;
-use crate::fixtures::HELPERS;
+use crate::fixtures::{HELPERS, dialogue_with};
 use crate::profiles::{locations, write_profile};
 
 const SOURCE: &str = "static inline __attribute__((always_inline)) void inner(void (*call)(void)) {
@@ -58,6 +58,21 @@ fn vmlinux_gives_lines_only_if_it_is_the_kernel_of_the_list() {
 }
 
 #[test]
+fn a_vmlinux_that_is_rebuilt_meanwhile_is_checked_again() {
+    let s = small_kernel();
+    s.sh("sed -i s/64/62/ script; sed -i '1s/^/\u{feff}/; s/$/\r/' kallsyms");
+    let dialogue = dialogue_with("elfwright symbolize --json --kallsyms kallsyms --vmlinux prog");
+    s.sh(format!(
+        "{dialogue}; ask ffffffff9a000001 > first; ask ffffffff9a000044 > before
+         ld -e work --build-id -T script work.o -o prog; ask ffffffff9a000044"
+    ))
+    .has("is not the kernel")
+    .lacks("work.c");
+    s.sh("cat first").has(r#""function":"_stext""#);
+    s.sh("cat before").has("work.c");
+}
+
+#[test]
 fn a_profile_takes_kernel_names_from_a_list_but_not_from_another_machines_kernel() {
     let s = small_kernel();
     let rows = [
@@ -94,6 +109,7 @@ fn an_oops_gets_lines_by_build_id_or_by_release_and_none_from_another_build() {
             .has(" in inner at /")
             .has("work.c:2:5\n        inlined in work at /");
     }
+    annotate("\x1b[1m work+$back/$size\x1b[0m", "--vmlinux prog").has("[0m in inner at /");
     annotate("RIP: 0010:work+$back/$size", "--vmlinux prog").has("work.c:6:").lacks("inner");
     annotate(" work+$back/0x200", "--vmlinux prog").lacks("work.c");
     annotate(" work+$back/$size", "--debug-dir debug").lacks("work.c");

@@ -35,7 +35,8 @@ pub(super) fn copy_with_names(
                 Ok(answer) if says_more(&answer.frames, text) => {
                     add_frames(page, &answer.frames, ending, demangler)
                 }
-                Err(reason) if warned.is_new(&module) => {
+                // A report may name its kernel only after its first frame, which has another reason.
+                Err(reason) if warned.is_new(&format!("{module}: {reason}")) => {
                     terminal::warning(format_args!("{module}: {reason}"))
                 }
                 _ => {}
