@@ -169,10 +169,10 @@ impl ModuleCache {
     pub(crate) fn module_of(&self, program: &Program, root: &Root) -> Result<CachedModule, Reason> {
         let asker = Asker::with_program(program, root);
         let search = || {
-            program.check_unchanged()?;
+            let elf = program.read()?;
             Ok(match self.locator() {
-                Some(locator) => Symbolizer::find(locator, root.clone(), program.elf.clone()),
-                None => Symbolizer::new(Located::alone(program.elf.clone())),
+                Some(locator) => Symbolizer::find(locator, root.clone(), elf),
+                None => Symbolizer::new(Located::alone(elf)),
             })
         };
         if let Some(id) = &program.build_id {

@@ -12,12 +12,19 @@ use elfwright_locate::Inode;
 use crate::placement::LoadSegments;
 use crate::reason::Reason;
 
-/// Its headers, and the descriptor that keeps it readable after it has been deleted.
+/// What it takes to place an address in it. This is outside the cache's bound, so it is small.
 pub(crate) struct Program {
-    pub(crate) elf: Elf,
+    content: Content,
     pub(crate) segments: LoadSegments,
     pub(crate) build_id: Option<Arc<[u8]>>,
     pub(super) identity: Identity,
+}
+
+enum Content {
+    /// The descriptor keeps it readable after it has been deleted. An `Elf` may hold all its bytes.
+    File(Input),
+    /// The vdso.
+    Memory(Box<Elf>),
 }
 
 /// What tells one file from another, and from itself after it has been written to.
@@ -54,14 +61,32 @@ impl Program {
             segments: LoadSegments::of(&elf),
             build_id: elf.build_id().ok().flatten().map(Arc::from),
             identity: elf.input().map_or_else(in_memory, Identity::of),
-            elf,
+            content: elf
+                .input()
+                .cloned()
+                .map_or_else(|| Content::Memory(elf.into()), Content::File),
         }
     }
 
-    pub(crate) fn check_unchanged(&self) -> Result<(), Reason> {
-        let checked = self.elf.input().map_or(Ok(()), Input::check_unchanged);
-        checked.map_err(|error| Reason::Unreadable(error.to_string().into()))
+    pub(crate) fn read(&self) -> Result<Elf, Reason> {
+        let read = match &self.content {
+            Content::File(input) => Elf::read(input),
+            Content::Memory(elf) => Ok(Elf::clone(elf)),
+        };
+        self.check_unchanged()?;
+        read.map_err(unreadable)
     }
+
+    pub(crate) fn check_unchanged(&self) -> Result<(), Reason> {
+        match &self.content {
+            Content::File(input) => input.check_unchanged().map_err(unreadable),
+            Content::Memory(_) => Ok(()),
+        }
+    }
+}
+
+fn unreadable(error: elfwright_elf::Error) -> Reason {
+    Reason::Unreadable(error.to_string().into())
 }
 
 /// Those that someone still uses.

@@ -95,7 +95,7 @@ impl Process {
     pub fn locate(&self, module: &Module) -> Result<Located, Reason> {
         let program = module.program.as_ref();
         let elf =
-            program.map_err(|error| Reason::Unreadable(error.without_path().into()))?.elf.clone();
+            program.map_err(|error| Reason::Unreadable(error.without_path().into()))?.read()?;
         Ok(match self.cache.locator() {
             Some(locator) => locator.locate_in(self.folder.root.clone(), elf),
             None => Located::alone(elf),

@@ -84,6 +84,28 @@ fn memory_stays_within_the_bound_across_a_thousand_modules() {
 }
 
 #[test]
+fn the_files_that_a_process_maps_are_not_held_beyond_the_bound() {
+    let s = built_by(
+        r#"echo 'char table[100000] = {1}; void entry(void) {}' | gcc -g -shared -xc - -o prog
+           tee $(seq -f %g.so 300) < prog > copy"#,
+    );
+    s.write(
+        "load.py",
+        "import ctypes, os, subprocess, sys
+entries = [ctypes.CDLL(f'./{n + 1}.so').entry for n in range(int(sys.argv[1]))]
+asked = [hex(ctypes.cast(entry, ctypes.c_void_p).value) for entry in entries]
+command = f'elfwright symbolize --cache-size 1MiB --pid {os.getpid()}'.split()
+symbolizer = subprocess.Popen(command, stdin=-1, stdout=-1, text=True, bufsize=1)
+print(*asked, file=symbolizer.stdin)
+assert all('entry at' in symbolizer.stdout.readline() for _ in asked)
+print(open(f'/proc/{symbolizer.pid}/status').read().split('VmHWM:')[1].split()[0])",
+    );
+    let [few, many] = [3, 300].map(|files| s.sh(format!("python3 load.py {files}")));
+    let kib = |text: &str| text.trim().parse::<u32>().unwrap();
+    assert!(kib(&many) < kib(&few) + 5000, "{few} KiB, and then {many}");
+}
+
+#[test]
 fn programs_that_were_given_one_build_id_are_told_apart() {
     let s = built_by(
         "gcc -g -no-pie -Wl,--build-id=0x1234 prog.c -o prog
