@@ -32,7 +32,7 @@ pub(super) enum CachedIndex {
 }
 
 impl Cached {
-    fn check(input: Input, id: &BuildId) -> Result<Self> {
+    pub(super) fn check(input: Input, id: &BuildId) -> Result<Self> {
         let damaged = |why: elfwright_elf::Error| FetchFault::Damaged(why.kind().to_string());
         let elf = Elf::read(&input).map_err(damaged)?;
         if id_of(&elf).map_err(damaged)?.as_deref() != Some(id.as_bytes()) {

@@ -122,7 +122,7 @@ impl Client {
         let (transfer, tag) =
             match self.origin.ask(id, known_tag.as_deref(), wanted, options).await? {
                 None => return Ok(None),
-                Some(Offer::File(path)) => return Ok(Some(Input::open(path)?)),
+                Some(Offer::File(path)) => return open_in_folder(&path, id, wanted).map(Some),
                 Some(Offer::Download { transfer, tag }) => (transfer, tag),
             };
         let is_known = match &tag {
@@ -146,6 +146,15 @@ impl Client {
         }
         Ok(Some(kept.input))
     }
+}
+
+/// A damaged file is a failure of the folder, as it would be of a server, and not a miss.
+fn open_in_folder(path: &std::path::Path, id: &BuildId, wanted: Wanted) -> Result<Input> {
+    let input = Input::open(path)?;
+    if wanted == Wanted::IndexOrFile && elfwright_symbolize::is_index(&input.data()) {
+        return Ok(input);
+    }
+    Ok(Cached::check(input, id)?.input)
 }
 
 impl DebugSource for Client {

@@ -93,20 +93,22 @@ impl SearchOptions {
         }
         let (options, urls) = (FetchOptions::from_env()?, urls.unwrap_or_default());
         for store in &self.stores {
+            let client =
+                Client::for_store(store.clone(), self.credentials.validated(), options.clone());
+            let warning = Once::new();
             if let Location::Folder(folder) = store
                 && let Err(cause) = folder.read_dir()
             {
-                terminal::warning(format_args!("{store}: cannot open the store: {cause}"));
+                let why = format!("{store}: cannot open the store: {cause}");
+                warning.call_once(|| terminal::warning(why));
             }
+            locator.sources.push(Arc::new(Watched { client, warning }));
         }
-        let stores = self.stores.iter().map(|store| {
-            Client::for_store(store.clone(), self.credentials.validated(), options.clone())
-        });
         let urls = urls.to_string_lossy();
         // Other tools share the variable, and may know schemes that we do not.
         let servers = Client::for_servers(&urls, &options)
             .filter_map(|server| server.map_err(terminal::warning).ok());
-        for client in stores.chain(servers) {
+        for client in servers {
             locator.sources.push(Arc::new(Watched { client, warning: Once::new() }));
         }
         Ok(locator)

@@ -183,3 +183,15 @@ fn a_path_that_is_overwritten_is_read_again_only_if_it_is_the_same_build() {
         after("cp prog.debug copy; cp copy prog.debug").has("prog.c").lacks("??");
     }
 }
+
+#[test]
+fn a_store_that_is_gone_or_damaged_is_reported_once() {
+    let s = with_program();
+    s.sh("elfwright publish prog --store damaged; strip prog
+          chmod -R u+w damaged; find damaged -type f -size +1 -exec truncate -s 40 {} +");
+    for store in ["gone", "damaged"] {
+        let run = s.exits(0, format!("elfwright symbolize --json prog 0x1150 --store {store}"));
+        run.stdout.has("search_failed");
+        assert_eq!(run.stderr.matches(&format!("warning: {store}: ")).count(), 1, "{}", run.stderr);
+    }
+}
