@@ -22,9 +22,7 @@ use testkit::{Run, Sandbox, sandbox};
 const PRELUDE: &str = r#"
     top=$PWD
     export XDG_STATE_HOME="$top/state" TMPDIR="$top/tmp"
-    # The pinned linkers come first, and of the user's own PATH only Rust is left.
-    rust=$(dirname "$(command -v cargo)")
-    export PATH="${PATH%%:*}:$TOOLS/mold/bin:$TOOLS/wild/bin:/usr/lib/llvm-22/bin:/usr/bin:/bin:$rust"
+    export PATH="${PATH%%:*}:$TOOLS/mold/bin:$TOOLS/wild/bin:/usr/lib/llvm-22/bin:$TOOLS/path"
     cd "my src"
     record() { elfwright link record --into "$top/links" "$@"; }
     # Extracts all that was recorded, deletes the sources, and replays each case that is named.

@@ -12,11 +12,11 @@ fn samples() -> World {
     w
 }
 
-/// Changes the first byte of a section to 2.
+/// Changes the first byte of a section to 200.
 fn raise_version(w: &World, file: &str, section: &str) {
     w.sh(format!(
         r"llvm-objcopy-22 --dump-section {section}=bytes {file} copy
-          printf '\2' | dd of=bytes conv=notrunc status=none
+          printf '\310' | dd of=bytes conv=notrunc status=none
           llvm-objcopy-22 --update-section {section}=bytes {file}"
     ));
 }
@@ -43,7 +43,7 @@ fn a_merge_record_gives_back_the_original() {
     w.sh("elfwright compress app.debug --to none");
     raise_version(&w, "app.debug", ".elfwright.merge");
     w.fails("elfwright merge app.stripped app.debug -o newer")
-        .has("version 2; use a newer elfwright");
+        .has("version 200; use a newer elfwright");
 }
 
 #[test]
@@ -106,8 +106,8 @@ fn a_recording_and_its_reproducers_replay_to_the_same_bytes() {
           elfwright link extract links -o suite; ls suite/added.o
           elfwright link replay --check suite/app -o replayed; cmp replayed app");
 
-    w.sh("echo 2 > links/elfwright-recording");
+    w.sh("echo 200 > links/elfwright-recording");
     for verb in ["list links", "record --into links -- true"] {
-        w.fails(format!("elfwright link {verb}")).has("format version 2 needs a newer elfwright");
+        w.fails(format!("elfwright link {verb}")).has("format version 200 needs a newer elfwright");
     }
 }
