@@ -102,6 +102,18 @@ fn a_damaged_build_fails_only_its_own_addresses(mut w: World) {
 }
 
 #[test]
+fn the_index_answers_and_if_it_is_damaged_the_debug_file_does() {
+    let mut w = World::folder();
+    w.sh("gcc -g -O2 prog.c -o other; publish prog other");
+    let _server = w.serve("");
+    w.tamper(&w.blob_of("prog"), None);
+    w.sh(r#"hash=$(grep -ohP '"blake3":"\K\w+' store/builds/*/$(id_of other).index*)
+            index=store/blobs/${hash:0:2}/$hash
+            head -c $(stat -c %s $index) /dev/zero > zeros; mv zeros $index"#);
+    assert_eq!(main_in(&w, &["prog", "other"]), ["main:4"; 2]);
+}
+
+#[test]
 fn no_path_in_a_profile_or_in_a_stored_file_is_opened() {
     let mut w = World::folder();
     w.build_dwz_pair();

@@ -17,23 +17,30 @@ use crate::publish::id_of;
 use crate::server::lookup::{DEBUG_FILE, Lookup};
 use crate::server::upstream::Relays;
 use crate::store::Writer;
-use crate::{BuildId, Error, Result};
+use crate::{BuildId, Error, FetchFault, Result};
 
 const LOOKUPS_AT_ONCE: usize = 32;
 
 /// The best file of a build, or why there is none.
 type Choice = Result<Blob, Reason>;
 
-#[derive(Clone)]
 pub(super) struct Builds {
-    lookup: Lookup,
+    files: StoredFiles,
     /// It is only ever asked by name, so it never searches.
     open: ModuleCache,
 }
 
+#[derive(Clone)]
+struct StoredFiles {
+    lookup: Lookup,
+}
+
 impl Builds {
     pub(super) fn new(lookup: Lookup, cache_size: u64) -> Self {
-        Self { lookup, open: ModuleCache::new(Locator::default(), cache_size) }
+        Self {
+            files: StoredFiles { lookup },
+            open: ModuleCache::new(Locator::default(), cache_size),
+        }
     }
 
     pub(super) fn statistics(&self) -> CacheStatistics {
@@ -42,19 +49,21 @@ impl Builds {
 
     /// These builds as the store has them now. Each is opened when it is first used, which blocks.
     pub(super) async fn look_up(&self, ids: Vec<BuildId>, relays: Relays) -> Result<ModuleCache> {
-        let deadline = self.deadline();
-        let choices = stream::iter(ids).map(|id| self.choose(id, &relays, deadline));
+        let (files, open) = (self.files.clone(), self.open.clone());
+        let deadline = files.deadline();
+        let choices = stream::iter(ids).map(|id| files.choose(id, &relays, deadline));
         let chosen: HashMap<_, _> = choices.buffer_unordered(LOOKUPS_AT_ONCE).try_collect().await?;
-        let builds = self.clone();
         Ok(ModuleCache::for_builds(move |id| {
             let found = BuildId::new(id).and_then(|id| chosen.get_key_value(&id));
             let (id, choice) = found.ok_or_else(not_published)?;
             let blob = choice.clone()?;
             let name = format!("{id} {}", blob.blake3);
-            builds.open.named(name.as_bytes(), || builds.open_module(id, blob, &relays))
+            open.named(name.as_bytes(), || files.open_module(id, blob, &relays))
         }))
     }
+}
 
+impl StoredFiles {
     fn deadline(&self) -> Instant {
         Instant::now() + self.lookup.shared.options.timeout
     }
@@ -95,7 +104,21 @@ impl Builds {
     }
 
     fn open_module(&self, id: &BuildId, blob: Blob, relays: &Relays) -> Result<Symbolizer, Reason> {
-        self.locate(id, blob, relays).map(Symbolizer::new)
+        match self.open_index(id, blob, relays) {
+            Some(indexed) => Ok(indexed),
+            None => self.locate(id, blob, relays).map(Symbolizer::new),
+        }
+    }
+
+    /// An index checks what it reads. If it turns out to be damaged, the debug file answers.
+    fn open_index(&self, id: &BuildId, debug: Blob, relays: &Relays) -> Option<Symbolizer> {
+        let shared = &self.lookup.shared;
+        let find = shared.in_time(async { Ok(shared.store.find_index(id, &debug).await) });
+        let record = shared.store.block_on(find).ok()??;
+        let index = shared.store.open_blob(&record.blob).ok()?;
+        let (files, own_id, relays) = (self.clone(), id.clone(), relays.clone());
+        let debug_file = move || files.locate(&own_id, debug, &relays);
+        Symbolizer::from_index(&index.data(), id.as_bytes(), debug_file)
     }
 
     /// A stored file with its dwz file. No path that it names is opened.
@@ -127,7 +150,7 @@ impl Builds {
     /// The details go to the operator, as they tell where the store is.
     fn reason_for(&self, error: &Error) -> Reason {
         self.lookup.shared.report(error);
-        if error.is_damage() || matches!(error, Error::Fetch(crate::FetchFault::Damaged(_))) {
+        if error.is_damage() || matches!(error, Error::Fetch(FetchFault::Damaged(_))) {
             return Reason::Damaged("the stored file is lost or does not match its record".into());
         }
         Reason::SearchFailed("the store could not give the file".into())
