@@ -170,6 +170,7 @@ impl<'a> Staged<'a> {
             confined.arguments.retain(|argument| argument.kind != ArgumentKind::PluginOption);
         }
 
+        side_files::make_folders_for(linker, &mirror.working_directory());
         let dropped = confined.arguments.extract_if(.., |argument| linker.drops(argument));
         let dropped = dropped.map(|argument| argument.text()).collect();
 

@@ -10,9 +10,9 @@ use memchr::memmem;
 use walkdir::WalkDir;
 
 use super::Replay;
-use crate::Result;
 use crate::error::IoContext;
 use crate::paths::{bytes_of, folder_of, path_of, relative};
+use crate::{Linker, Result};
 
 /// Where [`Replay::save_side_files`] puts them.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +23,19 @@ pub struct SideFiles<'a> {
     pub folder: &'a Path,
     /// Goes before the name of each of those, to tell the files of several links apart.
     pub prefix: &'a str,
+}
+
+/// Makes the folders that words such as `-Map=maps/app.map` count on. If one cannot be made, the
+/// linker says so.
+pub(super) fn make_folders_for(linker: &Linker, working_directory: &Path) {
+    for word in linker.flags.iter().chain(&linker.tool) {
+        let value = bytes_of(word).rsplit(|&byte| byte == b'=').next().unwrap_or_default();
+        let folder = path_of(&value[..memchr::memrchr(b'/', value).unwrap_or_default()]);
+        let stays_inside = folder.is_relative() && !folder.iter().any(|part| part == "..");
+        if stays_inside && !value.starts_with(b"-") {
+            let _ = std::fs::create_dir_all(working_directory.join(folder));
+        }
+    }
 }
 
 impl Replay<'_> {

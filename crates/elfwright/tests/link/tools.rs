@@ -28,9 +28,9 @@ fn a_link_runs_under_a_profiler_or_a_debugger() {
 fn the_files_that_the_user_asks_for_are_kept_and_those_of_the_case_are_not() {
     let files = with_case().sh("elfwright link extract ../links -o suite >&2
         echo --why-extract=why --lto-obj-path=lto --time-trace=trace >> suite/app/response.txt; cd work
-        elfwright link replay ../suite --linker 'ld.lld -Map=app.map --time-trace' -o out >&2
-        grep -q crti.o app.map; grep -q traceEvents out.time-trace; ls");
-    assert_eq!(files, "app.map\nout\nout.time-trace\n");
+        elfwright link replay ../suite --linker 'ld.lld -Map=maps/app.map --time-trace' -o out >&2
+        grep -q crti.o maps/app.map; grep -q traceEvents out.time-trace; ls");
+    assert_eq!(files, "maps\nout\nout.time-trace\n");
 }
 
 #[test]
