@@ -7,13 +7,16 @@ use crate::Sandbox;
 /// Its first process is `root/init`, which reports on the second serial port, ends its report with
 /// the line `done`, and then stops the machine.
 pub struct Machine<'a> {
-    /// The kernel's version: `6.1` or `6.12`.
+    /// What follows `linux-` in the name of the kernel's folder, such as `6.1` or `6.12`.
     pub kernel: &'a str,
     /// More for the kernel's command line. What follows `--` is for `init`.
     pub arguments: &'a str,
     /// Images in the sandbox, which become `/dev/vda`, `/dev/vdb` and so on.
     pub disks: &'a [&'a str],
 }
+
+/// The one kernel that is not for x86-64. Its machine has a single serial port, which takes the report.
+pub const ARM64: &str = "arm64";
 
 /// These spare an emulated machine much of its start-up. A panic ends QEMU.
 const KERNEL_ARGUMENTS: &str =
@@ -26,9 +29,15 @@ pub fn boot<const N: usize>(sandbox: &Sandbox, machines: [Machine; N]) -> [Strin
     for Machine { kernel, arguments, disks } in &machines {
         let drive = |image| format!(" -drive file={image},format=raw,if=virtio,cache=unsafe");
         let drives: String = disks.iter().map(drive).collect();
+        let emulator = match *kernel {
+            ARM64 => format!(
+                "touch {kernel}.console; timeout 900 qemu-system-aarch64 -M virt -cpu cortex-a57"
+            ),
+            _ => format!("timeout 900 qemu-system-x86_64 -serial file:{kernel}.console"),
+        };
         script += &format!(
-            r#"timeout 900 qemu-system-x86_64 -accel tcg -m 768 -nodefaults -nic none -display none \
-                -no-reboot -serial file:{kernel}.console -serial file:{kernel}.log -initrd initrd \
+            r#"{emulator} -accel tcg -m 768 -nodefaults -nic none -display none \
+                -no-reboot -serial file:{kernel}.log -initrd initrd \
                 -kernel "$TOOLS/linux-{kernel}"/boot/vmlinuz-* \
                 -append '{KERNEL_ARGUMENTS} {arguments}'{drives} &
             "#

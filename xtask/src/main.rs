@@ -1,6 +1,7 @@
 //! `cargo xtask`: sets up and runs the tests, the benchmarks and the fuzzers, and makes releases.
 
 mod bench;
+mod bpf_kernels;
 mod chart;
 mod cycles;
 mod dist;
@@ -21,6 +22,8 @@ enum Task {
     Test(test::Args),
     /// Fetch real inputs and the newest peers, and time elfwright against them
     Bench(bench::Args),
+    /// Run the BPF value tests on Debian's newest kernel, and on arm64
+    BpfKernels,
     /// Draw the README's chart from the figures in docs/benchmarks.md
     Chart,
     /// Make a tarball and a .deb, and try each
@@ -42,6 +45,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test(args) => args.run(),
         Task::Bench(args) => args.run(),
+        Task::BpfKernels => bpf_kernels::run(),
         Task::Chart => chart::run(),
         Task::Dist(args) => args.run(),
         Task::Lint => lint::run(),

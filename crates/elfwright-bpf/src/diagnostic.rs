@@ -2,9 +2,12 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use elfwright_elf::Printable;
 use serde::{Serialize, Serializer};
+
+use crate::Error;
 
 /// How much a diagnostic matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -30,6 +33,17 @@ macro_rules! codes {
         impl fmt::Display for Code {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str(match self { $(Self::$variant => $name,)* })
+            }
+        }
+
+        impl FromStr for Code {
+            type Err = Error;
+
+            fn from_str(name: &str) -> Result<Self, Error> {
+                match name {
+                    $($name => Ok(Self::$variant),)*
+                    _ => Err(Error::Request(format!("the codes are {}", [$($name),*].join(", ")))),
+                }
             }
         }
     };
@@ -74,6 +88,20 @@ codes! {
     Licence = "licence",
     /// C that BPF cannot express.
     Unsupported = "unsupported",
+    /// A copy of a kernel struct that would be wrong on another kernel.
+    KernelStruct = "kernel-struct",
+    /// A map value or a ring buffer's record that is used with no test for null.
+    NullTest = "null-test",
+    /// An access to a packet that no test against its end covers.
+    PacketBounds = "packet-bounds",
+    /// A ring buffer's record that is neither submitted nor discarded.
+    Unreleased = "unreleased",
+    /// An index, a size or a loop that has no bound.
+    Unbounded = "unbounded",
+    /// A source file with no function in a section.
+    NoProgram = "no-program",
+    /// A source file in bcc's dialect of C.
+    BccDialect = "bcc-dialect",
     /// About the run of clang itself.
     Compiler = "compiler",
 }

@@ -28,7 +28,7 @@ pub enum Error {
         why: String,
     },
     /// The compiler could not be run.
-    #[error("cannot run {}: {cause}; name a clang from 14 on with --clang", Printable::path(.path))]
+    #[error("cannot run {}: {cause}; name a clang from 14 on with --clang, or in $CLANG", Printable::path(.path))]
     Clang {
         /// The compiler.
         path: PathBuf,

@@ -17,31 +17,64 @@ pub(crate) enum Access {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Buffer(pub(crate) Access, pub(crate) usize, pub(crate) usize);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Returns {
+    AnyNumber,
+    BoundedNumber,
+    Other,
+}
+
+/// An argument that must point to memory of the program's own.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OwnMemory {
+    pub(crate) access: Access,
+    pub(crate) argument: usize,
+    pub(crate) size: Size,
+}
+
+/// What says how many bytes a helper takes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Size {
+    InArgument(usize),
+    OfKey,
+    OfValue,
+}
+
 impl Helper {
     pub(crate) const MAP_LOOKUP_ELEM: Self = Self(1);
-    const MAP_UPDATE_ELEM: Self = Self(2);
-    const MAP_DELETE_ELEM: Self = Self(3);
+    pub(crate) const MAP_UPDATE_ELEM: Self = Self(2);
+    pub(crate) const MAP_DELETE_ELEM: Self = Self(3);
     /// Picks kernel or user memory by address, on the architectures where that can be done.
     pub(crate) const PROBE_READ: Self = Self(4);
+    pub(crate) const GET_PRANDOM_U32: Self = Self(7);
     pub(crate) const TAIL_CALL: Self = Self(12);
     pub(crate) const GET_CURRENT_TASK: Self = Self(35);
+    pub(crate) const PROBE_READ_STR: Self = Self(45);
     pub(crate) const OVERRIDE_RETURN: Self = Self(58);
-    const GET_LOCAL_STORAGE: Self = Self(81);
+    pub(crate) const GET_LOCAL_STORAGE: Self = Self(81);
     const MAP_PUSH_ELEM: Self = Self(87);
     const MAP_POP_ELEM: Self = Self(88);
     const MAP_PEEK_ELEM: Self = Self(89);
     const SK_STORAGE_GET: Self = Self(107);
     pub(crate) const PROBE_READ_USER: Self = Self(112);
     pub(crate) const PROBE_READ_KERNEL: Self = Self(113);
-    const RINGBUF_RESERVE: Self = Self(131);
+    pub(crate) const PROBE_READ_USER_STR: Self = Self(114);
+    pub(crate) const PROBE_READ_KERNEL_STR: Self = Self(115);
+    pub(crate) const RINGBUF_RESERVE: Self = Self(131);
+    pub(crate) const RINGBUF_SUBMIT: Self = Self(132);
+    pub(crate) const RINGBUF_DISCARD: Self = Self(133);
     const INODE_STORAGE_GET: Self = Self(145);
+    /// Waits for a page that is not resident, so only a sleepable program may call it.
+    pub(crate) const COPY_FROM_USER: Self = Self(148);
     const TASK_STORAGE_GET: Self = Self(156);
+    pub(crate) const GET_CURRENT_TASK_BTF: Self = Self(158);
     pub(crate) const FOR_EACH_MAP_ELEM: Self = Self(164);
     pub(crate) const TIMER_SET_CALLBACK: Self = Self(170);
     /// Its prototype says `long`, but the verifier knows better.
     pub(crate) const TASK_PT_REGS: Self = Self(175);
     pub(crate) const FIND_VMA: Self = Self(180);
     pub(crate) const LOOP: Self = Self(181);
+    pub(crate) const STRNCMP: Self = Self(182);
     const MAP_LOOKUP_PERCPU_ELEM: Self = Self(195);
     const DYNPTR_FROM_MEM: Self = Self(197);
     const RINGBUF_RESERVE_DYNPTR: Self = Self(198);
@@ -59,7 +92,9 @@ impl Helper {
     }
 
     pub(crate) fn name(self) -> &'static str {
-        self.row().map_or("the helper", |&(_, name, _)| name)
+        let with_buffers = self.row().map(|&(_, name, _)| name);
+        let typed = || TYPED_ARGUMENTS.iter().find(|row| row.0 == self.0).map(|row| row.1);
+        with_buffers.or_else(typed).unwrap_or("the helper")
     }
 
     pub(crate) fn buffers(self) -> &'static [Buffer] {
@@ -67,20 +102,27 @@ impl Helper {
     }
 
     /// The arguments that must be memory of the program's own: buffers, keys and values.
-    pub(crate) fn own_memory(self) -> impl Iterator<Item = usize> {
+    pub(crate) fn own_memory(self) -> impl Iterator<Item = OwnMemory> {
         // The map itself is argument 0.
-        let keys_and_values: &[usize] = match self {
-            Self::MAP_LOOKUP_ELEM
-            | Self::MAP_LOOKUP_PERCPU_ELEM
-            | Self::MAP_DELETE_ELEM
-            | Self::MAP_PUSH_ELEM
-            | Self::MAP_POP_ELEM
-            | Self::MAP_PEEK_ELEM => &[1],
-            Self::MAP_UPDATE_ELEM => &[1, 2],
+        let keys_and_values: &[_] = match self {
+            Self::MAP_LOOKUP_ELEM | Self::MAP_LOOKUP_PERCPU_ELEM | Self::MAP_DELETE_ELEM => {
+                &[(Read, 1, Size::OfKey)]
+            }
+            Self::MAP_PUSH_ELEM => &[(Read, 1, Size::OfValue)],
+            Self::MAP_POP_ELEM | Self::MAP_PEEK_ELEM => &[(Write, 1, Size::OfValue)],
+            Self::MAP_UPDATE_ELEM => &[(Read, 1, Size::OfKey), (Read, 2, Size::OfValue)],
             _ => &[],
         };
         let checked = self.buffers().iter().filter(|&&Buffer(access, ..)| access != Probe);
-        checked.map(|&Buffer(_, pointer, _)| pointer).chain(keys_and_values.iter().copied())
+        let buffers =
+            checked.map(|&Buffer(access, pointer, size)| (access, pointer, Size::InArgument(size)));
+        let all = buffers.chain(keys_and_values.iter().copied());
+        all.map(|(access, argument, size)| OwnMemory { access, argument, size })
+    }
+
+    /// The argument that must be a kernel pointer whose type the verifier knows.
+    pub(crate) fn typed_argument(self) -> Option<usize> {
+        TYPED_ARGUMENTS.iter().find(|row| row.0 == self.0).map(|&(.., argument)| argument)
     }
 
     /// Whether it copies from an address that the verifier does not look at.
@@ -102,6 +144,54 @@ impl Helper {
                 | Self::RINGBUF_RESERVE
                 | Self::DYNPTR_DATA
         )
+    }
+
+    /// Whether its result is a number, and how much the verifier knows of it.
+    pub(crate) fn returns(self) -> Returns {
+        const LAST_KNOWN: u32 = 211;
+        match self.0 {
+            // The CPU's number, and the lengths of strings and of stack traces.
+            8 | 45 | 67 | 114 | 115 | 141 => Returns::BoundedNumber,
+            // Sockets, tasks, registers, per-CPU variables and kptrs.
+            84
+            | 85
+            | 95
+            | 96
+            | 98
+            | 99
+            | 136..=140
+            | 153
+            | 154
+            | 158
+            | 162
+            | 175
+            | 178
+            | 194
+            | 196 => Returns::Other,
+            _ if self.0 > LAST_KNOWN || self.returns_own_memory() => Returns::Other,
+            _ => Returns::AnyNumber,
+        }
+    }
+
+    /// Whether the verifier forgets all pointers into the packet, as in `bpf_helper_changes_pkt_data`.
+    pub(crate) fn moves_packet(self) -> bool {
+        matches!(self.0, 9..=11 | 13 | 18 | 19 | 31 | 38 | 39 | 43 | 44 | 50 | 54 | 65)
+    }
+
+    /// Whether the verifier must see that its size is at least 1. It holds for more helpers than these.
+    pub(crate) fn refuses_size_zero(self) -> bool {
+        matches!(
+            self.name(),
+            "bpf_skb_load_bytes"
+                | "bpf_skb_store_bytes"
+                | "bpf_xdp_load_bytes"
+                | "bpf_xdp_store_bytes"
+        )
+    }
+
+    /// Whether the buffer that it fills may be null.
+    pub(crate) fn has_optional_output(self) -> bool {
+        matches!(self.name(), "bpf_snprintf" | "bpf_read_branch_records")
     }
 
     /// Whether this argument is a callback's context or a dynptr, which must be on the stack.
@@ -136,6 +226,26 @@ impl Helper {
 pub(crate) fn defers_callback(kfunc: &str) -> bool {
     kfunc.starts_with("bpf_wq_set_callback") || kfunc.starts_with("bpf_task_work_schedule")
 }
+
+/// A helper's number, its name, and its argument that is a kernel struct.
+const TYPED_ARGUMENTS: &[(u32, &str, usize)] = &[
+    (107, "bpf_sk_storage_get", 1),
+    (108, "bpf_sk_storage_delete", 1),
+    (136, "bpf_skc_to_tcp6_sock", 0),
+    (137, "bpf_skc_to_tcp_sock", 0),
+    (141, "bpf_get_task_stack", 0),
+    (145, "bpf_inode_storage_get", 1),
+    (146, "bpf_inode_storage_delete", 1),
+    (147, "bpf_d_path", 0),
+    (156, "bpf_task_storage_get", 1),
+    (157, "bpf_task_storage_delete", 1),
+    (161, "bpf_ima_inode_hash", 0),
+    (162, "bpf_sock_from_file", 0),
+    (175, "bpf_task_pt_regs", 0),
+    (180, "bpf_find_vma", 0),
+    (191, "bpf_copy_from_user_task", 3),
+    (193, "bpf_ima_file_hash", 0),
+];
 
 /// A helper's number, its name and its buffers.
 type Row = (u32, &'static str, &'static [Buffer]);

@@ -8,7 +8,6 @@ use crate::Error;
 
 /// The bytes that one frame may reach, and that a call chain may total.
 pub const STACK_LIMIT: u64 = 512;
-pub(crate) const MAX_FRAMES: u64 = 8;
 /// A subprogram may make a tail call only if its callers total less.
 pub(crate) const TAIL_CALL_LIMIT: u64 = 256;
 
@@ -20,6 +19,11 @@ pub(crate) struct Rules {
     pub(crate) verifies_dead_globals: bool,
     /// Whether some JITs give each frame of a tracing program a stack of its own.
     pub(crate) has_private_stacks: bool,
+    /// Whether a lookup in an array with a constant key needs no null test.
+    pub(crate) trusts_constant_keys: bool,
+    pub(crate) max_frames: u64,
+    /// Whether the count of frames starts again at each global function.
+    pub(crate) recounts_at_globals: bool,
 }
 
 const V5_10: Rules = Rules {
@@ -27,14 +31,27 @@ const V5_10: Rules = Rules {
     smallest_frame: 32,
     verifies_dead_globals: true,
     has_private_stacks: false,
+    trusts_constant_keys: false,
+    max_frames: 8,
+    recounts_at_globals: false,
 };
 const V6_8: Rules = Rules { verifies_dead_globals: false, ..V5_10 };
 const V6_9: Rules = Rules { granule: 16, smallest_frame: 0, ..V6_8 };
 const V6_13: Rules = Rules { has_private_stacks: true, ..V6_9 };
+const V6_14: Rules = Rules { trusts_constant_keys: true, ..V6_13 };
+const V7_1: Rules = Rules { recounts_at_globals: true, ..V6_14 };
+const V7_2: Rules = Rules { max_frames: 16, ..V7_1 };
 
-/// Each row holds until the next.
-const TABLE: [((u32, u32), Rules); 4] =
-    [((5, 10), V5_10), ((6, 8), V6_8), ((6, 9), V6_9), ((6, 13), V6_13)];
+/// Each row holds until the next. The last is the newest kernel whose rules are known.
+const TABLE: [((u32, u32), Rules); 7] = [
+    ((5, 10), V5_10),
+    ((6, 8), V6_8),
+    ((6, 9), V6_9),
+    ((6, 13), V6_13),
+    ((6, 14), V6_14),
+    ((7, 1), V7_1),
+    ((7, 2), V7_2),
+];
 
 impl Rules {
     /// What a frame of this depth adds to a chain.
@@ -63,8 +80,21 @@ impl Kernel {
     pub(crate) fn rules(self) -> Rules {
         let row = TABLE.iter().rfind(|(since, _)| *since <= self.version);
         let (_, rules) = *row.expect("older versions do not parse");
-        let interpreted = Rules { verifies_dead_globals: rules.verifies_dead_globals, ..V5_10 };
+        let Rules { granule, smallest_frame, has_private_stacks, .. } = V5_10;
+        let interpreted = Rules { granule, smallest_frame, has_private_stacks, ..rules };
         if self.has_jit { rules } else { interpreted }
+    }
+
+    /// The newest kernel whose rules are known, if this one is newer still and so is judged by them.
+    pub fn stand_in(self) -> Option<Self> {
+        let [.., (version, _)] = TABLE;
+        (self.version > version).then_some(Self { version, ..self })
+    }
+
+    /// Whether every JIT has an atomic exchange, and any program may add to a hash map that is not
+    /// preallocated.
+    pub(crate) fn can_allocate(self) -> bool {
+        self.version >= (6, 1)
     }
 }
 

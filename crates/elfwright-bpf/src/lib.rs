@@ -6,7 +6,7 @@
 //!                    └─ IR ── rewrite ──> IR ── clang ── object ┘
 //! ```
 //!
-//! [`check`] predicts what a kernel's verifier will say of an object's stack, and finds overruns
+//! [`check`] predicts what a kernel's verifier will say of an object, and finds overruns
 //! that it would miss. [`Build`] drives clang, and rewrites the optimised IR where the verifier
 //! would reject it. Neither needs a kernel.
 //!
@@ -29,8 +29,10 @@ mod graph;
 mod helpers;
 mod ir;
 mod kernel;
+mod kernel_structs;
 mod object;
 mod overrun;
+mod policy;
 mod program_type;
 mod rewrite;
 mod tidy;
@@ -42,10 +44,11 @@ pub use kernel::{Kernel, STACK_LIMIT};
 pub use object::{Found, find_objects};
 
 // Building one from C, or rewriting IR.
-pub use build::{Build, Built};
+pub use build::{Build, Built, CompileCommand, Compiler};
 pub use rewrite::{Rewritten, rewrite_ir};
 
 // Telling the user what is wrong.
 pub use diagnostic::{Code, Diagnostic, Location, Severity};
 pub use error::{Error, Result};
+pub use policy::Policy;
 pub use wording::Thousands;

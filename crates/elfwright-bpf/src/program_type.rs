@@ -5,6 +5,86 @@ pub(crate) fn holds_programs(section: &str) -> bool {
     section != ".text" && !section.starts_with(".text.")
 }
 
+/// The part of a section's name that gives the type, such as `uprobe.s`.
+fn prefix(section: &str) -> &str {
+    section.trim_start_matches('?').split('/').next().unwrap_or_default()
+}
+
+/// The same without its variant, such as `uprobe`.
+fn family(section: &str) -> &str {
+    prefix(section).split('.').next().unwrap_or_default()
+}
+
+pub(crate) fn is_sleepable(section: &str) -> bool {
+    prefix(section).ends_with(".s")
+}
+
+/// Whether it is attached to a function of the kernel, which may take pointers to user memory.
+pub(crate) fn traces_a_function(section: &str) -> bool {
+    matches!(family(section), "fentry" | "fexit" | "fmod_ret")
+}
+
+/// Where the context has the start and the end of a packet.
+pub(crate) fn packet_bounds(section: &str) -> Option<[i64; 2]> {
+    match family(section) {
+        "xdp" => Some([0, 4]),
+        "tc" | "tcx" | "classifier" | "action" | "netkit" => Some([76, 80]),
+        _ => None,
+    }
+}
+
+/// Where an iterator's context has the pointers that are null in its last run.
+pub(crate) fn iterated_objects(section: &str) -> &'static [i64] {
+    match section.split_once('/').unwrap_or_default().1 {
+        "task_file" => &[8, 24],
+        "task_vma" => &[8, 16],
+        "task" | "tcp" | "udp" | "unix" | "netlink" | "cgroup" | "ksym" | "bpf_map"
+        | "bpf_prog" => &[8],
+        _ => &[],
+    }
+}
+
+/// Whether any number of runs can be under way on one CPU. The kernel lets a kprobe, a tracepoint or
+/// an fentry program have only one.
+pub(crate) fn is_reentrant(section: &str) -> bool {
+    is_sleepable(section)
+        || matches!(family(section), "uprobe" | "uretprobe" | "usdt" | "lsm" | "iter")
+}
+
+/// What a program does if there is no storage for its moved locals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WithoutStorage {
+    /// It only watches, so the run is left out.
+    Skip,
+    /// An iterator asks to be run again for the same object.
+    Retry,
+    /// A security hook fails the operation, as the kernel's own do when they cannot allocate.
+    Fail,
+    /// XDP and tc programs are not preempted, so storage is set aside for them.
+    CannotHappen,
+}
+
+impl WithoutStorage {
+    /// Nothing if every result that the program could give would be a made-up verdict.
+    pub(crate) fn of(section: &str) -> Option<Self> {
+        match family(section) {
+            "iter" => Some(Self::Retry),
+            "lsm" => Some(Self::Fail),
+            _ if packet_bounds(section).is_some() => Some(Self::CannotHappen),
+            _ => ProgramType::of(section).only_observes().then_some(Self::Skip),
+        }
+    }
+
+    pub(crate) fn result(self) -> i32 {
+        const ENOMEM: i32 = 12;
+        match self {
+            Self::Skip | Self::CannotHappen => 0,
+            Self::Retry => 1,
+            Self::Fail => -ENOMEM,
+        }
+    }
+}
+
 /// Program types, grouped by what their context holds and what their return value means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ProgramType {
@@ -18,8 +98,10 @@ pub(crate) enum ProgramType {
     Registers {
         in_user_space: bool,
     },
-    /// A tracepoint or a perf event: a record of plain numbers.
-    Event,
+    /// A record of plain numbers.
+    Tracepoint,
+    /// The same, but the verifier translates each access to it.
+    PerfEvent,
     /// An array of plain numbers.
     RawTracepoint,
     /// An array of values that the verifier knows the types of.
@@ -54,7 +136,8 @@ impl ProgramType {
             "uprobe" => Self::Uprobe,
             "kretprobe" | "kretsyscall" => Self::Registers { in_user_space: false },
             "uretprobe" | "usdt" => Self::Registers { in_user_space: true },
-            "tp" | "tracepoint" | "perf_event" => Self::Event,
+            "tp" | "tracepoint" => Self::Tracepoint,
+            "perf_event" => Self::PerfEvent,
             "raw_tp" | "raw_tracepoint" => Self::RawTracepoint,
             "fentry" | "fexit" | "tp_btf" => Self::Trampoline,
             "fmod_ret" | "lsm" | "lsm_cgroup" | "struct_ops" => Self::TypedHook,
@@ -71,7 +154,7 @@ impl ProgramType {
 
     /// Whether its context is plain numbers that lie in memory just as the program sees them.
     pub(crate) fn has_real_context(self) -> bool {
-        self.only_observes() && !matches!(self, Self::Event | Self::Trampoline)
+        self.only_observes() && !matches!(self, Self::PerfEvent | Self::Trampoline)
     }
 
     /// As in `bpf_enable_priv_stack`: LSM programs and iterators have no guard against recursion.

@@ -36,6 +36,9 @@ fn main() -> ExitCode {
     if let Some(result) = dropin::DropIn::run_if_called(&arguments) {
         return terminal::conclude(result);
     }
+    if let Some(result) = verbs::bpf::run_as_clang(&arguments) {
+        return terminal::conclude(result);
+    }
     if let Some(status) = verbs::link::run_as_shim(&arguments) {
         return status;
     }

@@ -4,10 +4,12 @@ use std::process::Output;
 
 use elfwright_elf::{Data, Elf};
 
+use crate::check::check_for_build;
 use crate::rewrite::Shortfall;
 use crate::wording::printable;
 use crate::{
-    Code, Diagnostic, Frame, Limits, Report, Result, STACK_LIMIT, SlotKind, Verdict, check,
+    ChainStart, Code, Diagnostic, Frame, Limits, Policy, Report, Result, STACK_LIMIT, SlotKind,
+    Verdict,
 };
 
 pub(super) struct Attempt {
@@ -16,15 +18,44 @@ pub(super) struct Attempt {
     /// A compile that failed may still leave an object that shows why.
     pub(super) report: Option<Report>,
     pub(super) messages: Vec<u8>,
+    has_only_plain_accesses: bool,
+    /// Such a table is of use even if it names no program.
+    has_struct_ops: bool,
 }
 
 impl Attempt {
     pub(super) fn new(output: Output, limits: &Limits) -> Result<Self> {
         let (has_compiled, object) = (output.status.success(), Data::from(output.stdout));
-        let report =
-            Elf::parse(object.clone()).map_err(Into::into).and_then(|elf| check(&elf, limits));
-        let report = if has_compiled { Some(report?) } else { report.ok() };
-        Ok(Self { has_compiled, object, report, messages: output.stderr })
+        let elf = Elf::parse(object.clone()).map_err(Into::into);
+        let has_struct_ops = elf.as_ref().is_ok_and(|elf: &Elf| {
+            elf.sections().any(|(_, it)| it.name.starts_with(b".struct_ops"))
+        });
+        let checked = elf.and_then(|elf| check_for_build(&elf, limits));
+        let (report, is_plain) = if has_compiled { Some(checked?) } else { checked.ok() }.unzip();
+        let has_only_plain_accesses = is_plain == Some(true);
+        Ok(Self {
+            has_compiled,
+            object,
+            report,
+            messages: output.stderr,
+            has_only_plain_accesses,
+            has_struct_ops,
+        })
+    }
+
+    /// Whether the object itself shows that the IR need not be looked at.
+    pub(super) fn needs_no_change(&self) -> bool {
+        self.has_succeeded() && self.has_only_plain_accesses
+    }
+
+    /// Adds what only a build holds against an object, and drops what the user has allowed.
+    pub(super) fn apply(&mut self, policy: &Policy) {
+        let Some(report) = &mut self.report else { return };
+        let has_program = report.programs.iter().any(|it| it.role == ChainStart::Program);
+        if self.has_compiled && !has_program && !self.has_struct_ops {
+            report.findings.push(no_program(report));
+        }
+        policy.apply(&mut report.findings);
     }
 
     pub(super) fn findings(&self) -> impl Iterator<Item = &Diagnostic> {
@@ -97,4 +128,14 @@ fn shortfall(frames: Vec<&Frame>, bytes: u64) -> Shortfall<'_> {
 
 fn is_about_stack(error: &str) -> bool {
     error.contains("BPF stack limit")
+}
+
+fn no_program(report: &Report) -> Diagnostic {
+    let function = report
+        .programs
+        .first()
+        .map_or("a function that is not `static`".into(), |it| format!("`{}`", it.name));
+    Diagnostic::error(Code::NoProgram, "this file has no program, as no function in it has a SEC()")
+        .note("if it is only to be linked with others, pass `--allow no-program`")
+        .help(format!("say where it attaches by putting a line such as `SEC(\"kprobe/vfs_read\")` before {function}"))
 }

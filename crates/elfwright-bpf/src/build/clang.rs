@@ -7,29 +7,29 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::thread;
 
-use super::Build;
+use super::command_line::{changes_output, takes_value};
+use super::{Build, Compiler};
 use crate::rewrite::Architecture;
 use crate::{Error, Result};
 
 const ARCHITECTURE_MACRO: &str = "__TARGET_ARCH_";
 
-pub(super) struct Clang<'a> {
-    path: &'a Path,
+pub(super) struct Clang {
+    compiler: Compiler,
     source: PathBuf,
     flags: Vec<OsString>,
-    /// Only one of the runs may write the dependencies.
+    /// Only the plain compile writes the dependencies.
     dependency_flags: Vec<OsString>,
 }
 
-impl<'a> Clang<'a> {
-    pub(super) fn new(build: &'a Build) -> Result<Self> {
+impl Clang {
+    pub(super) fn new(build: &Build) -> Result<Self> {
         let (mut flags, mut dependency_flags) = (Vec::new(), Vec::new());
         let mut given = build.flags.iter().cloned();
         while let Some(flag) = given.next() {
             match flag.as_bytes() {
                 b"-c" => {}
-                b"-o" | b"-S" | b"-E" | b"-M" | b"-MM" | b"-emit-llvm" | b"-fsyntax-only"
-                | b"-flto" => {
+                _ if flag == "-o" || changes_output(&flag) => {
                     let flag = flag.display();
                     return Err(Error::Request(format!(
                         "the clang flag {flag} would change what is written; -o names the object"
@@ -38,9 +38,7 @@ impl<'a> Clang<'a> {
                 b"-MF" | b"-MT" | b"-MQ" | b"-MJ" => {
                     dependency_flags.extend([flag].into_iter().chain(given.next()))
                 }
-                b"-mllvm" | b"-Xclang" | b"-include" | b"-I" | b"-D" => {
-                    flags.extend([flag].into_iter().chain(given.next()))
-                }
+                _ if takes_value(&flag) => flags.extend([flag].into_iter().chain(given.next())),
                 bytes if bytes.starts_with(b"-M") || bytes.starts_with(b"-Wp,-M") => {
                     dependency_flags.push(flag)
                 }
@@ -60,7 +58,7 @@ impl<'a> Clang<'a> {
         // A name that starts with one of these would be taken for a flag or a response file.
         let is_plain = !matches!(build.source.as_os_str().as_bytes().first(), Some(b'-' | b'@'));
         let source = Path::new(if is_plain { "" } else { "." }).join(&build.source);
-        Ok(Self { path: &build.clang, source, flags, dependency_flags })
+        Ok(Self { compiler: Compiler::named(&build.clang), source, flags, dependency_flags })
     }
 
     /// The one that the flags or the source define for libbpf's headers.
@@ -73,29 +71,48 @@ impl<'a> Clang<'a> {
         Some(Architecture::named(name.split(['=', ' ', '\t']).next()?))
     }
 
-    /// Returns the flag.
-    pub(super) fn define(&mut self, architecture: Architecture) -> String {
-        let flag = format!("-D{ARCHITECTURE_MACRO}{}", architecture.name);
-        self.flags.push(flag.clone().into());
-        flag
+    /// Adds the flags that cure what clang has complained of, and returns a note for each.
+    pub(super) fn remedy(
+        &mut self,
+        messages: &[u8],
+        architecture: Option<Architecture>,
+    ) -> Vec<String> {
+        let says = |text: &str| memchr::memmem::find(messages, text.as_bytes()).is_some();
+        let mut notes = Vec::new();
+        if let Some(architecture) = architecture.filter(|_| says("Must specify a BPF target arch"))
+        {
+            let flag = format!("-D{ARCHITECTURE_MACRO}{}", architecture.name);
+            notes.push(format!("libbpf's macros need an architecture; {flag} is added"));
+            self.flags.push(flag.into());
+        }
+        // Clang knows their types. BPF has no <string.h>, and the host's clashes with vmlinux.h.
+        if ["str", "mem"].iter().any(|it| says(&format!("undeclared library function '{it}"))) {
+            let flag = "-Wno-error=implicit-function-declaration";
+            notes.push(format!("a function of <string.h> is not declared; {flag} is added"));
+            self.flags.push(flag.into());
+        }
+        notes
     }
 
-    /// The optimised IR, and the object that plain clang makes. They are made side by side, so that
-    /// code which needs no change waits for one compile and not for two.
-    pub(super) fn compile_source(&self) -> Result<(Output, Output)> {
-        let mut to_ir = self.command();
-        to_ir.args(&self.dependency_flags).args([
+    /// What plain clang makes.
+    pub(super) fn compile_plain(&self) -> Result<Output> {
+        let mut command = self.command();
+        command.args(&self.dependency_flags).arg("-c").arg(&self.source);
+        command.output().map_err(|cause| self.failure(cause))
+    }
+
+    /// The optimised IR. A load that becomes a probe read does not fault, so the optimiser must not
+    /// conclude from it that its pointer is not null.
+    pub(super) fn compile_to_ir(&self) -> Result<Output> {
+        let mut command = self.command();
+        command.args([
+            "-fno-delete-null-pointer-checks",
             "-S",
             "-emit-llvm",
             "-Xclang",
             "-emit-llvm-uselists",
         ]);
-        thread::scope(|scope| {
-            let object = scope.spawn(|| self.command().arg("-c").arg(&self.source).output());
-            let ir = to_ir.arg(&self.source).output();
-            Ok((ir?, object.join().expect("running a command does not panic")?))
-        })
-        .map_err(|cause| self.failure(cause))
+        command.arg(&self.source).output().map_err(|cause| self.failure(cause))
     }
 
     /// Generates code, without optimising again.
@@ -122,7 +139,7 @@ impl<'a> Clang<'a> {
 
     /// It writes to a pipe, where it leaves the object even if the back end reports errors.
     fn command(&self) -> Command {
-        let mut command = Command::new(self.path);
+        let mut command = self.compiler.command();
         command.args(["-target", "bpf", "-O2", "-g", "-fno-crash-diagnostics"]).args(&self.flags);
         // Debian keeps <asm/types.h> where clang looks only when it compiles for the host.
         command.arg("-idirafter").arg(format!("/usr/include/{}-linux-gnu", std::env::consts::ARCH));
@@ -131,7 +148,7 @@ impl<'a> Clang<'a> {
     }
 
     fn failure(&self, cause: std::io::Error) -> Error {
-        Error::Clang { path: self.path.to_owned(), cause }
+        Error::Clang { path: self.compiler.program().to_owned(), cause }
     }
 }
 

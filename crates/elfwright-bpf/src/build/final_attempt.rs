@@ -7,7 +7,7 @@ use elfwright_elf::Data;
 use super::Built;
 use super::attempt::Attempt;
 use crate::rewrite::Rewriter;
-use crate::{Code, Diagnostic, Severity};
+use crate::{Code, Diagnostic, Policy, Severity};
 
 /// The last compile of a build, and what the rewrite that led to it had to say.
 pub(super) struct FinalAttempt {
@@ -24,7 +24,14 @@ impl FinalAttempt {
     }
 
     /// Fills in `built`, and returns the object if it is good.
-    pub(super) fn conclude(self, rewriter: &Rewriter, built: &mut Built) -> Option<Data> {
+    pub(super) fn conclude(
+        mut self,
+        rewriter: Option<&Rewriter>,
+        policy: &Policy,
+        built: &mut Built,
+    ) -> Option<Data> {
+        self.attempt.apply(policy);
+        policy.apply(&mut self.diagnostics);
         if !self.attempt.has_succeeded() || self.diagnostics.iter().any(Diagnostic::is_error) {
             built.diagnostics = self.reasons(rewriter);
             return None;
@@ -41,17 +48,18 @@ impl FinalAttempt {
     }
 
     /// There is always an error among them.
-    fn reasons(self, rewriter: &Rewriter) -> Vec<Diagnostic> {
+    fn reasons(self, rewriter: Option<&Rewriter>) -> Vec<Diagnostic> {
         let Self { attempt, diagnostics: mut reasons, refusals, .. } = self;
         if attempt.has_unsupported_code() {
-            reasons.extend(rewriter.unsupported());
+            reasons.extend(rewriter.into_iter().flat_map(Rewriter::unsupported));
         }
         reasons.retain(|it| it.severity != Severity::Note);
-        // What could not be lowered leaves an undefined call, which needs no second error.
+        // What could not be rewritten is still in the object, and needs no second error.
         let line = |it: &Diagnostic| it.location.as_ref().map(|location| location.line);
         let explained: BTreeSet<_> = reasons.iter().filter(|it| it.is_error()).map(line).collect();
-        let is_repeat =
-            |it: &Diagnostic| it.code == Code::Undefined && explained.contains(&line(it));
+        let is_repeat = |it: &Diagnostic| {
+            matches!(it.code, Code::Undefined | Code::ProbeRead) && explained.contains(&line(it))
+        };
         let findings =
             attempt.findings().filter(|it| it.severity != Severity::Note && !is_repeat(it));
         reasons.extend(findings.cloned());

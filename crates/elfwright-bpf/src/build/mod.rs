@@ -1,21 +1,27 @@
 //! Compiles a source file, rewriting and measuring until it fits.
 
 mod attempt;
+mod bcc;
 mod clang;
+mod command_line;
+mod compiler;
 mod final_attempt;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::{fs, io};
+use std::{fs, io, process, thread};
 
 use attempt::Attempt;
 use clang::Clang;
+pub use command_line::CompileCommand;
+pub use compiler::Compiler;
 use elfwright_elf::{Context, Data, Input, Output, Target};
 use final_attempt::FinalAttempt;
 
+use crate::program_type::ProgramType;
 use crate::rewrite::{Architecture, Change, Plan, Rewriter};
 use crate::tidy::tidy;
-use crate::{Code, Diagnostic, Error, Limits, Report, Result, Severity};
+use crate::{Code, Diagnostic, Error, Limits, Policy, Report, Result, Severity};
 
 /// One source file to compile.
 #[derive(Clone, Debug)]
@@ -24,7 +30,7 @@ pub struct Build {
     pub source: PathBuf,
     /// The object to write. If the build fails, nothing is left under this name.
     pub output: PathBuf,
-    /// Clang 14 or newer.
+    /// Clang 14 or newer, as [`Compiler::named`] takes it.
     pub clang: PathBuf,
     /// They follow `-target bpf -O2 -g`, and so can override those.
     pub flags: Vec<OsString>,
@@ -46,16 +52,23 @@ pub struct Built {
 }
 
 impl Build {
-    /// Runs clang twice side by side, and once more for each rewrite.
+    /// Runs clang once if the object shows that nothing needs to change. Otherwise runs it again for
+    /// the IR, and once more for each rewrite.
     pub fn run(&self) -> Result<Built> {
+        self.run_with(&Policy::default())
+    }
+
+    /// The same, with other severities.
+    pub fn run_with(&self, policy: &Policy) -> Result<Built> {
         let clang = Clang::new(self)?;
         let (source, target) = (Input::open(&self.source), Target::resolve(&self.output)?);
         if source.as_ref().is_ok_and(|source| target.is(source)) {
             return Err(Error::Request("the object would replace its own source".into()));
         }
         let mut built = Built::default();
-        let object =
-            source.map_err(Error::from).and_then(|source| self.compile(clang, &source, &mut built));
+        let object = source
+            .map_err(Error::from)
+            .and_then(|source| self.compile(clang, &source, policy, &mut built));
         tidy(&mut built.diagnostics);
         match object {
             Ok(Some(object)) => Output::stage_data(object, target, 0o666)?.commit()?,
@@ -67,31 +80,50 @@ impl Build {
         Ok(built)
     }
 
-    fn compile(&self, mut clang: Clang, source: &Input, built: &mut Built) -> Result<Option<Data>> {
-        let named = clang.architecture(&String::from_utf8_lossy(&source.data().read()?));
+    fn compile(
+        &self,
+        mut clang: Clang,
+        source: &Input,
+        policy: &Policy,
+        built: &mut Built,
+    ) -> Result<Option<Data>> {
+        let data = source.data();
+        let bytes = data.read()?;
+        let source = String::from_utf8_lossy(&bytes);
+        let named = clang.architecture(&source);
         let architecture = named.unwrap_or_else(Architecture::host);
-        let (mut ir, mut plain) = clang.compile_source()?;
-        let wants_architecture =
-            memchr::memmem::find(&ir.stderr, b"Must specify a BPF target arch").is_some();
-        if wants_architecture && named.is_none() {
-            let message = format!(
-                "libbpf's macros need an architecture; {} is added",
-                clang.define(architecture)
-            );
-            built.diagnostics.push(Diagnostic::new(Severity::Note, Code::Compiler, message));
-            (ir, plain) = clang.compile_source()?;
+        let (mut plain, mut ir) = first_compiles(&clang, &source)?;
+        if !plain.status.success() {
+            let notes = clang.remedy(&plain.stderr, named.is_none().then_some(architecture));
+            if !notes.is_empty() {
+                (plain, ir) = first_compiles(&clang, &source)?;
+            }
+            built
+                .diagnostics
+                .extend(notes.iter().map(|it| Diagnostic::new(Severity::Note, Code::Compiler, it)));
         }
-        built.compiler_output = ir.stderr;
+        let plain = Attempt::new(plain, &self.limits)?;
+        if plain.needs_no_change() {
+            return Ok(FinalAttempt::of(plain).conclude(None, policy, built));
+        }
+
+        let ir = ir.map_or_else(|| clang.compile_to_ir(), Ok)?;
         if !ir.status.success() {
-            let message = format!("clang could not compile it ({})", ir.status);
-            built.diagnostics = vec![Diagnostic::error(Code::Compiler, message)];
+            let error = bcc::port(&self.source, &source).unwrap_or_else(|| {
+                built.compiler_output = ir.stderr;
+                Diagnostic::error(
+                    Code::Compiler,
+                    format!("clang could not compile it ({})", ir.status),
+                )
+            });
+            built.diagnostics = vec![error];
             return Ok(None);
         }
+        built.compiler_output = ir.stderr;
 
         let text = String::from_utf8(ir.stdout)
             .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
-        let rewriter = Rewriter::new(&text, architecture)?;
-        let plain = Attempt::new(plain, &self.limits)?;
+        let rewriter = Rewriter::new(&text, architecture, self.limits.kernel)?;
         let plan = Plan {
             lower_intrinsics: !plain.has_compiled || plain.has_undefined_calls(),
             lower_calls: plain.report.is_none() || plain.has_undefined_calls(),
@@ -102,7 +134,7 @@ impl Build {
         } else {
             explain(&rewriter, plain, plan)
         };
-        Ok(outcome.conclude(&rewriter, built))
+        Ok(outcome.conclude(Some(&rewriter), policy, built))
     }
 
     /// Rewrites and compiles until no more locals need to move, or can.
@@ -133,6 +165,27 @@ impl Build {
             (outcome.is_rewritten, measured) = (true, plan.clone());
         }
     }
+}
+
+/// What plain clang makes, and the IR too if the source looks as if it will need a rewrite. Then the two
+/// are made side by side, which changes only how long the build takes.
+fn first_compiles(
+    clang: &Clang,
+    source: &str,
+) -> Result<(process::Output, Option<process::Output>)> {
+    let mut paths = source.split(|it: char| !it.is_ascii_alphanumeric() && !"_.->".contains(it));
+    let has_chain = paths.any(|path| path.matches("->").count() > 1);
+    let is_typed = |rest: &str| {
+        !ProgramType::of(rest.split('"').next().unwrap_or_default()).has_real_context()
+    };
+    let has_only_typed_pointers = source.split("SEC(\"").skip(1).all(is_typed);
+    if !has_chain || has_only_typed_pointers || source.contains("BPF_CORE_READ(") {
+        return Ok((clang.compile_plain()?, None));
+    }
+    thread::scope(|scope| {
+        let ir = scope.spawn(|| clang.compile_to_ir());
+        Ok((clang.compile_plain()?, Some(ir.join().expect("running a command does not panic")?)))
+    })
 }
 
 /// What the code needs, as errors.

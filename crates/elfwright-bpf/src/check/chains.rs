@@ -36,6 +36,8 @@ pub(super) struct Summary {
     pub(super) depth: Bounds,
     pub(super) bytes: Worst,
     pub(super) frames: Worst,
+    /// Of the functions below it at which the count starts again, the one with the most frames.
+    pub(super) recount: Option<usize>,
     /// The bytes of the callers of a subprogram that makes a tail call.
     pub(super) under_tail_call: Option<Worst>,
     /// The largest single frame on any chain.
@@ -139,10 +141,18 @@ impl<'a> Graph<'a> {
             least: self.certainty(id).heaviest(faults(|fault| fault.least)),
         };
         let largest = calls.iter().map(|&(_, callee)| self.summaries[callee].largest_frame);
+        let recounts = |callee: usize| {
+            self.rules.recounts_at_globals && self.object.functions[callee].is_global
+        };
+        let frames = below(&|callee| (!recounts(callee)).then(|| self.summaries[callee].frames));
+        let starts = calls.iter().flat_map(|&(_, callee)| {
+            self.summaries[callee].recount.into_iter().chain(recounts(callee).then_some(callee))
+        });
         Summary {
             depth,
+            recount: starts.max_by_key(|&start| self.summaries[start].frames.total.most),
             bytes: self.worst(id, charged, &below(&|callee| Some(self.summaries[callee].bytes))),
-            frames: self.worst(id, [1; 3], &below(&|callee| Some(self.summaries[callee].frames))),
+            frames: self.worst(id, [1; 3], &frames),
             under_tail_call: (!tail_calls.is_empty()).then(|| self.worst(id, charged, &tail_calls)),
             largest_frame: largest.fold(depth.most, u64::max),
             fault,

@@ -12,6 +12,8 @@ pub(super) struct Facts {
     pub(super) touches: Vec<Touch>,
     /// The offsets from r10 that it computes, whether or not it goes on to use them.
     pub(super) addresses: BTreeSet<i64>,
+    /// The offsets that only keep a register across a call to a `__bpf_fastcall` function.
+    pub(super) fastcall_spills: BTreeSet<i64>,
     pub(super) calls: Vec<Call>,
     pub(super) buffers: Vec<BufferUse>,
     /// Those of `buffers` that are its caller's, and that it uses whatever its arguments are.
@@ -80,6 +82,7 @@ impl Facts {
             blocks,
             touches: Vec::new(),
             addresses: BTreeSet::new(),
+            fastcall_spills: BTreeSet::new(),
             calls: Vec::new(),
             buffers: Vec::new(),
             borrowed_buffers: Vec::new(),

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use super::blocks::Blocks;
 use super::facts::{BufferUse, Call, Facts, Touch, TouchKind};
+use super::fastcall;
 use super::state::{FRAME_POINTER, State};
 use super::value::{Base, Inputs, MAX_ARGUMENTS, Value};
 use crate::helpers::{Access, Buffer, Helper, defers_callback};
@@ -164,12 +165,11 @@ impl Analysis<'_> {
 
     /// The 64-bit constant whose halves are in the slots at `at` and after it.
     fn constant(&self, at: usize) -> Value {
-        let half = |index: usize| self.function.code.get(index).map_or(0, |slot| slot.imm);
-        let number = Value::constant(i64::from(half(at + 1)) << 32 | i64::from(half(at) as u32));
+        let number = Value::constant(self.function.constant_at(at));
         let data = |it: &Address| Value::at(Base::Section(it.section), it.offset as i64);
         match self.function.references.get(&at) {
             None => number,
-            Some(Reference::CoRe) => number.computed_from(Some(Inputs::SETTINGS)),
+            Some(Reference::CoRe(_)) => number.computed_from(Some(Inputs::SETTINGS)),
             Some(Reference::Extern(_)) => {
                 Value::at(Base::Extern, 0).computed_from(Some(Inputs::SETTINGS))
             }
@@ -309,6 +309,7 @@ impl Analysis<'_> {
         let guards = facts.blocks.all.iter().filter_map(|block| block.guard);
         let by_settings = guards.filter(|guard| guard.is_within(Inputs::SETTINGS));
         facts.result = facts.result.map(|inputs| by_settings.fold(inputs, Inputs::with));
+        facts.fastcall_spills = fastcall::spills(self.function, &facts.touches);
         facts.borrowed_buffers = facts.find_borrowed_buffers();
         self.facts
     }

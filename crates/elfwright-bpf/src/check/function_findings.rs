@@ -20,9 +20,7 @@ impl Checker<'_> {
         let functions = &self.graph.object.functions;
         let on_paths: Vec<_> = (0..functions.len()).map(|id| self.on_paths(id)).collect();
         let is_sure = self.surely_called(roles, |id| !on_paths[id].is_empty());
-        let programs = (0..functions.len()).filter(|&id| roles[id] == Some(ChainStart::Program));
-        let callees = |id: usize| functions[id].callees().map(|(_, callee)| callee);
-        let is_used = graph::reached(functions.len(), programs, callees);
+        let is_used = self.used(roles);
 
         let mut findings = Vec::new();
         for (id, on_paths) in on_paths.into_iter().enumerate() {
@@ -42,8 +40,16 @@ impl Checker<'_> {
         findings
     }
 
+    /// Which functions a program reaches.
+    pub(super) fn used(&self, roles: &[Option<ChainStart>]) -> Vec<bool> {
+        let functions = &self.graph.object.functions;
+        let programs = (0..functions.len()).filter(|&id| roles[id] == Some(ChainStart::Program));
+        let callees = |id: usize| functions[id].callees().map(|(_, callee)| callee);
+        graph::reached(functions.len(), programs, callees)
+    }
+
     /// Which functions the verifier is sure to enter. Only those that matter are worked out.
-    fn surely_called(
+    pub(super) fn surely_called(
         &self,
         roles: &[Option<ChainStart>],
         matters: impl Fn(usize) -> bool,
@@ -124,10 +130,7 @@ impl Checker<'_> {
                     fields.join("`, `")
                 )
             }
-            _ => format!(
-                "shrink `{}`, or keep it in a per-CPU map; `elfwright bpf build` can move it for you",
-                variable.name
-            ),
+            _ => format!("shrink `{}`, or keep it in a per-CPU map", variable.name),
         }
     }
 
@@ -177,7 +180,10 @@ impl Checker<'_> {
         self.graph.undefined_calls(&self.graph.object.functions[id]).map(move |(at, callee)| {
             let help = match callee {
                 "memset" | "memcpy" | "memmove" | "memcmp" | "bcmp" => {
-                    "clang inlines only short, constant lengths; `elfwright bpf build` lowers the others to loops"
+                    "clang inlines only short, constant lengths; `elfwright bpf build` lowers any that has a bound"
+                }
+                "strlen" | "strnlen" | "strcmp" | "strncmp" | "strcpy" | "strncpy" => {
+                    "BPF has no C library; `elfwright bpf build` supplies this function"
                 }
                 _ => "BPF has no C library: define the function here, or declare a kfunc with `__ksym` and compile with -g",
             };

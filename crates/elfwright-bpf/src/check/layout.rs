@@ -19,9 +19,10 @@ pub(super) fn place(variables: &[Variable], facts: &Facts) -> Vec<Variable> {
 
 /// LLVM's offsets count from the bottom of the frame, and it does not record where that is. It is
 /// the deepest object rounded up to an alignment; the right one makes the most variables start
-/// where the code points.
+/// where the code points. The spills around a `__bpf_fastcall` are added later, below that bottom.
 fn frame_size(variables: &[Variable], facts: &Facts) -> i64 {
     let touched = facts.touches.iter().map(|touch| touch.offset);
+    let touched = touched.filter(|offset| !facts.fastcall_spills.contains(offset));
     let used: BTreeSet<_> = touched.chain(facts.addresses.iter().copied()).collect();
     let ends = variables.iter().map(|variable| variable.bytes().end);
     let least = ends.fold(used.first().map_or(0, |lowest| -lowest), i64::max).max(0) as u64;

@@ -1,21 +1,25 @@
-//! Predicts the verifier's verdict on an object's stack use, and explains it.
+//! Predicts the verifier's verdict on an object, and explains it.
 
 mod blocks;
 mod certainty;
 mod chains;
 mod facts;
+mod fastcall;
 mod flow;
 mod function_findings;
 mod layout;
+mod mistakes;
 mod overruns;
 mod program_findings;
 mod report;
 mod state;
 mod value;
+mod walk;
 
 use chains::Graph;
 use elfwright_elf::Elf;
 pub use report::{ChainStart, Frame, Program, Report, Slot, SlotKind, Verdict};
+use walk::Walker;
 
 use crate::object::{FrameInfo, Function, Object, Variable, dwarf_file};
 use crate::tidy::tidy;
@@ -35,6 +39,19 @@ pub struct Limits {
 
 /// Checks a BPF object, in time that is about linear in its size.
 pub fn check(elf: &Elf, limits: &Limits) -> Result<Report> {
+    with_checker(elf, limits, |checker| checker.report())
+}
+
+/// Also tells whether the verifier is sure to follow every pointer that the object uses. If so, and if
+/// there is no error, there is nothing to rewrite.
+pub(crate) fn check_for_build(elf: &Elf, limits: &Limits) -> Result<(Report, bool)> {
+    with_checker(elf, limits, |checker| {
+        let walker = Walker::new(checker.graph.object, checker.dwarf.as_ref(), checker.graph.rules);
+        (checker.report(), walker.has_only_plain_accesses())
+    })
+}
+
+fn with_checker<T>(elf: &Elf, limits: &Limits, run: impl FnOnce(&Checker) -> T) -> Result<T> {
     let object = Object::read(elf)?;
     let file = dwarf_file(elf);
     let dwarf = file.as_ref().map(FrameInfo::read).transpose()?;
@@ -43,7 +60,7 @@ pub fn check(elf: &Elf, limits: &Limits) -> Result<Report> {
         layout::place(dwarf.as_ref().map_or(&[], |it| it.variables(function.address)), facts)
     };
     let variables = object.functions.iter().zip(&graph.facts).map(place).collect();
-    Ok(Checker { graph, dwarf, variables, limits }.report())
+    Ok(run(&Checker { graph, dwarf, variables, limits }))
 }
 
 struct Checker<'a> {
@@ -59,17 +76,16 @@ impl Checker<'_> {
         let roles = self.roles();
         let mut findings = self.function_findings(&roles);
         let mut programs = Vec::new();
-        // Callbacks come before the programs that set them, whose verdicts include theirs.
-        let mut of_callbacks = vec![Verdict::Accept; roles.len()];
+        // Callees come before the programs that reach them, whose verdicts include theirs.
+        let mut inherited = self.find_mistakes(&roles, &mut findings);
         for &id in &self.graph.order {
             let callees = self.graph.object.functions[id].callees();
-            of_callbacks[id] =
-                callees.map(|(_, it)| of_callbacks[it]).fold(Verdict::Accept, Ord::max);
+            inherited[id] = callees.map(|(_, it)| inherited[it]).fold(inherited[id], Ord::max);
             if let Some(role) = roles[id] {
-                let verdict = self.judge(id, role, &mut findings).max(of_callbacks[id]);
+                let verdict = self.judge(id, role, &mut findings).max(inherited[id]);
                 programs.push(self.program(id, role, verdict));
                 if role == ChainStart::Callback {
-                    of_callbacks[id] = verdict;
+                    inherited[id] = verdict;
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use super::chains::{Bounds, Summary, Worst};
 use super::{ChainStart, Checker, GUARDED, Verdict};
-use crate::kernel::{MAX_FRAMES, TAIL_CALL_LIMIT};
+use crate::kernel::TAIL_CALL_LIMIT;
 use crate::program_type::ProgramType;
 use crate::wording::typed;
 use crate::{Code, Diagnostic, Location, STACK_LIMIT, Thousands};
@@ -35,7 +35,7 @@ impl Checker<'_> {
         let mut apply = |outcome, doubt, explain: &dyn Fn() -> Diagnostic| {
             verdict = verdict.max(outcome);
             findings.extend(match (outcome, role) {
-                (Verdict::Accept, _) => None,
+                (Verdict::Accept | Verdict::Unjudged, _) => None,
                 (_, ChainStart::Uncalled) => Some(explain().into_warning(UNCALLED)),
                 (Verdict::Depends, _) => Some(explain().into_warning(doubt)),
                 (Verdict::Reject, _) => Some(explain()),
@@ -52,7 +52,12 @@ impl Checker<'_> {
             // A frame that is too large by itself has a finding of its own.
             apply(size, GUARDED, &|| self.chain_size(id));
         }
-        apply(summary.frames.total.verdict(MAX_FRAMES), GUARDED, &|| self.frame_count(id));
+        for start in [id].into_iter().chain(summary.recount) {
+            let frames = self.graph.summaries[start].frames.total;
+            apply(frames.verdict(self.graph.rules.max_frames), GUARDED, &|| {
+                self.frame_count(start)
+            });
+        }
         if let Some(callers) = summary.under_tail_call {
             apply(callers.total.verdict(TAIL_CALL_LIMIT - 1), GUARDED, &|| {
                 self.tail_call(id, callers)
@@ -100,14 +105,15 @@ impl Checker<'_> {
         let (name, count) = (self.name(id), self.graph.summaries[id].frames.total.most);
         let measure = |summary: &Summary| Some(summary.frames);
         let chain = self.graph.chain(id, measure);
+        let allowed = self.graph.rules.max_frames;
         let names: Vec<_> = chain.iter().map(|&id| self.name(id)).collect();
         let message = format!(
-            "a call chain from `{name}` has {count} frames and the kernel allows {MAX_FRAMES}"
+            "a call chain from `{name}` has {count} frames and the kernel allows {allowed}"
         );
         Diagnostic::error(Code::FrameCount, message)
-            .at(self.last_call(&chain[..=MAX_FRAMES as usize], measure))
+            .at(self.last_call(&chain[..=allowed as usize], measure))
             .note(names.join(" → "))
-            .help(format!("make {} of these functions `__always_inline`", count - MAX_FRAMES))
+            .help(format!("make {} of these functions `__always_inline`", count - allowed))
     }
 
     fn tail_call(&self, id: usize, callers: Worst) -> Diagnostic {

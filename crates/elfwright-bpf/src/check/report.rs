@@ -26,7 +26,7 @@ pub struct Program {
     pub section: String,
     /// Why a chain starts here.
     pub role: ChainStart,
-    /// What the kernel will say, going by its stack rules and by undefined calls alone.
+    /// What the kernel will say of its stack, its calls and its accesses to memory.
     pub verdict: Verdict,
     /// The total of its worst chain, rounded as the verifier rounds.
     pub stack: u64,
@@ -52,9 +52,11 @@ pub enum ChainStart {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
-    /// No stack rule is broken.
+    /// Every path was followed, and breaks none of the rules that are checked.
     Accept,
-    /// One is broken on a path that may be dead, or unless the JIT has private stacks.
+    /// No rule was found broken, but some paths or accesses could not be judged.
+    Unjudged,
+    /// A rule is broken on a path that may be dead, or unless the JIT has private stacks.
     Depends,
     /// It will not load.
     Reject,

@@ -7,7 +7,7 @@ use crate::object::Operand;
 
 pub(super) const FRAME_POINTER: usize = 10;
 /// There are 11 registers, but an instruction names one in 4 bits, and a damaged one may name any.
-const REGISTER_NUMBERS: usize = 16;
+pub(super) const REGISTER_NUMBERS: usize = 16;
 /// As many as a frame that loads can have.
 const MAX_SLOTS: usize = 128;
 

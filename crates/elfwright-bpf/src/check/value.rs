@@ -160,7 +160,9 @@ impl Value {
         let inputs = left.inputs_with(right);
         let result = match (alu, left.base, right.as_constant()) {
             (Alu::Move, ..) => return right,
-            (Alu::Convert, ..) => Self::UNKNOWN.computed_from(right.inputs),
+            (Alu::Negate | Alu::SwapBytes(_) | Alu::Convert, ..) => {
+                Self::UNKNOWN.computed_from(right.inputs)
+            }
             (Alu::Add, ..) => left.add(right),
             (Alu::Subtract, ..) => left.add(right.as_number().negated()),
             (Alu::ShiftLeft, Base::Argument(index), Some(32)) if left.min == 0 => {

@@ -30,9 +30,14 @@ impl Snippet {
 
     /// Code to take the place of an instruction, and its source line.
     pub(crate) fn replacing(module: &Module, index: usize, instruction: &Instruction) -> Self {
+        Self::on_line_of(module, &index.to_string(), instruction)
+    }
+
+    /// The same, in a pass whose output is parsed and edited again.
+    pub(crate) fn on_line_of(module: &Module, pass: &str, instruction: &Instruction) -> Self {
         let suffix =
             instruction.debug_location.map_or(String::new(), |node| format!(", !dbg !{node}"));
-        Self { suffix, ..Self::prologue(module, &index.to_string()) }
+        Self { suffix, ..Self::prologue(module, pass) }
     }
 
     pub(crate) fn into_prologue(self, edits: &mut Edits) {
@@ -58,6 +63,11 @@ impl Snippet {
     /// Copies a line that has its own attachments.
     pub(crate) fn keep(&mut self, instruction: &Instruction) {
         self.lines.push(instruction.text.clone());
+    }
+
+    /// The same for a line that has been changed.
+    pub(crate) fn keep_as(&mut self, line: String) {
+        self.lines.push(line);
     }
 
     pub(crate) fn value(&mut self, instruction: impl Display) -> String {
@@ -129,6 +139,29 @@ impl Snippet {
         self.value(format_args!("call i64 asm sideeffect \"{assembly}\", \"=r,0\"(i64 {number})"))
     }
 
+    /// The same address as a number that the verifier knows nothing of, and so allows any arithmetic
+    /// on. Negation is the one operation that it lets a privileged program apply to a pointer.
+    pub(crate) fn untracked(&mut self, address: &str) -> String {
+        let number = self.convert(address, &self.address_type(), "i64");
+        let assembly = "$0 = -$0\\0A$0 = -$0";
+        self.value(format_args!("call i64 asm sideeffect \"{assembly}\", \"=r,0\"(i64 {number})"))
+    }
+
+    /// Joins ways that have each ended with [`Self::leave_with`].
+    pub(crate) fn join(&mut self, label: &str, ty: &str, ways: &[String]) -> String {
+        self.label(label);
+        self.value(format_args!("phi {ty} {}", ways.join(", ")))
+    }
+
+    /// Goes to `label` with a value for [`Self::join`].
+    pub(crate) fn leave_with(&mut self, value: &str, label: &str) -> String {
+        let from = self.fresh();
+        self.jump(&from);
+        self.label(&from);
+        self.jump(label);
+        format!("[ {value}, %{from} ]")
+    }
+
     pub(crate) fn pointer_to(&self, ty: &str) -> String {
         if self.has_typed_pointers { format!("{ty}*") } else { "ptr".into() }
     }
@@ -180,6 +213,12 @@ impl Snippet {
     pub(crate) fn add_atomically(&mut self, address: &str, amount: i64) {
         let (assembly, pointer) = ("lock *(u64 *)($0 + 0) += $1", self.address_type());
         self.emit(format_args!("call void asm sideeffect \"{assembly}\", \"r,r,~{{memory}}\"({pointer} {address}, i64 {amount})"));
+    }
+
+    /// Returns what was there.
+    pub(crate) fn exchange(&mut self, address: &str, value: i64) -> String {
+        let address = self.typed(address, "i64");
+        self.value(format_args!("atomicrmw xchg {address}, i64 {value} seq_cst"))
     }
 
     /// A stack slot of at least `size` bytes that all code which asks for this name shares.

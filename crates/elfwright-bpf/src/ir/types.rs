@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::Operand;
 use super::scalar::{bits_of, float_size, is_pointer};
 use super::syntax::split;
 
@@ -72,6 +73,13 @@ impl<'a> Types<'a> {
             (offset, layout) = (offset.checked_add(start)?, self.layout(inner, 0)?);
         }
         Some(offset)
+    }
+
+    /// The same for constant `leading` indices and one more.
+    pub(crate) fn offset_after(&self, ty: &str, leading: &[Operand], last: i64) -> Option<i64> {
+        let indices: Vec<_> =
+            leading.iter().map(Operand::integer).chain([Some(last)]).collect::<Option<_>>()?;
+        self.offset_of(ty, &indices)
     }
 
     fn layout(&self, ty: &str, depth: u8) -> Option<Rc<TypeLayout>> {

@@ -16,7 +16,7 @@ pub struct Found {
 
 /// The BPF objects in `elf`, of which there is at least one.
 pub fn find_objects(elf: &Elf) -> Result<Vec<Found>> {
-    if elf.header().machine == abi::EM_BPF {
+    if super::is_bpf(elf) {
         return Ok(vec![Found { elf: elf.clone(), offset: None }]);
     }
     let data = elf.sections().filter(|(_, section)| {

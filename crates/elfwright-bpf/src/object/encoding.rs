@@ -35,11 +35,13 @@ pub(super) mod alu {
     pub(crate) const ADD: u8 = 0x0;
     pub(crate) const SUB: u8 = 0x1;
     pub(crate) const MUL: u8 = 0x2;
+    pub(crate) const DIV: u8 = 0x3;
     pub(crate) const OR: u8 = 0x4;
     pub(crate) const AND: u8 = 0x5;
     pub(crate) const LSH: u8 = 0x6;
     pub(crate) const RSH: u8 = 0x7;
     pub(crate) const NEG: u8 = 0x8;
+    pub(crate) const MOD: u8 = 0x9;
     pub(crate) const MOV: u8 = 0xb;
     pub(crate) const ARSH: u8 = 0xc;
     pub(crate) const END: u8 = 0xd;

@@ -34,12 +34,17 @@ pub(crate) enum Alu {
     Add,
     Subtract,
     Multiply,
+    /// For the quotient or the remainder.
+    Divide,
     And,
     Or,
     ShiftLeft,
     ShiftRight,
     ShiftRightSigned,
-    /// Negation, sign extension or a byte swap: the result comes from the operand alone.
+    Negate,
+    /// Of this many low bits, dropping the rest.
+    SwapBytes(i32),
+    /// Sign extension, or a cast between address spaces.
     Convert,
     Other,
 }
@@ -166,17 +171,15 @@ impl Instruction {
             alu::ADD => Alu::Add,
             alu::SUB => Alu::Subtract,
             alu::MUL => Alu::Multiply,
+            alu::DIV | alu::MOD => Alu::Divide,
             alu::OR => Alu::Or,
             alu::AND => Alu::And,
             alu::LSH => Alu::ShiftLeft,
             alu::RSH => Alu::ShiftRight,
             alu::NEG | alu::END => {
-                return Operation::Alu {
-                    alu: Alu::Convert,
-                    width,
-                    dst,
-                    src: Operand::Register(dst),
-                };
+                let is_negation = self.opcode >> 4 == alu::NEG;
+                let alu = if is_negation { Alu::Negate } else { Alu::SwapBytes(self.imm) };
+                return Operation::Alu { alu, width, dst, src: Operand::Register(dst) };
             }
             alu::MOV if self.offset == 0 => Alu::Move,
             alu::MOV => Alu::Convert,

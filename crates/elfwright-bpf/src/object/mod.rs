@@ -9,7 +9,8 @@ mod references;
 
 use std::collections::BTreeMap;
 
-pub(crate) use btf::Btf;
+use btf::Relocation;
+pub(crate) use btf::{Btf, MapDefinition};
 pub(crate) use dwarf::{FrameInfo, Variable, dwarf_file};
 use elfwright_elf::{Definition, Elf, Section, SectionId, Symbol, SymbolTable, abi};
 pub use embedded::{Found, find_objects};
@@ -20,7 +21,7 @@ use crate::wording::printable;
 use crate::{Error, Result};
 
 /// A byte in a section. A relocatable object has no other addresses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Address {
     pub(crate) section: SectionId,
     pub(crate) offset: u64,
@@ -30,7 +31,18 @@ pub(crate) struct Object {
     /// In order of address. A function's index here is its id.
     pub(crate) functions: Vec<Function>,
     pub(crate) globals: BTreeMap<Address, Global>,
+    pub(crate) data_sections: BTreeMap<SectionId, DataSection>,
     pub(crate) btf: Option<Btf>,
+}
+
+/// A section that code may refer to.
+#[derive(Clone, Copy)]
+pub(crate) enum DataSection {
+    Maps,
+    /// They become the one value of a map.
+    Variables {
+        size: u64,
+    },
 }
 
 pub(crate) struct Function {
@@ -58,7 +70,7 @@ pub(crate) enum Reference {
     /// Data that the loader may set and then freezes, so that the verifier knows its value.
     ReadOnly(Address),
     /// The instruction's constant is a CO-RE relocation.
-    CoRe,
+    CoRe(Relocation),
 }
 
 impl Function {
@@ -68,6 +80,12 @@ impl Function {
 
     pub(crate) fn address_of(&self, index: usize) -> Address {
         Address { offset: self.address.offset + index as u64 * Instruction::SIZE, ..self.address }
+    }
+
+    /// The 64-bit constant whose halves are in the slots at `index` and after it.
+    pub(crate) fn constant_at(&self, index: usize) -> i64 {
+        let half = |index: usize| self.code.get(index).map_or(0, |slot| slot.imm);
+        i64::from(half(index + 1)) << 32 | i64::from(half(index) as u32)
     }
 
     /// The functions that it calls or takes the address of, each with the instruction that does.
@@ -81,13 +99,14 @@ impl Function {
 
 impl Object {
     pub(crate) fn read(elf: &Elf) -> Result<Self> {
-        if elf.header().machine != abi::EM_BPF {
+        if !is_bpf(elf) {
             return Err(Error::NotBpf);
         }
         let symbols = elf.symbols()?;
         let mut object = Self {
             functions: read_functions(elf, &symbols)?,
             globals: read_globals(&symbols),
+            data_sections: read_data_sections(elf),
             btf: Btf::read(elf)?,
         };
         references::resolve(&mut object, elf, &symbols)?;
@@ -101,6 +120,27 @@ impl Object {
         let index = (address.offset.checked_sub(start.offset)? / Instruction::SIZE) as usize;
         (start.section == address.section && index < code.len()).then_some((id, index))
     }
+}
+
+/// Before BPF had a number, LLVM wrote its objects with no machine. Data that `objcopy` wraps has none
+/// either, but has no code.
+fn is_bpf(elf: &Elf) -> bool {
+    let header = elf.header();
+    let has_code = || elf.sections().any(|(_, section)| is_code(section));
+    header.machine == abi::EM_BPF
+        || (header.machine == abi::EM_NONE && header.kind == abi::ET_REL && has_code())
+}
+
+fn read_data_sections(elf: &Elf) -> BTreeMap<SectionId, DataSection> {
+    let classify = |(id, section): (SectionId, &Section)| {
+        let starts_with = |prefix: &str| section.name.starts_with(prefix.as_bytes());
+        if starts_with(".maps") || starts_with("maps") {
+            return Some((id, DataSection::Maps));
+        }
+        let has_variables = starts_with(".data") || starts_with(".bss");
+        has_variables.then(|| (id, DataSection::Variables { size: section.content.size() }))
+    };
+    elf.sections().filter_map(classify).collect()
 }
 
 fn is_code(section: &Section) -> bool {
@@ -118,7 +158,14 @@ fn read_functions(elf: &Elf, symbols: &SymbolTable) -> Result<Vec<Function>> {
     // Assembly often leaves a function's symbol without a type or a size.
     let starts_function =
         |it: &Symbol| it.kind == abi::STT_FUNC || (it.kind == abi::STT_NOTYPE && !it.is_local());
-    let starts: BTreeMap<_, _> = (symbols.iter().filter(|(_, symbol)| starts_function(symbol)))
+    // So did old versions of clang, even for a static one. Any better symbol replaces these.
+    let starts_section = |it: &Symbol| {
+        let name = symbols.name(it);
+        it.kind == abi::STT_NOTYPE && it.value == 0 && !name.is_empty() && !name.starts_with(b"LBB")
+    };
+    let guessed = symbols.iter().filter(|(_, symbol)| starts_section(symbol));
+    let starts: BTreeMap<_, _> = guessed
+        .chain(symbols.iter().filter(|(_, symbol)| starts_function(symbol)))
         .filter_map(|(_, symbol)| Some((address_of(symbol)?, symbol)))
         .collect();
     let mut functions = Vec::new();

@@ -33,8 +33,9 @@ pub(super) fn resolve(object: &mut Object, elf: &Elf, symbols: &SymbolTable) -> 
         }
     }
     let patched = object.btf.iter().flat_map(|btf| &btf.relocations);
-    for (id, index) in patched.filter_map(|&at| object.instruction_at(at)).collect::<Vec<_>>() {
-        object.functions[id].references.entry(index).or_insert(Reference::CoRe);
+    let patched = patched.filter_map(|(&at, &how)| Some((object.instruction_at(at)?, how)));
+    for ((id, index), how) in patched.collect::<Vec<_>>() {
+        object.functions[id].references.entry(index).or_insert(Reference::CoRe(how));
     }
     Ok(())
 }

@@ -20,6 +20,12 @@ pub(super) fn upper_bound(
     search.bound(length, Query { at, facts: &[], depth: 0, may_be_negative: true })
 }
 
+/// The greatest result of the instruction at `index`, taken as unsigned.
+pub(super) fn unsigned_bound(function: &Function, flow: &ControlFlow, index: usize) -> Option<u64> {
+    let search = Search { function, flow, steps: Cell::new(STEPS) };
+    search.computed(index, Query { at: index, facts: &[], depth: 0, may_be_negative: false })
+}
+
 struct Search<'a> {
     function: &'a Function,
     flow: &'a ControlFlow,
@@ -102,6 +108,7 @@ impl Search<'_> {
                 {
                     bound(left).filter(|_| right.integer() == Some(32))
                 }
+                (Binary::Divide, Some(divisor @ 1..)) => Some(unsigned(left)? / divisor as u64),
                 (Binary::Divide, _) => unsigned(left),
                 (Binary::Remainder, _) => unsigned(right)?.checked_sub(1),
                 _ => None,

@@ -3,7 +3,7 @@
 use crate::graph;
 use crate::helpers::{Helper, defers_callback};
 use crate::ir::{Call, Callee, Function, Module};
-use crate::program_type::ProgramType;
+use crate::program_type::{ProgramType, is_sleepable};
 
 pub(super) struct CallGraph {
     /// The functions that are programs.
@@ -19,7 +19,14 @@ pub(super) struct CallGraph {
     pub(super) deciding_program: Vec<Option<usize>>,
     /// For each function, a program that reaches it and whose context is not ordinary memory.
     pub(super) program_without_real_context: Vec<Option<usize>>,
+    /// For each function, a sleepable program that reaches it.
+    pub(super) sleepable_program: Vec<Option<usize>>,
+    /// For each function, a program that reaches it and is not sure to be allowed to sleep there.
+    pub(super) sleepless_program: Vec<Option<usize>>,
 }
+
+/// The kfuncs after which a sleepable program may not sleep.
+const FORBID_SLEEP: [&str; 3] = ["bpf_rcu_read_lock", "bpf_preempt_disable", "bpf_local_irq_save"];
 
 /// The functions of the module that `function` calls or hands over, each with the call that does.
 fn callees<'a>(
@@ -60,10 +67,19 @@ impl CallGraph {
             runs_later: graph::reached(count, deferred.map(|&(_, id)| id), callees),
             deciding_program: Vec::new(),
             program_without_real_context: Vec::new(),
+            sleepable_program: Vec::new(),
+            sleepless_program: Vec::new(),
         };
         graph.deciding_program = graph.first_program(|_, kind| !kind.only_observes());
         graph.program_without_real_context =
             graph.first_program(|_, kind| !kind.has_real_context());
+        let is_sleepable = |id: usize| functions[id].section().is_some_and(is_sleepable);
+        let forbids_sleep =
+            |&id: &usize| functions[id].calls().any(|(_, it)| FORBID_SLEEP.contains(&it.name()));
+        let is_restricted = graph.leads_to((0..count).filter(forbids_sleep));
+        graph.sleepable_program = graph.first_program(|id, _| is_sleepable(id));
+        graph.sleepless_program =
+            graph.first_program(|id, _| !is_sleepable(id) || is_restricted[id]);
         graph
     }
 

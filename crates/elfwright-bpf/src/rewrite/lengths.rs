@@ -103,11 +103,7 @@ impl Pass<'_> {
         };
         let (variable, fixed) =
             indices.split_last().filter(|_| self.origin(pointer).offset.get().is_none())?;
-        let offset_with = |last| {
-            let indices: Vec<_> =
-                fixed.iter().map(Operand::integer).chain([Some(last)]).collect::<Option<_>>()?;
-            self.rewriter.module.types.offset_of(element, &indices)
-        };
+        let offset_with = |last| self.rewriter.module.types.offset_after(element, fixed, last);
         let start =
             offset_with(0).filter(|_| variable.local().is_some() && variable.ty == "i64")?;
         let stride = offset_with(1)?.checked_sub(start)?;

@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::co_re::FieldAccess;
-use super::origin::{Declared, Local, Origins};
+use super::origin::{Declared, Kinds, Local, Origins};
 use crate::ir::{Module, Op};
 use crate::wording::typed;
 use crate::{Location, Thousands};
 
-pub(super) struct Locals(pub(super) BTreeMap<Local, Description>);
+pub(super) struct Locals {
+    pub(super) all: BTreeMap<Local, Description>,
+    /// Each function and instruction that computes a relocated field's address in a local, a global or
+    /// a map.
+    pub(super) relocated_in_own_memory: Vec<(usize, usize)>,
+}
 
 pub(super) struct Description {
     pub(super) name: String,
@@ -41,17 +46,23 @@ impl Locals {
             };
             locals.insert(Local { function, index }, description);
         }
+        let mut relocated_in_own_memory = Vec::new();
         for (function, index, op) in instructions() {
-            if let Op::Offset { base, .. } = op
-                && let Some((local, 0)) = origins.of(module, function, base).place()
+            let Op::Offset { base, .. } = op else { continue };
+            let base = origins.of(module, function, base);
+            if !base.kinds.intersects(Kinds::STACK | Kinds::MEMORY) {
+                continue;
+            }
+            let Some(access) = access_at(module, (function, index)) else { continue };
+            relocated_in_own_memory.push((function, index));
+            if let Some((local, 0)) = base.place()
                 && let Some(description) = locals.get_mut(&local)
-                && let Some(access) = access_at(module, (function, index))
                 && access.root.bare().is_some_and(|it| it.integer("size") == description.size * 8)
             {
                 description.relocated_at = Some((function, index));
             }
         }
-        Self(locals)
+        Self { all: locals, relocated_in_own_memory }
     }
 }
 

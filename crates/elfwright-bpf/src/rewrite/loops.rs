@@ -163,24 +163,40 @@ pub(super) fn copy_overlapping(
     });
 }
 
+/// What ends a comparison that finds no difference.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum End {
+    Length,
+    LengthOrNul,
+}
+
 /// Returns the difference of the first bytes that differ, as an `i64`.
-pub(super) fn compare(code: &mut Snippet, sides: [&Cursor; 2], length: &Length) -> String {
-    let [differs, equal, done] = [(); 3].map(|()| code.fresh());
-    let mut bytes = Vec::new();
+pub(super) fn compare(
+    code: &mut Snippet,
+    sides: [&Cursor; 2],
+    length: &Length,
+    end: End,
+) -> String {
+    let [stops, done] = [(); 2].map(|()| code.fresh());
+    let mut difference = String::new();
     code.count("0", 1, ("uge", &length.text()), |code, offset| {
-        for side in sides {
+        let [ours, theirs] = sides.map(|side| {
             let address = side.address(code, offset);
             let byte = side.load(code, &address, 1);
-            bytes.push(code.convert(&byte, "i8", "i64"));
+            code.convert(&byte, "i8", "i64")
+        });
+        difference = code.value(format_args!("sub i64 {ours}, {theirs}"));
+        let mut reason = difference.clone();
+        // One way out for both reasons halves the states that the verifier keeps.
+        if end == End::LengthOrNul {
+            let below = code.value(format_args!("sub i64 {ours}, 1"));
+            let is_nul = code.value(format_args!("lshr i64 {below}, 8"));
+            reason = code.value(format_args!("or i64 {reason}, {is_nul}"));
         }
-        code.jump_if(format_args!("ne i64 {}, {}", bytes[0], bytes[1]), &differs);
+        code.jump_if(format_args!("ne i64 {reason}, 0"), &stops);
     });
-    code.jump(&equal);
-    code.label(&equal);
-    code.jump(&done);
-    code.label(&differs);
-    let difference = code.value(format_args!("sub i64 {}, {}", bytes[0], bytes[1]));
-    code.jump(&done);
-    code.label(&done);
-    code.value(format_args!("phi i64 [ 0, %{equal} ], [ {difference}, %{differs} ]"))
+    let equal = code.leave_with("0", &done);
+    code.label(&stops);
+    let stopped = code.leave_with(&difference, &done);
+    code.join(&done, "i64", &[equal, stopped])
 }

@@ -3,9 +3,9 @@
 
 use super::Pass;
 use super::lengths::Longest;
-use super::loops::{self, Cursor, Direction, Length};
-use super::memory_operation::MemoryOperation;
-use super::probes::{Probe, Reading};
+use super::loops::{self, Cursor, Direction, End, Length};
+use super::memory_operation::{COPY_FOR_HELPER, MemoryOperation};
+use super::probes::{Extent, Probe, Reading};
 use crate::ir::{Call, Operand, Snippet};
 use crate::{Code, Thousands};
 
@@ -14,7 +14,7 @@ const MAX_INLINE_STORES: u64 = 128;
 /// An inlined copy loads everything before it stores, so with more accesses than this it spills.
 const MAX_UNSPILLED: u64 = 8;
 /// The verifier keeps a state for each way out of a loop, and allows 8,192 in all.
-const MAX_EXITS: u64 = 4096;
+pub(super) const MAX_EXITS: u64 = 4096;
 /// The verifier goes through every round of a loop, and through a million instructions in all.
 const MAX_ACCESSES: u64 = 1 << 16;
 /// The verifier's bound on a helper's size.
@@ -30,9 +30,14 @@ impl Pass<'_> {
             MemoryOperation::Copy | MemoryOperation::Move => (&[first, second][..], [false, true]),
             MemoryOperation::Compare => (&[first, second][..], [true, true]),
         };
+        let is_inlined = self.is_inlined(call, length);
+        let extent = match length.integer() {
+            Some(bytes) if is_inlined => Extent::Inlined(bytes as u64),
+            _ => Extent::Varying,
+        };
         let mut probes = [None; 2];
         for (position, pointer) in pointers.iter().enumerate() {
-            match is_read[position].then(|| self.reading(index, pointer)) {
+            match is_read[position].then(|| self.reading(index, pointer, extent)) {
                 None if self.may_store(index, pointer) => {}
                 Some(Reading::Directly) => {}
                 Some(Reading::Probed(probe)) => probes[position] = Some(probe),
@@ -42,7 +47,7 @@ impl Pass<'_> {
         let probe = probes[0].or(probes[1]);
         let is_grown = operation == MemoryOperation::Fill
             && self.whole_struct(first, length).is_some_and(|it| self.plan.moved.contains(&it));
-        if probe.is_none() && !is_grown && self.is_inlined(call, length) {
+        if probe.is_none() && !is_grown && is_inlined {
             return;
         }
 
@@ -67,6 +72,7 @@ impl Pass<'_> {
                 code.into_replacement(index, &mut self.edits);
                 self.record_lowering(
                     index,
+                    call,
                     operation,
                     &format!("{up_to}{} bytes", Thousands(most)),
                     probe,
@@ -87,11 +93,13 @@ impl Pass<'_> {
         let (target, whole) = (&cursors[0], self.whole_struct(&arguments[0], &arguments[2]));
         match (operation, cursors.get(1)) {
             (MemoryOperation::Compare, Some(other)) => {
-                let difference = loops::compare(code, [target, other], &count);
+                let difference = loops::compare(code, [target, other], &count, End::Length);
                 return code.define(self.instruction(index), &difference, "i64");
             }
             (_, Some(Cursor { base, probe: Some(probe), .. })) if is_one_read(cursors) => {
                 let size = whole.and_then(|local| self.running_size(code, local));
+                let size =
+                    size.or_else(|| self.fixed_size(code, index, &arguments[0], &arguments[2]));
                 probe.emit(code, &target.base, &size.unwrap_or(count.text()), base);
             }
             (MemoryOperation::Move, Some(source @ Cursor { probe: None, .. })) => {
@@ -112,13 +120,18 @@ impl Pass<'_> {
     fn record_lowering(
         &mut self,
         index: usize,
+        call: &Call,
         operation: MemoryOperation,
         length: &str,
         probe: Option<Probe>,
     ) {
         let name = operation.name();
         if let Some(probe) = probe {
-            return self.record_read(index, &format!("the source of a {name} of {length}"), probe);
+            let what = match call.name() {
+                COPY_FOR_HELPER => format!("a helper's argument of {length}"),
+                _ => format!("the source of a {name} of {length}"),
+            };
+            return self.record_read(index, &what, probe);
         }
         let problem = format!("clang cannot inline a {name} of {length} within BPF's limits");
         let by_hand =
@@ -128,7 +141,7 @@ impl Pass<'_> {
 
     fn is_inlined(&self, call: &Call, length: &Operand) -> bool {
         if !call.name().starts_with("llvm.") {
-            return !self.plan.lower_calls;
+            return !self.plan.lower_calls && call.name() != COPY_FOR_HELPER;
         }
         let stores = |bytes: i64| bytes as u64 / 8 + u64::from((bytes & 7).count_ones());
         let is_short = length.integer().is_some_and(|bytes| stores(bytes) <= MAX_INLINE_STORES);

@@ -1,6 +1,10 @@
-//! Recognises `memset` and its kin, as library calls and as intrinsics.
+//! Recognises `memset`, `strlen` and their kin, as library calls and as intrinsics.
 
-use crate::ir::Call;
+use crate::ir::{Call, bits_of, is_pointer};
+
+/// Stand for `memcpy` and `strncpy` in the copies that are made for helpers. They are always lowered.
+pub(super) const COPY_FOR_HELPER: &str = "elfwright.memcpy";
+pub(super) const STRING_FOR_HELPER: &str = "elfwright.strncpy";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum MemoryOperation {
@@ -23,7 +27,7 @@ impl MemoryOperation {
         };
         match name {
             "memset" => Some(Self::Fill),
-            "memcpy" => Some(Self::Copy),
+            "memcpy" | COPY_FOR_HELPER => Some(Self::Copy),
             "memmove" => Some(Self::Move),
             "memcmp" | "bcmp" => Some(Self::Compare),
             _ => None,
@@ -37,5 +41,31 @@ impl MemoryOperation {
             Self::Move => "memmove",
             Self::Compare => "memcmp",
         }
+    }
+}
+
+/// Each may have a length as its last argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum StringOperation {
+    Measure,
+    Compare,
+    Copy,
+}
+
+impl StringOperation {
+    pub(super) fn of(call: &Call) -> Option<Self> {
+        let (operation, count) = match call.name() {
+            "strlen" => (Self::Measure, 1),
+            "strnlen" => (Self::Measure, 2),
+            "strcmp" => (Self::Compare, 2),
+            "strncmp" => (Self::Compare, 3),
+            "strcpy" => (Self::Copy, 2),
+            "strncpy" | STRING_FOR_HELPER => (Self::Copy, 3),
+            _ => return None,
+        };
+        let is_usable = |ty: &str| is_pointer(ty) || bits_of(ty).is_some();
+        let arguments = &call.arguments;
+        (arguments.len() == count && arguments.iter().all(|it| is_usable(&it.ty)))
+            .then_some(operation)
     }
 }

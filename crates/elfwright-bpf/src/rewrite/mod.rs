@@ -10,7 +10,10 @@ mod bounds;
 mod call_graph;
 mod change;
 mod co_re;
+mod counters;
+mod followed;
 mod global_functions;
+mod helper_arguments;
 mod lengths;
 mod locals;
 mod loops;
@@ -20,9 +23,11 @@ mod origin;
 mod pass;
 mod passes;
 mod probes;
+mod quotients;
 mod reads;
 mod running_size;
 mod scratch;
+mod strings;
 mod unsupported;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,8 +40,8 @@ use origin::{Declared, Local, Origins};
 use pass::Pass;
 pub(crate) use scratch::Shortfall;
 
-use crate::ir::{Additions, ControlFlow, Edits, Module};
-use crate::{Diagnostic, Location, Result};
+use crate::ir::{Additions, ControlFlow, Edits, Function, Module};
+use crate::{Diagnostic, Kernel, Location, Result};
 
 /// What [`rewrite_ir`] made of a module.
 #[derive(Clone, Debug)]
@@ -51,7 +56,7 @@ pub struct Rewritten {
 /// architecture. Without a compiled object to measure, it moves only the locals that are too large
 /// by themselves; [`Build`](crate::Build) does the whole job.
 pub fn rewrite_ir(ir: &str) -> Result<Rewritten> {
-    let rewriter = Rewriter::new(ir, Architecture::host())?;
+    let rewriter = Rewriter::new(ir, Architecture::host(), Kernel::default())?;
     let mut plan = Plan { lower_intrinsics: true, lower_calls: true, ..Plan::default() };
     let refusals = rewriter.move_oversized(&mut plan.moved);
     let Rewrite { ir, changes, mut diagnostics } = rewriter.rewrite(&plan);
@@ -84,11 +89,12 @@ pub(crate) struct Rewrite {
 pub(crate) struct Rewriter<'a> {
     module: Module<'a>,
     architecture: Architecture,
+    kernel: Kernel,
     flows: Vec<ControlFlow>,
     origins: Origins,
     calls: CallGraph,
     locals: Locals,
-    /// What the pass over arguments left.
+    /// What the passes over the arguments of programs and of helpers left.
     start: Produced,
 }
 
@@ -104,15 +110,36 @@ struct Produced {
 }
 
 impl<'a> Rewriter<'a> {
-    pub(crate) fn new(text: &'a str, architecture: Architecture) -> Result<Self> {
+    pub(crate) fn new(text: &'a str, architecture: Architecture, kernel: Kernel) -> Result<Self> {
         let mut module = Module::parse(text)?;
         let start = arguments::load_all(&mut module, architecture)?;
+        let first = Self::analyse(module, architecture, kernel, start);
+        let copies: Vec<_> =
+            (0..first.module.functions.len()).map(|id| first.copies_for_helpers(id)).collect();
+        if copies.iter().all(Edits::is_empty) {
+            return Ok(first);
+        }
+        let Self { mut module, mut start, .. } = first;
+        for (id, edits) in copies.iter().enumerate().filter(|(_, edits)| !edits.is_empty()) {
+            let text = module.functions[id].print(edits);
+            module.functions[id] = Function::parse(&text)?;
+            start.functions.insert(id, text);
+        }
+        Ok(Self::analyse(module, architecture, kernel, start))
+    }
+
+    fn analyse(
+        module: Module<'a>,
+        architecture: Architecture,
+        kernel: Kernel,
+        start: Produced,
+    ) -> Self {
         let flows: Vec<_> = module.functions.iter().map(ControlFlow::of).collect();
         let declared = Declared::read(&module, architecture);
         let calls = CallGraph::of(&module);
         let origins = Origins::find(&module, &flows, &calls, &declared);
         let locals = Locals::of(&module, &declared, &origins);
-        Ok(Self { module, architecture, flows, origins, calls, locals, start })
+        Self { module, architecture, kernel, flows, origins, calls, locals, start }
     }
 
     pub(crate) fn rewrite(&self, plan: &Plan) -> Rewrite {

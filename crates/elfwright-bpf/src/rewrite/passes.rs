@@ -27,6 +27,7 @@ pub(super) fn edits_for<'a>(
     pass.use_scratch(scratch);
     pass.hide_if_passed_kernel_pointers();
     for (index, instruction) in function.instructions.iter().enumerate() {
+        pass.bound_quotients(index);
         match &instruction.op {
             Op::Load { address } => pass.load(index, address),
             Op::Store { address, .. } | Op::Atomic { address } => {
@@ -34,11 +35,16 @@ pub(super) fn edits_for<'a>(
             }
             Op::Call(call) => {
                 pass.memory_call(index, call);
-                pass.check_helper_memory(index, call);
+                pass.string_call(index, call);
+                pass.check_pointer_arguments(index, call);
                 pass.helper_on_moved_local(index, call);
             }
             _ => {}
         }
+    }
+    // Code that reads what it indexes with its own calls to helpers stays as it is.
+    if !pass.edits.is_empty() {
+        pass.untrack_indexed_pointers();
     }
     pass.drop_lifetimes();
     pass.edits

@@ -2,7 +2,7 @@
 
 use super::Pass;
 use super::co_re::{Field, FieldAccess, RelocationKind};
-use super::probes::{Probe, Reading};
+use super::probes::{Extent, Probe, Reading};
 use crate::ir::{Operand, Snippet, bits_of};
 use crate::{Code, Thousands};
 
@@ -21,7 +21,11 @@ impl Pass<'_> {
     pub(super) fn load(&mut self, index: usize, address: &Operand) {
         let (module, load) = (&self.rewriter.module, self.instruction(index));
         let Some(size) = module.types.stored_size_of(&load.ty) else { return };
-        let Reading::Probed(probe) = self.reading(index, address) else { return };
+        self.check_tracepoint_header(index, address);
+        self.check_initial_pointer(index, address);
+        let Reading::Probed(probe) = self.reading(index, address, Extent::Load(size)) else {
+            return;
+        };
         let access = FieldAccess::leading_to(module, self.function, address);
         let field = access.and_then(|access| access.field());
 

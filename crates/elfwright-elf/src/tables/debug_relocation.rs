@@ -87,7 +87,8 @@ fn absolute(machine: Machine, kind: RelocationType) -> Option<usize> {
         | (EM_ARC_COMPACT | EM_ARC_COMPACT2, R_ARC_32)
         | (EM_ARM, R_ARM_ABS32)
         | (EM_AVR, R_AVR_32)
-        | (EM_BPF, R_BPF_64_ABS32)
+        // Up to version 12, LLVM used the relocation of a call for data too.
+        | (EM_BPF, R_BPF_64_ABS32 | R_BPF_64_32)
         | (EM_CSKY, R_CKCORE_ADDR32)
         | (EM_HEXAGON, R_HEX_32)
         | (EM_IA_64, R_IA64_DIR32LSB | R_IA64_SECREL32LSB)

@@ -1,6 +1,6 @@
 //! One module for each native verb: its arguments, and how its result is shown.
 
-mod bpf;
+pub(crate) mod bpf;
 mod completions;
 mod compress;
 mod debug_options;

@@ -184,11 +184,10 @@ fn the_top_byte_of_an_arm64_pointer_does_not_decide_whose_it_is() {
 }
 
 #[test]
-fn a_key_in_kernel_memory_gets_a_warning() {
+fn a_key_in_kernel_memory_is_copied_first() {
     let sandbox = sandbox!();
     let code =
         "MAP(seen, HASH, int); KPROBE { return !bpf_map_lookup_elem(&seen, (int *)ctx[14] + 1); }";
     write_source(&sandbox, "a", code);
-    let said = sandbox.exits(0, format!("{BUILD} a.c -o a.o")).stderr;
-    said.has("argument 2 of the helper points into kernel or user memory").has("a.c:2");
+    sandbox.exits(0, format!("{BUILD} a.c -o a.o")).stderr.has("a helper's argument of 4 bytes");
 }

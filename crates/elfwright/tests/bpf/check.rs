@@ -210,6 +210,74 @@ fn private_stacks_make_a_long_tracing_chain_a_warning() {
 }
 
 #[test]
+fn linux_7_allows_more_frames_and_a_newer_kernel_than_is_known_gets_a_warning() {
+    let sandbox = sandbox!();
+    for (linkage, count, too_old, new_enough) in
+        [("", 11, "7.0", "7.1"), ("static", 15, "7.1", "7.2")]
+    {
+        let callers = (1..count).map(|n| {
+            format!("{linkage} __noinline int f{n}(void) {{ return f{}() * sink; }}\n", n - 1)
+        });
+        let code = format!(
+            "{linkage} __noinline int f0(void) {{ return sink; }}\n{}SOCKET {{ return f{}() * sink; }}",
+            callers.collect::<String>(),
+            count - 1
+        );
+        compile(&sandbox, "a", &code, "");
+        sandbox
+            .fails(format!("elfwright bpf check --kernel {too_old} a.o"))
+            .has("error[frame-count]");
+        assert_eq!(
+            sandbox.exits(0, format!("elfwright bpf check --kernel {new_enough} a.o")).stderr,
+            ""
+        );
+    }
+    sandbox.exits(0, "elfwright bpf check --kernel 9.0 a.o").stderr.has("9.0 is newer than any");
+}
+
+#[test]
+fn what_only_the_kernels_types_can_decide_is_not_called_accepted() {
+    let sandbox = sandbox!();
+    compile(
+        &sandbox,
+        "a",
+        r#"SEC("fentry/vfs_read") int entry(long **ctx) { return ctx[0][999]; }"#,
+        "",
+    );
+    assert_eq!(reports(&sandbox, "a.o")[0]["programs"][0]["verdict"], "unjudged");
+}
+
+#[test]
+fn the_spills_around_a_fastcall_do_not_shift_the_variables() {
+    let sandbox = sandbox!();
+    let code = "static unsigned (*const cpu)(void) __attribute__((bpf_fastcall)) = (void *)8;
+    KPROBE {
+        struct { long first; unsigned cpu; char name[16]; } event = {};
+        long first = ctx[0];
+        event.cpu = cpu();
+        event.first = first;
+        bpf_get_current_comm(event.name, sizeof(event.name));
+        return bpf_probe_write_user(0, &event, sizeof(event));
+    }";
+    compile(&sandbox, "a", code, "");
+    let report = &reports(&sandbox, "a.o")[0];
+    assert_eq!(report["findings"], json!([]));
+    let event = list(&report["frames"][0]["slots"]).iter().find(|it| it["name"] == "event");
+    assert_eq!([&report["frames"][0]["depth"], &event.unwrap()["offset"]], [40, -32]);
+}
+
+#[test]
+fn an_object_from_before_bpf_had_a_machine_number_is_read() {
+    let sandbox = sandbox!();
+    compile(&sandbox, "a", CHAIN, "-g0");
+    let mut object = sandbox.read("a.o");
+    object[18..20].fill(0);
+    sandbox.write("a.o", object);
+    sandbox.sh("readelf -h a.o | grep Machine").has("None");
+    assert_eq!(reports(&sandbox, "a.o")[0]["programs"][0]["stack"], 544);
+}
+
+#[test]
 fn objects_are_found_in_a_skeleton_and_one_bad_file_stops_no_other() {
     let sandbox = sandbox!();
     compile(&sandbox, "a", OVERRUN, "");

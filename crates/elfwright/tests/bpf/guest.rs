@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use testkit::Sandbox;
-use testkit::guest::Machine;
+use testkit::guest::{ARM64, Machine};
 
 pub(crate) const KERNELS: [&str; 2] = ["6.1", "6.12"];
 
@@ -21,13 +21,27 @@ pub(crate) struct Guest {
 }
 
 /// Gives each kernel the files in `root/objects`. `mode` is `load` or `run`.
-pub(crate) fn boot(sandbox: &Sandbox, mode: &str) -> [Guest; 2] {
+pub(crate) fn boot<const N: usize>(
+    sandbox: &Sandbox,
+    kernels: [&'static str; N],
+    mode: &str,
+) -> [Guest; N] {
+    let compiler = match kernels[..] {
+        [ARM64] => {
+            r#"aarch64-linux-gnu-gcc -idirafter /usr/include -L"$TOOLS/linux-arm64/usr/lib/aarch64-linux-gnu""#
+        }
+        _ => "gcc",
+    };
     sandbox.write("loader.c", include_str!("loader.c"));
-    sandbox.sh("gcc -O1 -Wall -Werror -static loader.c -o root/init -Wl,--wrap=bpf_prog_load -lbpf -lelf -lz");
+    sandbox.sh(format!(
+        "{compiler} -O1 -Wall -Werror -static loader.c -o root/init -Wl,--wrap=bpf_prog_load -lbpf -lelf -lz"
+    ));
     let arguments = &format!("preempt=full -- {mode}");
-    let machines = KERNELS.map(|kernel| Machine { kernel, arguments, disks: &[] });
-    let [older, newer] = testkit::guest::boot(sandbox, machines);
-    [Guest::parse(KERNELS[0], older), Guest::parse(KERNELS[1], newer)]
+    let logs = testkit::guest::boot(
+        sandbox,
+        kernels.map(|kernel| Machine { kernel, arguments, disks: &[] }),
+    );
+    std::array::from_fn(|index| Guest::parse(kernels[index], logs[index].clone()))
 }
 
 impl Guest {

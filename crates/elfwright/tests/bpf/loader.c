@@ -12,15 +12,26 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/userfaultfd.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/reboot.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <termios.h>
 #include <unistd.h>
+
+/* QEMU's arm64 machine has one serial port. */
+#ifdef __aarch64__
+#define PORT "/dev/ttyAMA0"
+#else
+#define PORT "/dev/ttyS1"
+#endif
 
 static FILE *out;
 static const char *object_name;
@@ -102,7 +113,7 @@ static void make_loadable(void)
 
 		if (type == BPF_PROG_TYPE_UNSPEC)
 			bpf_program__set_type(program, BPF_PROG_TYPE_XDP);
-		if (type != BPF_PROG_TYPE_TRACING)
+		if (type != BPF_PROG_TYPE_TRACING || !strncmp(section, "iter", 4))
 			continue;
 		snprintf(name, sizeof(name), "%s%s", is_tracepoint ? "btf_trace_" : "", target ? target + 1 : "?");
 		if (btf__find_by_name_kind(vmlinux, name, is_tracepoint ? BTF_KIND_TYPEDEF : BTF_KIND_FUNC) < 0)
@@ -110,15 +121,38 @@ static void make_loadable(void)
 	}
 }
 
-/* The target of the uprobes. */
+/* The targets of the uprobes. */
 __attribute__((noipa)) long traced(const char *text, long number)
 {
 	return *text + number;
 }
 
+__attribute__((noipa)) long given_list(const long *first)
+{
+	return *first;
+}
+
+__attribute__((noipa)) long given_cold_page(const char *page)
+{
+	return *page;
+}
+
+__attribute__((noipa)) void *given_slow_page(void *page)
+{
+	return *(void **)page;
+}
+
+static void iterate(struct bpf_link *link)
+{
+	char byte;
+
+	require(!read(bpf_iter_create(bpf_link__fd(link)), &byte, 1), "iterating");
+}
+
 static void start_programs(void)
 {
 	struct bpf_program *program;
+	struct bpf_link *link;
 	unsigned char packet[512];
 
 	for (unsigned i = 0; i < sizeof(packet); i++)
@@ -129,8 +163,10 @@ static void start_programs(void)
 
 		if (type == BPF_PROG_TYPE_XDP || type == BPF_PROG_TYPE_SCHED_CLS)
 			bpf_prog_test_run_opts(bpf_program__fd(program), &run);
-		else if (!bpf_program__attach(program))
+		else if (!(link = bpf_program__attach(program)))
 			fprintf(out, "unattached %s %s\n", object_name, bpf_program__name(program));
+		else if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
+			iterate(link);
 	}
 }
 
@@ -153,15 +189,15 @@ static void *keep_calling(void *calls)
 	return NULL;
 }
 
-/* Wakes at a higher priority in the middle of another thread's run, until that has happened often. */
-static void preempt(struct bpf_object *victim)
+/* Wakes at a higher priority in the middle of another thread's run, many times. */
+static void preempt(void)
 {
 	long calls = 0, wakings = 0;
 	pthread_t thread;
 
 	pthread_create(&thread, NULL, keep_calling, &calls);
 	require(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }), "raising the priority");
-	for (; wakings < 20000 && (skipped_runs(victim) < 50 || calls < 50); wakings++) {
+	for (; wakings < 100 || calls < 50; wakings++) {
 		usleep(1000);
 		syscall(SYS_getpgid, 0);
 	}
@@ -170,6 +206,30 @@ static void preempt(struct bpf_object *victim)
 	is_stopping = 0;
 	require(!sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }), "lowering the priority");
 	fprintf(out, "value %s calls %ld\n", object_name, calls + wakings);
+}
+
+/* Holds each thread in a page fault until all are in one. A page then gets its own address. */
+static void hold_in_faults(void)
+{
+	enum { THREADS = 48, PAGE = 4096 };
+	static long content[PAGE / sizeof(long)];
+	char *pages = mmap(NULL, THREADS * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_register range = { { (long)pages, THREADS * PAGE }, UFFDIO_REGISTER_MODE_MISSING };
+	int faults = syscall(SYS_userfaultfd, 0);
+	pthread_t threads[THREADS];
+	struct uffd_msg fault;
+
+	require(!ioctl(faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API }) &&
+		!ioctl(faults, UFFDIO_REGISTER, &range), "registering the pages");
+	for (int i = 0; i < THREADS; i++) {
+		pthread_create(&threads[i], NULL, given_slow_page, pages + i * PAGE);
+		require(read(faults, &fault, sizeof(fault)) > 0, "waiting for a fault");
+	}
+	for (int i = 0; i < THREADS; i++) {
+		content[0] = (long)(pages + i * PAGE);
+		require(!ioctl(faults, UFFDIO_COPY, &(struct uffdio_copy){ content[0], (long)content, PAGE }), "filling");
+		pthread_join(threads[i], NULL);
+	}
 }
 
 static void report_values(struct bpf_object *from, const char *name)
@@ -190,8 +250,8 @@ static void report_values(struct bpf_object *from, const char *name)
 	}
 }
 
-/* The stress runs alone, so that each of its calls is either a run or counted as skipped. */
-static void stress(void)
+/* A stress runs alone, so that each of its calls is one run. */
+static void stress(void (*run)(void))
 {
 	struct bpf_link *links[2];
 	struct bpf_program *program;
@@ -199,7 +259,7 @@ static void stress(void)
 
 	bpf_object__for_each_program(program, object)
 		require((links[count++] = bpf_program__attach(program)) != NULL, "attaching");
-	preempt(object);
+	run();
 	while (count--)
 		bpf_link__destroy(links[count]);
 }
@@ -210,6 +270,10 @@ static void trigger(void)
 
 	require(read(open("/proc/version", O_RDONLY), buffer, sizeof(buffer)) > 0, "reading");
 	traced("uprobe", -42);
+	given_list((long[]){ 5, 0 });
+	given_cold_page(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open("/init", O_RDONLY), 0));
+	syscall(SYS_nanosleep, &(struct timespec){ 0, 4321 }, NULL);
+	poll(NULL, 0, 20);
 	syscall(SYS_faccessat2, -7, "/no/such", 4, 0x100);
 }
 
@@ -226,7 +290,7 @@ int main(int argc, char **argv)
 	mount("", "/dev", "devtmpfs", 0, NULL), mount("", "/proc", "proc", 0, NULL);
 	mount("", "/sys", "sysfs", 0, NULL), mount("", "/sys/kernel/tracing", "tracefs", 0, NULL);
 	mount("", "/sys/kernel/debug", "debugfs", 0, NULL);
-	out = stderr = fopen("/dev/ttyS1", "w");
+	out = stderr = fopen(PORT, "w");
 	setlinebuf(out);
 	vmlinux = btf__load_vmlinux_btf();
 
@@ -238,7 +302,9 @@ int main(int argc, char **argv)
 		if (bpf_object__load(object))
 			fprintf(out, "unloadable %s\n", object_name);
 		else if (is_running && strstr(object_name, "preempted"))
-			stress();
+			stress(preempt);
+		else if (is_running && strstr(object_name, "asleep"))
+			stress(hold_in_faults);
 		else if (is_running)
 			start_programs();
 		if (!is_running)

@@ -1,9 +1,11 @@
 //! `bpf check` and `bpf build`. The judge is a real kernel, in QEMU.
 
 mod build;
+mod cc;
 mod check;
 mod damaged;
 mod guest;
+mod mistakes;
 mod refusals;
 mod run;
 mod verifier;

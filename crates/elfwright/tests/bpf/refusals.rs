@@ -64,6 +64,20 @@ fn a_probe_read_needs_a_gpl_compatible_licence() {
 }
 
 #[test]
+fn a_kernel_struct_is_not_copied_to_where_it_cannot_grow() {
+    let code = "struct inode { long first[20], last; } __attribute__((preserve_access_index));
+    struct { struct inode copy; char name[8]; } event;
+    KPROBE { event.copy = *(struct inode *)ctx[14]; USE(&event); return event.copy.last; }";
+    refused(code, "", &["error[kernel-struct]", "copy only the fields that you need"]);
+}
+
+#[test]
+fn a_table_of_addresses_is_not_read_as_zeros() {
+    let code = r#"const char *names[] = { "one", "two" }; KPROBE { return *names[sink & 1]; }"#;
+    refused(code, "", &["starts with the address of another", "char names[][16]"]);
+}
+
+#[test]
 fn a_length_needs_a_bound() {
     let code = "struct value { char bytes[64]; }; MAP(values, ARRAY, struct value);
     SOCKET { int key = 0; char *p = bpf_map_lookup_elem(&values, &key); if (p) __builtin_memset(p, 0, sink); return 0; }";
@@ -71,8 +85,8 @@ fn a_length_needs_a_bound() {
 }
 
 #[test]
-fn a_program_that_gives_a_verdict_keeps_its_locals() {
-    for section in ["xdp", "tc", "lsm/file_open", "fmod_ret/vfs_read"] {
+fn a_program_keeps_its_locals_if_busy_storage_would_force_a_verdict() {
+    for section in ["cgroup_skb/ingress", "fmod_ret/vfs_read"] {
         not_moved(
             &format!(r#"SEC("{section}") int entry(void *ctx) {{ FRAME(600); return 1; }}"#),
             "is a verdict",
@@ -106,7 +120,7 @@ fn a_local_stays_where_the_storage_would_be_unclaimed_or_never_released() {
 #[test]
 fn a_local_stays_where_the_verifier_would_lose_track_of_it() {
     not_moved(
-        "KPROBE { struct { long *ctx; char pad[600]; } big; big.ctx = ctx; USE(&big); return *big.ctx; }",
+        r#"SEC("xdp") int entry(struct xdp_md *ctx) { struct { struct xdp_md *ctx; char pad[600]; } big; big.ctx = ctx; USE(&big); return big.ctx->rx_queue_index; }"#,
         "holds a pointer",
     );
     not_moved(

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use testkit::{Sandbox, sandbox};
 
-use crate::guest::{Guest, boot};
-use crate::{compile, list, reports};
+use crate::guest::{Guest, KERNELS, boot};
+use crate::{compile, list, mistakes, reports};
 
 /// For 6.1 and 6.12: whether the kernel accepts it, and the worst finding.
 type Outcomes = [(bool, &'static str); 2];
@@ -98,16 +98,21 @@ fn cases() -> Vec<(&'static str, String, Outcomes)> {
 }
 
 /// One boot of each kernel, for the cases and for Debian's programs.
-static LOADED: LazyLock<Loaded> = LazyLock::new(|| {
+pub(crate) static LOADED: LazyLock<Loaded> = LazyLock::new(|| {
     let sandbox = sandbox!();
     for (name, code, _) in cases() {
         compile(&sandbox, name, &code, "");
+    }
+    for (name, _, code) in mistakes::cases() {
+        for fixed in [0, 1] {
+            compile(&sandbox, &format!("{name}-{fixed}"), &code, &format!("-DFIXED={fixed}"));
+        }
     }
     sandbox.sh(
         "mkdir -p root/objects; for object in *.o; do cp $object root/objects/${object%.o}; done",
     );
     extract_real_objects(&sandbox);
-    boot(&sandbox, "load").map(|guest| {
+    boot(&sandbox, KERNELS, "load").map(|guest| {
         let reports = reports(&sandbox, &format!("--kernel {} root/objects/*", guest.kernel));
         (guest, reports)
     })
@@ -147,12 +152,12 @@ fn each_stack_rule_is_judged_as_the_kernel_judges_it() {
             let rejection = &guest.verdicts[&[name, "entry"].map(Into::into)];
             let context = format!("{name} on {}: {rejection:?}\n{report:#}", guest.kernel);
             assert_eq!((rejection.is_none(), worst_finding(report)), expected, "{context}");
-            let verdict = match expected {
-                (false, _) => "reject",
-                (true, "warning") => "depends",
-                (true, _) => "accept",
+            let verdicts: &[_] = match expected {
+                (false, _) => &["reject"],
+                (true, "warning") => &["depends"],
+                (true, _) => &["accept", "unjudged"],
             };
-            assert_eq!(report["programs"][0]["verdict"], verdict, "{context}");
+            assert!(verdicts.iter().any(|it| report["programs"][0]["verdict"] == *it), "{context}");
         }
     }
 }

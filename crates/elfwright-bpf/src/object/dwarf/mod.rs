@@ -21,6 +21,8 @@ pub(crate) struct FrameInfo<'a> {
     units: Vec<Arc<Unit<'a>>>,
     /// By the address of their function.
     variables: HashMap<u64, Vec<Variable>>,
+    /// By the address of a function: the first that is inlined straight into it.
+    first_inlined: HashMap<u64, EntryId>,
 }
 
 /// An entry in one of the units. Unlike an [`Entry`], it borrows nothing.
@@ -52,8 +54,9 @@ impl<'a> FrameInfo<'a> {
         }
         let units =
             offsets.into_iter().map(|offset| dwarf.unit(offset)).collect::<Result<_, _>>()?;
-        let mut info = Self { dwarf, units, variables: HashMap::new() };
-        info.variables = info.read_variables()?;
+        let mut info =
+            Self { dwarf, units, variables: HashMap::new(), first_inlined: HashMap::new() };
+        (info.variables, info.first_inlined) = info.read_variables()?;
         Ok(info)
     }
 

@@ -17,7 +17,7 @@ impl FrameInfo<'_> {
         layers.map_while(|id| Some((id, self.entry(id).read().ok()?.tag()))).take(MAX_NESTING)
     }
 
-    fn children(&self, id: EntryId) -> Vec<EntryId> {
+    pub(super) fn children(&self, id: EntryId) -> Vec<EntryId> {
         let mut children = Vec::new();
         if let Ok(mut tree) = self.units[id.unit].gimli().unit.entries_tree(Some(id.offset))
             && let Ok(root) = tree.root()

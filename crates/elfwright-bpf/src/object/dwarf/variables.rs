@@ -47,6 +47,8 @@ impl Variable {
     }
 }
 
+type ByFunction<T> = HashMap<u64, T>;
+
 /// An offset in the frame, and the size there if that is not the whole variable.
 type Place = (i64, Option<u64>);
 
@@ -62,8 +64,24 @@ impl FrameInfo<'_> {
         location_in(&self.units[id.unit], Position { file, line, ..Position::default() })
     }
 
-    pub(super) fn read_variables(&self) -> Result<HashMap<u64, Vec<Variable>>> {
-        let mut variables = HashMap::<_, Vec<_>>::new();
+    /// The type that `BPF_PROG` declares for a program's argument, counting from 0. That macro puts the
+    /// body in a function whose name starts with `____`, and which takes the context first.
+    pub(crate) fn traced_argument(&self, program: Address, index: usize) -> Option<String> {
+        let inlined = *self.first_inlined.get(&self.in_dwarf(program))?;
+        let body = self.follow(inlined, gimli::DW_AT_abstract_origin)?;
+        let is_parameter = |&id: &EntryId| {
+            self.entry(id).read().is_ok_and(|it| it.tag() == gimli::DW_TAG_formal_parameter)
+        };
+        let parameter = self.children(body).into_iter().filter(is_parameter).nth(index + 1)?;
+        let ty = self.follow(parameter, gimli::DW_AT_type)?;
+        self.name(body)?.starts_with("____").then(|| self.type_name(ty))
+    }
+
+    /// Also finds the first function that is inlined in each.
+    pub(super) fn read_variables(
+        &self,
+    ) -> Result<(ByFunction<Vec<Variable>>, ByFunction<EntryId>)> {
+        let (mut variables, mut first_inlined) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
         for (index, unit) in self.units.iter().enumerate() {
             let unit = unit.gimli();
             let mut entries = unit.entries_raw(None)?;
@@ -81,6 +99,11 @@ impl FrameInfo<'_> {
                     | gimli::DW_TAG_lexical_block => {
                         let ranges: Vec<_> =
                             unit.die_ranges(&unit.entry(offset)?)?.collect::<Result<_, _>>()?;
+                        if let [(_, function)] = &scopes[..] {
+                            first_inlined
+                                .entry(function[0].begin)
+                                .or_insert(EntryId { unit: index, offset });
+                        }
                         if !ranges.is_empty() {
                             scopes.push((depth, ranges.into()));
                         }
@@ -98,7 +121,7 @@ impl FrameInfo<'_> {
                 }
             }
         }
-        Ok(variables)
+        Ok((variables, first_inlined))
     }
 
     fn in_frame(&self, id: EntryId, function: u64, scope: &Rc<[Range]>) -> Result<Vec<Variable>> {

@@ -1,12 +1,12 @@
 //! How origins pass into and out of functions, helpers and callbacks.
 
 use super::transfer::Solver;
-use super::{Kinds, Origin};
-use crate::helpers::Helper;
+use super::{Kinds, Origin, Pointee};
+use crate::helpers::{Access, Helper, OwnMemory, Size};
 use crate::ir::{Call, Callee, Operand, is_pointer};
 use crate::program_type::ProgramType;
 use crate::rewrite::co_re::is_passthrough;
-use crate::rewrite::memory_operation::MemoryOperation;
+use crate::rewrite::memory_operation::{MemoryOperation, StringOperation};
 
 impl Solver<'_> {
     /// Gives programs their contexts. Nothing is known of what an uncalled function is passed.
@@ -26,7 +26,8 @@ impl Solver<'_> {
         }
     }
 
-    pub(super) fn call(&mut self, function: usize, call: &Call, result_type: &str) -> Origin {
+    pub(super) fn call(&mut self, function: usize, index: usize, call: &Call) -> Origin {
+        let result_type = &self.module.functions[function].instructions[index].ty;
         let arguments: Vec<_> =
             call.arguments.iter().map(|it| self.operand(function, it)).collect();
         let argument = |index: usize| arguments.get(index).cloned().unwrap_or_default();
@@ -35,10 +36,10 @@ impl Solver<'_> {
         {
             self.pass(*callback, callback_arguments(&call.callee, argument));
         }
-        if matches!(call.callee, Callee::Helper(it) if it.is_probe_read())
-            && call.arguments.get(1).and_then(Operand::integer) == Some(8)
-        {
-            self.overwrite_pointer(&argument(0));
+        if let Callee::Helper(helper) = call.callee {
+            for memory in helper.own_memory() {
+                self.lend_to_helper(&argument(memory.argument), memory, call);
+            }
         }
         let any_argument =
             || arguments.iter().fold(Origin::default(), |mut all, it| (all.join(it), all).1);
@@ -57,6 +58,13 @@ impl Solver<'_> {
                     argument(0)
                 }
             }
+            _ if StringOperation::of(call).is_some() => {
+                if is_pointer(result_type) {
+                    argument(0)
+                } else {
+                    Origin::of(Kinds::PLAIN)
+                }
+            }
             _ if is_passthrough(call.name()) => argument(1),
             _ if call.name().starts_with("llvm.") && is_pointer(result_type) => {
                 argument(0).moved(None)
@@ -69,6 +77,7 @@ impl Solver<'_> {
                 result
             }
             Callee::Helper(Helper::GET_CURRENT_TASK) => Origin::of(Kinds::KERNEL),
+            Callee::Helper(Helper::GET_CURRENT_TASK_BTF) => self.current_task(function, index),
             Callee::Helper(Helper::TASK_PT_REGS) => Origin::of(Kinds::TYPED),
             Callee::Helper(helper) if helper.returns_own_memory() => Origin::of(Kinds::MEMORY),
             Callee::Indirect => Origin::of(Kinds::OPAQUE),
@@ -86,14 +95,35 @@ impl Solver<'_> {
         }
     }
 
-    /// A variable that starts as a typed pointer is a number once a helper has written to it.
-    fn overwrite_pointer(&mut self, variable: &Origin) {
+    /// The variable that holds it may have been given another type by a cast.
+    fn current_task(&self, function: usize, index: usize) -> Origin {
+        let variable = self.declared.variable_holding(self.module, function, index);
+        let record = variable.and_then(|it| it.child("type")?.pointee());
+        match record.filter(|it| it.name().is_some_and(|name| name == "task_struct")) {
+            Some(record) => self.typed(Pointee::Record(record.number)),
+            None if self.has_debug_info() => self.typed(Pointee::Unnamed),
+            None => Origin::of(Kinds::TYPED),
+        }
+    }
+
+    /// A typed pointer in a variable is a number once a helper has been given that variable, even if
+    /// only to read it.
+    fn lend_to_helper(&mut self, variable: &Origin, memory: OwnMemory, call: &Call) {
         self.agenda.note_reads(&variable.locals);
-        let held = variable
-            .place()
-            .and_then(|(local, at)| self.origins.stored.get(&local)?.get(&Some(at)));
-        if held.is_some_and(|it| it.kinds.contains(Kinds::TYPED)) {
-            self.store(variable, &Origin::of(Kinds::ADDRESS));
+        let Some((local, start)) = variable.place() else { return };
+        let size = match memory.size {
+            Size::InArgument(size) => call.arguments.get(size).and_then(Operand::integer),
+            Size::OfKey | Size::OfValue => None,
+        };
+        let lent = start..size.map_or(i64::MAX, |size| start.saturating_add(size));
+        let cells = self.origins.stored.get(&local).into_iter().flatten();
+        let typed: Vec<_> = cells
+            .filter(|(_, cell)| cell.kinds.contains(Kinds::TYPED))
+            .filter_map(|(at, _)| at.filter(|at| lent.contains(at)))
+            .collect();
+        let kinds = if memory.access == Access::Write { Kinds::ADDRESS } else { Kinds::KERNEL };
+        for at in typed {
+            self.store(&variable.clone().moved(at.checked_sub(start)), &Origin::of(kinds));
         }
     }
 
@@ -108,9 +138,10 @@ impl Solver<'_> {
             .map(|(&at, cell)| (distance(at), cell.clone()))
             .filter(|(at, _)| is_copied(at))
             .collect();
-        if from.kinds.intersects(
-            Kinds::TYPED | Kinds::TYPED_CONTEXT | Kinds::ITERATOR_CONTEXT | Kinds::OPAQUE,
-        ) {
+        // A copy of the pointers in a kernel struct is a probe read, and so gives numbers.
+        let followed =
+            Kinds::TYPED | Kinds::TYPED_CONTEXT | Kinds::ITERATOR_CONTEXT | Kinds::OPAQUE;
+        if from.kinds.intersects(followed) && !from.is_kernel_struct() {
             copied.push((
                 None,
                 Origin::of(if from.kinds.contains(Kinds::OPAQUE) {

@@ -7,9 +7,10 @@
 
 mod agenda;
 mod calls;
-mod containers;
 mod declared;
+mod records;
 mod transfer;
+mod typed;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -45,15 +46,29 @@ bitflags::bitflags! {
         const ITERATOR_CONTEXT = 1 << 11;
         /// A packet, an arena or another context, and all that is loaded from one.
         const OPAQUE = 1 << 12;
+
+        /// A pointer that has become a number by being kept in a local that leaves the stack.
+        const MOVED = 1 << 13;
     }
 }
 
 impl Kinds {
-    const FOREIGN: Self =
-        Self::ADDRESS.union(Self::KERNEL).union(Self::USER).union(Self::LIKELY_KERNEL);
+    const FOREIGN: Self = Self::ADDRESS
+        .union(Self::KERNEL)
+        .union(Self::USER)
+        .union(Self::LIKELY_KERNEL)
+        .union(Self::MOVED);
     /// The pointers that a probe read may be given just as well.
     pub(super) const READABLE: Self = Self::STACK.union(Self::MEMORY).union(Self::TYPED);
-    const POINTER: Self = Self::FOREIGN.union(Self::PLAIN).complement();
+    pub(super) const POINTER: Self = Self::FOREIGN.union(Self::PLAIN).complement();
+
+    /// The contexts that a probe read in `function` may be given.
+    pub(super) fn readable_contexts(calls: &CallGraph, function: usize) -> Self {
+        match calls.program_without_real_context[function] {
+            None => Self::CONTEXT | Self::USER_CONTEXT,
+            Some(_) => Self::empty(),
+        }
+    }
 
     pub(super) fn is_pointer(self) -> bool {
         self.intersects(Self::POINTER)
@@ -114,6 +129,17 @@ impl<T: Copy + PartialEq> Agreed<T> {
     }
 }
 
+/// What a typed pointer leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Pointee {
+    /// A kernel struct, by the number of its node.
+    Record(usize),
+    /// Something in the kernel or in a process, which no variable gives the type of.
+    Unnamed,
+    /// A map, a socket, a kfunc's result or the like. The verifier has other rules for these.
+    Unknown,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Origin {
     pub(super) kinds: Kinds,
@@ -122,22 +148,26 @@ pub(super) struct Origin {
     /// For a pointer, the size of the variable that it points into, and how far in.
     pub(super) size: Agreed<u64>,
     pub(super) offset: Agreed<i64>,
+    pointee: Agreed<Pointee>,
 }
 
 impl Origin {
     fn of(kinds: Kinds) -> Self {
         let (size, offset) =
             if kinds.is_pointer() { (Agreed::No, Agreed::On(0)) } else { Default::default() };
-        Self { kinds, locals: BTreeSet::new(), size, offset }
+        let is_typed = kinds.contains(Kinds::TYPED);
+        let pointee = if is_typed { Agreed::On(Pointee::Unknown) } else { Agreed::Unseen };
+        Self { kinds, locals: BTreeSet::new(), size, offset, pointee }
     }
 
     /// Returns whether that added anything.
     fn join(&mut self, other: &Self) -> bool {
-        let before = (self.kinds, self.locals.len(), self.size, self.offset);
+        let before = (self.kinds, self.locals.len(), self.size, self.offset, self.pointee);
         self.kinds |= other.kinds;
         self.locals.extend(&other.locals);
         (self.size, self.offset) = (self.size.join(other.size), self.offset.join(other.offset));
-        before != (self.kinds, self.locals.len(), self.size, self.offset)
+        self.pointee = self.pointee.join(other.pointee);
+        before != (self.kinds, self.locals.len(), self.size, self.offset, self.pointee)
     }
 
     fn moved(self, by: Option<i64>) -> Self {
@@ -204,6 +234,10 @@ impl Origins {
 
     pub(super) fn of_parameter(&self, function: usize, index: usize) -> Kinds {
         self.values[function][index].kinds
+    }
+
+    pub(super) fn has_known_offset(&self, function: usize, index: usize) -> bool {
+        self.values[function][index].offset.get().is_some()
     }
 
     pub(super) fn holds_pointer(&self, local: Local) -> bool {

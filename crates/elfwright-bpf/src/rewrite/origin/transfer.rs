@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::agenda::Agenda;
 use super::declared::tagged_space;
-use super::{Agreed, Declared, Kinds, Local, Origin, Origins};
+use super::{Agreed, Declared, Kinds, Local, Origin, Origins, Pointee};
+use crate::STACK_LIMIT;
 use crate::ir::{Binary, Cast, ControlFlow, Module, Node, Op, Operand, Value, bits_of};
 use crate::rewrite::call_graph::CallGraph;
 use crate::rewrite::co_re::FieldAccess;
@@ -12,7 +13,8 @@ use crate::rewrite::co_re::FieldAccess;
 /// What the type of a loaded value says about it.
 #[derive(Clone, Copy)]
 enum Loaded {
-    StructPointer,
+    /// With the number of the struct's node.
+    StructPointer(usize),
     Tagged(Kinds),
     /// A number, or a pointer to anything else, which the verifier does not follow.
     Other,
@@ -21,7 +23,7 @@ enum Loaded {
 
 pub(super) struct Solver<'a> {
     pub(super) module: &'a Module<'a>,
-    declared: &'a Declared,
+    pub(super) declared: &'a Declared,
     pub(super) origins: &'a mut Origins,
     pub(super) calls: &'a CallGraph,
     pub(super) agenda: Agenda<'a>,
@@ -68,7 +70,7 @@ impl<'a> Solver<'a> {
             origin = Origin::of(Kinds::OPAQUE);
         } else if let Some(space) = self.declared.space(function, index)
             && (origin.kinds.is_number()
-                || (origin.kinds == Kinds::TYPED && space.contains(Kinds::USER)))
+                || ((origin.kinds - Kinds::ADDRESS) == Kinds::TYPED && space.contains(Kinds::USER)))
         {
             origin = Origin::of(space);
         }
@@ -96,7 +98,7 @@ impl<'a> Solver<'a> {
                 Origin::default()
             }
             Op::Atomic { .. } => Origin::of(Kinds::ADDRESS),
-            Op::Call(call) => self.call(function, call, &instruction.ty),
+            Op::Call(call) => self.call(function, index, call),
             Op::Return(Some(value)) => {
                 let returned = self.operand(function, value);
                 if self.origins.results[function].join(&returned) {
@@ -104,12 +106,21 @@ impl<'a> Solver<'a> {
                 }
                 Origin::default()
             }
-            op @ Op::Offset { base, indices, .. } => {
-                let address = compute(self.module, self.origins, function, op);
-                match self.leaves_its_type(function, base, indices, &address) {
-                    true => Origin::of(Kinds::KERNEL),
-                    false => address,
-                }
+            Op::Offset { base, indices, .. }
+                if let base = self.operand(function, base)
+                    && base.is_kernel_struct()
+                    && let Some(access) = FieldAccess::in_indices(
+                        self.module,
+                        &self.module.functions[function],
+                        indices,
+                    ) =>
+            {
+                self.field_of(function, base, access)
+            }
+            Op::Offset { element, base, indices }
+                if let Some(first) = self.counted_element(function, element, base, indices) =>
+            {
+                first
             }
             Op::Float | Op::Other if !instruction.name.is_empty() => Origin::of(Kinds::OPAQUE),
             op => compute(self.module, self.origins, function, op),
@@ -118,11 +129,23 @@ impl<'a> Solver<'a> {
 
     pub(super) fn store(&mut self, address: &Origin, value: &Origin) {
         for &local in &address.locals {
+            let moved = self.once_moved(local, value);
             let cells = self.origins.stored.entry(local).or_default();
-            if cells.entry(address.offset.get()).or_default().join(value) {
+            let cell = cells.entry(address.offset.get()).or_default();
+            if cell.join(moved.as_ref().unwrap_or(value)) {
                 self.agenda.add_readers(local);
             }
         }
+    }
+
+    /// What a pointer becomes in a local that is too large to stay on the stack, if a probe read can
+    /// still follow it.
+    fn once_moved(&self, local: Local, value: &Origin) -> Option<Origin> {
+        let size = self.origins.values[local.function][local.index].size.get()?;
+        let is_readable =
+            (value.kinds - Kinds::readable_contexts(self.calls, local.function)).can_be_probed();
+        (size >= STACK_LIMIT && value.kinds.is_pointer() && is_readable)
+            .then(|| Origin::of((value.kinds - Kinds::POINTER) | Kinds::MOVED))
     }
 
     fn load(&mut self, function: usize, index: usize, address: &'a Operand) -> Origin {
@@ -144,34 +167,70 @@ impl<'a> Solver<'a> {
             return Origin::of(loaded.kinds & Kinds::OPAQUE | Kinds::PLAIN);
         }
 
+        // The verifier keeps a pointer's type on the stack only at an offset that it knows.
+        if from.offset.get().is_none() && loaded.is_kernel_struct() {
+            loaded.kinds |= Kinds::KERNEL;
+        }
+
         let declared = self.declared_type(function, index, address);
         let is_kptr = || match from.offset.get() {
             Some(offset) => self.declared.kptr_offsets.contains(&offset),
             None => !self.declared.kptr_offsets.is_empty(),
         };
-        for source in from.kinds {
-            loaded.join(&Origin::of(match (source, declared) {
+        let record = match declared {
+            Loaded::StructPointer(record) => self.module.metadata.get(record),
+            _ => None,
+        };
+        let sources = from.for_read(self.module, Some(8));
+        for source in sources {
+            let origin = match (source, declared) {
                 (Kinds::OPAQUE, _) => continue,
                 (Kinds::STACK, _) if loaded.kinds.is_pointer() => continue,
-                (Kinds::PLAIN, _) if from.kinds != Kinds::PLAIN => continue,
-                (Kinds::TYPED | Kinds::TYPED_CONTEXT, Loaded::StructPointer | Loaded::Unknown) => {
-                    Kinds::TYPED
+                (Kinds::PLAIN, _) if sources != Kinds::PLAIN => continue,
+                // The load becomes a probe read, which gives a number.
+                (Kinds::TYPED, _) if sources.may_be_number() => continue,
+                (Kinds::TYPED_CONTEXT, _) if let Some(record) = record => {
+                    self.typed_argument(function, record)
                 }
-                (Kinds::ITERATOR_CONTEXT, _) => Kinds::TYPED,
-                (Kinds::MEMORY, _) if is_kptr() => Kinds::TYPED,
-                (_, Loaded::Tagged(space)) => space,
-                (Kinds::USER | Kinds::USER_CONTEXT, _) => Kinds::USER,
-                (Kinds::KERNEL | Kinds::LIKELY_KERNEL, Loaded::StructPointer) => {
-                    Kinds::LIKELY_KERNEL
+                (Kinds::TYPED_CONTEXT, Loaded::Unknown) if self.has_debug_info() => {
+                    self.typed(Pointee::Unnamed)
                 }
-                _ => Kinds::ADDRESS,
-            }));
+                (Kinds::TYPED, Loaded::Tagged(space)) => Origin::of(space),
+                (Kinds::TYPED, _) if from.is_kernel_struct() => {
+                    let pointee = from.member(self.module, 8).and_then(Node::pointee);
+                    let record = pointee.filter(|it| it.is_record());
+                    record.map_or(Origin::of(Kinds::ADDRESS), |it| self.typed_field(it))
+                }
+                (Kinds::ITERATOR_CONTEXT, _) if let Some(record) = record => {
+                    self.typed(Pointee::Record(record.number))
+                }
+                _ => Origin::of(match (source, declared) {
+                    (
+                        Kinds::TYPED | Kinds::TYPED_CONTEXT,
+                        Loaded::StructPointer(_) | Loaded::Unknown,
+                    )
+                    | (Kinds::ITERATOR_CONTEXT, _) => Kinds::TYPED,
+                    (Kinds::MEMORY, _) if is_kptr() => Kinds::TYPED,
+                    (_, Loaded::Tagged(space)) => space,
+                    (Kinds::USER | Kinds::USER_CONTEXT, _) => Kinds::USER,
+                    (
+                        Kinds::KERNEL | Kinds::LIKELY_KERNEL | Kinds::MOVED,
+                        Loaded::StructPointer(_),
+                    ) => Kinds::LIKELY_KERNEL,
+                    _ => Kinds::ADDRESS,
+                }),
+            };
+            loaded.join(&origin);
         }
         loaded
     }
 
+    pub(super) fn has_debug_info(&self) -> bool {
+        self.module.metadata.compile_unit().is_some()
+    }
+
     /// The type of the field if that is known, or else of the variable that it is loaded into.
-    pub(super) fn type_of_load(
+    fn type_of_load(
         &self,
         function: usize,
         index: usize,
@@ -192,7 +251,9 @@ impl<'a> Solver<'a> {
         let loaded = match self.type_of_load(function, index, address) {
             None => Loaded::Unknown,
             Some(ty) if let Some(space) = tagged_space(ty) => Loaded::Tagged(space),
-            Some(ty) if ty.pointee().is_some_and(|it| it.is_record()) => Loaded::StructPointer,
+            Some(ty) if let Some(record) = ty.pointee().filter(|it| it.is_record()) => {
+                Loaded::StructPointer(record.number)
+            }
             Some(_) => Loaded::Other,
         };
         self.loaded.insert((function, index), loaded);

@@ -17,11 +17,14 @@ impl Pass<'_> {
         }
         if let [target, length, source] = &call.arguments[..]
             && helper.is_probe_read()
-            && let Some(local) =
-                self.whole_struct(target, length).filter(|it| self.plan.moved.contains(it))
+            && !self.origin(target).locals.is_disjoint(&self.plan.moved)
         {
             let mut code = self.code(index);
-            let Some(size) = self.running_size(&mut code, local) else { return };
+            let size = match self.whole_struct(target, length) {
+                Some(local) => self.running_size(&mut code, local),
+                None => self.fixed_size(&mut code, index, target, length),
+            };
+            let Some(size) = size else { return };
             let arguments =
                 [(&*target.ty, &*target.text), ("i64", &size), (&source.ty, &source.text)];
             let result = code.call(helper, "i64", &arguments);
@@ -37,7 +40,7 @@ impl Pass<'_> {
         let offset = u64::try_from(offset).ok()?;
         // Helpers take their sizes as 32 bits.
         let size = u64::from(call.arguments.get(size_argument)?.integer()? as u32);
-        let variable = self.rewriter.locals.0.get(&local)?;
+        let variable = self.rewriter.locals.all.get(&local)?;
         let is_overrun = offset <= variable.size && offset + size > variable.size;
         if !is_overrun || !self.plan.moved.contains(&local) {
             return None;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use super::hazards::Hazards;
-use super::{HEADER, MAX_ENTRY};
+use super::layout::{HEADER, MAX_ENTRY};
 use crate::ir::Function;
 use crate::rewrite::memory_calls::spills_when_inlined;
 use crate::rewrite::{Local, Plan, Rewriter};
@@ -25,7 +25,7 @@ impl Rewriter<'_> {
     /// Moves each local that fills the stack by itself. Returns why any of them cannot be moved.
     pub(crate) fn move_oversized(&self, moved: &mut BTreeSet<Local>) -> Vec<Diagnostic> {
         let oversized: Vec<_> =
-            self.locals.0.iter().filter(|(_, it)| it.size >= STACK_LIMIT).collect();
+            self.locals.all.iter().filter(|(_, it)| it.size >= STACK_LIMIT).collect();
         if oversized.is_empty() {
             return Vec::new();
         }
@@ -66,7 +66,7 @@ impl Rewriter<'_> {
                 continue;
             }
             let mut candidates: Vec<_> = (shortfall.functions.iter().filter_map(id_of))
-                .flat_map(|id| self.locals.0.range(Local::all_in(id)))
+                .flat_map(|id| self.locals.all.range(Local::all_in(id)))
                 .filter(|(local, it)| it.size > COST_OF_MOVING && !measured.moved.contains(local))
                 .collect();
             candidates
@@ -106,7 +106,7 @@ impl Rewriter<'_> {
             moved.insert(local);
             return Ok(());
         };
-        let description = &self.locals.0[&local];
+        let description = &self.locals.all[&local];
         let message = format!("{}, and cannot be moved off the stack", description.takes());
         Err(Diagnostic::error(Code::PerCpu, message)
             .at(description.location.clone())

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::helpers::{Buffer, Helper};
-use crate::ir::{Binary, Callee, Function, Op, Operand, is_pointer};
+use crate::ir::{Callee, Op, Operand, is_pointer};
+use crate::program_type::WithoutStorage;
 use crate::rewrite::bounds::upper_bound;
+use crate::rewrite::counters::counter;
 use crate::rewrite::{Local, Rewriter};
 
 #[derive(Default)]
@@ -15,6 +17,10 @@ pub(super) struct Hazards {
     carry_bounds: BTreeMap<Local, (usize, usize)>,
     /// For each function, a program that reaches it.
     any_program: Vec<Option<usize>>,
+    /// One that has no honest result to give if there is no storage.
+    deciding_program: Vec<Option<usize>>,
+    /// One that is a security hook.
+    guarding_program: Vec<Option<usize>>,
     /// One that may end without returning.
     leaving_program: Vec<Option<usize>>,
     /// One that may replace the result of the probed function.
@@ -62,7 +68,16 @@ impl Hazards {
             calls.first_program(|id, _| leads_there[id])
         });
         let any_program = calls.first_program(|_, _| true);
-        Self { any_program, leaving_program, overruling_program, ..hazards }
+        let [deciding_program, guarding_program] = [None, Some(WithoutStorage::Fail)]
+            .map(|wanted| calls.first_program(|id, _| rewriter.without_storage(id) == wanted));
+        Self {
+            any_program,
+            deciding_program,
+            guarding_program,
+            leaving_program,
+            overruling_program,
+            ..hazards
+        }
     }
 
     /// Why it must stay, and what the user can do.
@@ -72,15 +87,34 @@ impl Hazards {
         local: Local,
     ) -> Option<(String, &'static str)> {
         let by_hand = |why| (why, "shrink it, or keep it in a map of your own");
-        let for_want_of_claim = self.against_claiming(rewriter, local.function).map(by_hand);
-        for_want_of_claim.or_else(|| self.against_content(rewriter, local))
+        (self.against_claiming(rewriter, local.function).map(by_hand))
+            .or_else(|| self.against_content(rewriter, local))
+            .or_else(|| self.against_guarding(rewriter, local.function))
+    }
+
+    /// A security hook must be able to allocate when the slots are taken, as any number of tasks may
+    /// be in it. Only a program's own locals can be allocated for.
+    fn against_guarding(&self, rewriter: &Rewriter, id: usize) -> Option<(String, &'static str)> {
+        let program = self.guarding_program[id]?;
+        let verdict =
+            format!("what `{}` returns is a verdict", rewriter.module.functions[program].name);
+        if !rewriter.kernel.can_allocate() {
+            let why =
+                format!("{verdict}, and on kernel {} its storage could be busy", rewriter.kernel);
+            return Some((why, "shrink it, or build for kernel 6.1 or newer"));
+        }
+        let why = format!("{verdict}, and the storage of a function that it calls could be busy");
+        (program != id).then_some((
+            why,
+            "declare it in the program itself, or make its function `__always_inline`",
+        ))
     }
 
     /// Why no storage can be claimed for the function `id`.
     fn against_claiming(&self, rewriter: &Rewriter, id: usize) -> Option<String> {
         let name = |id: usize| &rewriter.module.functions[id].name;
         let owner = name(id);
-        Some(if let Some(program) = rewriter.calls.deciding_program[id].map(name) {
+        Some(if let Some(program) = self.deciding_program[id].map(name) {
             format!(
                 "what `{program}` returns is a verdict, so it cannot return early when the storage is busy"
             )
@@ -141,7 +175,11 @@ fn is_tail_call_in_assembly(line: &str) -> bool {
 }
 
 /// The operands that the verifier must know the range of.
-fn must_be_bounded<'a>(rewriter: &'a Rewriter, id: usize, op: &'a Op) -> Vec<&'a Operand> {
+pub(in crate::rewrite) fn must_be_bounded<'a>(
+    rewriter: &'a Rewriter,
+    id: usize,
+    op: &'a Op,
+) -> Vec<&'a Operand> {
     let function = &rewriter.module.functions[id];
     match op {
         Op::Offset { base, indices, .. }
@@ -154,24 +192,10 @@ fn must_be_bounded<'a>(rewriter: &'a Rewriter, id: usize, op: &'a Op) -> Vec<&'a
             .iter()
             .filter_map(|&Buffer(.., size)| call.arguments.get(size))
             .collect(),
-        Op::Compare { left, right, .. } if is_counter(function, left) => vec![right],
-        Op::Compare { left, right, .. } if is_counter(function, right) => vec![left],
+        Op::Compare { left, right, .. } if counter(function, left).is_some() => vec![right],
+        Op::Compare { left, right, .. } if counter(function, right).is_some() => vec![left],
         _ => Vec::new(),
     }
-}
-
-/// Whether it is a loop's counter, before or after its step.
-fn is_counter(function: &Function, value: &Operand) -> bool {
-    let stepped = |value: &Operand| match function.definition(value)? {
-        Op::Binary { opcode: Binary::Add, left, right } if right.integer().is_some() => {
-            left.local()
-        }
-        _ => None,
-    };
-    stepped(value).or(value.local()).is_some_and(|index| match &function.instructions[index].op {
-        Op::Phi(incoming) => incoming.iter().any(|(next, _)| stepped(next) == Some(index)),
-        _ => false,
-    })
 }
 
 /// The locals that `value` is loaded from, with nothing on the way to bound it.

@@ -1,13 +1,12 @@
 use std::ffi::OsString;
 use std::fmt;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use elfwright_bpf::{Build, Diagnostic, Error, Report, Severity};
+use elfwright_bpf::{Diagnostic, Report};
 use serde::Serialize;
 
-use super::{LimitOptions, diagnostics};
+use super::options::BuildOptions;
 use crate::terminal::{self, ResultFormat};
 use crate::verbs::shown;
 
@@ -25,20 +24,12 @@ pub(crate) struct Args {
     #[arg(short, long, value_name = "OBJECT")]
     output: PathBuf,
 
-    /// The compiler, from version 14 on
-    #[arg(long, value_name = "PATH", env = "CLANG", default_value = "clang")]
+    /// The compiler, from version 14 on, such as `ccache clang`. `clang` may stand for `clang-NN`
+    #[arg(long, value_name = "COMMAND", env = "CLANG", default_value = "clang")]
     clang: PathBuf,
 
-    /// Change nothing: explain each change that the code needs, and fail
-    #[arg(long)]
-    no_rewrite: bool,
-
     #[command(flatten)]
-    limits: LimitOptions,
-
-    /// Do not print a note for each change
-    #[arg(short, long)]
-    quiet: bool,
+    options: BuildOptions,
 
     #[command(flatten)]
     format: ResultFormat,
@@ -59,25 +50,8 @@ struct Outcome {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let results = self.format.beside([self.output.as_path()]);
-        let (source, output) = (shown(&self.source), shown(&self.output));
-        let build = Build {
-            source: self.source,
-            output: self.output,
-            clang: self.clang,
-            flags: self.flags,
-            limits: self.limits.limits(),
-            rewrite: !self.no_rewrite,
-        };
-        let built = match build.run() {
-            Err(Error::Request(why)) => terminal::wrong_call(why),
-            // Unwrapped, so that a closed pipe is recognised.
-            Err(Error::Elf(cause)) => return Err(cause.into()),
-            other => other?,
-        };
-        let _ = anstream::stderr().write_all(&built.compiler_output);
-        let mut printed = built.diagnostics.clone();
-        printed.retain(|diagnostic| !self.quiet || diagnostic.severity != Severity::Note);
-        diagnostics::print(&source, &printed);
+        let output = shown(&self.output);
+        let built = self.options.build([self.source, self.output, self.clang], self.flags)?;
         let output = built.report.is_some().then_some(output);
         let has_failed = output.is_none();
         results.print(&Outcome { output, diagnostics: built.diagnostics, report: built.report })?;

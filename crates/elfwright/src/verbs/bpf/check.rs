@@ -3,11 +3,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use elfwright_bpf::{Found, Limits, Report, check, find_objects};
+use elfwright_bpf::{Found, Limits, Policy, Report, check, find_objects};
 use elfwright_elf::Elf;
 use serde::Serialize;
 
-use super::{LimitOptions, diagnostics, stacks};
+use super::options::CheckOptions;
+use super::{diagnostics, stacks};
 use crate::terminal::{self, BOLD, ResultFormat};
 use crate::verbs::shown;
 
@@ -24,7 +25,7 @@ pub(crate) struct Args {
     objects: Vec<PathBuf>,
 
     #[command(flatten)]
-    limits: LimitOptions,
+    options: CheckOptions,
 
     /// Print only the findings
     #[arg(short, long, conflicts_with = "json")]
@@ -51,9 +52,9 @@ struct Object {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let limits = self.limits.limits();
+        let (limits, policy) = (self.options.limits(), self.options.policy());
         let (mut objects, mut any_failed) = (Vec::new(), false);
-        for outcome in self.objects.iter().flat_map(|path| check_file(path, &limits)) {
+        for outcome in self.objects.iter().flat_map(|path| check_file(path, &limits, &policy)) {
             any_failed |= outcome.as_ref().map_or(true, |object| object.report.has_errors());
             objects.extend(outcome.map_err(|cause| terminal::error(format_args!("{cause:#}"))));
         }
@@ -68,10 +69,12 @@ impl Args {
     }
 }
 
-fn check_file(path: &Path, limits: &Limits) -> Vec<anyhow::Result<Object>> {
+fn check_file(path: &Path, limits: &Limits, policy: &Policy) -> Vec<anyhow::Result<Object>> {
     let check_one = |Found { elf, offset }| {
+        let mut report = check(&elf, limits).with_context(|| title(&shown(path), offset))?;
+        policy.apply(&mut report.findings);
         Ok(Object {
-            report: check(&elf, limits).with_context(|| title(&shown(path), offset))?,
+            report,
             path: shown(path),
             offset,
             size: elf.original().len(),

@@ -1,5 +1,6 @@
 //! Prints diagnostics as rustc does, and notes as one line each.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
@@ -17,15 +18,47 @@ pub(super) fn print(subject: &str, diagnostics: &[Diagnostic]) {
         return;
     }
     let here = std::env::current_dir().unwrap_or_default();
-    let text: String = diagnostics.iter().map(|it| render(it, subject, &here) + "\n").collect();
+    let text: String =
+        grouped(diagnostics, &here).iter().map(|it| render(it, subject, &here) + "\n").collect();
     // With stderr gone there is nowhere left to complain.
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
+/// Those that differ only in their places become one, which lists the others.
+fn grouped(diagnostics: &[Diagnostic], here: &Path) -> Vec<Diagnostic> {
+    let (mut groups, mut positions) = (Vec::<(Diagnostic, Vec<String>)>::new(), HashMap::new());
+    for diagnostic in diagnostics {
+        let key = Diagnostic { location: None, ..diagnostic.clone() };
+        let position = *positions.entry(key).or_insert(groups.len());
+        let Some((first, others)) = groups.get_mut(position) else {
+            groups.push((diagnostic.clone(), Vec::new()));
+            continue;
+        };
+        let place = |it: &Location| format!("{}:{}", path_of(it, here), it.line);
+        let other = diagnostic.location.as_ref().map(place);
+        if other != first.location.as_ref().map(place) {
+            others.extend(other.filter(|it| !others.contains(it)));
+        }
+    }
+    let with_others = |(mut first, others): (Diagnostic, Vec<String>)| {
+        let also = format!("also at {}", others.join(", "));
+        match first.severity {
+            _ if others.is_empty() => {}
+            Severity::Note => first.message += &format!(" ({also})"),
+            _ => first.notes.push(also),
+        }
+        first
+    };
+    groups.into_iter().map(with_others).collect()
+}
+
+fn path_of(location: &Location, here: &Path) -> String {
+    shown(location.file.strip_prefix(here).unwrap_or(&location.file))
+}
+
 fn render(diagnostic: &Diagnostic, subject: &str, here: &Path) -> String {
     let location = diagnostic.location.as_ref();
-    let path =
-        location.map_or(subject.into(), |it| shown(it.file.strip_prefix(here).unwrap_or(&it.file)));
+    let path = location.map_or(subject.into(), |it| path_of(it, here));
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,

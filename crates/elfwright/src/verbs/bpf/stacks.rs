@@ -35,7 +35,7 @@ fn write_heading(f: &mut fmt::Formatter<'_>, program: &Program) -> fmt::Result {
         ChainStart::Uncalled => "not called",
     };
     let (colour, verdict) = match program.verdict {
-        Verdict::Accept => (AnsiColor::Green, ""),
+        Verdict::Accept | Verdict::Unjudged => (AnsiColor::Green, ""),
         Verdict::Depends => (AnsiColor::Yellow, "; may not load"),
         Verdict::Reject => (AnsiColor::Red, "; will not load"),
     };

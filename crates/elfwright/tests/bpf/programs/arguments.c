@@ -46,6 +46,6 @@ SEC("raw_tp/sys_enter")
 int raw_tracepoint(void *ctx, struct pt_regs *registers, long number)
 {
 	if (number == 439)
-		raw_tracepoint_mode = registers->dx;
+		raw_tracepoint_mode = PT_REGS_PARM3(registers);
 	return 0;
 }

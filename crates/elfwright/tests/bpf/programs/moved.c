@@ -1,8 +1,6 @@
 /* Frames and chains that do not fit. */
 #include "common.h"
 
-#define USE(array) asm volatile("" : : "r"(array) : "memory")
-
 static __noinline long leaf(const char *buf)
 {
 	char text[400];

@@ -21,6 +21,20 @@ int BPF_PROG(typed_pointers, struct file *file)
 	return 0;
 }
 
+EXPECT(name_length, 4);
+SEC("fexit/vfs_read")
+int counted_index(void *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	int i = 0;
+
+#pragma nounroll
+	while (i < 16 && task->comm[i])
+		i++;
+	name_length = i;
+	return 0;
+}
+
 EXPECT(by_hand, 0x9fa0);
 EXPECT(from_typed_task, 1);
 SEC("kprobe/vfs_read")

@@ -1,5 +1,8 @@
-//! The parts of `.BTF` and `.BTF.ext` that the checks use: externs, lines and CO-RE relocations.
+//! The parts of `.BTF` and `.BTF.ext` that the checks use: externs, lines, maps and CO-RE relocations.
 //! The format is in the kernel's `Documentation/bpf/btf.rst`.
+
+mod kind;
+mod types;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
@@ -7,6 +10,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use elfwright_elf::{ByteOrder, Elf};
 use object::Endian;
+pub(crate) use types::MapDefinition;
+use types::Type;
 
 use super::Address;
 use crate::wording::printable;
@@ -29,29 +34,6 @@ const COLUMN_BITS: u32 = 10;
 /// A variable in a `DATASEC` is a type ID, an offset and a size.
 const WORDS_PER_VARIABLE: u32 = 3;
 
-/// The `BTF_KIND_*` numbers.
-mod kind {
-    pub(super) const INT: u32 = 1;
-    pub(super) const PTR: u32 = 2;
-    pub(super) const ARRAY: u32 = 3;
-    pub(super) const STRUCT: u32 = 4;
-    pub(super) const UNION: u32 = 5;
-    pub(super) const ENUM: u32 = 6;
-    pub(super) const FWD: u32 = 7;
-    pub(super) const TYPEDEF: u32 = 8;
-    pub(super) const VOLATILE: u32 = 9;
-    pub(super) const CONST: u32 = 10;
-    pub(super) const RESTRICT: u32 = 11;
-    pub(super) const FUNC: u32 = 12;
-    pub(super) const FUNC_PROTO: u32 = 13;
-    pub(super) const VAR: u32 = 14;
-    pub(super) const DATASEC: u32 = 15;
-    pub(super) const FLOAT: u32 = 16;
-    pub(super) const DECL_TAG: u32 = 17;
-    pub(super) const TYPE_TAG: u32 = 18;
-    pub(super) const ENUM64: u32 = 19;
-}
-
 /// Where an instruction comes from. The file and the text are offsets of strings.
 #[derive(Clone, Copy)]
 struct LineRecord {
@@ -69,7 +51,19 @@ pub(crate) struct Btf {
     /// Those that are declared `__ksym`.
     pub(crate) kfuncs: HashSet<String>,
     lines: BTreeMap<Address, LineRecord>,
-    pub(super) relocations: Vec<Address>,
+    pub(super) relocations: BTreeMap<Address, Relocation>,
+    /// From ID 1.
+    types: Vec<Type>,
+    /// The IDs of functions and variables, by name.
+    declarations: HashMap<String, u32>,
+}
+
+/// A CO-RE relocation: the ID of a type, the offset of a string such as `0:2:1`, and what is asked.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(crate) struct Relocation {
+    root: u32,
+    path: u32,
+    kind: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -137,12 +131,17 @@ impl Btf {
             if types.bytes.is_empty() {
                 break;
             }
-            let (name, info, _size) = (types.word()?, types.word()?, types.word()?);
+            let (name, info, size_or_type) = (types.word()?, types.word()?, types.word()?);
             // For a function, the count of members holds its linkage instead.
             let (kind, count) = ((info >> 24) & 0x1f, info & 0xffff);
             // The rest cannot be walked past a kind that is newer than this table.
             let Some(words) = trailing_words(kind, count) else { break };
             let trailing = types.take(words as usize * 4)?;
+            let words = (0..words as usize).filter_map(|index| trailing.get(index)).collect();
+            self.types.push(Type { kind, name, size_or_type, words });
+            if matches!(kind, kind::FUNC | kind::VAR) {
+                self.declarations.insert(printable(self.string(name)?), id);
+            }
             if kind == kind::FUNC && count == LINKAGE_EXTERN {
                 externs.insert(id, printable(self.string(name)?));
             } else if kind == kind::DATASEC && self.string(name)? == b".ksyms" {
@@ -176,11 +175,13 @@ impl Btf {
             Some(())
         })?;
         section.part(CO_RE_WORD)?.for_each_record(|name, record| {
-            relocations.extend(address(name, record.get(0)?));
+            let relocation =
+                Relocation { root: record.get(1)?, path: record.get(2)?, kind: record.get(3)? };
+            relocations.extend(address(name, record.get(0)?).map(|at| (at, relocation)));
             Some(())
         })?;
         self.lines = lines.into_iter().collect();
-        self.relocations = relocations;
+        self.relocations = relocations.into_iter().collect();
         Some(())
     }
 

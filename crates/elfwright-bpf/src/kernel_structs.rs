@@ -1,0 +1,23 @@
+//! What is known of some structs by their names. `vmlinux.h` does not say which pointers are `__user`.
+
+/// Structs that only the kernel has. Programs often declare them in part, with none of their pointers.
+const IN_KERNEL: &str = "bio cred dentry file filename folio inode kiocb linux_binprm mm_struct \
+    net_device page path pt_regs request sk_buff sock sock_common socket super_block task_struct \
+    tcp_sock vm_area_struct";
+
+/// What the `__user` fields of kernel structs point to.
+const IN_USER_MEMORY: &str = "__kernel_timespec compat_robust_list_head iovec old_timespec32 pollfd \
+    robust_list robust_list_head rseq sockaddr user_msghdr";
+
+/// libbpf ignores a suffix such as `___old`.
+pub(crate) fn without_flavour(name: &str) -> &str {
+    name.split("___").next().unwrap_or_default()
+}
+
+pub(crate) fn is_always_in_kernel(name: &str) -> bool {
+    IN_KERNEL.split(' ').any(|it| it == without_flavour(name))
+}
+
+pub(crate) fn is_often_in_user_memory(name: &str) -> bool {
+    IN_USER_MEMORY.split(' ').any(|it| it == without_flavour(name))
+}
