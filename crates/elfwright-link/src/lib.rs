@@ -27,6 +27,7 @@ mod command;
 mod compare;
 mod error;
 mod format;
+mod identity;
 mod inputs;
 mod linker;
 mod objects;
@@ -48,7 +49,8 @@ pub use source::{Extracted, Link, Selection, SizeLimit, Summary, extract, extrac
 
 // Running one again. To time linkers, see `bench`.
 pub use compare::{Change, Changed, Difference};
-pub use linker::{Identity, Linker};
+pub use identity::Identity;
+pub use linker::Linker;
 pub use replay::{Case, Cause, Replay, RunOptions, SideFiles, Staged, Trust, Verdict, check_free};
 
 // What can go wrong.

@@ -1,4 +1,4 @@
-//! A linker: what it is, and which installed one is most like it.
+//! An installed linker: how to call it, and which one is most like a recorded one.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
@@ -6,54 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use elfwright_elf::rules::Patterns;
-use serde::{Deserialize, Serialize};
 
 use crate::command::{Argument, ArgumentKind};
 use crate::error::IoContext;
+use crate::identity::{Family, Identity};
 use crate::paths::{bytes_of, matching, name_of};
 use crate::tools::{LINKER_NAMES, answer, find_program, folders_in, installed, split_tool_name};
 use crate::{Error, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Family {
-    Gnu,
-    Gold,
-    Lld,
-    Mold,
-    Wild,
-    Unknown,
-}
-
-/// Which linker made a link.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Identity {
-    /// The name of the program, with no folder.
-    pub name: String,
-    /// The first line of its `--version`.
-    pub version: String,
-}
-
-impl Identity {
-    pub(crate) fn family(&self) -> Family {
-        // The newer ones go on to say that they are compatible with GNU ld.
-        let marks = [
-            ("LLD", Family::Lld),
-            ("mold", Family::Mold),
-            ("Wild", Family::Wild),
-            ("GNU gold", Family::Gold),
-            ("GNU ld", Family::Gnu),
-        ];
-        let found = marks.into_iter().find(|(mark, _)| self.version.contains(mark));
-        found.map_or(Family::Unknown, |(_, family)| family)
-    }
-
-    /// Whether both are the same release of one linker.
-    pub fn is_same_version(&self, other: &Self) -> bool {
-        // lld's `version.txt` leaves out the remark that its `--version` ends with.
-        let [ours, theirs] = [self, other].map(|of| of.version.split(" (compatible").next());
-        ours == theirs
-    }
-}
 
 /// A linker on this machine, with any flags to add to each link.
 #[derive(Clone, Debug)]

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use options::ArgumentKind;
 
-use crate::linker::Family;
+use crate::identity::Family;
 use crate::paths::{bytes_of, path_of, unrooted};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

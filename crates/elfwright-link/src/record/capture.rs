@@ -25,8 +25,8 @@ use crate::format::environment;
 use crate::format::manifest::{
     FORMAT, Fingerprint, Manifest, StoredFile, Symlink, Text, shell_status,
 };
+use crate::identity::Family;
 use crate::inputs::{Inputs, Machine, Node};
-use crate::linker::Family;
 use crate::paths::{folder_of, name_of, path_of};
 use crate::shim_marks::{FOR_COMPILERS, holds_shims};
 use crate::{Error, Identity, Result};

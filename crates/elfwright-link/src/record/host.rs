@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::running::Running;
 use crate::command::{ArgumentKind, CommandLine};
+use crate::identity::Family;
 use crate::inputs::Defaults;
-use crate::linker::Family;
 use crate::paths::{folder_of, matching, unrooted};
 use crate::tools::{answer, folders_in};
 use crate::{Identity, Linker, Result};

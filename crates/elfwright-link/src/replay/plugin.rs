@@ -13,7 +13,7 @@ use super::mirror::Mirror;
 use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::format::environment;
 use crate::format::manifest::Manifest;
-use crate::linker::Family;
+use crate::identity::Family;
 use crate::objects::Lto;
 use crate::paths::{bytes_of, name_of, path_of};
 use crate::tools::{
