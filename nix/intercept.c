@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -129,6 +130,33 @@ static int spawn(pid_t *child, const char *file, enum lookup lookup,
 int execv(const char *path, char *const args[]) { return execute(path, AS_GIVEN, args, environ); }
 
 int execvp(const char *file, char *const args[]) { return execute(file, ALONG_PATH, args, environ); }
+
+/* The C library does not send these through the functions above. `execle` has its environment after
+ * the null. */
+static int execute_listed(const char *file, enum lookup lookup, bool has_env, const char *first,
+                          va_list rest) {
+  va_list counted;
+  va_copy(counted, rest);
+  size_t count = 1;
+  for (const char *word = first; word; word = va_arg(counted, char *)) count++;
+  va_end(counted);
+  char *args[count];
+  args[0] = (char *)first;
+  for (size_t i = 1; i < count; i++) args[i] = va_arg(rest, char *);
+  return execute(file, lookup, args, has_env ? va_arg(rest, char **) : environ);
+}
+
+#define LISTED(name, lookup, has_env)                                \
+  int name(const char *file, const char *first, ...) {               \
+    va_list rest;                                                    \
+    va_start(rest, first);                                           \
+    int result = execute_listed(file, lookup, has_env, first, rest); \
+    va_end(rest);                                                    \
+    return result;                                                   \
+  }
+LISTED(execl, AS_GIVEN, false)
+LISTED(execle, AS_GIVEN, true)
+LISTED(execlp, ALONG_PATH, false)
 
 int execve(const char *path, char *const args[], char *const env[]) {
   return execute(path, AS_GIVEN, args, env);

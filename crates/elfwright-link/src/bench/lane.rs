@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::SystemTime;
 
-use elfwright_elf::{Elf, FileKind, Printable, signals};
+use elfwright_elf::{Printable, signals};
 
 use super::measure::{Ending, measure};
 use super::{Contender, Options, Runs, Sample};
@@ -11,7 +11,6 @@ use crate::compare::Interface;
 use crate::error::IoContext;
 use crate::format::content::Content;
 use crate::format::manifest::Fingerprint;
-use crate::inputs::Machine;
 use crate::{Case, Error, Linker, Replay, Result};
 
 const LINES_IN_FAILURE: usize = 3;
@@ -119,19 +118,6 @@ impl<'a> Lane<'a> {
         self.first_output.get_or_insert(fingerprint);
         self.runs.output_bytes = fingerprint.size;
         self.runs.identical = self.runs.deterministic && manifest.output == Some(fingerprint);
-        let is_raw =
-            manifest.arguments.iter().any(|word| word.to_string_lossy().contains("oformat"));
-        if self.runs.identical || (is_raw && FileKind::of(&output.data())? != FileKind::Empty) {
-            return Ok(());
-        }
-        let wrong =
-            |why: &dyn std::fmt::Display| Error::Tool(format!("its output is wrong: {why}"));
-        Elf::parse(output.data()).map_err(|cause| wrong(&cause))?;
-        match (Machine::of(&output.data()), self.replay.machine()) {
-            (Some(made), Some(wanted)) if !made.links_with(wanted) => {
-                Err(wrong(&format_args!("it is for {}", made.name())))
-            }
-            _ => Ok(()),
-        }
+        if self.runs.identical { Ok(()) } else { self.replay.check_format(&output) }
     }
 }

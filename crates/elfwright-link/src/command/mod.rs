@@ -54,6 +54,32 @@ impl Argument {
         self.with_value(folders.collect::<Vec<_>>().join(OsStr::new(":")))
     }
 
+    /// What may be a file, in an option that is for LLVM or is not in our table: the `x.prof` of
+    /// `-mllvm -profile=x.prof`. The option may read it, write it or mean something else.
+    pub(crate) fn named_file(&self) -> Option<&Path> {
+        let is_unknown = matches!(self.kind, ArgumentKind::Other | ArgumentKind::PluginOption);
+        if !is_unknown || self.is_for_gcc_plugin() {
+            return None;
+        }
+        let (name, value) = self.bytes().split_at(memchr::memchr(b'=', self.bytes())? + 1);
+        (looks_like_path(value) || name.ends_with(b"profile=")).then(|| path_of(value))
+    }
+
+    /// The same with `change` made to its [`named_file`](Self::named_file).
+    pub(crate) fn with_named_file(&self, change: impl Fn(&Path) -> PathBuf) -> Self {
+        let Some(file) = self.named_file() else { return self.clone() };
+        let name = &self.bytes()[..self.value.len() - bytes_of(file).len()];
+        self.with_value(path_of(&[name, bytes_of(&change(file))].concat()))
+    }
+
+    pub(crate) fn is_for_gcc_plugin(&self) -> bool {
+        let starts = |start: &[u8]| self.bytes().starts_with(start);
+        self.bytes().ends_with(b"lto-wrapper")
+            || starts(b"-fresolution=")
+            || starts(b"-pass-through=")
+            || starts(b"-linker-output")
+    }
+
     pub(crate) fn into_one_word(mut self) -> Self {
         if std::mem::take(&mut self.is_two_words) && self.option.len() > 2 {
             self.option.push("=");
@@ -144,7 +170,7 @@ impl CommandLine {
                 && next.path() == word
         };
         // An option that names a file would not replay without it.
-        let is_plain = !bytes_of(word).iter().any(|byte| b"/.".contains(byte));
+        let is_plain = !looks_like_path(bytes_of(word));
         let Some(at) = self.arguments.windows(2).position(is_pair).filter(|_| is_plain) else {
             return false;
         };
@@ -184,6 +210,10 @@ pub(crate) fn with_sysroot(path: &Path, sysroot: &Path) -> PathBuf {
         Some(rest) => sysroot.join(unrooted(path_of(rest))),
         None => path.to_owned(),
     }
+}
+
+fn looks_like_path(word: &[u8]) -> bool {
+    word.iter().any(|byte| b"/.".contains(byte))
 }
 
 /// The kind of a word, and where its value starts if it is in the same word.

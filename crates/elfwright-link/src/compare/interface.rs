@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use elfwright_elf::{Data, Definition, Elf, Printable, Relocation, Symbol, SymbolTable, abi};
+use elfwright_elf::{Data, Definition, Elf, Info, Printable, Relocation, Symbol, SymbolTable, abi};
 
 use crate::Result;
 use crate::command::CommandLine;
@@ -25,6 +25,8 @@ const MADE_BY_LINKERS: &[&str] = &[
 pub(crate) struct Interface {
     kind: &'static str,
     exports: BTreeSet<Vec<u8>>,
+    /// How many symbol versions it defines.
+    versions: u32,
 }
 
 impl Interface {
@@ -46,7 +48,7 @@ impl Interface {
             false => elf.dynamic_symbols()?,
         };
         if !exports_count {
-            return Ok(Some(Self { kind, exports: BTreeSet::new() }));
+            return Ok(Some(Self { kind, exports: BTreeSet::new(), versions: 0 }));
         }
         let copies = copied_variables(&elf, &table)?;
         let exports = table
@@ -54,7 +56,13 @@ impl Interface {
             .filter(|(_, symbol)| is_export(symbol, table.name(symbol)))
             .filter(|(_, symbol)| !copies.contains(&symbol.value))
             .map(|(_, symbol)| table.name(symbol).to_owned());
-        Ok(Some(Self { kind, exports: exports.collect() }))
+        // The first definition is the file's own name.
+        let definitions = elf.sections().find(|(_, section)| section.kind == abi::SHT_GNU_VERDEF);
+        let versions = match definitions.map(|(_, section)| section.info) {
+            Some(Info::Value(count)) => count.saturating_sub(1),
+            _ => 0,
+        };
+        Ok(Some(Self { kind, exports: exports.collect(), versions }))
     }
 
     /// Why `ours` cannot stand in for `baseline`, if it cannot.
@@ -63,7 +71,12 @@ impl Interface {
         if kind != wanted {
             return Some(format!("it is {kind}, and the baseline's is {wanted}"));
         }
-        let missing: Vec<_> = baseline?.exports.difference(&ours?.exports).collect();
+        let (ours, baseline) = (ours?, baseline?);
+        if ours.versions < baseline.versions {
+            let (has, wanted) = (ours.versions, baseline.versions);
+            return Some(format!("it has {has} of the baseline's {wanted} symbol versions"));
+        }
+        let missing: Vec<_> = baseline.exports.difference(&ours.exports).collect();
         let first = missing.iter().take(NAMES_IN_MESSAGE).map(|name| Printable(name).to_string());
         let (first, count) = (Vec::from_iter(first).join(", "), missing.len());
         let more = if count > NAMES_IN_MESSAGE { ", ..." } else { "" };

@@ -110,8 +110,17 @@ impl Manifest {
     }
 
     pub(crate) fn command(&self) -> CommandLine {
-        CommandLine::parse(self.arguments.iter().map(|word| word.as_os_str().to_owned()))
+        command_of(&self.arguments)
     }
+
+    /// `None` if there are no edits.
+    pub(crate) fn command_before_edits(&self) -> Option<CommandLine> {
+        self.before_edits.as_deref().map(command_of)
+    }
+}
+
+fn command_of(words: &[Text]) -> CommandLine {
+    CommandLine::parse(words.iter().map(|word| word.as_os_str().to_owned()))
 }
 
 /// A path or an argument: a JSON string if it is UTF-8, and otherwise an array of bytes.

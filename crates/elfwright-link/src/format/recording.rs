@@ -287,7 +287,8 @@ pub(crate) fn append_line(path: &Path, line: &str) -> Result<()> {
     confirm_written(&file).cannot("write", path)
 }
 
-fn state_of(file: &Metadata) -> String {
+/// It changes whenever the file does.
+pub(crate) fn state_of(file: &Metadata) -> String {
     let (changed, nanoseconds) = (file.ctime(), file.ctime_nsec());
     format!(
         "{:x}-{:x}-{:x}-{:x}-{changed:x}.{nanoseconds:x}",

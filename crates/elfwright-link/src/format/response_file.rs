@@ -86,6 +86,9 @@ impl Manifest {
             | ArgumentKind::Program
             | ArgumentKind::RpathLink => None,
             kind if kind.is_read() => Some(argument.with_paths(in_tar)),
+            _ if argument.named_file().is_some_and(|file| names.contains(&file.file_name())) => {
+                Some(argument.with_named_file(in_tar))
+            }
             _ => Some(argument.clone()),
         };
         let only_written = |argument| Translation { recorded: None, written: Some(argument) };

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::script::{Directive, references};
+use super::script::{Directive, names_other_format, references};
 use super::{Machine, NULL_DEVICE, Node, Search};
 use crate::command::with_sysroot;
 use crate::paths::{folder_of, path_of, unrooted};
@@ -24,6 +24,7 @@ impl Search<'_> {
         let sysroot = self.inputs.tree.find(&self.sysroot, &Node::Folder);
         let is_in_sysroot = sysroot.is_some_and(|sysroot| found.starts_with(sysroot));
         let text = data.read()?;
+        self.inputs.scripts_name_other_format |= names_other_format(&text);
         self.nested(path, |search| {
             let (mut machine, mut rooted) = (None, Vec::new());
             for reference in references(&text) {

@@ -28,7 +28,7 @@ pub(crate) use tree::{Node, SMALL_FILE, Tree};
 
 use crate::command::{Argument, ArgumentKind, CommandLine, with_sysroot};
 use crate::objects;
-use crate::paths::{folder_of, joined, path_of};
+use crate::paths::{folder_of, joined};
 use crate::{Error, Result};
 
 const MAX_NESTING: u32 = 64;
@@ -61,6 +61,8 @@ pub(crate) struct Inputs {
     pub(crate) raw: BTreeSet<PathBuf>,
     /// Whether a script names a file relative to the working directory.
     pub(crate) scripts_use_directory: bool,
+    /// Whether a script asks for an output that is not ELF.
+    pub(crate) scripts_name_other_format: bool,
     /// What is named and not there.
     pub(crate) missing: Vec<PathBuf>,
     /// When recording: the small files that have been read, so that none is opened twice.
@@ -85,6 +87,7 @@ impl Inputs {
             rooted_names: BTreeMap::new(),
             raw: BTreeSet::new(),
             scripts_use_directory: false,
+            scripts_name_other_format: false,
             missing: Vec::new(),
             loaded: HashMap::default(),
         };
@@ -174,10 +177,9 @@ impl Search<'_> {
                 ArgumentKind::SymbolsOrRpath | ArgumentKind::Plugin => {
                     drop(self.file(&self.absolute(path)))
                 }
-                ArgumentKind::PluginOption => {
-                    if let Some(profile) = argument.bytes().strip_prefix(b"sample-profile=") {
-                        self.file(&self.absolute(path_of(profile)));
-                    }
+                // A recording takes these after the link, when it is known that they are no outputs.
+                _ if self.defaults.is_none() => {
+                    argument.named_file().and_then(|file| self.file(&self.absolute(file)));
                 }
                 _ => {}
             }

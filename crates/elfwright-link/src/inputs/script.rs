@@ -57,6 +57,13 @@ pub(super) fn references(script: &[u8]) -> Vec<Reference<'_>> {
     found
 }
 
+/// Whether it has an `OUTPUT_FORMAT` such as `binary`.
+pub(super) fn names_other_format(script: &[u8]) -> bool {
+    let tokens: Vec<_> = tokens(script).map(|span| &script[span]).collect();
+    let is_elf = |name: &[u8]| name.starts_with(b"elf") || name.starts_with(b"\"elf");
+    tokens.windows(3).any(|call| matches!(call, [b"OUTPUT_FORMAT", b"(", name] if !is_elf(name)))
+}
+
 /// A guess, as scripts are not parsed in full. `/DISCARD/` and `x /two` have a slash too.
 fn is_file_pattern(name: &[u8]) -> bool {
     let is_path = memchr(b'/', name).is_some() && name.iter().any(u8::is_ascii_lowercase);

@@ -12,6 +12,7 @@ use elfwright_elf::{Elf, Input, abi};
 use super::embed::embed;
 use super::go;
 use super::host::{Host, identify};
+use super::named_files::NamedFiles;
 use super::probe::is_probe;
 use super::running::Running;
 use super::session::LinkState;
@@ -45,6 +46,7 @@ pub(super) fn run_and_capture(
     linker: &Path,
     mut command: Command,
     mut line: CommandLine,
+    response_files: &[PathBuf],
 ) -> Result<Wrapped> {
     // gcc turns the `-B` that a compiler's shim adds into a `-L`.
     line.arguments.retain(|argument| {
@@ -57,6 +59,7 @@ pub(super) fn run_and_capture(
     let directory = env::current_dir().cannot("find", ".".as_ref());
     let probe = directory.as_ref().is_ok_and(|directory| is_probe(directory, &line));
     let seen = session.report(&output, if probe { LinkState::Probe } else { LinkState::Seen });
+    let named_files = NamedFiles::before_link(&line);
 
     // Capturing goes on beside the link, once it is known not to overwrite a file that it reads.
     // That is clear at once if there is no output yet, and otherwise when the inputs are known.
@@ -77,8 +80,12 @@ pub(super) fn run_and_capture(
     let status = status.cannot("run", linker)?;
 
     // The process is about to end, and freeing a large link's paths one by one would delay the build.
-    let state = capture.and_then(|(stored, capture)| {
-        ManuallyDrop::new(capture).finish(session, &stored, status, probe)
+    let state = capture.and_then(|(mut stored, capture)| {
+        let mut capture = ManuallyDrop::new(capture);
+        for path in named_files.not_written() {
+            stored.add(&capture.directory.join(path), &mut capture.inputs, session)?;
+        }
+        capture.finish(session, &stored, response_files, status, probe)
     });
     let reported = match probe {
         true => seen,
@@ -124,6 +131,7 @@ impl Capture {
         &mut self,
         session: &Running,
         stored: &StoredInputs,
+        response_files: &[PathBuf],
         status: ExitStatus,
         probe: bool,
     ) -> Result<LinkState> {
@@ -146,23 +154,30 @@ impl Capture {
             status: Some(shell_status(status)),
             ..self.manifest(stored, &names, output.as_ref())?
         });
-        let StoredInputs { bundles, access, .. } = stored;
-        let id = session.recording.add_link(&manifest, bundles, *access, &session.folder)?;
+        // The manifest repeats what the response files say.
+        let Running { recording, folder: scratch, .. } = session;
+        let of_words = response_files.iter().map(|file| Access::for_copy(file, recording.folder()));
+        let access = of_words.fold(stored.access, Access::max);
+        let id = recording.add_link(&manifest, &stored.bundles, access, scratch)?;
         // A probe's output is searched for strings, which a reproducer might hold.
         match output.is_some() && session.embeds() && !probe {
-            true => embed(session, id, &manifest, path, self.access_to_output(&names)),
+            true => {
+                embed(session, id, &manifest, path, self.access_to_output(&names, response_files))
+            }
             false => Ok(LinkState::Captured),
         }
     }
 
     /// Who may read the output once it holds its inputs. A compiler's temp files are private to
     /// keep others from changing them, and all that they hold is in the output anyway.
-    fn access_to_output(&self, names: &TempNames) -> Access {
+    fn access_to_output(&self, names: &TempNames, response_files: &[PathBuf]) -> Access {
         let output = self.directory.join(self.line.output());
-        let access_of =
-            self.inputs.tree.access_in(&folder_of(&output).canonicalize().unwrap_or_default());
+        let folder = folder_of(&output).canonicalize().unwrap_or_default();
         let lasting = self.inputs.files().filter(|path| names.path(path) == *path);
-        lasting.map(access_of).max().unwrap_or(Access::Everyone)
+        let of_inputs = lasting.map(self.inputs.tree.access_in(&folder));
+        let lasting = response_files.iter().filter(|file| folder_of(file) != env::temp_dir());
+        let of_words = lasting.map(|file| Access::for_copy(file, &folder));
+        of_inputs.chain(of_words).max().unwrap_or(Access::Everyone)
     }
 
     fn manifest(

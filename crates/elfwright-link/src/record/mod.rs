@@ -10,6 +10,7 @@ mod embed;
 mod go;
 mod host;
 mod locate;
+mod named_files;
 mod probe;
 mod running;
 mod session;

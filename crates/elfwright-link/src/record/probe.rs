@@ -25,7 +25,9 @@ pub(super) fn is_probe(directory: &Path, line: &CommandLine) -> bool {
 
     let has_conftest =
         || AUTOCONF_SOURCES.iter().any(|end| directory.join(format!("conftest.{end}")).exists());
-    let autoconf = name.starts_with("conftest") || (name == "a.out" && has_conftest());
+    let stem = name.split('.').next().unwrap_or_default();
+    let autoconf =
+        stem == "conftest" || ((name == "a.out" || name.contains("conftest")) && has_conftest());
     let libtool = inputs().any(|input| input.starts_with("conftest."));
     let cmake = passes(|folder| {
         matches!(folder, "CMakeTmp" | "CMakeScratch") || folder.starts_with("CompilerId")
@@ -36,8 +38,15 @@ pub(super) fn is_probe(directory: &Path, line: &CommandLine) -> bool {
     let go = name == "_cgo_.o"
         || (name == "a.out" && name_of(folder_of(&output)).starts_with("go-link-"));
     let cc_crate = name == "flag_check";
-    output == Path::new(NULL_DEVICE)
-        || [autoconf, libtool, cmake, meson, tries_option, kbuild, go, cc_crate].contains(&true)
+    // SCons, Waf, and the scripts of QEMU, FFmpeg and zlib.
+    let by_script =
+        passes(|folder| {
+            matches!(folder, ".sconf_temp" | "config-temp")
+                || folder.starts_with(".conf_check_")
+                || folder.starts_with("ffconf.")
+        }) || stem.strip_prefix("ztest").is_some_and(|process| process.parse::<u32>().is_ok());
+    let known = [autoconf, libtool, cmake, meson, tries_option, kbuild, go, cc_crate, by_script];
+    output == Path::new(NULL_DEVICE) || known.contains(&true)
 }
 
 /// As in `cc -Wl,-v` or `cc -Wl,--as-needed`, which Meson runs only to read what the linker says.

@@ -66,8 +66,10 @@ impl Shim {
         }
         command.args(arguments).env_remove(SESSION_VARIABLE);
         let Some(session) = session else { return Err(command.exec()).cannot("run", &real) };
-        match response::expand(arguments).map(CommandLine::parse) {
-            Ok(line) if line.is_link() => run_and_capture(&session, &real, command, line),
+        match response::expand(arguments).map(|(words, files)| (CommandLine::parse(words), files)) {
+            Ok((line, response_files)) if line.is_link() => {
+                run_and_capture(&session, &real, command, line, &response_files)
+            }
             Ok(_) => Err(command.exec()).cannot("run", &real),
             Err(cause) => {
                 let line = CommandLine::parse(arguments.iter().cloned());
@@ -85,7 +87,7 @@ fn prepare_compiler(
     session: Option<&Running>,
 ) -> Result<()> {
     let expanded = response::expand(arguments);
-    let words = expanded.as_deref().unwrap_or(arguments);
+    let words = expanded.as_ref().map_or(arguments, |(words, _)| words);
     let has = |starts: &[&str]| {
         words
             .iter()

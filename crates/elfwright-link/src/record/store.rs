@@ -12,7 +12,7 @@ use crate::format::bundle::{BUNDLE_FROM, Bundle, Member};
 use crate::format::content::Content;
 use crate::format::digest::Digest;
 use crate::format::recording::AddedFile;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Node};
 use crate::paths::bytes_of;
 use crate::{Error, Result};
 
@@ -25,6 +25,27 @@ pub(super) struct StoredInputs {
     pub(super) bundles: Vec<Digest>,
     /// That of the most private input.
     pub(super) access: Access,
+}
+
+impl StoredInputs {
+    /// Adds one more file to the `inputs` that these were stored from.
+    pub(super) fn add(
+        &mut self,
+        path: &Path,
+        inputs: &mut Inputs,
+        session: &Running,
+    ) -> Result<()> {
+        let found = inputs.tree.find(path, &Node::File);
+        let Some(found) = found.filter(|_| inputs.files().count() > self.files.len()) else {
+            return Ok(());
+        };
+        let Running { recording, folder: scratch, .. } = session;
+        let access = inputs.tree.access_in(recording.folder())(&found);
+        let at = inputs.files().take_while(|file| *file != found).count();
+        self.files.insert(at, recording.add_file(&found, access, scratch)?);
+        self.access = self.access.max(access);
+        Ok(())
+    }
 }
 
 pub(super) fn store_inputs(inputs: &Inputs, session: &Running) -> Result<StoredInputs> {

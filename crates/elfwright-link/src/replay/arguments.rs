@@ -1,14 +1,13 @@
 //! Turns a case's command line into one that reads only the mirror and writes only to it.
 
 use std::cell::RefCell;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Trust;
 use super::mirror::Mirror;
 use crate::command::{Argument, ArgumentKind, CommandLine, with_sysroot};
-use crate::paths::path_of;
-
-const PROFILE: &[u8] = b"sample-profile=";
+use crate::paths::bytes_of;
 
 pub(super) struct Confined {
     /// Without any plugin, or the options of gcc's.
@@ -16,19 +15,37 @@ pub(super) struct Confined {
     pub(super) output: PathBuf,
     /// What was left out and might have mattered.
     pub(super) distrusted: Vec<String>,
+    /// The words with which a trusted edit asks for a map, a trace or the like.
+    pub(super) side_outputs: Vec<OsString>,
 }
 
-pub(super) fn confine(line: &CommandLine, mirror: &mut Mirror, trust: Trust) -> Confined {
+/// `recorded` is `line` without its edits, if it has any.
+pub(super) fn confine(
+    line: &CommandLine,
+    recorded: Option<&CommandLine>,
+    mirror: &mut Mirror,
+    trust: Trust,
+) -> Confined {
     let empty = mirror.empty_folder();
     let mirror = RefCell::new(mirror);
     let spell = |path: &Path| mirror.borrow_mut().spell(&with_sysroot(path, line.sysroot()));
-    let (mut arguments, mut distrusted) = (Vec::new(), Vec::new());
+    let is_added = |argument| recorded.is_some_and(|it| !it.arguments.contains(argument));
+    let (mut arguments, mut distrusted, mut side_outputs) = (Vec::new(), Vec::new(), Vec::new());
     let mut is_raw = false;
     for argument in &line.arguments {
         if argument.kind == ArgumentKind::Format {
             is_raw = argument.value == "binary";
         }
         let confined = match argument.kind {
+            ArgumentKind::SideOutput | ArgumentKind::OptionalSideOutput if is_added(argument) => {
+                if trust == Trust::Plugins {
+                    side_outputs.extend(argument.words());
+                } else if !only_prints(argument) {
+                    distrusted.push(argument.text());
+                    continue;
+                }
+                argument.clone()
+            }
             ArgumentKind::Output
             | ArgumentKind::Sysroot
             | ArgumentKind::SideOutput
@@ -36,7 +53,7 @@ pub(super) fn confine(line: &CommandLine, mirror: &mut Mirror, trust: Trust) -> 
             | ArgumentKind::Flavor
             | ArgumentKind::EndOfOptions
             | ArgumentKind::Plugin => continue,
-            ArgumentKind::PluginOption if is_for_gcc_plugin(argument) => continue,
+            ArgumentKind::PluginOption if argument.is_for_gcc_plugin() => continue,
             // With no such file, `-R` is an rpath. But a file of that name on the host would be read.
             ArgumentKind::SymbolsOrRpath if !mirror.borrow_mut().holds_file(argument.path()) => {
                 Argument::new("-rpath", &argument.value)
@@ -45,10 +62,8 @@ pub(super) fn confine(line: &CommandLine, mirror: &mut Mirror, trust: Trust) -> 
                 argument.with_value(mirror.borrow_mut().spell_raw(argument.path()))
             }
             kind if kind.is_read() => argument.with_paths(spell),
-            ArgumentKind::PluginOption if argument.bytes().starts_with(PROFILE) => {
-                let mut option = path_of(PROFILE).as_os_str().to_owned();
-                option.push(spell(path_of(&argument.bytes()[PROFILE.len()..])));
-                argument.with_value(option)
+            _ if names_own_file(argument, &mut mirror.borrow_mut(), trust) => {
+                argument.with_named_file(spell)
             }
             _ if trust == Trust::Plugins || is_harmless(argument) => argument.clone(),
             _ => {
@@ -65,15 +80,22 @@ pub(super) fn confine(line: &CommandLine, mirror: &mut Mirror, trust: Trust) -> 
     arguments.push(Argument::joined("--sysroot", empty));
     let output = mirror.into_inner().spell_output(line.output());
     arguments.push(Argument::new("-o", &output));
-    Confined { arguments, output, distrusted }
+    Confined { arguments, output, distrusted, side_outputs }
 }
 
-pub(super) fn is_for_gcc_plugin(option: &Argument) -> bool {
-    let starts = |start: &[u8]| option.bytes().starts_with(start);
-    option.bytes().ends_with(b"lto-wrapper")
-        || starts(b"-fresolution=")
-        || starts(b"-pass-through=")
-        || starts(b"-linker-output")
+fn only_prints(option: &Argument) -> bool {
+    let text = option.text();
+    matches!(text.trim_start_matches('-'), "print-gc-sections" | "print-icf-sections" | "stats")
+}
+
+/// Whether it names a file of the case, and would be harmless but for the way to that file.
+fn names_own_file(argument: &Argument, mirror: &mut Mirror, trust: Trust) -> bool {
+    let Some(file) = argument.named_file().filter(|file| mirror.holds_file(file)) else {
+        return false;
+    };
+    let may_be_list = bytes_of(file).iter().any(|byte| b"=,:;".contains(byte));
+    let without_path = argument.with_named_file(|_| "file".into());
+    trust == Trust::Plugins || (!may_be_list && is_harmless(&without_path))
 }
 
 /// Options that are not in our table, and those for LLVM, may name a file for all we know. A

@@ -33,7 +33,7 @@ use crate::format::content::Content;
 use crate::format::environment;
 use crate::format::manifest::{Manifest, shell_status};
 use crate::identity::Family;
-use crate::inputs::{Inputs, Machine};
+use crate::inputs::Inputs;
 use crate::objects::Lto;
 use crate::scratch::{TempFolder, create_file};
 use crate::target::target_apart_from;
@@ -86,6 +86,8 @@ pub struct Replay<'a> {
     words: Vec<OsString>,
     /// Holds `words`, if they are too long for a command line.
     response_file: Option<PathBuf>,
+    /// The user's own flags and tool, and what a trusted edit asks to have written.
+    own_words: Vec<OsString>,
     environment: Vec<(&'static str, OsString)>,
     output: PathBuf,
     distrusted: Vec<String>,
@@ -119,8 +121,7 @@ impl Case {
 
     /// The same, but without any edits to `response.txt`.
     pub fn stage_as_recorded(&self, trust: Trust, scratch: &Path) -> Result<Staged<'_>> {
-        let words = self.manifest.before_edits.as_ref().unwrap_or(&self.manifest.arguments);
-        let line = CommandLine::parse(words.iter().map(|word| word.as_os_str().to_owned()));
+        let line = self.manifest.command_before_edits().unwrap_or_else(|| self.manifest.command());
         self.stage_line(line, trust, scratch)
     }
 
@@ -152,7 +153,8 @@ impl Case {
         let inputs = Inputs::find(&line, &self.folder, &manifest.directory, None)?;
         line.arguments.extend_from_slice(&inputs.implied);
         let mut mirror = Mirror::build(inputs, &manifest.directory, scratch)?;
-        let confined = arguments::confine(&line, &mut mirror, trust);
+        let recorded = manifest.command_before_edits();
+        let confined = arguments::confine(&line, recorded.as_ref(), &mut mirror, trust);
         Ok(Staged { case: self, trust, line, mirror, confined })
     }
 }
@@ -170,7 +172,10 @@ impl<'a> Staged<'a> {
             confined.arguments.retain(|argument| argument.kind != ArgumentKind::PluginOption);
         }
 
-        side_files::make_folders_for(linker, &mirror.working_directory());
+        let asked = [&confined.side_outputs[..], &linker.flags].concat();
+        side_files::check_apart_from_inputs(&asked, &mut mirror)?;
+        let own_words = [asked, linker.tool.clone()].concat();
+        side_files::make_folders_for(&own_words, &mirror.working_directory());
         let dropped = confined.arguments.extract_if(.., |argument| linker.drops(argument));
         let dropped = dropped.map(|argument| argument.text()).collect();
 
@@ -189,6 +194,7 @@ impl<'a> Staged<'a> {
             case,
             linker: linker.clone(),
             words,
+            own_words,
             response_file,
             dropped,
             environment: environment.collect(),
@@ -226,11 +232,6 @@ impl Replay<'_> {
 
     pub(crate) fn manifest(&self) -> &Manifest {
         &self.case.manifest
-    }
-
-    /// What its inputs are for.
-    pub(crate) fn machine(&self) -> Option<Machine> {
-        self.mirror.inputs.machine
     }
 
     /// Where the linker writes, in the temp folder.
@@ -280,11 +281,10 @@ impl Replay<'_> {
         };
         let status = status.cannot("run", command.get_program().as_ref())?;
         signals::check()?;
-        let as_recorded = self.manifest().status.is_some_and(|status| status != 0);
         match status {
             None => Ok(Verdict::TimedOut),
             Some(status) if status.success() => self.judge(&self.open_output()?),
-            Some(status) => Ok(Verdict::Failed { status: shell_status(status), as_recorded }),
+            Some(status) => Ok(Verdict::of_failure(shell_status(status), self.manifest().status)),
         }
     }
 

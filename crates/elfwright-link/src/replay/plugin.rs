@@ -8,7 +8,6 @@ use elfwright_elf::Input;
 use rayon::prelude::*;
 
 use super::Trust;
-use super::arguments::is_for_gcc_plugin;
 use super::mirror::Mirror;
 use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::format::environment;
@@ -91,7 +90,7 @@ impl Plugin {
             joined("-fresolution=", mirror.scratch().join("lto.res")),
         ];
         for option in
-            line.all(ArgumentKind::PluginOption).filter(|option| is_for_gcc_plugin(option))
+            line.all(ArgumentKind::PluginOption).filter(|option| option.is_for_gcc_plugin())
         {
             match option.bytes().strip_prefix(b"-pass-through=") {
                 Some(library) if library.starts_with(b"-l") && !library.contains(&b'/') => {

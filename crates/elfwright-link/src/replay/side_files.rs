@@ -10,9 +10,11 @@ use memchr::memmem;
 use walkdir::WalkDir;
 
 use super::Replay;
+use super::mirror::Mirror;
+use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::error::IoContext;
 use crate::paths::{bytes_of, folder_of, path_of, relative};
-use crate::{Linker, Result};
+use crate::{Error, Result};
 
 /// Where [`Replay::save_side_files`] puts them.
 #[derive(Clone, Copy, Debug)]
@@ -25,10 +27,26 @@ pub struct SideFiles<'a> {
     pub prefix: &'a str,
 }
 
+/// A map called `app.map` must not replace the case's version script of that name.
+pub(super) fn check_apart_from_inputs(flags: &[OsString], mirror: &mut Mirror) -> Result<()> {
+    let writes = |flag: &Argument| {
+        use ArgumentKind::*;
+        matches!(flag.kind, Output | SideOutput | OptionalSideOutput) && flag.path().is_relative()
+    };
+    let mut written = CommandLine::parse(flags.to_vec()).arguments.into_iter().filter(writes);
+    match written.find(|flag| mirror.holds_file(flag.path())) {
+        Some(flag) => Err(Error::Unsupported(format!(
+            "{} would overwrite an input of the case; name another file",
+            flag.text()
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// Makes the folders that words such as `-Map=maps/app.map` count on. If one cannot be made, the
 /// linker says so.
-pub(super) fn make_folders_for(linker: &Linker, working_directory: &Path) {
-    for word in linker.flags.iter().chain(&linker.tool) {
+pub(super) fn make_folders_for(words: &[OsString], working_directory: &Path) {
+    for word in words {
         let value = bytes_of(word).rsplit(|&byte| byte == b'=').next().unwrap_or_default();
         let folder = path_of(&value[..memchr::memrchr(b'/', value).unwrap_or_default()]);
         let stays_inside = folder.is_relative() && !folder.iter().any(|part| part == "..");
@@ -41,7 +59,7 @@ pub(super) fn make_folders_for(linker: &Linker, working_directory: &Path) {
 impl Replay<'_> {
     /// Copies out what the linker's added flags and its tool have written, and returns the paths.
     pub fn save_side_files(&self, to: SideFiles) -> Result<Vec<PathBuf>> {
-        if self.linker.flags.is_empty() && self.linker.tool.is_empty() {
+        if self.own_words.is_empty() {
             return Ok(Vec::new());
         }
         let mut saved = Vec::new();
@@ -65,8 +83,7 @@ impl Replay<'_> {
         let way = relative(file, &self.mirror.working_directory());
         let holds =
             |word: &OsStr, name: &OsStr| memmem::find(bytes_of(word), bytes_of(name)).is_some();
-        let mut own_words = self.linker.flags.iter().chain(&self.linker.tool);
-        let is_named = own_words.any(|word| holds(word, way.as_os_str()));
+        let is_named = self.own_words.iter().any(|word| holds(word, way.as_os_str()));
         match bytes_of(file).strip_prefix(bytes_of(&output)) {
             Some([]) => return None,
             Some(suffix @ [b'.', ..]) if !is_named && !suffix.contains(&b'/') => {

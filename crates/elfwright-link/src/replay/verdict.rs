@@ -2,15 +2,16 @@
 
 use std::fmt;
 
-use elfwright_elf::{Elf, Input, abi};
+use elfwright_elf::{Elf, FileKind, Input, abi};
 use memchr::memmem;
 use serde::Serialize;
 
 use super::Replay;
-use crate::Result;
-use crate::command::{Argument, ArgumentKind};
+use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::format::content::Content;
+use crate::inputs::Machine;
 use crate::paths::bytes_of;
+use crate::{Error, Result};
 
 /// How a replay compares with the recorded link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -33,12 +34,19 @@ pub enum Verdict {
     Failed {
         /// As a shell gives it.
         status: i32,
-        /// Whether the recorded link failed too.
+        /// Whether the recorded link failed too. A crash counts only if that crashed alike.
         as_recorded: bool,
     },
 }
 
 impl Verdict {
+    pub(super) fn of_failure(status: i32, recorded: Option<i32>) -> Self {
+        // Linkers differ in the status of an error. These are Rust's panic, and the signals.
+        let is_crash = matches!(status, 101 | 129..=192);
+        let as_recorded = recorded.is_some_and(|was| was == status || (was != 0 && !is_crash));
+        Self::Failed { status, as_recorded }
+    }
+
     /// Whether the linker succeeded.
     pub fn has_output(self) -> bool {
         !matches!(self, Self::Failed { .. } | Self::TimedOut)
@@ -84,19 +92,23 @@ impl fmt::Display for Cause {
             Self::GccLto => {
                 "GCC's LTO gives the same bytes only with the same gcc, and without -g or -r"
             }
-            Self::Unexplained => "the linker is not deterministic, or an input was edited",
+            Self::Unexplained => {
+                "the linker is another build or is not deterministic, or an input was edited"
+            }
         })
     }
 }
 
 impl Replay<'_> {
     pub(super) fn judge(&self, output: &Input) -> Result<Verdict> {
-        let Some(recorded) = self.manifest().output else {
+        let recorded = self.manifest().output;
+        if recorded.is_some() && recorded == Some(Content::of(output.data())?.fingerprint) {
+            return Ok(Verdict::Identical);
+        }
+        self.check_format(output)?;
+        if recorded.is_none() {
             let failed = self.manifest().status.is_some_and(|status| status != 0);
             return Ok(if failed { Verdict::NoLongerFails } else { Verdict::Unknown });
-        };
-        if Content::of(output.data())?.fingerprint == recorded {
-            return Ok(Verdict::Identical);
         }
         let is_same_linker = self.linker.identity().is_same_version(&self.manifest().linker);
         let has_other_flags = !self.linker.flags.is_empty() || !self.dropped.is_empty();
@@ -113,6 +125,29 @@ impl Replay<'_> {
             () => Cause::Unexplained,
         };
         Ok(Verdict::Different { cause })
+    }
+
+    /// A linker that forks may exit with 0 though its child died before the output was written.
+    pub(crate) fn check_format(&self, output: &Input) -> Result<()> {
+        let wrong = |why: &dyn fmt::Display| Error::Tool(format!("its output is wrong: {why}"));
+        if self.may_write_other_format() && FileKind::of(&output.data())? != FileKind::Empty {
+            return Ok(());
+        }
+        Elf::parse(output.data()).map_err(|cause| wrong(&cause))?;
+        match (Machine::of(&output.data()), self.mirror.inputs.machine) {
+            (Some(made), Some(wanted)) if !made.links_with(wanted) => {
+                Err(wrong(&format_args!("it is for {}", made.name())))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn may_write_other_format(&self) -> bool {
+        let mut words = self.words.iter().chain(&self.linker.flags);
+        let own_flags = CommandLine::parse(self.linker.flags.clone());
+        self.mirror.inputs.scripts_name_other_format
+            || own_flags.last(ArgumentKind::Script).is_some()
+            || words.any(|word| memmem::find(bytes_of(word), b"-oformat").is_some())
     }
 
     fn names_mirror(&self, output: &Input) -> bool {

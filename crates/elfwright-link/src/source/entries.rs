@@ -57,7 +57,7 @@ pub(super) fn walk(
     let damaged = |cause: io::Error| Error::damaged(source, cause);
     let left = Cell::new(MAX_BETWEEN_FILES);
     let mut archive = tar::Archive::new(Rationed { source: tar, left: &left });
-    let mut total = 0u64;
+    let (mut total, mut top) = (0u64, None);
     for (index, entry) in archive.entries().map_err(damaged)?.enumerate() {
         let mut entry = entry.map_err(damaged)?;
         let name = entry.path().map_err(damaged)?.into_owned();
@@ -86,6 +86,13 @@ pub(super) fn walk(
             ),
             _ => return Err(refuse("is not a file, a folder or a link")),
         };
+        // The files of two links would be mixed.
+        if let Some(own_top) = name.iter().find(|part| *part != ".")
+            && !matches!(kind, TarMember::Folder)
+            && top.get_or_insert_with(|| own_top.to_owned()) != own_top
+        {
+            return Err(refuse("is in a second top folder; an archive holds one link"));
+        }
         if !visit(&path, kind)? {
             return Ok(());
         }

@@ -92,13 +92,7 @@ impl Link {
             () if Recording::is_at(source) => Self::in_recording(source)?,
             () if is_case(source) => vec![Self::in_folder(source)?],
             () => {
-                let entries = fs::read_dir(source).cannot("read", source)?.flatten();
-                let visible =
-                    entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-                let mut cases: Vec<_> =
-                    visible.map(|entry| entry.path()).filter(|path| is_case(path)).collect();
-                cases.sort();
-                cases.iter().map(|case| Self::in_folder(case)).collect::<Result<_>>()?
+                cases_in(source)?.iter().map(|case| Self::in_folder(case)).collect::<Result<_>>()?
             }
         };
         match links.is_empty() {
@@ -255,6 +249,24 @@ fn reproducer_in(file: &Path) -> Result<Data> {
     let is_tar = data.window(USTAR_MAGIC_AT, 5).read()?.as_ref() == b"ustar";
     let is_compressed = Codec::of(&data.prefix(frames::MAGIC_SIZE).read()?) != Codec::Plain;
     if is_tar || is_compressed || is_zip(&data)? { Ok(data) } else { Err(none(otherwise)) }
+}
+
+/// What cannot be looked into is an error, or a suite would pass without some of its cases.
+fn cases_in(suite: &Path) -> Result<Vec<PathBuf>> {
+    let mut cases = Vec::new();
+    for entry in fs::read_dir(suite).cannot("read", suite)? {
+        let entry = entry.cannot("read", suite)?;
+        let (name, path) = (entry.file_name(), entry.path());
+        if bytes_of(&name).starts_with(b".") || name == "lost+found" {
+            continue;
+        }
+        if path.metadata().cannot("read", &path)?.is_dir() {
+            path.join(RESPONSE).try_exists().cannot("read", &path)?;
+            cases.extend(is_case(&path).then_some(path));
+        }
+    }
+    cases.sort();
+    Ok(cases)
 }
 
 fn is_case(folder: &Path) -> bool {

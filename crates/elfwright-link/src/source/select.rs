@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use elfwright_elf::rules::Patterns;
 
-use super::Link;
 use super::names::unique_names;
+use super::{Link, Origin};
 use crate::paths::bytes_of;
 use crate::record::is_temporary;
 
-/// By default: the last link of each output, and no probes.
+/// By default: every case, and from a recording the last link of each output and no probes.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     /// Take probes and earlier links too.
@@ -23,7 +23,12 @@ impl Selection {
     pub fn choose(&self, mut links: Vec<Link>) -> Vec<(String, Link)> {
         let mut seen = HashSet::new();
         links.retain(|link| {
-            (self.all || !(link.summary.probe || link.summary.superseded)) && seen.insert(link.id)
+            // A probe that has been extracted or packed is what the user means.
+            let is_noise = matches!(link.origin, Origin::Recording(_))
+                && (link.summary.probe || link.summary.superseded);
+            // The copy of a case under another name has the same ID, even if its inputs are edited.
+            let [name, ..] = link.names();
+            (self.all || !is_noise) && seen.insert((link.id, name))
         });
         let matches = |(name, link): &(String, Link)| {
             let output_name = link.output.file_name().unwrap_or_default();

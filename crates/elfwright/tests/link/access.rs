@@ -61,3 +61,13 @@ fn an_output_that_embeds_a_private_input_is_private() {
     ));
     assert_eq!(modes, "700\n600\n755\n");
 }
+
+#[test]
+fn a_private_response_file_closes_the_link() {
+    let modes = Project::new().sh(format!(
+        "{SECRET} echo --defsym=hunter2=1 > words; chmod 600 words
+        record --embed -- ld -r hello.o @words -o part.o; elfwright link extract ../links -o suite >&2
+        shown ../links suite; stat -c %a part.o"
+    ));
+    assert_eq!(modes, "600\n");
+}

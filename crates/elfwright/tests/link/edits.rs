@@ -43,3 +43,16 @@ fn line_ends_and_spacing_are_no_edit() {
     with_case()
         .sh("sed -i 's/$/ \\r/' suite/app/response.txt; elfwright link replay --check suite/app");
 }
+
+#[test]
+fn an_added_request_for_a_map_or_a_report_is_never_ignored() {
+    let project = with_case();
+    let run = project.exits(
+        0,
+        "echo -Map=app.map --gc-sections --print-gc-sections >> suite/app/response.txt
+        elfwright link replay suite/app; test ! -e app.map
+        elfwright link replay suite/app --trust-plugins; grep -q one.o app.map",
+    );
+    assert_eq!(run.stderr.matches("left out").count(), 1);
+    run.stderr.has("left out -Map=app.map").has("removing unused section");
+}

@@ -165,3 +165,12 @@ fn an_incremental_link_is_a_reported_exception() {
         elfwright link replay ../links -o replayed")
         .has("different: an incremental link");
 }
+
+#[test]
+fn a_file_that_only_an_option_for_llvm_names_is_captured_unless_it_is_written() {
+    Project::new().sh(r#"clang -O1 -fPIC -flto -c one.c; printf 'v1\nf one\nc 0\n' > blocks.txt; echo old > stats.txt
+        record -- ld.lld -shared one.o "--lto-basic-block-sections=$PWD/blocks.txt" \
+            --plugin-opt=stats-file=stats.txt -o one.so
+        replays_identically one.so; test -z "$(find suite -name stats.txt)"
+        cd suite/one.so; ld.lld @response.txt; cmp one.so ../../built/one.so"#);
+}

@@ -222,3 +222,13 @@ fn the_probes_of_libtool_and_meson_are_not_cases() {
         elfwright link list --all ../links"#);
     assert_eq!((listed.matches("probe").count(), listed.lines().count()), (3, 6), "{listed}");
 }
+
+#[test]
+fn the_probes_of_configure_scripts_are_told_from_programs_with_like_names() {
+    let listed = Project::new().sh("gcc -c one.c; mkdir config-temp ffconf.AbCd
+        for out in ztest42.so config-temp/qemu-conf.exe ffconf.AbCd/test conftester ztest; do
+            record -- ld -r one.o -o $out >&2
+        done
+        elfwright link list ../links | cut -d' ' -f1");
+    assert_eq!(listed, "case\nconftester\nztest\n");
+}

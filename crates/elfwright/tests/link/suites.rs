@@ -78,3 +78,44 @@ fn diff_names_the_sections_and_symbols_that_differ() {
         .sh("elfwright link replay ../links --only one.so --diff=one.so")
         .has("no section or symbol differs");
 }
+
+#[test]
+fn a_crash_is_not_the_failure_that_was_recorded() {
+    let project = with_suite();
+    project.write("crashes", "#!/bin/sh\nld \"$@\" || kill -SEGV $$\n");
+    let run = project.exits(1, "chmod +x crashes; elfwright link replay suite --linker ./crashes");
+    run.stdout.has("broken: not written: the linker failed with 139\n").has("2 passed, 1 failed");
+}
+
+#[test]
+fn an_output_that_was_never_filled_does_not_pass() {
+    let project = with_suite();
+    project.write(
+        "blanks",
+        "#!/bin/sh\nld \"$@\" && truncate -cs 0 one.so && truncate -cs 999 one.so\n",
+    );
+    project
+        .fails("chmod +x blanks; elfwright link replay suite/one.so --linker ./blanks -o out")
+        .has("its output is wrong");
+    project.sh(r#"test ! -e out; echo 'OUTPUT_FORMAT("binary") SECTIONS { .text : { *(.text) } }' > raw.ld
+        record -- ld -T raw.ld one.o -o raw
+        elfwright link replay ../links --only raw --linker 'ld --gc-sections -e one' -o out; test -s out"#);
+}
+
+#[test]
+fn no_case_of_a_suite_is_passed_over() {
+    let project = with_suite();
+    project
+        .sh("cp -r suite/one.so suite/copy; record -- ld -r one.o -o conftest
+            elfwright link extract ../links --all --only conftest -o suite; elfwright link replay suite")
+        .has("5 cases: 5 passed");
+    project.fails("ln -s collected suite/gone; elfwright link replay suite").has("suite/gone");
+}
+
+#[test]
+fn two_links_in_one_archive_are_not_mixed() {
+    with_suite()
+        .fails("for name in one main; do ld.lld -shared $name.o -o out --reproduce=$name.tar; tar xf $name.tar; done
+            tar czf both.tgz one main; elfwright link extract both.tgz -o mixed")
+        .has("second top folder");
+}

@@ -81,3 +81,17 @@ fn a_linker_that_hangs_is_stopped_with_its_children() {
         said.has("timed out").has("\n1\n");
     }
 }
+
+#[test]
+fn a_map_never_replaces_an_input_of_the_case() {
+    let project = Project::new();
+    project
+        .fails("echo 'V1 { one; };' > app.map; gcc -fPIC -c one.c
+            record -- ld -shared one.o --version-script app.map -o app.so
+            elfwright link extract ../links -o suite; elfwright link replay suite --linker 'ld -Map=app.map'")
+        .has("would overwrite an input");
+    project
+        .fails("elfwright link replay suite --check
+            elfwright link bench suite --rounds 5 --linker ld --linker bare=ld --drop bare=--version-script")
+        .has("0 of the baseline's 1 symbol versions");
+}

@@ -37,7 +37,7 @@ fn each_shape_of_package_builds_and_its_link_replays() {
         done
         readelf -d app | grep -q from-the-wrapper; cmp app $(build 'recordPackage pkgs.shapes.wrapped')/app"#
     ));
-    assert_eq!(linkers, "GNU ld\nLLD\nGNU gold\nGNU ld\nGNU ld\nGNU ld\nGNU ld\n");
+    assert_eq!(linkers, "GNU ld\nLLD\nGNU gold\nGNU gold\nGNU ld\nGNU ld\nGNU ld\nGNU ld\n");
 }
 
 #[test]

@@ -38,6 +38,9 @@ rec {
     wrapped = app "wrapped" { disallowedReferences = [ toolchain ]; } "$CC app.o -o app";
     llvmBintools = app "llvm" { nativeBuildInputs = [ unwrapped ]; } "$CC -fuse-ld=lld app.o -o app";
     namedLinker = app "named" { LD = "${unwrapped}/bin/ld.gold"; } ''make -f <(echo 'app: ; $(LD) -e main app.o -o app')'';
+    ownDriver = app "driver" { } ''
+      echo 'int main(void) { execlp("ld.gold", "ld.gold", "-e", "main", "app.o", "-o", "app", NULL); }' |
+        $CC -include unistd.h -xc - -o driver; ./driver'';
     debugInfo = app "debug" { separateDebugInfo = true; } "$CC app.o -o app";
     structured = app "structured" { __structuredAttrs = true; outputChecks.out.disallowedReferences = [ toolchain ]; } "$CC app.o -o app";
     # An unused member names `out`, and `out` names `lib`.
