@@ -25,6 +25,8 @@ pub(crate) const BUILDS: &str = "builds";
 pub(crate) const PINS: &str = "pins";
 pub(crate) const SWEEPS: &str = "sweeps";
 pub(crate) const RELEASED: &str = "released";
+/// A sweep rewrites the object of this name, after its own, to show that it is alive.
+pub(crate) const PULSE_SUFFIX: &str = ".pulse";
 /// After this long, a pin is taken for that of a publisher that was killed.
 pub(crate) const PIN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
@@ -140,6 +142,17 @@ pub(crate) fn build_prefix(id: &BuildId) -> String {
     format!("{BUILDS}/{}/{id}", &id[..2])
 }
 
+/// The kind of the one key among a build's that is no record. Its date is all that it tells.
+const RENEWAL: &str = "renewed";
+
+pub(crate) fn renewal_key(id: &BuildId) -> String {
+    format!("{}.{RENEWAL}", build_prefix(id))
+}
+
+pub(crate) fn is_record(key: &str) -> bool {
+    RecordKey::parse(key).is_some_and(|key| key.kind != RENEWAL)
+}
+
 /// What the key of a record says.
 pub(crate) struct RecordKey<'a> {
     pub(crate) id: BuildId,
@@ -161,10 +174,29 @@ impl<'a> RecordKey<'a> {
     }
 }
 
-/// Whether it is the name that a file has while a publisher, of any release, is writing it.
+/// Whether it is the name that a file has while a publisher, of any release, is writing it. A store
+/// may share its folder with other files, so a mere likeness is not enough.
 pub(crate) fn is_unfinished(key: &str) -> bool {
+    if let Some((finished, number)) = key.split_once('#') {
+        let is_ours = Blob::hash_in(finished).is_some() || is_record(finished);
+        return is_ours && number.parse::<u64>().is_ok();
+    }
+    let is_in_shard = key.split('/').nth(1).is_some_and(|shard| is_hex(shard, 2));
     let name = last_part(key);
-    name.starts_with(TEMP_PREFIX) || name.starts_with(".tmp") || name.contains('#')
+    name.starts_with(TEMP_PREFIX) || (is_in_shard && name.starts_with(".tmp"))
+}
+
+/// The last part of the key of what is pinned. `None` unless `key` is that of a pin.
+pub(crate) fn pinned_name(key: &str) -> Option<&str> {
+    let (name, nonce) = key.strip_prefix(PINS)?.strip_prefix('/')?.rsplit_once('.')?;
+    let is_dwz_file = |id: &str| BuildId::from_hex(id.as_bytes()).is_some();
+    let is_ours = is_hex(name, HASH_DIGITS) || name.strip_suffix(".all").is_some_and(is_dwz_file);
+    (is_ours && is_nonce(nonce)).then_some(name)
+}
+
+/// Whether it is the key of the notice of a sweep.
+pub(crate) fn is_sweep(key: &str) -> bool {
+    key.strip_prefix(SWEEPS).and_then(|rest| rest.strip_prefix('/')).is_some_and(is_nonce)
 }
 
 /// Whether it is the random part of the key of a pin, a sweep or a note.

@@ -10,14 +10,21 @@ pub(crate) const MAX_SIZE_HEADER: &str = "x-debuginfod-maxsize";
 /// The size of the whole file, whatever part of it is sent.
 pub(crate) const SIZE_HEADER: &str = "x-debuginfod-size";
 pub(crate) const FILE_HEADER: &str = "x-debuginfod-file";
+/// The BLAKE3 hash that a whole file was stored under. By this a client knows a damaged one.
+pub(crate) const HASH_HEADER: &str = "x-elfwright-blake3";
 /// With this a client that asks for a debug file says which version of index would do as well. Our
 /// server then redirects to one. Others ignore it, and so are spared a request that they would refuse.
 pub(crate) const INDEX_HEADER: &str = "x-elfwright-index";
+
+/// The last part of the path that such a client is sent to for a build with no debug file.
+pub(crate) const NAMES: &str = "names";
 
 /// All that needs a token is under this path. Asking for the path itself gives [`UploadTerms`].
 pub(crate) const UPLOAD_PATH: &str = "/upload";
 /// Under that, this is followed by a key of the store.
 pub(crate) const OBJECTS_PATH: &str = "/objects/";
+/// And this by the ID of a build that is being published, perhaps not for the first time.
+pub(crate) const RENEWALS_PATH: &str = "/renewals/";
 /// The record that a publisher would write, as JSON.
 pub(crate) const RECORD_HEADER: &str = "elfwright-record";
 

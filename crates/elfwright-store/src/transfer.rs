@@ -19,6 +19,7 @@ const PROGRESS: u64 = 64 << 10;
 pub(crate) struct Transfer {
     /// Of what is sent.
     pub(crate) size: Option<u64>,
+    /// Of the file, once it is decoded.
     pub(crate) blake3: Option<Digest>,
     pub(crate) encoding: Option<Encoding>,
     pub(crate) chunks: BoxStream<'static, Result<Bytes>>,
@@ -64,7 +65,7 @@ impl Transfer {
         if self.size.is_some_and(|size| size > max_size) {
             return Err(FetchFault::TooLarge(max_size).into());
         }
-        let file = create()?;
+        let mut file = create()?;
         let (mut hasher, mut received) = (blake3::Hasher::new(), 0);
         let mut progress = Instant::now();
         loop {
@@ -75,7 +76,7 @@ impl Transfer {
             if received > max_size {
                 return Err(FetchFault::TooLarge(max_size).into());
             }
-            if self.blake3.is_some() {
+            if self.blake3.is_some() && self.encoding.is_none() {
                 hasher.update(&chunk);
             }
             file.file().write_all(&chunk).map_err(cannot("write", file.path()))?;
@@ -83,13 +84,17 @@ impl Transfer {
                 progress = Instant::now();
             }
         }
+        if let Some(encoding) = self.encoding {
+            file = decode(encoding, &file, create()?, max_size)?;
+            if self.blake3.is_some() {
+                let decoded = file.read_back()?.data();
+                hasher.update_reader(decoded).map_err(cannot("read", file.path()))?;
+            }
+        }
         if self.blake3.is_some_and(|expected| expected != hasher.finalize().into()) {
             return Err(FetchFault::Damaged("it does not match its hash".into()).into());
         }
-        match self.encoding {
-            Some(encoding) => decode(encoding, &file, create()?, max_size),
-            None => Ok(file),
-        }
+        Ok(file)
     }
 }
 

@@ -7,7 +7,7 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::FetchOptions;
-use crate::protocol::MAX_SIZE_HEADER;
+use crate::protocol::{HASH_HEADER, MAX_SIZE_HEADER};
 use crate::transfer::{Encoding, Transfer};
 use crate::{FetchFault, Result, http};
 
@@ -72,9 +72,10 @@ impl Debuginfod {
         }
         let headers = response.headers().clone();
         let encoding = headers.get(CONTENT_ENCODING).map_or(&[][..], |name| name.as_bytes());
+        let hash = headers.get(HASH_HEADER).and_then(|hash| blake3::Hash::from_hex(hash).ok());
         let transfer = Transfer {
             size: response.content_length(),
-            blake3: None,
+            blake3: hash.map(Into::into),
             encoding: Encoding::named(encoding)?,
             chunks: response.bytes_stream().err_into().boxed(),
         };

@@ -38,6 +38,10 @@ impl Publisher<'_> {
     ) -> Result<Outcome<Published, NotPublished>> {
         let (program, best) = (located.program(), located.best());
         let id = required_id(program, path)?;
+        // A dwz file stays for as long as it is needed, whatever its age.
+        if !is_dwz_file(best) {
+            self.writer.renew(&id)?;
+        }
         let rank = rank_of(best).map(|rank| rank.min(self.options.extract.keep));
         let mut ranks = Ranks::of(&self.writer, &id);
         let is_split = rank == Some(Keep::All) && ranks.must_fold(&located)?;

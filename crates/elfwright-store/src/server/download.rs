@@ -13,10 +13,11 @@ use http_range_header::{EndPosition, StartPosition, parse_range_header};
 use super::shared::{Shared, refusal};
 use crate::Result;
 use crate::layout::{Record, Stamp};
-use crate::protocol::{FILE_HEADER, MAX_SIZE_HEADER, SIZE_HEADER};
+use crate::protocol::{FILE_HEADER, HASH_HEADER, MAX_SIZE_HEADER, SIZE_HEADER};
 
 const SIZE: HeaderName = HeaderName::from_static(SIZE_HEADER);
 const FILE: HeaderName = HeaderName::from_static(FILE_HEADER);
+const HASH: HeaderName = HeaderName::from_static(HASH_HEADER);
 const MAX_SIZE: HeaderName = HeaderName::from_static(MAX_SIZE_HEADER);
 
 /// A stored file, or a part of one that is served as if it were a file.
@@ -71,6 +72,9 @@ impl Download {
         // Clients date their copy by it, and gdb warns of a source that is newer than its program.
         if let Some(date) = self.record.origin.as_ref().and_then(Stamp::http_date) {
             response = response.header(header::LAST_MODIFIED, date);
+        }
+        if size == self.record.blob.size {
+            response = response.header(HASH, tag.trim_matches('"'));
         }
         let response = response
             .header(header::CONTENT_LENGTH, range.end - range.start)

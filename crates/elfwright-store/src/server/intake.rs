@@ -73,7 +73,7 @@ pub(super) struct Arrival {
     pub(super) slot: Slot,
     pub(super) record: Record,
     content: Data,
-    dwz_file: Option<BuildId>,
+    pub(super) dwz_file: Option<BuildId>,
 }
 
 impl Arrival {

@@ -16,13 +16,13 @@ use super::section;
 use super::shared::{Shared, refusal};
 use super::upstream::{Fetched, Relays, Upstreams, Wanted};
 use crate::layout::Record;
-use crate::protocol::{INDEX_HEADER, index_name};
-use crate::{BuildId, Result, Slot};
+use crate::protocol::{INDEX_HEADER, NAMES, index_name};
+use crate::{BuildId, NameTable, Result, Slot};
 
 /// How long a client waits for a richer debug file, when the store has a poorer one to give it.
 const WAIT_FOR_RICHER: Duration = Duration::from_secs(3);
 
-pub(super) const DEBUG_FILE: Slot = Slot::Debug(Keep::All);
+const DEBUG_FILE: Slot = Slot::Debug(Keep::All);
 
 #[derive(Clone)]
 pub(super) struct Lookup {
@@ -35,8 +35,7 @@ pub(super) type Found = std::result::Result<Stored, StatusCode>;
 
 pub(super) struct Stored {
     pub(super) record: Record,
-    /// Whether nothing richer can take its place.
-    is_final: bool,
+    slot: Slot,
 }
 
 impl Lookup {
@@ -50,10 +49,19 @@ impl Lookup {
             let relays = Relays::of(&request.headers);
             let found = match query {
                 Query::DebugInfo if takes_index(request) && self.index(id).await?.is_some() => {
-                    return Ok(redirect_to_index());
+                    return Ok(redirect_to(index_name()));
                 }
                 Query::Index => self.index(id).await?.ok_or(StatusCode::NOT_FOUND),
-                Query::DebugInfo => self.find(id, &DEBUG_FILE, &relays).await?,
+                Query::Names => self.names(id).await?.ok_or(StatusCode::NOT_FOUND),
+                Query::DebugInfo => match self.find(id, &DEBUG_FILE, &relays).await? {
+                    // Unlike others, our client goes on to its next server after a file of names.
+                    Err(StatusCode::NOT_FOUND)
+                        if takes_index(request) && self.names(id).await?.is_some() =>
+                    {
+                        return Ok(redirect_to(NAMES.into()));
+                    }
+                    found => found,
+                },
                 Query::Executable => self.find(id, &Slot::Executable, &relays).await?,
                 Query::Source(slot) => self.find(id, slot, &relays).await?,
                 Query::Section(name) => return Box::pin(self.section(request, id, name)).await,
@@ -90,16 +98,19 @@ impl Lookup {
         Ok(refusal(status))
     }
 
-    /// For any debug slot, it gives the debug file of the highest rank.
+    /// For any debug slot, it gives the debug file of the highest rank. Upstream is asked only if that
+    /// is below the slot's.
     pub(super) async fn find(&self, id: &BuildId, slot: &Slot, relays: &Relays) -> Result<Found> {
         let stored = self.stored(id, slot).await?;
-        if self.upstreams.is_empty() || stored.as_ref().is_some_and(|stored| stored.is_final) {
+        let is_enough = stored.as_ref().is_some_and(|stored| stored.slot >= *slot);
+        if is_enough || self.upstreams.is_empty() {
             return Ok(stored.ok_or(StatusCode::NOT_FOUND));
         }
         let wanted = Wanted {
             id: id.clone(),
-            slot: slot.clone(),
+            slot: if let Slot::Debug(_) = slot { DEBUG_FILE } else { slot.clone() },
             known: stored.as_ref().map(|poorer| poorer.record.blob),
+            is_dwz_file: false,
         };
         let fetch = Box::pin(self.upstreams.fetch(&self.shared, wanted, relays));
         let patience = if stored.is_some() { WAIT_FOR_RICHER } else { Duration::MAX };
@@ -123,7 +134,13 @@ impl Lookup {
             };
             Ok(index.filter(|_| is_readable))
         };
-        Ok(self.shared.in_time(find).await?.map(|record| Stored { record, is_final: false }))
+        Ok(self.shared.in_time(find).await?.map(|record| Stored { record, slot: Slot::Index }))
+    }
+
+    /// What the store has of a stripped file.
+    pub(super) async fn names(&self, id: &BuildId) -> Result<Option<Stored>> {
+        let found = self.shared.in_time(self.shared.store.find_names(id)).await?;
+        Ok(found.map(|record| Stored { record, slot: Slot::Names(NameTable::Dynamic) }))
     }
 
     pub(super) async fn stored(&self, id: &BuildId, slot: &Slot) -> Result<Option<Stored>> {
@@ -132,10 +149,11 @@ impl Lookup {
             .in_time(async {
                 Ok(match slot {
                     Slot::Debug(_) => (store.find_debug_file(id).await?)
-                        .map(|(rank, record)| Stored { record, is_final: rank == Keep::All }),
-                    _ => {
-                        store.find(id, slot).await?.map(|record| Stored { record, is_final: true })
-                    }
+                        .map(|(rank, record)| Stored { record, slot: Slot::Debug(rank) }),
+                    _ => store
+                        .find(id, slot)
+                        .await?
+                        .map(|record| Stored { record, slot: slot.clone() }),
                 })
             })
             .await
@@ -144,7 +162,9 @@ impl Lookup {
 
 impl Stored {
     fn download(self) -> Download {
-        Download::new(self.record, self.is_final)
+        let is_final =
+            matches!(self.slot, Slot::Debug(Keep::All) | Slot::Executable | Slot::Source(_));
+        Download::new(self.record, is_final)
     }
 }
 
@@ -154,7 +174,7 @@ fn takes_index(request: &Parts) -> bool {
 }
 
 /// No cache may keep it, or a debugger would be sent there too.
-fn redirect_to_index() -> Response {
-    let headers = [(header::LOCATION, index_name()), (header::CACHE_CONTROL, "no-store".into())];
+fn redirect_to(name: String) -> Response {
+    let headers = [(header::LOCATION, name), (header::CACHE_CONTROL, "no-store".into())];
     (StatusCode::TEMPORARY_REDIRECT, headers).into_response()
 }

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use percent_encoding::percent_decode_str;
 
 use super::metrics::Kind;
-use crate::protocol::index_name;
+use crate::protocol::{NAMES, index_name};
 use crate::{BuildId, Slot};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -12,6 +12,7 @@ pub(super) enum Query {
     DebugInfo,
     Executable,
     Index,
+    Names,
     Source(Slot),
     Section(Vec<u8>),
 }
@@ -26,6 +27,7 @@ impl Query {
             (Some(b"debuginfo"), None) => Self::DebugInfo,
             (Some(b"executable"), None) => Self::Executable,
             (Some(name), None) if name == index_name().as_bytes() => Self::Index,
+            (Some(name), None) if name == NAMES.as_bytes() => Self::Names,
             (Some(b"source"), Some(path)) => Self::Source(Slot::source(path)),
             (Some(b"section"), Some(name)) => Self::Section(name.to_owned()),
             _ => return Err(StatusCode::NOT_FOUND),
@@ -35,7 +37,7 @@ impl Query {
 
     pub(super) fn kind(&self) -> Kind {
         match self {
-            Self::DebugInfo => Kind::DebugInfo,
+            Self::DebugInfo | Self::Names => Kind::DebugInfo,
             Self::Executable => Kind::Executable,
             Self::Index => Kind::Index,
             Self::Source(_) => Kind::Source,

@@ -15,9 +15,7 @@ pub(super) async fn of(
     name: &[u8],
 ) -> Result<Option<Download>> {
     let (blob, name) = (file.record.blob, name.to_owned());
-    let place = shared.section_searches.clone().acquire_owned().await.expect("it is never closed");
-    let search = shared.off_thread(move |shared| {
-        let _held = place;
+    let search = shared.briefly_off_thread(move |shared| {
         shared.store.parse(blob, |data| Outline::parse(data)?.file_range(&name))
     });
     Ok(search.await?.map(|part| {

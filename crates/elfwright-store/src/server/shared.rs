@@ -13,7 +13,7 @@ use super::options::ServeOptions;
 use crate::{Error, Result, Store};
 
 /// Each holds one of the runtime's 512 blocking threads, and its reads may need another.
-const MAX_SECTION_SEARCHES: usize = 128;
+const MAX_BRIEF_JOBS: usize = 128;
 
 pub(super) type OnFailure = Box<dyn Fn(&Error) + Send + Sync>;
 
@@ -21,8 +21,8 @@ pub(super) struct Shared {
     pub(super) store: Store,
     pub(super) options: ServeOptions,
     pub(super) metrics: Metrics,
-    pub(super) section_searches: Arc<Semaphore>,
     pub(super) uploads: Arc<Semaphore>,
+    brief_jobs: Arc<Semaphore>,
     on_failure: OnFailure,
 }
 
@@ -31,7 +31,7 @@ impl Shared {
         Arc::new(Self {
             store,
             metrics: Metrics::default(),
-            section_searches: places(MAX_SECTION_SEARCHES),
+            brief_jobs: places(MAX_BRIEF_JOBS),
             uploads: places(options.max_uploads.get()),
             options,
             on_failure,
@@ -62,6 +62,19 @@ impl Shared {
         let shared = self.clone();
         let done = tokio::task::spawn_blocking(move || work(&shared)).await;
         done.unwrap_or_else(|panic| Err(self.store.failed(io::Error::other(panic))))
+    }
+
+    /// The same for a few requests to the store, which no other limit bounds.
+    pub(super) async fn briefly_off_thread<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let place = self.brief_jobs.clone().acquire_owned().await.expect("it is never closed");
+        let in_place = move |shared: &Self| {
+            let _held = place;
+            work(shared)
+        };
+        self.off_thread(in_place).await
     }
 }
 

@@ -16,8 +16,8 @@ use super::intake::{Arrival, Hints, Unfit, source_record};
 use super::metrics::Counter;
 use super::query::Query;
 use super::shared::{Shared, busy, json, never_cached, refusal, refusal_because};
-use crate::layout::{Blob, MARKER, PINS, Record, RecordKey, is_nonce};
-use crate::protocol::{OBJECTS_PATH, RECORD_HEADER, UploadTerms};
+use crate::layout::{Blob, MARKER, Record, is_record, pinned_name};
+use crate::protocol::{OBJECTS_PATH, RECORD_HEADER, RENEWALS_PATH, UploadTerms};
 use crate::store::{Scrutiny, Writer};
 use crate::transfer::{Transfer, scratch_file};
 use crate::{BuildId, Error, FetchFault, Result, Slot};
@@ -51,14 +51,23 @@ pub(super) async fn answer(
         (&Method::PUT, None) if path.starts_with("/buildid/") => {
             file(shared, request, path, body).await
         }
+        (&Method::PUT, None) if let Some(id) = renewed_build(path) => {
+            let renewed = shared
+                .briefly_off_thread(move |shared| Writer::unchecked(&shared.store).renew(&id));
+            renewed.await.map(|()| StatusCode::NO_CONTENT.into_response())
+        }
         _ => Ok(refusal(StatusCode::NOT_FOUND)),
     }
+}
+
+fn renewed_build(path: &str) -> Option<BuildId> {
+    BuildId::from_hex(path.strip_prefix(RENEWALS_PATH)?.as_bytes())
 }
 
 /// Only the keys of the layout lead anywhere.
 async fn object(shared: &Arc<Shared>, request: &Parts, key: &str) -> Result<Response> {
     let store = &shared.store;
-    if key == MARKER || RecordKey::parse(key).is_some() {
+    if key == MARKER || is_record(key) {
         if let Some(bytes) = store.get(key).await? {
             return Ok(never_cached(StatusCode::OK, bytes));
         }
@@ -72,8 +81,7 @@ async fn object(shared: &Arc<Shared>, request: &Parts, key: &str) -> Result<Resp
 }
 
 fn is_dwz_pin(key: &str) -> bool {
-    let pin = key.strip_prefix(PINS).and_then(|rest| rest.strip_prefix('/')?.split_once(".all."));
-    pin.is_some_and(|(id, nonce)| BuildId::from_hex(id.as_bytes()).is_some() && is_nonce(nonce))
+    pinned_name(key).is_some_and(|name| name.ends_with(".all"))
 }
 
 async fn pin(shared: &Arc<Shared>, key: String, is_wanted: bool) -> Result<Response> {

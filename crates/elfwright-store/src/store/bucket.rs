@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use elfwright_elf::Data;
@@ -39,6 +39,10 @@ impl Bucket {
 
     pub(super) async fn size(&self, key: &str) -> Result<Option<u64>> {
         Ok(if_there(self.objects.head(&key.into()).await)?.map(|object| object.size))
+    }
+
+    pub(super) async fn modified(&self, key: &str) -> Result<Option<SystemTime>> {
+        Ok(if_there(self.objects.head(&key.into()).await)?.map(|it| it.last_modified.into()))
     }
 
     pub(super) async fn stream(

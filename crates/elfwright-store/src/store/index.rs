@@ -29,7 +29,7 @@ pub enum Indexing {
     Impossible(Reason),
 }
 
-/// How closely an index that is there already is looked at.
+/// How closely a stored file is looked at.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scrutiny {
     Size,
@@ -56,18 +56,20 @@ impl Writer<'_> {
         };
         let old = store.block_on(async { Ok(store.find_index(id, &debug.blob).await) })?;
         let is_sound = |old: &Record| {
-            self.open_file(&old.blob).is_ok_and(|(data, _)| is_sound_index(&data, id.as_bytes()))
+            let opened = self.open_file(&old.blob, Scrutiny::Content);
+            opened.is_ok_and(|(data, _)| is_sound_index(&data, id.as_bytes()))
         };
         if let Some(old) = old.as_ref().filter(|old| scrutiny == Scrutiny::Size || is_sound(old)) {
             // Its debug file may have been opened to more readers since.
             if store.path_of(&old.blob).is_some()
-                && let Ok(Some((_, readers))) = self.open_build(&debug.blob)
+                && let Ok(Some((_, readers))) = self.open_build(&debug.blob, Scrutiny::Size)
             {
                 self.admit(&old.blob, readers);
             }
             return Ok(Indexing::Present);
         }
-        let Some((located, readers)) = self.open_build(&debug.blob)? else {
+        // An index of damaged bytes would go on giving wrong names after they have been mended.
+        let Some((located, readers)) = self.open_build(&debug.blob, Scrutiny::Content)? else {
             return Ok(Indexing::NothingToIndex);
         };
         let content = match make_index(&located) {
@@ -107,10 +109,10 @@ impl Writer<'_> {
     }
 
     /// A debug file with its dwz file, and who may read both. `None` if it is a dwz file itself.
-    fn open_build(&self, debug: &Blob) -> Result<Option<(Located, Readers)>> {
+    fn open_build(&self, debug: &Blob, scrutiny: Scrutiny) -> Result<Option<(Located, Readers)>> {
         let parse =
             |blob: &Blob, data| Elf::parse(data).map_err(|why| self.store.damaged(blob.key(), why));
-        let (data, readers) = self.open_file(debug)?;
+        let (data, readers) = self.open_file(debug, scrutiny)?;
         let located = Located::alone(parse(debug, data)?);
         if !located.best().sections().any(|(_, section)| section.is_allocated()) {
             return Ok(None);
@@ -118,18 +120,21 @@ impl Writer<'_> {
         let dwz_id = supplementary_id(located.best()).and_then(|id| BuildId::new(&id));
         let dwz = dwz_id.map(|id| self.record(&id, &Slot::Debug(Keep::All))).transpose()?;
         let Some(Record { blob, .. }) = dwz.flatten() else { return Ok(Some((located, readers))) };
-        let (data, dwz_readers) = self.open_file(&blob)?;
+        let (data, dwz_readers) = self.open_file(&blob, scrutiny)?;
         self.keep_copy(&blob, &data);
         let located = located.clone().with_supplementary(parse(&blob, data)?).unwrap_or(located);
         Ok(Some((located, readers.and(dwz_readers))))
     }
 
-    fn open_file(&self, blob: &Blob) -> Result<(Data, Readers)> {
+    fn open_file(&self, blob: &Blob, scrutiny: Scrutiny) -> Result<(Data, Readers)> {
         if let Some(path) = self.store.path_of(blob) {
             let input = self
                 .holds(blob)?
                 .then(|| Input::open(path))
                 .ok_or_else(|| self.store.lost(blob))??;
+            if scrutiny == Scrutiny::Content {
+                self.store.check_hash(blob, &input.data())?;
+            }
             return Ok((input.data(), Readers::of(&input)));
         }
         let mut copies = self.copies.lock().expect("nothing panics while it is held");

@@ -13,6 +13,7 @@ mod pin;
 mod readers;
 #[cfg(feature = "client")]
 mod remote;
+mod renew;
 #[cfg(feature = "s3")]
 mod s3;
 mod sweep;

@@ -7,8 +7,6 @@ use std::time::Duration;
 use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
-/// A sweep rewrites the object of this name, after its own, to show that it is alive.
-pub(super) const PULSE_SUFFIX: &str = ".pulse";
 pub(super) const PULSE_EVERY: Duration = Duration::from_secs(2);
 /// A sweep starts no deletion once its last pulse is this old.
 pub(super) const LEASE: Duration = Duration::from_secs(10);

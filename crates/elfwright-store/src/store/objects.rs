@@ -1,7 +1,7 @@
 //! Reading objects, from a folder, a bucket or a server.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 
@@ -64,6 +64,16 @@ impl Objects {
             Self::Bucket(bucket) => Box::pin(bucket.size(key)).await,
             #[cfg(feature = "client")]
             Self::Remote(remote) => Box::pin(remote.size(key)).await,
+        }
+    }
+
+    pub(super) async fn modified(&self, key: &str) -> Result<Option<SystemTime>> {
+        match self {
+            Self::Folder(folder) => folder.modified(key).await,
+            #[cfg(feature = "s3")]
+            Self::Bucket(bucket) => Box::pin(bucket.modified(key)).await,
+            #[cfg(feature = "client")]
+            Self::Remote(_) => Err(StoreFault::OnlyUploads),
         }
     }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::Writer;
-use super::notice::{DEAD_AFTER, Notice, PULSE_SUFFIX};
-use crate::layout::{PIN_LIFETIME, PINS, SWEEPS, last_part};
+use super::notice::{DEAD_AFTER, Notice};
+use crate::layout::{PIN_LIFETIME, PINS, PULSE_SUFFIX, SWEEPS, is_sweep, last_part, pinned_name};
 use crate::runtime::random;
 use crate::{Result, StoreFault};
 
@@ -37,11 +37,15 @@ impl Writer<'_> {
             self.store.block_on(self.store.check())?;
         }
         self.signal(key, Vec::new())?;
+        pinned_name(key).map_or(Ok(()), |name| self.wait_for_sweeps_of(name))
+    }
+
+    pub(super) fn wait_for_sweeps_of(&self, name: &str) -> Result<()> {
         for sweep in self.store.list(SWEEPS, "") {
             let sweep = sweep?.key;
-            if crate::layout::is_nonce(last_part(&sweep))
+            if is_sweep(&sweep)
                 && let Some(notice) = self.notice(&sweep)?
-                && notice.names.contains(pinned_name(key))
+                && notice.names.contains(name)
             {
                 self.wait_for_end(&sweep, &notice)?;
             }
@@ -81,11 +85,6 @@ impl Writer<'_> {
         }
         Ok(())
     }
-}
-
-/// The last part of the key of what the pin `key` is for.
-pub(super) fn pinned_name(key: &str) -> &str {
-    last_part(key).rsplit_once('.').map_or("", |(name, _nonce)| name)
 }
 
 impl Pin<'_> {

@@ -145,8 +145,16 @@ impl Remote {
 
     /// Has the server make a pin, with `PUT`, or drop it, with `DELETE`.
     pub(super) async fn pin(&self, method: Method, key: &str) -> Result<()> {
+        self.tell(method, &object_path(key)).await
+    }
+
+    pub(super) async fn renew(&self, id: &BuildId) -> Result<()> {
+        self.tell(Method::PUT, &format!("{}{id}", protocol::RENEWALS_PATH)).await
+    }
+
+    async fn tell(&self, method: Method, path: &str) -> Result<()> {
         let empty = |request: RequestBuilder| request.header(CONTENT_LENGTH, 0);
-        let response = self.send(method, &object_path(key), empty).await?;
+        let response = self.send(method, path, empty).await?;
         self.if_successful(response).await.map(drop)
     }
 

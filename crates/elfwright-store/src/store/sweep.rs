@@ -21,9 +21,8 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 
 use super::Writer;
-use super::notice::{LEASE, Notice, PULSE_EVERY, PULSE_SUFFIX};
-use super::pin::pinned_name;
-use crate::layout::{PIN_LIFETIME, PINS, SWEEPS, last_part};
+use super::notice::{LEASE, Notice, PULSE_EVERY};
+use crate::layout::{PIN_LIFETIME, PINS, PULSE_SUFFIX, SWEEPS, last_part, pinned_name};
 use crate::runtime::random;
 use crate::{Result, StoreFault};
 
@@ -48,7 +47,7 @@ impl Writer<'_> {
     pub(crate) fn pinned(&self) -> Result<HashSet<String>> {
         let pins: Vec<_> = self.store.list(PINS, "").collect::<Result<_>>()?;
         let fresh = pins.iter().filter(|pin| !pin.is_older_than(PIN_LIFETIME));
-        Ok(fresh.map(|pin| pinned_name(&pin.key).to_owned()).collect())
+        Ok(fresh.filter_map(|pin| pinned_name(&pin.key)).map(str::to_owned).collect())
     }
 
     /// Deletes each of `keys` that is not pinned, and not among those that `needed` returns after

@@ -76,7 +76,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Writes a small object that matters only while its writer runs, so need not be on disk.
+    /// Writes a small object that may be replaced, and that no file depends on after a power cut.
     pub(crate) fn signal(&self, key: &str, content: Vec<u8>) -> Result<()> {
         match &self.store.objects {
             Objects::Folder(folder) => folder.signal(key, &content.into()),
@@ -104,11 +104,20 @@ impl<'a> Writer<'a> {
     }
 
     pub(crate) fn record(&self, id: &BuildId, slot: &Slot) -> Result<Option<Record>> {
+        self.look_afresh_for(&slot.key(id));
         self.store.block_on(self.store.record(id, slot))
     }
 
     pub(crate) fn holds(&self, blob: &Blob) -> Result<bool> {
+        self.look_afresh_for(&blob.key());
         self.store.block_on(self.store.holds(blob))
+    }
+
+    /// A writer relies on what it finds, so it must not find what another host has deleted.
+    fn look_afresh_for(&self, key: &str) {
+        if let Some(folder) = self.store.objects.folder() {
+            folder.look_afresh_for(key);
+        }
     }
 
     pub(super) fn put(&self, blob: &Blob, content: &Data, readers: Readers) -> Result<()> {
@@ -142,6 +151,15 @@ impl<'a> Writer<'a> {
             hasher.update(chunk.read_with(&mut buffer)?);
         }
         Ok(Blob { blake3: hasher.finalize().into(), size: content.len() })
+    }
+}
+
+impl Store {
+    pub(crate) fn check_hash(&self, blob: &Blob, content: &Data) -> Result<()> {
+        if Writer::name_of(content)? == *blob {
+            return Ok(());
+        }
+        Err(self.damaged(blob.key(), "it does not match its hash"))
     }
 }
 

@@ -8,7 +8,7 @@ use elfwright_locate::supplementary_id;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use crate::layout::{BUILDS, Blob, RecordKey, is_unfinished};
+use crate::layout::{BUILDS, Blob, RecordKey, is_record, is_unfinished};
 use crate::publish::is_dwz_file;
 use crate::store::Listed;
 use crate::{BuildId, Result, Slot, Store};
@@ -93,7 +93,7 @@ impl<'a> Catalog<'a> {
                     self.records.insert(listed.key, known);
                 }
                 _ if is_unfinished(&listed.key) => self.unfinished.push(listed),
-                _ if RecordKey::parse(&listed.key).is_some() => new.push(listed),
+                _ if is_record(&listed.key) => new.push(listed),
                 _ => {}
             }
         }

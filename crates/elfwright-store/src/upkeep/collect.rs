@@ -9,7 +9,9 @@ use super::catalog::{Catalog, Sharing};
 use super::released::Released;
 use super::{Deleting, Upkeep};
 use crate::Result;
-use crate::layout::{BLOBS, Blob, PIN_LIFETIME, PINS, SWEEPS, is_unfinished};
+use crate::layout::{
+    BLOBS, Blob, PIN_LIFETIME, PINS, PULSE_SUFFIX, SWEEPS, is_sweep, is_unfinished, pinned_name,
+};
 use crate::store::Listed;
 
 /// How to collect garbage.
@@ -134,7 +136,7 @@ impl Upkeep<'_> {
 
     fn collect_leftovers(&self, mut leftovers: Vec<Listed>, deleting: Deleting) -> Result<Tally> {
         for listed in [PINS, SWEEPS].into_iter().flat_map(|it| self.writer.store.list(it, "")) {
-            leftovers.push(listed?);
+            leftovers.extend(Some(listed?).filter(|listed| is_signal(&listed.key)));
         }
         leftovers.retain(|leftover| leftover.is_older_than(PIN_LIFETIME));
         if deleting == Deleting::ForReal {
@@ -142,4 +144,9 @@ impl Upkeep<'_> {
         }
         Ok(Tally::of(&leftovers))
     }
+}
+
+fn is_signal(key: &str) -> bool {
+    let notice = key.strip_suffix(PULSE_SUFFIX).unwrap_or(key);
+    pinned_name(key).is_some() || is_sweep(notice) || is_unfinished(key)
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::Upkeep;
 use super::catalog::AnyRecord;
-use crate::layout::{BUILDS, RecordKey, build_prefix};
+use crate::layout::{BUILDS, RecordKey, build_prefix, is_record};
 use crate::store::Listed;
 use crate::{BuildId, NameTable, Result, Slot, Store};
 
@@ -26,7 +26,7 @@ pub struct StoredBuild {
     pub sources: usize,
     /// The size of its files other than sources, which builds share.
     pub bytes: u64,
-    /// When its newest file was stored.
+    /// When it was last published, to the hour if that added nothing.
     pub published: SystemTime,
 }
 
@@ -39,7 +39,7 @@ pub struct BuildList {
     pub next: Option<BuildId>,
 }
 
-/// The records of one build, as a listing shows them.
+/// The records of one build and the note of its renewal, as a listing shows them.
 pub(super) struct ListedBuild {
     pub(super) id: BuildId,
     pub(super) records: Vec<Listed>,
@@ -91,6 +91,10 @@ pub(super) fn listed_builds(
 }
 
 impl ListedBuild {
+    pub(super) fn record_keys(&self) -> impl Iterator<Item = &String> {
+        self.records.iter().map(|record| &record.key).filter(|key| is_record(key))
+    }
+
     /// An index may be made long after its build was published.
     pub(super) fn published(&self) -> SystemTime {
         let published = self.records.iter().filter(|record| !record.key.contains(".index"));
@@ -116,7 +120,7 @@ impl ListedBuild {
             bytes: 0,
             published: self.published(),
         };
-        for Listed { key, .. } in &self.records {
+        for key in self.record_keys() {
             if RecordKey::parse(key).is_some_and(|key| key.kind == "sources") {
                 build.sources += 1;
             } else if let Some(record) = AnyRecord::read_if_whole(store, key)? {

@@ -9,7 +9,7 @@ use super::catalog::{AnyRecord, Catalog, Sharing, dwz_key};
 use super::list::{ListedBuild, listed_builds};
 use super::released::Released;
 use super::{Deleting, StoredBuild, Upkeep};
-use crate::layout::{BUILDS, last_part};
+use crate::layout::{BUILDS, last_part, renewal_key};
 use crate::{BuildId, Result};
 
 /// Which builds to remove.
@@ -17,7 +17,7 @@ use crate::{BuildId, Result};
 pub enum Selection {
     /// These.
     Ids(Vec<BuildId>),
-    /// Those to which nothing has been added for this long.
+    /// Those that nobody has published for this long.
     OlderThan(Duration),
 }
 
@@ -70,7 +70,7 @@ impl Upkeep<'_> {
             let (dwz_files, mut gone): (Vec<_>, Vec<_>) =
                 doomed.into_iter().partition(|build| build.is_dwz_file);
             if deleting == Deleting::ForReal {
-                self.delete_builds(&gone)?;
+                self.delete_builds(&mut gone, selection)?;
             }
 
             let unneeded = self.delete_unneeded(&dwz_files, &gone, deleting)?;
@@ -115,7 +115,7 @@ impl Upkeep<'_> {
         let store = self.writer.store;
         let mut doomed = Doomed {
             build: listed.describe(store)?,
-            keys: listed.records.iter().map(|record| record.key.clone()).collect(),
+            keys: listed.record_keys().cloned().collect(),
             blobs: Vec::new(),
             needs: Vec::new(),
             is_dwz_file: false,
@@ -132,15 +132,39 @@ impl Upkeep<'_> {
                 Ok(Sharing::Alone) | Err(_) => {}
             }
         }
+        doomed.keys.push(renewal_key(&listed.id));
         Ok(doomed)
     }
 
-    fn delete_builds(&self, builds: &[Doomed]) -> Result<()> {
+    /// Leaves in `builds` those that it has deleted.
+    fn delete_builds(&self, builds: &mut Vec<Doomed>, selection: &Selection) -> Result<()> {
         // The note comes first, so that a kill cannot leave a dwz file behind for good.
         release(builds).write(&self.writer)?;
-        builds
-            .par_iter()
-            .try_for_each(|build| build.keys.iter().try_for_each(|it| self.writer.delete(it)))
+        match selection {
+            Selection::Ids(_) => builds.par_iter().try_for_each(|build| {
+                build.keys.iter().try_for_each(|it| self.writer.delete(it))
+            })?,
+            Selection::OlderThan(_) => self.delete_if_still_selected(builds, selection)?,
+        }
+        // A `gc` that has run in between has found their files in use, and dropped that note.
+        release(builds).write(&self.writer)
+    }
+
+    /// A publisher may have renewed some of them since they were selected.
+    fn delete_if_still_selected(
+        &self,
+        builds: &mut Vec<Doomed>,
+        selection: &Selection,
+    ) -> Result<()> {
+        let keys_of = |build: &Doomed| build.keys.clone();
+        let deleted = self.writer.sweep(builds.iter().flat_map(keys_of).collect(), || {
+            let selected = self.select(selection, &mut Vec::new())?;
+            let selected: HashSet<_> = selected.into_iter().map(|build| build.id).collect();
+            let renewed = builds.iter().filter(|it| !selected.contains(&it.build.id));
+            Ok(renewed.flat_map(keys_of).collect())
+        })?;
+        builds.retain(|it| deleted.contains(&renewal_key(&it.build.id)));
+        Ok(())
     }
 
     /// Returns the keys of those `dwz_files` that no build but those that are `gone` needs.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::Upkeep;
 use super::catalog::{AnyRecord, Sharing, dwz_key, still_names};
-use super::list::listed_builds;
+use super::list::{ListedBuild, listed_builds};
 use crate::layout::{BUILDS, Blob, Record, RecordKey};
 use crate::{BuildId, Error, Result, Store};
 
@@ -68,7 +68,7 @@ impl Upkeep<'_> {
     pub fn verify(&self, progress: &(dyn Fn(Progress) + Sync)) -> Result<Verified> {
         let store = self.writer.store;
         let builds = listed_builds(store, BUILDS, "", usize::MAX)?;
-        let keys: Vec<_> = builds.iter().flat_map(|it| &it.records).map(|it| &it.key).collect();
+        let keys: Vec<_> = builds.iter().flat_map(ListedBuild::record_keys).collect();
         self.run(|| {
             let read: Vec<_> = keys.par_iter().map(|key| blob_of(store, key)).collect();
             let (mut users, mut flaws) = (HashMap::<Blob, Vec<String>>::new(), Vec::new());

@@ -128,6 +128,16 @@ impl ModuleCache {
         self.lend(Key::Name(name.into()), Asker::ByName, open)
     }
 
+    /// The same for a name that stands for the content of a file, such as its hash. That cannot gain
+    /// DWARF, so it is opened again only while its dwz file is missing.
+    pub fn of_content(
+        &self,
+        name: &[u8],
+        open: impl FnOnce() -> Result<Symbolizer, Reason>,
+    ) -> Result<CachedModule, Reason> {
+        self.lend(Key::Name(name.into()), Asker::ByContent, open)
+    }
+
     /// [`build`](Self::build), for a caller that knows more places to look.
     pub(crate) fn build_from(
         &self,

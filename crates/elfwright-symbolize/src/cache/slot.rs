@@ -23,6 +23,7 @@ const MAX_ASKERS: usize = 1024;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Asker {
     ByName,
+    ByContent,
     ByBuildId,
     /// A hash of which copy of the program it has, and in which root.
     WithProgram(u64),
@@ -62,6 +63,9 @@ impl Richness {
     }
 
     fn is_enough_for(self, asker: Asker) -> bool {
+        if asker == Asker::ByContent {
+            return self.has_dwz_file_if_needed;
+        }
         let brings_program = matches!(asker, Asker::WithProgram(_));
         self.has_dwarf && self.has_dwz_file_if_needed && (self.has_program || !brings_program)
     }

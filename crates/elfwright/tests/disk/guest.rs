@@ -75,6 +75,11 @@ fn on_nfs_a_signal_leaves_no_temporary_file() {
     NFS.has("passed signals on nfs");
 }
 
+#[test]
+fn on_nfs_a_publisher_sees_what_the_gc_of_another_client_has_deleted() {
+    NFS.has("passed two_clients on nfs");
+}
+
 #[track_caller]
 fn assert_passes_on_ext4_and_xfs(scenario: &str) {
     POWER_CUT.has(format!("passed {scenario} on ext4")).has(format!("passed {scenario} on xfs"));

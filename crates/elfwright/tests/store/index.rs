@@ -66,6 +66,21 @@ fn builds_gain_an_index_and_damage_is_mended(mut w: World) {
 }
 
 #[test]
+fn a_damaged_debug_file_gives_no_index_and_gets_no_further_than_its_server() {
+    let mut w = World::folder();
+    w.sh("publish prog --no-index --compress none; strip prog");
+    let far = w.serve("");
+    w.sh(format!("sed -i s/hidden_helper/hidden_hamper/g store/{}", blob(&w, "debuginfo")));
+    w.fails("store index").has("does not match its hash");
+    w.sh("DEBUGINFOD_URLS=$URL elfwright symbolize prog $(address_of orig hidden_helper) 2>&1 || true")
+        .has("does not match its hash")
+        .lacks("hamper");
+    let _near =
+        w.serve_with(&format!("--store near --listen 127.0.0.1:0 --upstream {}", far.address));
+    assert_eq!(w.sh("status orig debuginfo"), "502");
+}
+
+#[test]
 fn the_cache_makes_an_index_from_any_server_and_replaces_a_damaged_one() {
     let mut w = World::folder();
     w.sh("elfwright extract prog -o full; strip prog");

@@ -81,10 +81,14 @@ fn with_bucket(answer: impl Fn(&World) -> Mock) -> (World, Mock) {
     (w, bucket)
 }
 
-const OBJECT: &str = "ETag: \"e\"\r\nLast-Modified: Mon, 01 Jan 2024 00:00:00 GMT";
+/// No build is old, so a publisher has nothing to write.
+const OBJECT: &str = "ETag: \"e\"\r\nLast-Modified: Fri, 01 Jan 2100 00:00:00 GMT";
 
-/// Answers a request for a whole object from the folder `root`.
+/// Answers a request for a whole object from the folder `root`. Every listing is empty.
 fn object(root: &std::path::Path, head: &str) -> Vec<u8> {
+    if head.contains("list-type") {
+        return response("200 OK", b"<ListBucketResult></ListBucketResult>");
+    }
     let key = head.split(' ').nth(1).unwrap().trim_start_matches("/bucket/");
     match std::fs::read(root.join(key)) {
         Ok(bytes) => response(&format!("200 OK\r\n{OBJECT}"), &bytes),

@@ -132,7 +132,7 @@ fn the_layout_is_the_documented_one() {
 #[test]
 fn wrong_calls_make_no_store() {
     let w = World::folder();
-    for store in ["https://example.invalid/x", "s3://", "s3://b/../x", "''"] {
+    for store in ["gs://bucket/x", "s3://", "s3://b/../x", "''"] {
         w.exits(2, format!("elfwright publish prog --store {store}")).stderr.has("s3://BUCKET");
     }
     w.exits(2, "elfwright publish --store new");

@@ -75,11 +75,13 @@ fn the_supplement_to_gos_table_gives_inlined_calls() {
 #[test]
 fn a_store_is_served_and_added_to() {
     let mut w = samples();
-    let files = "find store/blobs store/builds -type f | sort | xargs b3sum";
+    let files = "find store/blobs store/builds -type f ! -name '*.renewed' | sort | xargs b3sum";
     let before = w.sh(files);
-    w.sh("store verify; store gc --grace 0s");
+    w.sh("store verify; store gc --grace 0s; store verify");
     // With a new date, a file is known only by the fingerprints in its record.
-    w.sh("touch app; publish app app.debug --executables; publish lines.debug");
+    w.sh(
+        "touch app; publish app app.debug --executables --no-index; publish lines.debug --no-index",
+    );
     assert_eq!(w.sh(files), before);
     w.fails("cp app other; objcopy -R .debug_line other; publish other").has("different content");
 

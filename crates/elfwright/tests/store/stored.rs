@@ -22,6 +22,9 @@ fn a_stripped_file_gives_its_names_and_hides_no_better_file(mut w: World) {
     w.sh("publish bare.so").has("1 name table");
     names_from(&w, "--store $STORE").has("exported").lacks("hidden_helper");
     names_from(&w, "--store $STORE --store better").has("hidden_helper");
+    names_from(&w, "--store $URL").has("exported").lacks("hidden_helper");
+    w.sh("rm -r cache");
+    names_from(&w, "--store $URL --store better").has("hidden_helper");
     w.sh("publish mini.so; patchelf --set-rpath /opt bare.so; publish bare.so mini.so");
     names_from(&w, "--store $STORE").has("exported").has("hidden_helper");
     assert_eq!(w.sh("status full.so debuginfo"), "404");

@@ -141,6 +141,9 @@ fn what_the_store_lacks_comes_from_upstream_with_its_dwz_file() {
     let broken = Mock::new(|_| response("500 Broken", b""));
     let _other = w.serve(&format!("--upstream {}", broken.url));
     assert_eq!(main_in(&w, &["a", "b"]), ["main:4", "search_failed"]);
+    w.sh("publish prog --keep lines");
+    assert_eq!(main_in(&w, &["prog"]), ["main:4"]);
+    broken.requests().concat().has(id_of(&w, "b")).lacks(id_of(&w, "prog"));
 }
 
 #[test]

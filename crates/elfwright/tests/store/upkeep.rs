@@ -66,6 +66,53 @@ fn a_build_is_as_old_as_its_newest_file() {
     w.sh("store list").has("other").lacks("prog");
 }
 
+const AGE_ALL: &str = "find store -type f -exec touch -d '100 days ago' {} +";
+
+#[test]
+fn a_build_that_is_published_again_is_not_old() {
+    let mut w = World::folder();
+    let _server = w.serve_uploads("");
+    w.sh(format!(
+        "gcc -g -O2 prog.c -o sent; gcc -g prog.c -Wl,--build-id=0xabcdef01 -o unused
+                  publish prog sent unused; {AGE_ALL}"
+    ));
+    w.sh("publish prog; upload sent --keep lines").lacks("published 1");
+    w.sh("store remove --older-than 90d").has(" unused\nremoved 1 build\n");
+    w.sh("store gc; store verify").has("2 builds");
+    w.sh(format!("{AGE_ALL}; store remove --older-than 90d; store gc"));
+    assert_eq!(w.keys(), "elfwright-store\n");
+}
+
+#[test]
+fn a_build_that_is_published_again_while_remove_runs_stays() {
+    let w = World::folder();
+    // It is stopped at its first write, by when it has chosen the builds.
+    w.sh(format!(
+        "publish prog; {AGE_ALL}
+         strace -Dfo calls -e inject=linkat:signal=STOP:when=1 elfwright store remove --older-than 90d --store store &
+         until ls store/released/* &> listed; do kill -0 $!; sleep 0.05; done
+         publish prog; kill -CONT $!; wait $!; store gc; store verify"
+    ))
+    .has("removed 0 builds")
+    .has("1 build, 2 blobs");
+}
+
+#[test]
+fn gc_takes_old_leftovers_but_no_file_that_only_looks_like_one() {
+    let w = World::folder();
+    let (hash, nonce) = ("ab".repeat(32), "0123456789abcdef");
+    let theirs = "pins/board.txt sweeps/1.csv builds/.tmpdata builds/app/job#12 blobs/ab/a#1";
+    let ours = format!(
+        "pins/{{{hash},ab.all}}.{nonce} sweeps/{nonce}{{,.pulse}} blobs/ab/{{{hash}#1,.tmpAb12cD,.elfwright-x}}"
+    );
+    w.sh(format!(
+        "publish prog; cd store; mkdir -p pins sweeps builds/app blobs/ab; touch {theirs}"
+    ));
+    let kept = w.keys();
+    w.sh(format!("(cd store; touch {ours}); {AGE_ALL}; store gc")).has("7 leftovers");
+    assert_eq!(w.keys(), kept);
+}
+
 fn a_dwz_file_stays_for_as_long_as_a_build_needs_it(w: World) {
     w.build_dwz_pair();
     w.sh("publish common.dwz; store gc --grace 0s; store list").has("common.dwz");

@@ -32,6 +32,18 @@ fn each_kind_of_file_is_fetched_and_then_kept(mut w: World) {
 }
 
 #[test]
+fn a_debug_file_brings_its_dwz_file_along() {
+    let mut w = World::folder();
+    w.build_dwz_pair();
+    w.sh("elfwright publish a --store far");
+    let far = w.serve_with("--store far --listen 127.0.0.1:0");
+    let _near = w.serve(&format!("--upstream http://{}", far.address));
+    w.sh("get a debuginfo -I");
+    wait_until("it has the dwz file", || w.sh("store list").contains("common.dwz"));
+    w.sh("store verify").has("2 builds");
+}
+
+#[test]
 fn many_clients_cause_one_request_whether_it_hits_or_misses() {
     let mut w = World::folder();
     let (id, file) = (w.sh("printf $(id_of prog)"), w.read("prog"));

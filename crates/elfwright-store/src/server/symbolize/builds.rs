@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use axum::http::StatusCode;
+use elfwright_debuginfo::Keep;
 use elfwright_elf::Elf;
 use elfwright_locate::{Located, Locator, supplementary_id};
 use elfwright_symbolize::{CacheStatistics, ModuleCache, Reason, Symbolizer};
@@ -14,19 +15,20 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::layout::Blob;
 use crate::publish::id_of;
-use crate::server::lookup::{DEBUG_FILE, Lookup};
+use crate::server::lookup::Lookup;
 use crate::server::upstream::Relays;
-use crate::store::Writer;
-use crate::{BuildId, Error, FetchFault, Result};
+use crate::{BuildId, Error, FetchFault, Result, Slot};
 
 const LOOKUPS_AT_ONCE: usize = 32;
+/// A richer file would give the same answers.
+const LINES: Slot = Slot::Debug(Keep::Lines);
 
 /// The best file of a build, or why there is none.
 type Choice = Result<Blob, Reason>;
 
 pub(super) struct Builds {
     files: StoredFiles,
-    /// It is only ever asked by name, so it never searches.
+    /// It is only ever asked by content, so it never searches.
     open: ModuleCache,
 }
 
@@ -58,7 +60,7 @@ impl Builds {
             let (id, choice) = found.ok_or_else(not_published)?;
             let blob = choice.clone()?;
             let name = format!("{id} {}", blob.blake3);
-            open.named(name.as_bytes(), || files.open_module(id, blob, &relays))
+            open.of_content(name.as_bytes(), || files.open_module(id, blob, &relays))
         }))
     }
 }
@@ -83,13 +85,13 @@ impl StoredFiles {
 
     /// Upstream is waited for until `deadline`.
     async fn best_file(&self, id: &BuildId, relays: &Relays, deadline: Instant) -> Result<Choice> {
-        let (lookup, shared) = (&self.lookup, &self.lookup.shared);
+        let lookup = &self.lookup;
         let found = if lookup.upstreams.is_empty() {
-            lookup.find(id, &DEBUG_FILE, relays).await?
-        } else if let Ok(found) = timeout_at(deadline, lookup.find(id, &DEBUG_FILE, relays)).await {
+            lookup.find(id, &LINES, relays).await?
+        } else if let Ok(found) = timeout_at(deadline, lookup.find(id, &LINES, relays)).await {
             found?
         } else {
-            lookup.stored(id, &DEBUG_FILE).await?.ok_or(StatusCode::GATEWAY_TIMEOUT)
+            lookup.stored(id, &LINES).await?.ok_or(StatusCode::GATEWAY_TIMEOUT)
         };
         let why_not = match found {
             Ok(stored) => return Ok(Ok(stored.record.blob)),
@@ -99,8 +101,7 @@ impl StoredFiles {
             }
             Err(_) => Reason::SearchFailed("upstream has failed".into()),
         };
-        let names = shared.in_time(shared.store.find_names(id)).await?;
-        Ok(names.map(|record| record.blob).ok_or(why_not))
+        Ok(lookup.names(id).await?.map(|names| names.record.blob).ok_or(why_not))
     }
 
     fn open_module(&self, id: &BuildId, blob: Blob, relays: &Relays) -> Result<Symbolizer, Reason> {
@@ -139,8 +140,8 @@ impl StoredFiles {
         let store = &self.lookup.shared.store;
         let input = store.open_blob(&blob)?;
         let is_checked_copy = store.path_of(&blob).is_none();
-        if !is_checked_copy && Writer::name_of(&input.data())? != blob {
-            return Err(store.damaged(blob.key(), "it does not match its hash"));
+        if !is_checked_copy {
+            store.check_hash(&blob, &input.data())?;
         }
         let elf = Elf::read(&input).ok();
         elf.filter(|elf| id_of(elf).is_ok_and(|own| own.as_deref() == Some(id.as_bytes())))

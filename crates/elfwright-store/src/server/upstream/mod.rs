@@ -28,6 +28,8 @@ const MAX_FLIGHTS: usize = 32;
 /// Two servers that name each other, and are asked for one file at once, each wait for the other's
 /// flight. So after this long without an answer, another server's request goes its own way.
 const RELAY_PATIENCE: Duration = Duration::from_secs(3);
+/// A client has its own time-out for each file, so it waits only this long for a second one.
+const WAIT_FOR_DWZ_FILE: Duration = Duration::from_secs(3);
 
 #[derive(Debug)]
 pub(super) struct Upstreams {
@@ -45,6 +47,17 @@ pub(super) struct Wanted {
     pub(super) slot: Slot,
     /// The poorer debug file that the store has.
     pub(super) known: Option<Blob>,
+    /// Whether a fetched file has named it. It then brings no further file along, whatever it names.
+    pub(super) is_dwz_file: bool,
+}
+
+/// How a fetch has ended, and the dwz file that what it has stored needs.
+struct Landing(Fetched, Option<BuildId>);
+
+impl From<Fetched> for Landing {
+    fn from(fetched: Fetched) -> Self {
+        Self(fetched, None)
+    }
 }
 
 impl Wanted {
@@ -124,7 +137,14 @@ impl Upstreams {
         let (upstreams, shared, wanted, relays) =
             (self.clone(), shared.clone(), wanted.clone(), relays.clone());
         tokio::spawn(async move {
-            let fetched = upstreams.fly(&shared, &wanted, &relays, &stage).await;
+            let Landing(fetched, dwz_file) = upstreams.fly(&shared, &wanted, &relays, &stage).await;
+            // Without it, the file that was kept is of little use once upstream is gone.
+            if let Some(id) = dwz_file.filter(|_| !wanted.is_dwz_file) {
+                let slot = Slot::Debug(Keep::All);
+                let dwz_file = Wanted { id, slot, known: None, is_dwz_file: true };
+                let _ =
+                    timeout(WAIT_FOR_DWZ_FILE, upstreams.fetch(&shared, dwz_file, &relays)).await;
+            }
             let mut flights = upstreams.flights();
             flights.under_way.remove(&key);
             flights.remember(file, fetched);
@@ -139,14 +159,14 @@ impl Upstreams {
         wanted: &Wanted,
         relays: &Relays,
         stage: &watch::Sender<Stage>,
-    ) -> Fetched {
+    ) -> Landing {
         let places = &self.places[usize::from(!relays.is_empty())];
         let Ok(_place) = timeout(shared.options.fetch.timeout, places.acquire()).await else {
-            return Fetched::Failed;
+            return Fetched::Failed.into();
         };
         // Another flight may have landed since the client looked.
         if let Ok(Some(_)) = shared.in_time(shared.store.record(&wanted.id, &wanted.slot)).await {
-            return Fetched::Stored;
+            return Fetched::Stored.into();
         }
         let mut headers = HeaderMap::from_iter([relays.header(&self.name)]);
         let known = wanted.known.and_then(|blob| HeaderValue::try_from(blob.tag()).ok());
@@ -156,8 +176,8 @@ impl Upstreams {
         for server in &self.servers {
             let fetched = ask(shared, server, wanted, headers.clone(), stage).await;
             outcome = outcome.max(match fetched {
-                Ok(Fetched::Stored) => return Fetched::Stored,
-                Ok(other) => other,
+                Ok(stored @ Landing(Fetched::Stored, _)) => return stored,
+                Ok(Landing(other, _)) => other,
                 // For the server at which a request starts, its coming back is a plain miss.
                 Err(Error::Fetch(FetchFault::Status(StatusCode::LOOP_DETECTED))) => {
                     if relays.is_empty() { Fetched::Missing } else { Fetched::CameBack }
@@ -174,7 +194,7 @@ impl Upstreams {
             });
             stage.send_replace(Stage::Asking);
         }
-        outcome
+        outcome.into()
     }
 }
 
@@ -184,12 +204,12 @@ async fn ask(
     wanted: &Wanted,
     headers: HeaderMap,
     stage: &watch::Sender<Stage>,
-) -> Result<Fetched> {
+) -> Result<Landing> {
     let max_size = shared.options.fetch.max_size.min(shared.options.max_upload_size);
     let options = FetchOptions { max_size, ..shared.options.fetch.clone() };
     let Some((transfer, headers)) = server.ask(&wanted.query(), headers, &options).await? else {
         shared.metrics.count(Counter::UpstreamMisses);
-        return Ok(Fetched::Missing);
+        return Ok(Fetched::Missing.into());
     };
     stage.send_replace(Stage::Receiving);
     let wanted = wanted.clone();
@@ -203,7 +223,7 @@ fn keep(
     transfer: Transfer,
     headers: &HeaderMap,
     options: &FetchOptions,
-) -> Result<Fetched> {
+) -> Result<Landing> {
     let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
     // Nothing else tells a source from the page of a proxy or a login portal.
     let is_web_page = text("content-type").is_some_and(|kind| kind.starts_with("text/html"));
@@ -223,7 +243,7 @@ fn keep(
     };
     let arrival = match Arrival::check(shared, &wanted.id, &wanted.slot, &file, hints) {
         Ok(arrival) => arrival,
-        Err(Unfit::NothingToGive) => return Ok(Fetched::Missing),
+        Err(Unfit::NothingToGive) => return Ok(Fetched::Missing.into()),
         Err(Unfit::OtherBuild) => return Err(FetchFault::WrongBuildId.into()),
         Err(why) => return Err(FetchFault::Damaged(why.to_string()).into()),
     };
@@ -234,5 +254,5 @@ fn keep(
     // A file that is not the richest is served, and the next server is asked for a better one.
     let is_final =
         !matches!(arrival.slot, Slot::Debug(Keep::Lines | Keep::Symbols) | Slot::Names(_));
-    Ok(if is_final { Fetched::Stored } else { Fetched::Missing })
+    Ok(if is_final { Landing(Fetched::Stored, arrival.dwz_file) } else { Fetched::Missing.into() })
 }

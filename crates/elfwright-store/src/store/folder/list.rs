@@ -21,6 +21,7 @@ impl Folder {
             let key = self.key_of(entry.path());
             key.as_str() > after || (entry.file_type().is_dir() && after.starts_with(&key))
         };
+        self.look_afresh_for(prefix);
         // A part of the store may be a link to another disk, and its records count like any.
         let walk = WalkDir::new(self.root.join(prefix)).follow_links(true).sort_by_file_name();
         walk.into_iter().filter_entry(is_wanted).filter_map(move |entry| {

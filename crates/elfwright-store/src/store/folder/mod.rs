@@ -14,7 +14,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
@@ -89,6 +89,17 @@ impl Folder {
         let at_once = |path: &PathBuf| Some(cached::open(path)?.and_then(|file| file.metadata()));
         let metadata = self.waiting.run(self.root.join(key), at_once, fs::metadata);
         Ok(if_there(key, metadata.await)?.map(|file| file.len()))
+    }
+
+    pub(super) async fn modified(&self, key: &str) -> Result<Option<SystemTime>> {
+        let modified = |path| fs::metadata(path)?.modified();
+        if_there(key, self.waiting.run(self.root.join(key), |_| None, modified).await)
+    }
+
+    /// An NFS client remembers for a minute which names a folder has, whatever other clients do to
+    /// it. Opening the folder makes it ask the server. This blocks.
+    pub(super) fn look_afresh_for(&self, key: &str) {
+        let _ = self.root.join(key).parent().map(File::open);
     }
 
     pub(super) async fn stream(

@@ -22,7 +22,7 @@ pub(crate) struct Args {
     #[arg(value_name = "ID", value_parser = build_id, required_unless_present = "older_than")]
     ids: Vec<BuildId>,
 
-    /// Take each build to which nothing has been published for this long, such as 90d or 12h
+    /// Take each build that nobody has published for this long, such as 90d or 12h
     #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration, conflicts_with = "ids")]
     older_than: Option<Duration>,
 
