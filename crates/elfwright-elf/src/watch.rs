@@ -23,10 +23,11 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// `None` if `elf` is in memory.
+    /// `None` if `elf` is in memory, or was unpacked to a temporary file, where nothing changes it.
     pub fn of(elf: &Elf) -> Option<Self> {
         const LONGEST_NOTE: u64 = 128;
         let (named, _) = elf.original().location()?;
+        let input = elf.input().filter(|input| std::ptr::eq(input.file(), &named.file))?;
         let id_note = || {
             let (_, section) = elf.section_by_name(".note.gnu.build-id")?;
             let note = section.content.stored()?.prefix(LONGEST_NOTE);
@@ -35,7 +36,7 @@ impl Watch {
         Some(Self {
             file: Arc::downgrade(named),
             path: named.path.clone(),
-            opened: elf.input()?.metadata().clone(),
+            opened: input.metadata().clone(),
             is_cut_short: named.is_cut_short.clone(),
             id_note: id_note(),
         })

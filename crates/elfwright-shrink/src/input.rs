@@ -73,5 +73,8 @@ fn check(elf: &Elf) -> Result<()> {
     if elf.is_relocatable() && !elf.is_kernel_module() {
         return Err(not_linked("it is still to be linked"));
     }
+    if find(elf, ".debug_abbrev").is_none() {
+        return Err(Obstacle::damaged(".debug_abbrev not present"));
+    }
     sections::require_all_known(elf)
 }

@@ -186,7 +186,8 @@ impl Elf {
         let is_for_linux = || self.section_by_name(".gnu.linkonce.this_module").is_some();
         let name = self.path().file_name().unwrap_or_default().as_encoded_bytes();
         let is_named_so = || name.split(|&byte| byte == b'.').skip(1).any(|part| part == b"ko");
-        self.is_relocatable() && (is_for_linux() || is_named_so())
+        // Linux's build gets that section from `NAME.mod.o`, which it links into the module.
+        self.is_relocatable() && !name.ends_with(b".o") && (is_for_linux() || is_named_so())
     }
 
     /// Whether it describes a program without holding it: a separate debug file, a `.dwo` or

@@ -97,12 +97,11 @@ impl Publisher<'_> {
         })
     }
 
-    /// No client can ask for a `.dwo` file, so what it holds must be folded in.
+    /// No client can ask for a `.dwo` file, so what it holds must be folded in. Only shrinking
+    /// does that for more than the lines.
     fn fold(&self, located: &Located) -> Result<(Source, Option<Shrinkage>)> {
-        if !self.options.extract.shrink {
-            return Ok((Source::SplitUnits, None));
-        }
-        let debug = extract_and_report(located, &self.options.extract)?;
+        let options = ExtractOptions { shrink: true, ..self.options.extract };
+        let debug = extract_and_report(located, &options)?;
         Ok(match debug.shrinkage.clone() {
             shrunk @ Some(Ok(_)) => (Source::Folded(debug.into()), shrunk),
             unshrunk => (Source::SplitUnits, unshrunk),

@@ -67,3 +67,10 @@ fn an_object_that_is_still_to_be_linked_is_left_alone() {
     s.sh("elfwright shrink a.o -o b.o --json; cmp a.o b.o").has("not_linked");
     s.sh("elfwright extract a.o --shrink -o a.debug; readelf -r a.debug").has(".debug_abbrev");
 }
+
+#[test]
+fn the_object_that_makes_a_module_of_the_others_is_still_to_be_linked() {
+    let s = module("gcc -O2", "ld");
+    s.sh("cp a m.mod.o; elfwright shrink m.mod.o; ld -r unit_m.o m.mod.o -z muldefs -o m.ko
+          cmp a m.mod.o; llvm-dwarfdump-22 --debug-info m.ko 2>&1 > dump | cmp - <(true)");
+}

@@ -52,6 +52,15 @@ fn the_verbs_that_only_read_see_the_module_within() {
 }
 
 #[test]
+fn a_module_that_is_too_large_to_inflate_in_memory_is_read_too() {
+    with_module().sh(
+        "seq 9000 | sed 's/.*/int variable_&;/' >> free.c; echo 'char big[17 << 20] = {1};' >> free.c
+         gcc -g -c free.c -o m.ko; zstd -q m.ko
+         diff <(elfwright addr2line -f -e m.ko.zst -j .text 0) <(addr2line -f -e m.ko -j .text 0)",
+    );
+}
+
+#[test]
 fn a_new_output_is_compressed_as_its_name_says() {
     with_module().sh("xz < orig > m.ko.xz
         elfwright strip -g orig -o expected

@@ -123,6 +123,33 @@ fn nothing_of_a_damaged_package_is_stored() {
 }
 
 #[test]
+fn damage_that_the_compression_lets_through_is_found_by_the_digests() {
+    let w = World::folder();
+    w.sh(format!(
+        "{PACKERS} mkdir -p tree/DEBIAN good bad; cp prog tree; (cd tree; md5sum prog > DEBIAN/md5sums)
+         deb tree good/plain.deb -Znone; rpm tree p.rpm w.ufdio; mv p.rpm good
+         for name in plain.deb p.rpm; do sed s/hidden_helper/hidden_hamper/ good/$name > bad/$name; done
+         for kind in good bad; do
+             ar x $kind/plain.deb; zstd -qf --no-check data.tar
+             ar rcS $kind/zstd.deb debian-binary control.tar data.tar.zst
+         done
+         command rpm -K --dbpath $PWD/top good/p.rpm; ! command rpm -K --dbpath $PWD/top bad/p.rpm"
+    ));
+    let run = w.exits(1, "publish bad");
+    run.stdout.has("failed on 3 files");
+    assert_eq!(run.stderr.matches("differs from the digest").count(), 3);
+    w.sh("test ! -e store/builds; publish good").has("1 debug file");
+}
+
+#[test]
+fn lines_are_kept_of_a_file_with_large_sections() {
+    let w = World::folder();
+    w.sh("seq 9000 | sed 's/.*/int variable_&;/' >> prog.c; gcc -g prog.c -o orig; tar -cf p.tar orig
+          publish p.tar --keep lines");
+    assert_store_serves_orig(&w);
+}
+
+#[test]
 fn a_package_that_inflates_too_far_is_refused() {
     let w = World::folder();
     // Only its header is there, so reading on would be another error.

@@ -173,13 +173,14 @@ fn dwz_files_are_found_among_the_inputs_in_either_form() {
 }
 
 #[test]
-fn split_dwarf_is_folded_in() {
+fn split_dwarf_that_cannot_be_folded_in_whole_gives_its_lines() {
     let w = World::folder();
-    w.sh("gcc -g -gsplit-dwarf -Wl,--build-id prog.c -o app; publish app --json")
-        .has(r#""rank": "lines""#);
+    w.sh("gcc -g -gsplit-dwarf -Wl,--build-id prog.c -o app; objcopy --add-section .debug_novel=prog.c app");
+    let run = w.exits(0, "publish app --json");
+    run.stdout.has(r#""rank": "lines""#).has(".debug_novel");
     let again =
         "strace -f -o calls -e trace=openat elfwright publish app --store store --no-index > out";
-    assert_eq!(w.sh(format!("{again}; grep -c builds/ calls")), "2\n");
+    assert_eq!(w.sh(format!("{again}; grep -c 'builds/.*/' calls")), "2\n");
     w.sh("rm *.dwo; strip app -o bare; elfwright symbolize bare --store $STORE $(address_of app main)")
         .has("main at ")
         .lacks("why:");

@@ -44,12 +44,12 @@ fn another_build_with_the_same_id_is_reported_in_any_form() {
 }
 
 #[test]
-fn split_dwarf_is_served_whole_once_it_is_shrunk() {
-    for form in ["prog --shrink", "small"] {
+fn split_dwarf_is_served_whole() {
+    for form in ["prog", "small"] {
         let mut w = World::folder();
         build(&w, "-gsplit-dwarf");
         let _server = w.serve("");
-        w.sh("publish prog --json").has(r#""rank": "lines""#);
+        w.sh("publish prog --keep lines --json").has(r#""rank": "lines""#);
         w.sh(format!("publish {form} --sources . --json")).has(r#""rank": "all""#);
         w.sh("publish prog").has("already in the store (1)");
         w.sh("rm *.dwo; publish prog small").has("already in the store (2)");

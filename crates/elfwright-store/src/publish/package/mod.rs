@@ -5,9 +5,11 @@
 //! passed its checksums, as what is stored stays for good.
 
 mod cpio;
+mod digests;
 mod meter;
 mod rpm;
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -17,10 +19,13 @@ use std::time::{Duration, SystemTime};
 
 use bzip2::bufread::MultiBzDecoder;
 use elfwright_elf::{Archive, Context, Data, Error, Input, Result, Spool, Wrapping, abi};
+use md5::Md5;
 use meter::Meter;
+use sha2::Sha256;
 use zip::{ExtraField, ZipArchive};
 
 const BUFFER: usize = 128 << 10;
+const MD5_DIGITS: usize = 32;
 /// How the names of packages end.
 const SUFFIXES: [&str; 16] = [
     ".deb", ".ddeb", ".udeb", ".rpm", ".tar", ".tar.bz2", ".tar.gz", ".tar.xz", ".tar.zst", ".tbz",
@@ -87,10 +92,41 @@ impl Unpacker<'_> {
 
     fn deb(&mut self) -> io::Result<()> {
         let archive = Archive::parse(self.package.data()).map_err(io::Error::other)?;
-        let files = archive.members().find(|(name, _)| name.starts_with(b"data.tar"));
-        let (_, files) = files.ok_or_else(|| io::Error::other("it has no data.tar"))?;
+        let member = |start: &[u8]| archive.members().find(|(name, _)| name.starts_with(start));
+        let (_, files) =
+            member(b"data.tar").ok_or_else(|| io::Error::other("it has no data.tar"))?;
         if !self.tar(buffered(files.clone()))? {
             return Err(io::Error::other("its data.tar is damaged, or in an unknown compression"));
+        }
+        match member(b"control.tar") {
+            Some((_, control)) if !digests::checks_itself(files)? => self.check_md5sums(control),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_md5sums(&self, control: &Data) -> io::Result<()> {
+        let mut archive = tar::Archive::new(self.meter.watch(inflated(buffered(control.clone()))?));
+        for entry in archive.entries()? {
+            let entry = entry?;
+            self.meter.announce(entry.size())?;
+            if entry.path()?.ends_with("md5sums") {
+                return self.compare_with(entry);
+            }
+        }
+        Ok(())
+    }
+
+    /// Each line of `md5sums` has a sum, two spaces and a name. A compressed module has been inflated
+    /// since it was summed.
+    fn compare_with(&self, md5sums: impl Read) -> io::Result<()> {
+        let as_packed = self.files.iter().filter(|file| Wrapping::of_name(&file.path).is_none());
+        let files: HashMap<_, _> = as_packed.map(|file| (&file.path, &file.data)).collect();
+        for line in BufReader::new(md5sums).split(b'\n') {
+            let line = line?;
+            let Some((sum, name)) = line.split_at_checked(MD5_DIGITS) else { continue };
+            if let Some(data) = files.get(&label(self.package.path(), name.trim_ascii())) {
+                digests::check::<Md5>(data, &[sum])?;
+            }
         }
         Ok(())
     }
@@ -116,9 +152,9 @@ impl Unpacker<'_> {
     }
 
     fn rpm(&mut self, mut stream: impl BufRead) -> io::Result<()> {
-        let listed = rpm::read_headers(&mut stream)?;
+        let payload = rpm::read_headers(&mut stream)?;
         let mut stream = self.meter.watch(inflated(stream)?);
-        while let Some(entry) = cpio::next_entry(&mut stream, &listed)? {
+        while let Some(entry) = cpio::next_entry(&mut stream, &payload.listed)? {
             self.meter.announce(entry.size)?;
             let mut content = stream.by_ref().take(entry.size);
             if entry.is_file {
@@ -127,7 +163,8 @@ impl Unpacker<'_> {
             io::copy(&mut content, &mut io::sink())?;
             cpio::skip_padding(&mut stream, entry.size)?;
         }
-        read_to_checksum(stream)
+        read_to_checksum(stream)?;
+        digests::check::<Sha256>(&self.package.data().skip(payload.start), &payload.digests)
     }
 
     fn zip(&mut self) -> io::Result<()> {
@@ -156,9 +193,7 @@ impl Unpacker<'_> {
         modified: Option<u64>,
         content: &mut dyn Read,
     ) -> io::Result<()> {
-        let parts = Path::new(OsStr::from_bytes(name)).components();
-        let mut path = self.package.path().to_owned();
-        path.extend(parts.filter(|part| matches!(part, Component::Normal(_))));
+        let path = label(self.package.path(), name);
         let start = first_bytes(content, abi::ELFMAG.len())?;
         let is_elf = start == abi::ELFMAG;
         if !is_elf && Wrapping::of_name(&path).is_none() {
@@ -184,6 +219,14 @@ impl Unpacker<'_> {
     fn keep(&self, content: impl Read, most: u64) -> io::Result<Data> {
         self.spool.keep(content, most).map_err(io::Error::other)
     }
+}
+
+/// What the file `name` in `package` is called.
+fn label(package: &Path, name: &[u8]) -> PathBuf {
+    let parts = Path::new(OsStr::from_bytes(name)).components();
+    let mut path = package.to_owned();
+    path.extend(parts.filter(|part| matches!(part, Component::Normal(_))));
+    path
 }
 
 fn buffered(data: Data) -> impl BufRead {

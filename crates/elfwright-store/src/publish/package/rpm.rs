@@ -28,20 +28,37 @@ const FILE_NAMES: u32 = 1117;
 const LONG_SIZES: u32 = 5008;
 /// What `FOLDER_NUMBERS` refers to.
 const FOLDER_NAMES: u32 = 1118;
+/// The SHA-256 of the payload as it was packed, and of that inflated. rpm accepts either for what is
+/// in the file.
+const PAYLOAD_DIGESTS: [u32; 2] = [5092, 5097];
 
 /// The flag of a file that is listed, but not in the payload.
 const GHOST: u64 = 1 << 6;
 
-/// Reads up to the payload. Returns the list of files, if the payload refers to that.
-pub(super) fn read_headers(stream: &mut impl Read) -> io::Result<Vec<CpioEntry>> {
+/// What the headers say about the payload.
+pub(super) struct Payload {
+    /// Its offset in the package.
+    pub(super) start: u64,
+    /// The list of files, if it refers to that.
+    pub(super) listed: Vec<CpioEntry>,
+    /// In hex. There are none before rpm 4.14.
+    pub(super) digests: Vec<Vec<u8>>,
+}
+
+/// Reads up to the payload.
+pub(super) fn read_headers(stream: &mut impl Read) -> io::Result<Payload> {
     read_bytes(stream, LEAD_SIZE)?;
-    let signatures = Header::read(stream)?;
-    read_bytes(stream, (signatures.values.len() as u64).wrapping_neg() % SIGNATURES_ALIGNMENT)?;
+    let signatures = Header::read(stream)?.size();
+    let padding = signatures.wrapping_neg() % SIGNATURES_ALIGNMENT;
+    read_bytes(stream, padding)?;
     let header = Header::read(stream)?;
-    match header.find(LONG_SIZES) {
-        Some(_) => header.files().ok_or_else(damaged),
-        None => Ok(Vec::new()),
-    }
+    let listed = match header.find(LONG_SIZES) {
+        Some(_) => header.files().ok_or_else(damaged)?,
+        None => Vec::new(),
+    };
+    let digest = |tag| Some(header.strings(tag)?.first()?.to_vec());
+    let digests = PAYLOAD_DIGESTS.into_iter().filter_map(digest).collect();
+    Ok(Payload { start: LEAD_SIZE + signatures + padding + header.size(), listed, digests })
 }
 
 struct Header {
@@ -57,6 +74,10 @@ impl Header {
             return Err(damaged());
         }
         Ok(Self { index: read_bytes(stream, index_size)?, values: read_bytes(stream, size)? })
+    }
+
+    fn size(&self) -> u64 {
+        RECORD_SIZE + (self.index.len() + self.values.len()) as u64
     }
 
     /// The bytes from the first value of `wanted` on, and the number of its values.
