@@ -6,7 +6,7 @@
 //! field gets those back. The input is checked first: its tags are all in fields for addresses, and
 //! no such field looks like a tag without being one.
 
-use elfwright_elf::{Elf, Info, Printable, Relocation, Section, SectionId};
+use elfwright_elf::{Elf, Info, Printable, Relocation, Section, SectionId, abi};
 use foldhash::HashMap;
 
 use crate::obstacle::{Obstacle, Result};
@@ -102,8 +102,9 @@ impl Tags {
             let target = sections::id_of(elf, tags[0].0).expect("it has just been read");
             let mut bytes = elf[target].read()?.into_owned();
             let mut relocations = Vec::new();
-            for &(_, offset, Tagged { relocation, field }) in tags {
-                bytes[offset..][..TAG_SIZE].copy_from_slice(field);
+            for &(name, offset, Tagged { relocation, field }) in tags {
+                let field = addend_in_place(elf, name, relocation).unwrap_or(*field);
+                bytes[offset..][..TAG_SIZE].copy_from_slice(&field);
                 relocations.push(Relocation { r_offset: offset as u64, ..*relocation });
             }
             elf[target].content = bytes.into();
@@ -123,6 +124,14 @@ impl Tags {
         section.info = Info::Section(target);
         section
     }
+}
+
+/// LLVM does not relocate `.debug_aranges`, and trusts it once the offsets of its units are right.
+/// So there the field repeats the addend. That is only for x86-64: on AArch64, gdb 13 adds the two.
+fn addend_in_place(elf: &Elf, section: &str, relocation: &Relocation) -> Option<[u8; TAG_SIZE]> {
+    let applies = section == ".debug_aranges" && elf.header().machine == abi::EM_X86_64;
+    let addend = u32::try_from(relocation.r_addend).ok().filter(|&addend| applies && addend != 0);
+    addend.map(u32::to_le_bytes)
 }
 
 fn not_of_an_address(section: &[u8], offset: usize) -> Obstacle {

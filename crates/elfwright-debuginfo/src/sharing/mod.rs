@@ -93,6 +93,9 @@ impl<'a> Wanted<'a> {
             Some(tree) => Some((real_path(tree), place::enter_in_tree(&elf, &path, tree)?)),
             None => None,
         };
+        for path in [&path].into_iter().chain(tree.as_ref().map(|(_, in_tree)| in_tree)) {
+            place::open_to_readers_of(&first, path)?;
+        }
         let file = SharedDwarf { size: Input::open(&path)?.metadata().len(), path };
         let members = members.iter().map(|file| file.path.clone()).collect();
         let (link_path, style) = (self.link_path.map(Path::to_owned), self.style);

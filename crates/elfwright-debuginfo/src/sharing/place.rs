@@ -1,8 +1,10 @@
 //! Puts a shared file on disk, and never in place of another.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::{Commit, Durability, Elf, ErrorKind, Input, Output, Target};
+use elfwright_elf::{Commit, Context, Durability, Elf, Error, ErrorKind, Input, Output, Target};
 use elfwright_locate::{Destination, Parts, SharedFile, build_id_path, real_path};
 
 use crate::carry::{Carry, is_side_file};
@@ -93,6 +95,18 @@ pub(super) fn enter_in_tree(shared: &Elf, path: &Path, tree: &Path) -> Result<Pa
     carry.require_all_parts()?;
     carry.run(DURABILITY)?;
     Ok(in_tree)
+}
+
+/// An earlier run over private files may have written the file at `path`. It holds only what this
+/// run's files do, so if anyone can read `member`, anyone may and must be able to read that.
+pub(super) fn open_to_readers_of(member: &Input, path: &Path) -> Result<()> {
+    const PUBLIC: u32 = 0o044;
+    let mode = Input::open(path)?.metadata().mode();
+    if member.metadata().mode() & PUBLIC == PUBLIC && mode & PUBLIC != PUBLIC {
+        let changed = fs::set_permissions(path, Permissions::from_mode(mode | PUBLIC));
+        changed.map_err(|cause| Error::io("change the mode", cause)).in_file(path)?;
+    }
+    Ok(())
 }
 
 fn id_of(shared: &Elf) -> Result<Vec<u8>> {

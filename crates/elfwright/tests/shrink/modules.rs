@@ -44,6 +44,10 @@ fn readers_place_a_module_at_its_load_address() {
         -ex 'info line start' -ex 'info scope start' -ex 'break twice'";
     s.same_answers(gdb).has("0x900000 <start>");
     s.same_answers("eu-addr2line -e $f -f -i -j .init.text 0").has("twice inlined at");
+    let functions = "nm a | awk '$2 == \"T\" { print \"0x\" $1 }' | sort | tail -n 3";
+    s.sh(format!(
+        "diff <({functions} | llvm-addr2line-22 -e b) <({functions} | addr2line -e a -j .text)"
+    ));
 }
 
 #[test]

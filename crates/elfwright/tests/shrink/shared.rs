@@ -112,6 +112,8 @@ fn files_that_one_shared_file_cannot_serve_are_shrunk_alone() {
     assert_all_whole(&s, str::to_owned);
     s.sh("cp -r orig private; chmod 700 private/*/*; elfwright shrink private --shared private/common
           test $(stat -c %a private/common) = 600");
+    s.sh("cp -r orig public; elfwright shrink public --shared private/common
+          test $(stat -c %a private/common*) = 644");
 }
 
 #[test]
