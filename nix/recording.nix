@@ -23,7 +23,7 @@ let
   # Runs as the stdenv is set up, so that a toolchain whose links are not seen costs no long build.
   trialLink = ''
     (
-      cd "$(mktemp -d)"
+      mkdir "$NIX_BUILD_TOP/.elfwright-trial" && cd "$NIX_BUILD_TOP/.elfwright-trial" || exit 1
       echo 'int main(void) { return 0; }' > conftest.c
       if ''${CC:-false} conftest.c -o conftest 2> errors &&
         ! "$ELFWRIGHT_PROGRAM" link list --all "''${ELFWRIGHT_RECORDING%/*/*}" > links 2>&1; then

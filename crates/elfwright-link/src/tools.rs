@@ -14,6 +14,8 @@ use crate::shim_marks::{SESSION_VARIABLE, is_shim};
 pub(crate) const LINKER_NAMES: &[&str] =
     &["ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "ld.wild", "gold", "mold", "wild"];
 pub(crate) const GCC_NAMES: &[&str] = &["cc", "c++", "gcc", "g++", "gfortran"];
+/// What gcc runs in order to link.
+pub(crate) const COLLECT2: &str = "collect2";
 pub(crate) const CLANG_NAMES: &[&str] = &["clang", "clang++"];
 
 /// Takes `aarch64-linux-gnu-gcc-12` apart into its target prefix and `gcc`, if that is in `tools`.

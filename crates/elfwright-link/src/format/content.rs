@@ -5,10 +5,11 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use blake3::hazmat::{self, ChainingValue, HasherExt, Mode};
 use elfwright_elf::Data;
-use memchr::memmem;
+use memchr::memmem::Finder;
 use rayon::prelude::*;
 
 use super::digest::Digest;
@@ -98,9 +99,12 @@ fn with_bytes<T>(
 }
 
 fn digest(data: &Data, blanks: &[Range<u64>]) -> Result<(Digest, Hints)> {
-    let hints_in = |bytes: &[u8]| Hints {
-        reproducer: memmem::find(bytes, SECTION.as_bytes()).is_some(),
-        gcc_lto: memmem::find(bytes, Lto::GCC_SECTIONS).is_some(),
+    // Making one takes longer than searching a small object.
+    static FINDERS: LazyLock<[Finder; 2]> =
+        LazyLock::new(|| [SECTION.as_bytes(), Lto::GCC_SECTIONS].map(Finder::new));
+    let hints_in = |bytes: &[u8]| {
+        let [reproducer, gcc_lto] = FINDERS.each_ref().map(|name| name.find(bytes).is_some());
+        Hints { reproducer, gcc_lto }
     };
     if data.len() <= CHUNK {
         return with_bytes(data, blanks, 0, CHUNK, |bytes| (Digest::of(bytes), hints_in(bytes)));

@@ -12,6 +12,7 @@ use super::frames::Stream;
 use super::joined::Joined;
 use super::manifest::{Fingerprint, Manifest};
 use super::{MANIFEST, RESPONSE, RESPONSE_DIGEST, VERSION};
+use crate::access::Access;
 use crate::paths::{folder_of, relative, unrooted};
 
 const BLOCK: u64 = 512;
@@ -35,10 +36,10 @@ pub(crate) fn read_parts(parts: Vec<TarPart<PathBuf>>) -> Stream {
 }
 
 /// With no date and no owner.
-pub(crate) fn plain_header(kind: EntryType, size: u64) -> Header {
+pub(crate) fn plain_header(kind: EntryType, size: u64, access: Access) -> Header {
     let mut header = Header::new_gnu();
     header.set_entry_type(kind);
-    header.set_mode(if kind.is_file() { 0o644 } else { 0o755 });
+    header.set_mode(if kind.is_file() { access.limit(0o644) } else { 0o755 });
     header.set_size(size);
     header.set_uid(0);
     header.set_gid(0);
@@ -54,34 +55,36 @@ pub(crate) fn digest_line(response: &[u8]) -> Vec<u8> {
 pub(crate) struct TarLayout<File> {
     parts: Vec<TarPart<File>>,
     pending: tar::Builder<Vec<u8>>,
+    /// Who may read its files once `tar` has unpacked them.
+    access: Access,
 }
 
 impl<File> TarLayout<File> {
-    pub(crate) fn new() -> Self {
-        Self { parts: Vec::new(), pending: tar::Builder::new(Vec::new()) }
+    pub(crate) fn new(access: Access) -> Self {
+        Self { parts: Vec::new(), pending: tar::Builder::new(Vec::new()), access }
     }
 
-    fn entry(path: &Path, kind: EntryType, size: u64) -> (Header, PathBuf) {
-        (plain_header(kind, size), Path::new(TOP_FOLDER).join(unrooted(path)))
+    fn entry(&self, path: &Path, kind: EntryType, size: u64) -> (Header, PathBuf) {
+        (plain_header(kind, size, self.access), Path::new(TOP_FOLDER).join(unrooted(path)))
     }
 
     pub(crate) fn text(&mut self, name: &str, text: &[u8]) -> io::Result<()> {
-        let (mut header, path) = Self::entry(name.as_ref(), EntryType::Regular, text.len() as u64);
+        let (mut header, path) = self.entry(name.as_ref(), EntryType::Regular, text.len() as u64);
         self.pending.append_data(&mut header, path, text)
     }
 
     pub(crate) fn folder(&mut self, path: &Path) -> io::Result<()> {
-        let (mut header, path) = Self::entry(path, EntryType::Directory, 0);
+        let (mut header, path) = self.entry(path, EntryType::Directory, 0);
         self.pending.append_data(&mut header, path, io::empty())
     }
 
     pub(crate) fn symlink(&mut self, path: &Path, target: &Path) -> io::Result<()> {
-        let (mut header, path) = Self::entry(path, EntryType::Symlink, 0);
+        let (mut header, path) = self.entry(path, EntryType::Symlink, 0);
         self.pending.append_link(&mut header, path, target)
     }
 
     pub(crate) fn file(&mut self, path: &Path, size: u64, file: File) -> io::Result<()> {
-        let (mut header, path) = Self::entry(path, EntryType::Regular, size);
+        let (mut header, path) = self.entry(path, EntryType::Regular, size);
         self.pending.append_data(&mut header, path, io::empty())?;
         self.parts.push(TarPart::Bytes(std::mem::take(self.pending.get_mut())));
         self.parts.push(TarPart::File(file));
@@ -98,8 +101,8 @@ impl<File> TarLayout<File> {
 }
 
 impl Manifest {
-    pub(crate) fn tar(&self) -> io::Result<Vec<TarPart<Fingerprint>>> {
-        let mut tar = TarLayout::new();
+    pub(crate) fn tar(&self, access: Access) -> io::Result<Vec<TarPart<Fingerprint>>> {
+        let mut tar = TarLayout::new(access);
         tar.text(MANIFEST, &self.to_json())?;
         let response = self.response_for_lld();
         tar.text(RESPONSE, &response)?;

@@ -11,6 +11,7 @@ use super::layout::{TarPart, open_part};
 use super::manifest::Manifest;
 use super::recording::Recording;
 use crate::Result;
+use crate::access::Access;
 use crate::error::IoContext;
 use crate::inputs::SMALL_FILE;
 
@@ -23,9 +24,10 @@ impl Recording {
         &self,
         id: Digest,
         manifest: &Manifest,
+        access: Access,
     ) -> io::Result<impl Iterator<Item = io::Result<TarPart<PathBuf>>> + Send + use<>> {
         let (recording, mut bundles) = (self.clone(), self.bundles(id)?);
-        Ok(manifest.tar()?.into_iter().map(move |part| {
+        Ok(manifest.tar(access)?.into_iter().map(move |part| {
             let file = match part {
                 TarPart::Bytes(bytes) => return Ok(TarPart::Bytes(bytes)),
                 TarPart::File(file) => file,
@@ -53,7 +55,7 @@ impl Recording {
     ) -> Result<()> {
         let mut write = || {
             let mut gathered = Vec::new();
-            for part in self.tar_parts(id, manifest)? {
+            for part in self.tar_parts(id, manifest, Access::Everyone)? {
                 let part = part?;
                 if matches!(part, TarPart::File(_)) || gathered.len() >= FRAME {
                     sink.write_all(&frames::lz4_frame(&gathered))?;
@@ -69,11 +71,16 @@ impl Recording {
         write().cannot("write", self.folder())
     }
 
-    pub(crate) fn read_tar(&self, id: Digest, manifest: &Manifest) -> io::Result<Stream> {
+    pub(crate) fn read_tar(
+        &self,
+        id: Digest,
+        manifest: &Manifest,
+        access: Access,
+    ) -> io::Result<Stream> {
         let open = |part: io::Result<_>| match part? {
             file @ TarPart::File(_) => frames::inflate(open_part(file)?),
             bytes => open_part(bytes),
         };
-        Ok(Box::new(Joined::new(self.tar_parts(id, manifest)?.map(open))))
+        Ok(Box::new(Joined::new(self.tar_parts(id, manifest, access)?.map(open))))
     }
 }

@@ -60,7 +60,11 @@ struct InOrder(OsString);
 impl Ord for InOrder {
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
         let (ours, theirs) = (self.0.as_bytes(), other.0.as_bytes());
-        let common = ours.iter().zip(theirs).take_while(|(one, other)| one == other).count();
+        // Most paths share a long start, which is skipped a word at a time.
+        let words = ours.as_chunks::<8>().0.iter().zip(theirs.as_chunks::<8>().0);
+        let skipped = 8 * words.take_while(|(one, other)| one == other).count();
+        let rest = ours[skipped..].iter().zip(&theirs[skipped..]);
+        let common = skipped + rest.take_while(|(one, other)| one == other).count();
         // A name ends at a slash, and so comes before any longer one.
         let rank = |path: &[u8]| path.get(common).map(|&byte| (byte != b'/', byte));
         rank(ours).cmp(&rank(theirs))
@@ -289,7 +293,7 @@ mod tests {
     proptest! {
         #![proptest_config(testkit::seeded(512))]
         #[test]
-        fn plain_paths_sort_as_paths_do(one in "(/[-a+]{1,2}){1,3}", other in "(/[-a+]{1,2}){1,3}") {
+        fn plain_paths_sort_as_paths_do(one in "(/a){0,8}(/[-a+]{1,2}){1,3}", other in "(/a){0,8}(/[-a+]{1,2}){1,3}") {
             let expected = Path::new(&one).cmp(Path::new(&other));
             prop_assert_eq!(InOrder(one.into()).cmp(&InOrder(other.into())), expected);
         }

@@ -110,11 +110,10 @@ impl Capture {
     fn find_inputs(
         session: &Running,
         linker: &Path,
-        given: CommandLine,
+        mut line: CommandLine,
         directory: PathBuf,
     ) -> Result<Self> {
-        let host = Host::new(session, linker, &given)?;
-        let mut line = given.clone();
+        let host = Host::new(session, linker, &line)?;
         if line.last(ArgumentKind::Sysroot).is_none() && !matches!(&*host.sysroot, "" | "/") {
             line.arguments.push(Argument::joined("--sysroot", &host.sysroot));
         }
@@ -198,8 +197,7 @@ impl Capture {
 
         let content = output.map(|output| Content::of(output.data())).transpose()?;
         let machine = output.and_then(|output| Machine::of(&output.data())).or(self.inputs.machine);
-        let arguments =
-            self.line.arguments.iter().flat_map(|argument| names.argument(argument).words());
+        let arguments = self.line.arguments.iter().flat_map(|argument| names.words(argument));
         let has_gcc_lto = stored.files.iter().any(|file| file.has_gcc_lto);
         let mut manifest = Manifest {
             format: FORMAT,

@@ -1,11 +1,12 @@
 //! What the real linker knows without being told: its sysroot and its search paths.
 
 use std::cell::OnceCell;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::running::Running;
-use crate::command::{ArgumentKind, CommandLine};
+use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::identity::Family;
 use crate::inputs::Defaults;
 use crate::paths::{folder_of, matching, unrooted};
@@ -17,7 +18,9 @@ const MAX_INCLUDE_DEPTH: u32 = 8;
 pub(super) struct Host<'a> {
     session: &'a Running,
     linker: &'a Path,
-    line: &'a CommandLine,
+    /// The words that choose the emulation.
+    emulation: Vec<OsString>,
+    named_sysroot: Option<PathBuf>,
     pub(super) identity: Identity,
     /// Built into the linker. Empty if there is none.
     pub(super) sysroot: String,
@@ -39,32 +42,32 @@ pub(super) fn identify(session: &Running, linker: &Path) -> Result<(Identity, St
 }
 
 impl<'a> Host<'a> {
-    pub(super) fn new(
-        session: &'a Running,
-        linker: &'a Path,
-        line: &'a CommandLine,
-    ) -> Result<Self> {
+    pub(super) fn new(session: &'a Running, linker: &'a Path, line: &CommandLine) -> Result<Self> {
         let (identity, sysroot) = identify(session, linker)?;
-        Ok(Self { session, linker, line, identity, sysroot, library_folders: OnceCell::new() })
+        let emulation = line.last(ArgumentKind::Emulation).map(Argument::words).unwrap_or_default();
+        let named_sysroot = line.last(ArgumentKind::Sysroot).map(|_| line.sysroot().to_owned());
+        Ok(Self {
+            session,
+            linker,
+            emulation,
+            named_sysroot,
+            identity,
+            sysroot,
+            library_folders: OnceCell::new(),
+        })
     }
 
     fn sysroot(&self) -> &Path {
-        match self.line.last(ArgumentKind::Sysroot) {
-            None if !self.sysroot.is_empty() => self.sysroot.as_ref(),
-            _ => self.line.sysroot(),
-        }
+        let built_in = if self.sysroot.is_empty() { "/" } else { &self.sysroot };
+        self.named_sysroot.as_deref().unwrap_or(built_in.as_ref())
     }
 
     /// GNU ld has them in its built-in script.
     fn scripted_folders(&self) -> Result<Vec<PathBuf>> {
-        let emulation = self
-            .line
-            .last(ArgumentKind::Emulation)
-            .map(|emulation| emulation.words())
-            .unwrap_or_default();
+        let emulation = &self.emulation;
         let ask =
-            || answer(std::process::Command::new(self.linker).args(&emulation).arg("--verbose"));
-        let script = self.session.remembered((self.linker, &emulation), ask)?;
+            || answer(std::process::Command::new(self.linker).args(emulation).arg("--verbose"));
+        let script = self.session.remembered((self.linker, emulation), ask)?;
         let named = script.split("SEARCH_DIR(\"").skip(1).filter_map(|rest| rest.split('"').next());
         Ok(named.map(PathBuf::from).collect())
     }

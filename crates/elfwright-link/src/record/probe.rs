@@ -21,14 +21,19 @@ pub(super) fn is_probe(directory: &Path, line: &CommandLine) -> bool {
     let name = name_of(&output);
     let passes =
         |is_it: fn(&str) -> bool| folder_of(&output).iter().filter_map(OsStr::to_str).any(is_it);
-    let inputs = || line.all(ArgumentKind::Input).map(|input| name_of(input.path()));
 
     let has_conftest =
         || AUTOCONF_SOURCES.iter().any(|end| directory.join(format!("conftest.{end}")).exists());
     let stem = name.split('.').next().unwrap_or_default();
     let autoconf =
         stem == "conftest" || ((name == "a.out" || name.contains("conftest")) && has_conftest());
-    let libtool = inputs().any(|input| input.starts_with("conftest."));
+    let libtool = line.all(ArgumentKind::Input).any(|input| {
+        input
+            .bytes()
+            .rsplit(|&byte| byte == b'/')
+            .next()
+            .is_some_and(|it| it.starts_with(b"conftest."))
+    });
     let cmake = passes(|folder| {
         matches!(folder, "CMakeTmp" | "CMakeScratch") || folder.starts_with("CompilerId")
     });

@@ -13,9 +13,10 @@ use super::shims::Shims;
 use crate::command::{CommandLine, response};
 use crate::error::IoContext;
 use crate::paths::{bytes_of, name_of, path_of};
-use crate::shim_marks::{SESSION_VARIABLE, is_shim};
+use crate::shim_marks::{SESSION_VARIABLE, holds_shims, is_shim};
 use crate::tools::{
-    CLANG_NAMES, GCC_NAMES, LINKER_NAMES, find_program, folders_in, is_program, split_tool_name,
+    CLANG_NAMES, COLLECT2, GCC_NAMES, LINKER_NAMES, find_program, folders_in, is_program,
+    split_tool_name,
 };
 use crate::{Error, Result};
 
@@ -32,7 +33,7 @@ impl Shim {
     /// `Some` if `argv0` is the name of a linker or of a compiler driver.
     pub fn named(argv0: &OsStr) -> Option<Self> {
         let is_in = |tools| split_tool_name(name_of(argv0.as_ref()), tools).is_some();
-        let is_linker = is_in(LINKER_NAMES);
+        let is_linker = is_in(LINKER_NAMES) || name_of(argv0.as_ref()) == COLLECT2;
         (is_linker || is_in(GCC_NAMES) || is_in(CLANG_NAMES)).then(|| Self {
             called_as: argv0.into(),
             is_linker,
@@ -46,7 +47,12 @@ impl Shim {
     }
 
     /// Runs the real program. Unless there is a link to record, this process becomes it.
-    pub fn run(self, arguments: &[OsString]) -> Result<Wrapped> {
+    pub fn run(mut self, arguments: &[OsString]) -> Result<Wrapped> {
+        if self.real.is_none() && name_of(&self.called_as) == COLLECT2 {
+            become_collect2(arguments)?;
+            // A gcc that has none calls the linker itself.
+            self.called_as.set_file_name("ld");
+        }
         let session = Running::find();
         let real = self
             .real
@@ -79,6 +85,16 @@ impl Shim {
             }
         }
     }
+}
+
+/// A gcc that is called by absolute path puts its `-B` folders ahead of the shims. They are moved
+/// back before collect2 looks for the linker. Returns `Ok` only if there is no collect2.
+fn become_collect2(arguments: &[OsString]) -> Result<()> {
+    let mut folders = folders_in("COMPILER_PATH");
+    let Some(real) = find_program(COLLECT2, &folders) else { return Ok(()) };
+    folders.sort_by_cached_key(|folder| !holds_shims(folder));
+    let list = std::env::join_paths(folders).expect("they were split from such a list");
+    Err(Command::new(&real).args(arguments).env("COMPILER_PATH", list).exec()).cannot("run", &real)
 }
 
 fn prepare_compiler(

@@ -14,8 +14,8 @@ use crate::paths::{bytes_of, folder_of, name_of};
 use crate::scratch::TempFolder;
 use crate::shim_marks::{FOR_COMPILERS, HIDDEN, PROGRAM, WRAPPED};
 use crate::tools::{
-    CLANG_NAMES, GCC_NAMES, LINKER_NAMES, find_program, folders_in, installed, is_program,
-    split_tool_name,
+    CLANG_NAMES, COLLECT2, GCC_NAMES, LINKER_NAMES, find_program, folders_in, installed,
+    is_program, split_tool_name,
 };
 use crate::{Error, Result};
 
@@ -67,6 +67,7 @@ impl Shims {
             .iter()
             .copied()
             .chain(linkers)
+            .chain([COLLECT2])
             .map(|name| (Path::new(FOR_COMPILERS).join(name), Path::new("..").join(PROGRAM)));
         let path = folders_in("PATH");
         let hidden = on_path

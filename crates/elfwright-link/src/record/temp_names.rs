@@ -66,11 +66,11 @@ impl TempNames {
         path_of(&parts.join(&b'/')).to_owned()
     }
 
-    pub(super) fn argument(&self, argument: &Argument) -> Argument {
-        if may_have_random_name(argument) {
-            argument.with_paths(|path| self.path(path))
+    pub(super) fn words(&self, argument: &Argument) -> Vec<OsString> {
+        if self.changes_any() && may_have_random_name(argument) {
+            argument.with_paths(|path| self.path(path)).words()
         } else {
-            argument.clone()
+            argument.words()
         }
     }
 }

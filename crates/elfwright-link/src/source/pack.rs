@@ -6,6 +6,7 @@ use std::{fs, io};
 use walkdir::WalkDir;
 
 use super::{IMPORTED_FROM, Link, Origin, SizeLimit, tar_in, zip};
+use crate::access::Access;
 use crate::error::IoContext;
 use crate::format::RESERVED_NAMES;
 use crate::format::frames::{self, Codec, Stream};
@@ -48,11 +49,11 @@ impl Packing {
 }
 
 impl Link {
-    pub(super) fn tar(&self, manifest: &Manifest) -> Result<Stream> {
+    pub(super) fn tar(&self, manifest: &Manifest, access: Access) -> Result<Stream> {
         match &self.origin {
-            Origin::Recording(recording) => recording.read_tar(self.id, manifest),
+            Origin::Recording(recording) => recording.read_tar(self.id, manifest, access),
             Origin::File => return tar_in(&self.source),
-            Origin::Folder => tar_of_folder(&self.source).map(read_parts),
+            Origin::Folder => tar_of_folder(&self.source, access).map(read_parts),
         }
         .map_err(|cause| Error::damaged(&self.source, cause))
     }
@@ -67,22 +68,25 @@ impl Link {
         self.check(&manifest, limit)?;
         let scratch =
             if target.is_stream() { std::env::temp_dir() } else { target.folder().to_owned() };
-        let tar = self.tar(&manifest)?;
+        let access = self.access_in(target.folder());
+        let tar = self.tar(&manifest, access)?;
         let packed = spool(&scratch, |file| match packing {
             Packing::Tar(codec) => {
                 frames::compress(tar, codec, level, file).cannot("write", output)
             }
-            Packing::Zip => zip::write_from_tar((tar, &self.source), (file, output), level, limit),
+            Packing::Zip => {
+                zip::write_from_tar((tar, &self.source), (file, output), level, limit, access)
+            }
         })?;
-        let mode = self.access_in(target.folder()).limit(0o666);
+        let mode = access.limit(0o666);
         let size = packed.len();
         elfwright_elf::Output::stage_data(packed, target, mode)?.commit()?;
         Ok(size)
     }
 }
 
-fn tar_of_folder(folder: &Path) -> io::Result<Vec<TarPart<PathBuf>>> {
-    let mut tar = TarLayout::new();
+fn tar_of_folder(folder: &Path, access: Access) -> io::Result<Vec<TarPart<PathBuf>>> {
+    let mut tar = TarLayout::new(access);
     // What describes the link comes first, so that listing it reads no further.
     let rank = |entry: &walkdir::DirEntry| {
         let first =

@@ -32,7 +32,7 @@ impl Link {
         let is_whole = self.folder().is_none() && manifest.before_edits.is_none();
         let listed = manifest.files.iter().filter(|_| is_whole);
         let mut awaited: HashSet<_> = listed.map(|file| unrooted(&file.path)).collect();
-        walk(self.tar(manifest)?, &self.source, limit, |path, entry| {
+        walk(self.tar(manifest, Access::Owner)?, &self.source, limit, |path, entry| {
             signals::check()?;
             awaited.remove(path);
             visit(path, entry).map(|()| true)

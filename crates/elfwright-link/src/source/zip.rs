@@ -10,6 +10,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::entries::{SizeLimit, TarMember, walk};
+use crate::access::Access;
 use crate::error::IoContext;
 use crate::format::frames::{self, Stream};
 use crate::format::layout::{TOP_FOLDER, plain_header};
@@ -62,17 +63,19 @@ fn append(
     index: usize,
 ) -> io::Result<()> {
     let mut entry = zip.by_index(index)?;
+    let access = Access::owner_if(entry.unix_mode().is_some_and(|mode| mode & 0o044 == 0));
+    let header = |kind, size| plain_header(kind, size, access);
     if entry.is_dir() {
-        return tar.append_data(&mut plain_header(EntryType::Directory, 0), name, io::empty());
+        return tar.append_data(&mut header(EntryType::Directory, 0), name, io::empty());
     }
     if entry.is_symlink() {
         let mut target = Vec::new();
         entry.take(PATH_MAX).read_to_end(&mut target)?;
-        return tar.append_link(&mut plain_header(EntryType::Symlink, 0), name, path_of(&target));
+        return tar.append_link(&mut header(EntryType::Symlink, 0), name, path_of(&target));
     }
     let size = entry.size();
     let mut content = entry.by_ref().take(size);
-    tar.append_data(&mut plain_header(EntryType::Regular, size), name, &mut content)?;
+    tar.append_data(&mut header(EntryType::Regular, size), name, &mut content)?;
     // Reading past the end also checks the checksum.
     if content.limit() > 0 || entry.read(&mut [0])? > 0 {
         return Err(io::Error::other(format!("{} has the wrong size", name.display())));
@@ -102,6 +105,7 @@ pub(super) fn write_from_tar(
     (sink, output): (&mut File, &Path),
     level: i32,
     limit: SizeLimit,
+    access: Access,
 ) -> Result<()> {
     let options = SimpleFileOptions::DEFAULT
         .compression_method(CompressionMethod::Deflated)
@@ -121,7 +125,8 @@ pub(super) fn write_from_tar(
             }
             TarMember::HardLink(_) => return Err(refuse("is a hard link")),
             TarMember::File(size, content) => {
-                let options = options.large_file(size >= NEEDS_ZIP64);
+                let options =
+                    options.large_file(size >= NEEDS_ZIP64).unix_permissions(access.limit(0o644));
                 zip.start_file(name, options).cannot("write", output)?;
                 io::copy(content, &mut zip).cannot("write", output)?;
             }

@@ -16,7 +16,8 @@ fn a_private_input_stays_private_through_every_verb() {
         elfwright link pack suite/app -o app.tar >&2; elfwright link pack ../links -o app.zip >&2
         elfwright link extract app.tar -o again >&2
         elfwright link replay again/app -o out --keep kept --linker 'ld -Map=map' >&2
-        shown ../links suite again kept; stat -c '%a %n' suite/app app.tar app.zip out map kept"
+        mkdir by-tar; tar xf app.tar -C by-tar; unzip -q app.zip -d by-zip
+        shown ../links suite again kept by-tar by-zip; stat -c '%a %n' suite/app app.tar app.zip out map kept"
     ));
     assert_eq!(modes, "700 suite/app\n600 app.tar\n600 app.zip\n700 out\n600 map\n700 kept\n");
 }

@@ -232,3 +232,11 @@ fn the_probes_of_configure_scripts_are_told_from_programs_with_like_names() {
         elfwright link list ../links | cut -d' ' -f1");
     assert_eq!(listed, "case\nconftester\nztest\n");
 }
+
+#[test]
+fn a_gcc_that_is_called_by_path_is_recorded_with_the_linker_in_its_b_folder() {
+    Project::new().sh(
+        "mkdir own; ln -s /usr/bin/ld.gold own/ld; record -- /usr/bin/gcc -B own hello.c -o app
+        readelf -n app | grep -q gold; replays_identically app",
+    );
+}

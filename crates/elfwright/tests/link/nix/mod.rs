@@ -47,6 +47,7 @@ fn another_elfwright_makes_the_same_suite_with_line_tables_only() {
         suites='map (package: core.extractOnly "app" [ "none" "app" ] (linksOf package)) (with pkgs.shapes; [ structured debugInfo ])'
         first=($(build "$suites")); install_as second; second=($(build "$suites"))
         for n in 0 1; do test ${{first[n]}} != ${{second[n]}}; diff -r --no-dereference ${{first[n]}} ${{second[n]}}; done
+        links=$(build 'linksOf pkgs.shapes.debugInfo'); install_as first; diff -r $links $(build 'linksOf pkgs.shapes.debugInfo')
         elfwright link replay --check ${{first[1]}} -o app >&2; readelf --debug-dump=info app
         test $(ls -d $NIX_STORE_DIR/*-debug-debug | wc -l) = 2"#
     ));
