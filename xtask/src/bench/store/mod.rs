@@ -1,6 +1,7 @@
 //! `serve` beside elfutils' `debuginfod`, on the same files. Servers are not timed as jobs are.
 
 mod bucket;
+mod floor;
 mod inputs;
 mod network;
 mod symbolizing;
@@ -20,7 +21,6 @@ pub(super) const NAME: &str = "store";
 
 const SMALL_FILES: u32 = 100;
 const MANY_FILES: u32 = 100_000;
-const CLOSE: &str = "-H 'Connection: close'";
 
 struct Bench {
     network: Network,
@@ -34,12 +34,12 @@ type Row = [String; 4];
 type Measure = fn(&Bench) -> Result<Row>;
 
 const MEASURES: [(&str, Measure); 13] = [
-    ("small file, kept connections", |bench| bench.rate(0, "", 2.0)),
-    ("small file, new connections", |bench| bench.rate(0, CLOSE, 2.5)),
-    ("miss, kept connections", |bench| bench.rate(MANY_FILES, "", 2.0)),
-    ("miss, new connections", |bench| bench.rate(MANY_FILES, CLOSE, 2.5)),
-    ("large file, 1 download", |bench| bench.downloads(1, 15, 1.2)),
-    ("large file, 8 at once", |bench| bench.downloads(8, 5, 1.0)),
+    ("small file, kept connections", |bench| bench.kept_connections(0)),
+    ("small file, new connections", |bench| bench.new_connections(0, 8011)),
+    ("miss, kept connections", |bench| bench.kept_connections(MANY_FILES)),
+    ("miss, new connections", |bench| bench.new_connections(MANY_FILES, 8012)),
+    ("large file, 1 download", Bench::one_download),
+    ("large file, 8 at once", Bench::eight_downloads),
     ("large file, memory for 200 at once", Bench::memory),
     ("from S3, memory for 200 at once", Bench::memory_for_s3),
     ("from a new file to its first download", Bench::freshness),
@@ -105,16 +105,16 @@ impl Bench {
         number_after("Requests/sec:", &report)
     }
 
-    fn rate(&self, first_build: u32, options: &str, goal: f64) -> Result<Row> {
-        let (builds, options) = ((first_build, SMALL_FILES), format!("-c16 {options}"));
+    fn kept_connections(&self, first_build: u32) -> Result<Row> {
+        let builds = (first_build, SMALL_FILES);
         let [ours, threads, pool] =
-            medians(&self.servers, 3, |server| self.requests_per_second(server, builds, &options))?;
+            medians(&self.servers, 3, |server| self.requests_per_second(server, builds, "-c16"))?;
         let theirs = threads.max(pool);
         Ok([
             format!("{ours:.0}/s"),
             format!("elfutils {theirs:.0}/s"),
             format!("{:.1}x", ours / theirs),
-            verdict(&format!("{goal}x"), ours >= goal * theirs),
+            verdict("2x", ours >= 2.0 * theirs),
         ])
     }
 
@@ -132,9 +132,8 @@ impl Bench {
         ))
     }
 
-    fn downloads(&self, count: usize, rounds: usize, goal: f64) -> Result<Row> {
-        let times = medians(&self.servers, rounds, |server| self.download(server, count, ""))?;
-        Ok(beside_fastest(times, goal))
+    fn eight_downloads(&self) -> Result<Row> {
+        medians(&self.servers, 5, |server| self.download(server, 8, "")).map(beside_fastest)
     }
 
     fn memory(&self) -> Result<Row> {
@@ -164,7 +163,7 @@ impl Bench {
                 pid => format!("kill -USR1 {pid}; {}", server.wait_for(&query)),
             })
         })?;
-        Ok(beside_fastest(times, 1.0))
+        Ok(beside_fastest(times))
     }
 
     /// One request at a time, for any of the builds, with the kernel's caches warm.
@@ -203,12 +202,12 @@ fn medians<T, const N: usize>(
     Ok(samples.map(|mut samples| *samples.select_nth_unstable_by(rounds / 2, f64::total_cmp).1))
 }
 
-fn beside_fastest([ours, threads, pool]: [f64; 3], goal: f64) -> Row {
+fn beside_fastest([ours, threads, pool]: [f64; 3]) -> Row {
     let theirs = threads.min(pool);
     [
         format!("{:.0} ms", ours * 1e3),
         format!("elfutils {:.0} ms", theirs * 1e3),
         format!("{:.2}x", theirs / ours),
-        verdict(&format!("{goal}x"), goal * ours <= theirs),
+        verdict("1x", ours <= theirs),
     ]
 }

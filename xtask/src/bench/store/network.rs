@@ -56,10 +56,17 @@ impl Network {
         Ok(Running(self.shell(&format!("exec {command} &> /dev/null")).spawn()?))
     }
 
-    /// Runs `command`, and waits until it serves `query` on `port`.
-    pub(super) fn serve(&self, command: &str, port: u16, query: &str) -> Result<Server> {
+    /// Runs `command`, and waits until it listens on `port`.
+    pub(super) fn listen(&self, command: &str, port: u16) -> Result<Server> {
         let process = self.start(command)?;
-        let server = Server { process, url: format!("http://127.0.0.1:{port}") };
+        let wait = until(&format!("[ -n \"$(ss -Hltn sport = :{port})\" ]"));
+        self.shell(&wait).run().with_context(|| command.to_owned())?;
+        Ok(Server { process, url: format!("http://127.0.0.1:{port}") })
+    }
+
+    /// The same, until it serves `query` there.
+    pub(super) fn serve(&self, command: &str, port: u16, query: &str) -> Result<Server> {
+        let server = self.listen(command, port)?;
         self.shell(&server.wait_for(query)).run().with_context(|| command.to_owned())?;
         Ok(server)
     }
@@ -72,8 +79,7 @@ impl Server {
 
     /// A script that ends once `query` is served.
     pub(super) fn wait_for(&self, query: &str) -> String {
-        let ask = format!("curl -sf -r 0-0 -o /dev/null {}{query}", self.url);
-        format!("until {ask}; do [ $SECONDS -lt 60 ]; sleep 0.005; done")
+        until(&format!("curl -sf -r 0-0 -o /dev/null {}{query}", self.url))
     }
 
     pub(super) fn peak_mebibytes(&self) -> Result<f64> {
@@ -92,6 +98,10 @@ impl Drop for Network {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.folder);
     }
+}
+
+fn until(condition: &str) -> String {
+    format!("until {condition}; do [ $SECONDS -lt 60 ]; sleep 0.005; done")
 }
 
 pub(super) fn number_after(label: &str, text: &str) -> Result<f64> {
