@@ -24,6 +24,13 @@ pub(crate) struct CodeSymbol {
     pub(crate) name: Vec<u8>,
 }
 
+/// How many functions a range is said to hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Spans {
+    One,
+    Several,
+}
+
 fn is_code(section: &Section) -> bool {
     section.flags.contains(abi::SHF_ALLOC | abi::SHF_EXECINSTR) && section.content.size() > 0
 }
@@ -62,23 +69,24 @@ impl Code {
         read.ok().map(|()| symbols)
     }
 
-    /// Whether the symbols show that no function has exactly this code.
-    pub(crate) fn contradicts(&self, function: &Range<u64>) -> bool {
-        if self.lowest.as_ref().is_none_or(|code| function.end <= code.start) {
+    /// Whether the symbols show that `range` is not the code of what it is said to be.
+    pub(crate) fn contradicts(&self, range: &Range<u64>, functions: Spans) -> bool {
+        // Labels have no size, and there may be any number of them.
+        const NEIGHBOURS: usize = 8;
+        if self.lowest.as_ref().is_none_or(|code| range.end <= code.start) {
             return false;
         }
         let symbols = self.symbols();
-        let before_end = &symbols[..symbols.partition_point(|it| it.start < function.end)];
+        let before_end = &symbols[..symbols.partition_point(|it| it.start < range.end)];
         let (earlier, within) =
-            before_end.split_at(before_end.partition_point(|it| it.start < function.start));
-        let mut at_start = within.iter().take_while(|it| it.start == function.start);
-        if at_start.any(|it| it.size == function.end - function.start) {
+            before_end.split_at(before_end.partition_point(|it| it.start < range.start));
+        let at_start = &within[..within.partition_point(|it| it.start == range.start)];
+        let may_be_last = if functions == Spans::One { at_start } else { within };
+        let end_of = |it: &CodeSymbol| it.start.saturating_add(it.size);
+        if !at_start.is_empty() && may_be_last.iter().rev().any(|it| end_of(it) == range.end) {
             return false;
         }
-        let reaches_in = |it: &CodeSymbol| it.start.saturating_add(it.size) > function.start;
-        // Labels have no size, and there may be any number of them.
-        const NEIGHBOURS: usize = 8;
-        earlier.iter().rev().take(NEIGHBOURS).any(reaches_in)
+        earlier.iter().rev().take(NEIGHBOURS).any(|it| end_of(it) > range.start)
             || within.iter().take(NEIGHBOURS).any(|it| it.size > 0)
     }
 }

@@ -3,12 +3,31 @@
 //! Linkers keep the DWARF of discarded code, but point it at address zero or one, or at one of the
 //! last addresses. gimli knows about the last addresses. gold adds each function's offset in its
 //! section, so discarded functions can start anywhere in the *shadow* of a range that starts at zero.
+//! Their lines mostly start at zero still, which tells them from real code, as do the symbols.
 
 use std::ops::Range;
 
 use gimli::{DebugInfoOffset, DebugLineOffset, UnitOffset};
 
 use crate::code::Code;
+
+/// The most padding that is taken to lie between two functions of a discarded section.
+const MAX_GAP: u64 = 64;
+
+/// How far a unit's discarded code may reach, if that which starts at zero ends at `end`. The unit's
+/// `ranges` may go on from there: it lists a section in pieces if its functions alternate with others.
+pub(crate) fn end_of_shadow(end: u64, ranges: impl Iterator<Item = Range<u64>>) -> u64 {
+    if end == 0 {
+        return 0;
+    }
+    let mut ranges: Vec<_> = ranges.collect();
+    ranges.sort_unstable_by_key(|range| range.start);
+    let extend = |end: u64, range: Range<u64>| match range.start <= end.saturating_add(MAX_GAP) {
+        true => end.max(range.end),
+        false => end,
+    };
+    ranges.into_iter().fold(end, extend)
+}
 
 /// Which of the code that is said to start at zero is in the file.
 #[derive(Clone, Copy)]
@@ -60,6 +79,14 @@ impl Discarded<'_> {
         is_kept.then_some(range.start..end)
     }
 
+    /// The [`end_of_shadow`] of the `ranges` of `unit`.
+    pub(crate) fn shadow(self, unit: DebugInfoOffset, ranges: &[Range<u64>]) -> u64 {
+        let ends = ranges.iter().filter(|range| range.start == 0).map(|range| range.end);
+        let real = usize::from(self.keeps(0, |owner| owner.unit == unit));
+        let end = if ends.clone().count() > real { ends.max().unwrap_or(0) } else { 0 };
+        end_of_shadow(end, ranges.iter().cloned())
+    }
+
     pub(crate) fn keeps_sequence(self, id: SequenceId, start: u64) -> bool {
         self.keeps(start, |owner| owner.sequence == Some(id))
     }
@@ -74,11 +101,11 @@ impl Discarded<'_> {
         self.keeps(start, |owner| (owner.unit, owner.function) == (unit, Some(function)))
     }
 
-    /// Whether a function's `range` lies over other code. `shadow` is the furthest end of the ranges
-    /// of its unit that start at zero.
-    pub(crate) fn is_in_shadow(self, range: &Range<u64>, shadow: u64) -> bool {
+    /// Whether code that is said to start at `start` may have been discarded, though real code is
+    /// there. `shadow` is the [`end_of_shadow`] of its unit.
+    pub(crate) fn is_in_shadow(self, start: u64, shadow: u64) -> bool {
         !matches!(self.at_zero, AtZero::Everything)
-            && (1..shadow).contains(&range.start)
-            && self.code.contradicts(range)
+            && (1..shadow).contains(&start)
+            && self.code.lowest.as_ref().is_some_and(|code| code.start < shadow)
     }
 }

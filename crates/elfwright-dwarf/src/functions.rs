@@ -35,8 +35,10 @@ pub(crate) struct Scan<'u, 'a> {
     pub(crate) language: Option<DwLang>,
     pub(crate) unit: DebugInfoOffset,
     pub(crate) discarded: Discarded<'a>,
-    pub(crate) shadow: u64,
+    pub(crate) is_phantom: RangeTest<'u>,
 }
+
+type RangeTest<'u> = Box<dyn Fn(&Range<u64>) -> bool + 'u>;
 
 impl Scan<'_, '_> {
     /// The entry of each function, and their code.
@@ -53,7 +55,7 @@ impl Scan<'_, '_> {
                     let ranges_before = ranges.len();
                     let is_kept = |range: &Range<u64>| {
                         self.discarded.keeps_scope(self.unit, entry, range.start)
-                            && !self.discarded.is_in_shadow(range, self.shadow)
+                            && !(self.is_phantom)(range)
                     };
                     let extent = Extent::read(unit, &mut entries, abbreviation)?;
                     extent.push_ranges(unit, is_kept, all.len() as u32, &mut ranges)?;

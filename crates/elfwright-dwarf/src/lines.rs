@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use gimli::{ColumnType, IncompleteLineProgram, LineRow};
 
-use crate::discarded::{Discarded, SequenceId};
+use crate::code::Spans;
+use crate::discarded::{Discarded, SequenceId, end_of_shadow};
 use crate::error::Result;
 use crate::sections::Slice;
 
@@ -114,6 +115,7 @@ impl Lines {
         let (mut sequences, mut rows) = (Vec::new(), Vec::<Row>::new());
         // Of the sequence that is being read: its first address, and its first index in `rows`.
         let (mut sequence_start, mut first_row) = (None, 0);
+        let mut dropped_to = 0;
         let mut program = program.clone().rows();
         while let Some((_, row)) = program.next_row()? {
             let start = *sequence_start.get_or_insert(row.address());
@@ -123,6 +125,7 @@ impl Lines {
                     sequences.push(Sequence { addresses, rows: first_row..rows.len() });
                 } else {
                     rows.truncate(first_row);
+                    dropped_to = dropped_to.max(if start == 0 { row.address() } else { 0 });
                 }
                 (sequence_start, first_row, id.1) = (None, rows.len(), id.1 + 1);
                 continue;
@@ -137,6 +140,7 @@ impl Lines {
         }
         rows.shrink_to_fit();
         sequences.sort_by_key(|sequence| sequence.addresses.end);
+        drop_phantoms(&mut sequences, dropped_to, discarded);
         Ok(Self { sequences, rows })
     }
 
@@ -185,4 +189,18 @@ impl Lines {
         let rows = &self.rows[rows.clone()];
         Some((addresses.start, &rows[..rows.partition_point(|row| row.offset <= offset)]))
     }
+}
+
+/// Drops the sequences of discarded code that do not start at zero. Those that do end at `dropped_to`.
+fn drop_phantoms(sorted: &mut Vec<Sequence>, dropped_to: u64, discarded: Discarded) {
+    let shadow = end_of_shadow(dropped_to, sorted.iter().map(|it| it.addresses.clone()));
+    let is_in_shadow = |range: &Range<u64>| discarded.is_in_shadow(range.start, shadow);
+    sorted.retain(|Sequence { addresses, .. }| {
+        !is_in_shadow(addresses) || !discarded.code.contradicts(addresses, Spans::Several)
+    });
+    // Of two for the very same code, nothing tells which is real.
+    let twins = sorted.array_windows().filter(|[left, right]| left.addresses == right.addresses);
+    let twins: foldhash::HashSet<_> =
+        twins.map(|[it, _]| it.addresses.clone()).filter(is_in_shadow).collect();
+    sorted.retain(|sequence| !twins.contains(&sequence.addresses));
 }

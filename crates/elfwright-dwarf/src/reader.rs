@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use gimli::{DebugInfoOffset, LocationLists, SectionId, UnitOffset};
 
+use crate::code::Spans;
 use crate::discarded::{AtZero, Discarded};
 use crate::error::{Error, Result, cached};
 use crate::file::DwarfFile;
@@ -141,12 +142,13 @@ impl<'a> Dwarf<'a> {
 
     pub(crate) fn scan_of<'u>(&self, unit: &'u Unit<'a>) -> Result<Scan<'u, 'a>> {
         let full = self.full_unit(unit)?;
+        let shadow = unit.shadow();
         Ok(Scan {
             entries: full.entries(),
             language: full.language(),
             unit: unit.offset(),
             discarded: unit.discarded,
-            shadow: unit.shadow(),
+            is_phantom: Box::new(move |range| unit.is_phantom(range, Spans::One, shadow)),
         })
     }
 

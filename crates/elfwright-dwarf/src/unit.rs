@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use elsa::sync::FrozenMap;
 use gimli::{DebugInfoOffset, DebugLineOffset, DwLang, IncompleteLineProgram, UnitOffset, UnitRef};
 
+use crate::code::Spans;
 use crate::declaration::Declaration;
 use crate::discarded::Discarded;
 use crate::error::{Result, cached};
@@ -167,6 +168,8 @@ impl<'a> Unit<'a> {
         if ranges.is_empty() && self.owns_line_table {
             ranges.extend(self.lines()?.ranges());
         }
+        let shadow = self.discarded.shadow(self.offset(), &ranges);
+        ranges.retain(|range| !self.is_phantom(range, Spans::Several, shadow));
         let kept = |range| self.discarded.unit_range(self.offset(), range);
         Ok(ranges.into_iter().filter_map(kept).collect())
     }
@@ -176,10 +179,16 @@ impl<'a> Unit<'a> {
         ranges.map(|range| Ok(range.map(|range| range.begin..range.end)?)).collect()
     }
 
-    /// How far its ranges reach that start at zero, where discarded code is.
     pub(crate) fn shadow(&self) -> u64 {
-        let ranges = self.stated_ranges().unwrap_or_default();
-        ranges.iter().filter(|range| range.start == 0).map(|range| range.end).max().unwrap_or(0)
+        self.discarded.shadow(self.offset(), &self.stated_ranges().unwrap_or_default())
+    }
+
+    /// Whether `range` is of discarded code that lies over other code.
+    pub(crate) fn is_phantom(&self, range: &Range<u64>, functions: Spans, shadow: u64) -> bool {
+        let lacks_end = |lines: &Lines| lines.at(range.end.saturating_sub(1)).is_none();
+        let lacks_lines = || self.line_table.is_some() && self.lines().is_ok_and(lacks_end);
+        self.discarded.is_in_shadow(range.start, shadow)
+            && (lacks_lines() || self.discarded.code.contradicts(range, functions))
     }
 
     /// The path of a file in its line table: the build folder, the file's folder and its name,

@@ -98,6 +98,26 @@ fn functions_that_gold_discards_at_an_offset_do_not_hide_real_ones() {
 }
 
 #[test]
+fn a_section_that_gold_discards_in_pieces_does_not_hide_another_units_functions() {
+    let s = firmware();
+    let function = |name: &str, section: &str, body: &str| {
+        format!("__attribute__((section(\"{section}\"))) void {name}(void) {{ {body} }}\n")
+    };
+    // As the sections alternate, the unit lists the discarded one function by function.
+    let dropped = [("gone", ".gone"), ("kept", ".fast"), ("lost", ".gone"), ("more", ".fast")];
+    let dropped = dropped.map(|(name, section)| function(name, section, "r = 1;")).concat();
+    s.write("dropped.c", format!("extern volatile int r;\n{dropped}"));
+    let real = function("first", ".first", "") + &function("second", ".first", "r = 1; r = 2;");
+    s.write("real.c", format!("volatile int r;\n{real}"));
+    let answers = s.sh(format!(
+        "clang-22 -O1 -gdwarf-4 -fno-pic -fno-asynchronous-unwind-tables -c dropped.c real.c
+         ld.gold --gc-sections -u kept -T link.ld dropped.o real.o -o orig
+         {ASK}; for name in first second kept more; do ask orig $name; done"
+    ));
+    assert_eq!(answers, "first real.c:2\nsecond real.c:3\nkept dropped.c:3\nmore dropped.c:5\n");
+}
+
+#[test]
 fn objects_of_rare_machines_are_relocated_and_of_unknown_ones_refused() {
     let s = sandbox!();
     s.write("a.c", "int one(int x) { return x + 1; }\nint two(int x) { return x * 3; }\n");
