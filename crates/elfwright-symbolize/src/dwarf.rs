@@ -56,11 +56,14 @@ fn answer_in_order(dwarf: &Dwarf, mut questions: Vec<Question>) {
     let Some(last) = questions.last().map(|question| question.unit) else { return };
     let is_parallel = questions.len() >= PARALLEL_FROM;
     let by_unit = questions.chunk_by_mut(|left, right| left.unit == right.unit);
-    let tasks = by_unit.flat_map(|questions| questions.chunks_mut(TASK_SIZE));
-    let run = |task: &mut [Question]| {
+    let tasks = by_unit.flat_map(|questions| questions.chunks_mut(TASK_SIZE).enumerate());
+    let run = |(number_in_unit, task): (usize, &mut [Question])| {
         let unit = dwarf.unit(task[0].unit);
-        if !is_parallel && let Ok(unit) = &unit {
-            dwarf.prepare(unit);
+        match &unit {
+            Ok(unit) if !is_parallel => dwarf.prepare(unit),
+            // The thread that has the first task is decoding the lines.
+            Ok(unit) if number_in_unit == 1 => drop(dwarf.functions(unit)),
+            _ => {}
         }
         for question in task {
             *question.answer = match &unit {

@@ -79,7 +79,7 @@ pub use index::{INDEX_VERSION, is_index, is_sound_index, make_index};
 
 // Run-time addresses: of a process or a kernel, or in mappings that were recorded.
 pub use address::{FileOffset, RuntimeAddress};
-pub use kernel::Kernel;
+pub use kernel::{Kernel, function_of_size};
 pub use perf_map::{JitFunction, PerfMap};
 pub use place::{Place, PlacedAnswer, Position, symbolize_positions};
 pub use placement::{LoadSegments, Placement, SEGMENTS_SECTION, carry_over_segments};

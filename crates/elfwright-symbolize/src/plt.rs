@@ -81,6 +81,10 @@ fn read_stubs(
         });
     }
     stubs.sort_by_key(|(extent, _)| extent.start);
+    // A short stub must not reach over a neighbour that gets no name.
+    for next in 1..stubs.len() {
+        stubs[next - 1].0.end = stubs[next - 1].0.end.min(stubs[next].0.start);
+    }
     let (names, jump_slots) = slot_names(located, function_at);
     let name = |(extent, target)| {
         let slot = match target {

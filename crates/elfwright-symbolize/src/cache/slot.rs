@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -75,7 +76,8 @@ impl Richness {
 #[derive(Clone, PartialEq, Eq)]
 enum Build {
     WithId(Vec<u8>),
-    InFile(Option<Identity>),
+    /// With the time of its last change of any kind, as `cp -p` may leave all else as it was.
+    InFile(Option<(Identity, i64, i64)>),
 }
 
 /// A module that a search has found.
@@ -91,7 +93,9 @@ impl Candidate {
         let program = symbolizer.located().program();
         let build = match program.build_id() {
             Ok(Some(id)) => Build::WithId(id.to_vec()),
-            _ => Build::InFile(program.input().map(Identity::of)),
+            _ => Build::InFile(program.input().map(|input| {
+                (Identity::of(input), input.metadata().ctime(), input.metadata().ctime_nsec())
+            })),
         };
         Self { richness: Richness::of(symbolizer.located()), build, symbolizer: symbolizer.into() }
     }

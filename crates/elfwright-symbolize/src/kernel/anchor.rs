@@ -46,8 +46,29 @@ pub(super) fn is_file_of_module(symbols: &Kallsyms, name: &str, file: &Symbolize
     rooms.peek().is_some() && rooms.take(SAMPLES).all(fits)
 }
 
+/// The start of the function that a kernel's report calls `name+OFFSET/size`. There the size is the
+/// distance to the next symbol.
+pub fn function_of_size(file: &Symbolizer, name: &[u8], size: u64) -> Result<FileAddress, Reason> {
+    let fitting = file.symbols_called(name).filter(|symbol| has_room_of(size, symbol, file));
+    let mut symbols: Vec<_> = fitting.collect();
+    if symbols.len() > 1 {
+        symbols.retain(|symbol| !has_other_symbol_before(size, symbol, file));
+    }
+    match symbols[..] {
+        [only] => Ok(only.start),
+        [] => Err(Reason::UnknownLayout("the file has no function of that name and size".into())),
+        _ => Err(Reason::UnknownLayout("several functions have that name and size".into())),
+    }
+}
+
+/// Whether another symbol starts less than `room` bytes after `function`, and still has the last.
+fn has_other_symbol_before(room: u64, function: &NamedSymbol, file: &Symbolizer) -> bool {
+    let last = function.start.checked_add(room.saturating_sub(1));
+    last.and_then(|last| file.symbol_at(last)).is_some_and(|other| other.start > function.start)
+}
+
 /// Whether the kernel may count `room` bytes from `function` to its next symbol.
-pub(crate) fn has_room_of(room: u64, function: &NamedSymbol, file: &Symbolizer) -> bool {
+fn has_room_of(room: u64, function: &NamedSymbol, file: &Symbolizer) -> bool {
     let is_padding = |rest| rest < MAX_PADDING || ends_section(function, file);
     function.size == 0 || room.checked_sub(function.size).is_some_and(is_padding)
 }

@@ -12,7 +12,7 @@ pub(crate) mod running;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-pub(crate) use anchor::has_room_of;
+pub use anchor::function_of_size;
 use elfwright_elf::{Context, Error};
 pub(crate) use files::KernelFiles;
 use kallsyms::{Kallsyms, KernelSymbol};

@@ -1,5 +1,6 @@
 //! Finds the frames in the text of a log, and names them.
 
+mod calls;
 mod frames;
 mod oops;
 mod programs;

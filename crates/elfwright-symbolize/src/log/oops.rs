@@ -6,9 +6,12 @@ use super::frames::{KernelFrame, KernelHeader};
 use crate::address::FileAddress;
 use crate::answer::Answer;
 use crate::cache::{CachedModule, ModuleCache};
-use crate::kernel::{KernelFiles, has_room_of, running};
+use crate::kernel::{KernelFiles, function_of_size, running};
 use crate::reason::Reason;
 use crate::symbolizer::Symbolizer;
+
+/// How the symbols start that name the padding before a function.
+const PADDING: [&[u8]; 2] = [b"__pfx_", b"__cfi_"];
 
 /// Which kernel wrote a log, for the reports in it that do not say so themselves.
 #[derive(Clone, Debug, Default)]
@@ -52,8 +55,11 @@ impl OopsFrames {
 
     pub(super) fn answer(&mut self, frame: &KernelFrame) -> Result<Answer, Reason> {
         let here = (frame.symbol.to_owned(), frame.offset);
-        let is_precise =
-            frame.is_precise || frame.offset == 0 || self.fault.as_ref() == Some(&here);
+        // A pointer to a function on the stack is printed as the end of the padding before it.
+        let is_pointer = frame.offset == 0
+            || (frame.offset == frame.size
+                && PADDING.iter().any(|it| frame.symbol.starts_with(it)));
+        let is_precise = frame.is_precise || is_pointer || self.fault.as_ref() == Some(&here);
         if frame.is_precise {
             self.fault = Some(here);
         }
@@ -95,13 +101,8 @@ fn start_of(
     file: &Symbolizer,
     is_by_build_id: bool,
 ) -> Result<FileAddress, Reason> {
-    let mut symbols: Vec<_> = file.symbols_called(frame.symbol).collect();
-    if symbols.len() > 1 || !is_by_build_id {
-        symbols.retain(|symbol| has_room_of(frame.size, symbol, file));
-    }
-    match symbols[..] {
-        [only] => Ok(only.start),
-        [] => Err(Reason::UnknownLayout("the file has no function of that name and size".into())),
-        _ => Err(Reason::UnknownLayout("several functions have that name and size".into())),
+    match file.symbols_called(frame.symbol).collect::<Vec<_>>()[..] {
+        [only] if is_by_build_id => Ok(only.start),
+        _ => function_of_size(file, frame.symbol, frame.size),
     }
 }

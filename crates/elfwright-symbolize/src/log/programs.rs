@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::calls::{Site, site_at};
 use super::frames::GlibcFrame;
 use crate::address::FileAddress;
 use crate::answer::Answer;
@@ -21,8 +22,9 @@ const MAX_OPEN: usize = 64;
 const MAX_SPACES: usize = 8;
 /// A program is moved by whole pages, and none is smaller.
 const PAGE_SIZE: u64 = 4096;
-/// Where a signal handler returns to.
-const SIGNAL_TRAMPOLINE: &[u8] = b"__restore_rt";
+/// Where a signal handler returns to, in libc or in the vdso.
+const SIGNAL_RETURNS: [&[u8]; 3] =
+    [b"__restore_rt", b"__kernel_rt_sigreturn", b"__kernel_sigreturn"];
 
 pub(super) struct ProgramFrames {
     cache: ModuleCache,
@@ -47,7 +49,8 @@ impl ProgramFrames {
     }
 
     pub(super) fn of_glibc(&mut self, path: &[u8], frame: &GlibcFrame) -> Result<Answer, Reason> {
-        let follows_signal = std::mem::take(&mut self.follows_signal);
+        let follows_signal =
+            std::mem::replace(&mut self.follows_signal, SIGNAL_RETURNS.contains(&frame.symbol));
         let RecordedFile { module, .. } = self.open(path, None)?;
         let (_, exports) = &self.open[path];
         let starts = match frame.symbol {
@@ -61,10 +64,19 @@ impl ProgramFrames {
         let address =
             address.ok_or_else(|| Reason::Unreadable("it is not the build in the log".into()))?;
 
-        self.follows_signal =
-            module.symbol_at(address).is_some_and(|it| it.name == SIGNAL_TRAMPOLINE);
-        let is_return_address = !follows_signal && !self.follows_signal;
-        Ok(module.symbolize(FileAddress(address.0.wrapping_sub(is_return_address.into()))))
+        let site = site_at(module.located(), address);
+        self.follows_signal = site == Some(Site::SignalReturn)
+            || module.symbol_at(address).is_some_and(|it| SIGNAL_RETURNS.contains(&it.name));
+        // Some handlers put the faulting instruction in place of the first frames. With a symbol, the
+        // frame has been found to fit.
+        let is_elsewhere = site == Some(Site::Elsewhere);
+        let is_precise =
+            follows_signal || self.follows_signal || (is_elsewhere && !frame.symbol.is_empty());
+        if is_elsewhere && !is_precise {
+            let why = "a frame follows no call in it, so it may not be the build in the log";
+            return Err(Reason::Unreadable(why.into()));
+        }
+        Ok(module.symbolize(FileAddress(address.0.wrapping_sub((!is_precise).into()))))
     }
 
     fn open(&mut self, path: &[u8], build_id: Option<&[u8]>) -> Result<RecordedFile, Reason> {

@@ -127,6 +127,10 @@ impl LoadSegments {
                        its data; make it again with elfwright, or give the program";
             return Reason::UnknownLayout(why.into());
         }
+        if self.loads.iter().any(|load| load.offsets.is_empty()) && self.is_inferred {
+            let why = "it is not code, and the debug file does not record the file offsets of data";
+            return Reason::UnknownLayout(why.into());
+        }
         Reason::OutsideFile
     }
 

@@ -8,10 +8,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::Parser;
 use elfwright_elf::Printable;
-use elfwright_symbolize::{Answer, FileAddress, Frame, Symbolizer};
+use elfwright_symbolize::{Answer, FileAddress, Frame, Symbolizer, function_of_size};
 
 use super::frame_text::{base_name, one_line, parse_as, symbol_and_offset};
-use crate::lookup::{self, Page, SearchOptions, SearchedFile, hex_address};
+use crate::lookup::{self, Page, Request, SearchOptions, SearchedFile, hex_address};
 
 /// Turn addresses into files and lines, as GNU addr2line does
 #[derive(Parser)]
@@ -71,7 +71,7 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let section = args.section_addresses(file.symbolizer())?;
     let digits = 2 * file.symbolizer().located().program().header().encoding.word_size() as usize;
 
-    lookup::for_each_batch(&args.queries, |lines| {
+    lookup::for_each_batch(&args.queries, Request::Line, |lines| {
         let symbolizer = file.for_next_batch();
         let offsets: Vec<_> =
             lines.iter().map(|line| parse_offset(line, symbolizer, section.start)).collect();
@@ -94,13 +94,28 @@ pub(super) fn run(arguments: &[OsString]) -> Result<ExitCode> {
 
 /// How far past `start` a line points. It is a number, or a symbol, or a number and other text.
 fn parse_offset(line: &str, symbolizer: &Symbolizer, start: FileAddress) -> Option<u64> {
+    // A kernel's oops gives the size too, as in `work+0x10/0x80 [module]`.
+    let (place, rest) = line.split_once('/').unwrap_or((line, ""));
     let by_symbol = || {
-        // A kernel's oops gives the size too, as in `work+0x10/0x80 [module]`.
-        let (name, offset) = symbol_and_offset(line.split('/').next()?)?;
-        symbolizer.address_of(name.as_bytes())?.checked_add(offset)?.distance_from(start)
+        let (name, offset) = symbol_and_offset(place)?;
+        let size = rest.split_whitespace().next().and_then(hex_address);
+        start_of(name, size, symbolizer)?.checked_add(offset)?.distance_from(start)
     };
-    let first_word = || line.split(|next: char| !next.is_alphanumeric()).next();
-    hex_address(line).or_else(by_symbol).or_else(|| hex_address(first_word()?))
+    // A name that the file lacks may start like a number, as `add_timer+4` does.
+    let may_be_number = line.starts_with(|it: char| it.is_ascii_digit()) || !line.contains('+');
+    let first_word = line.split(|next: char| !next.is_alphanumeric() && next != '_').next();
+    let by_number = || hex_address(first_word.filter(|_| may_be_number)?);
+    hex_address(line).or_else(by_symbol).or_else(by_number)
+}
+
+/// Static functions may share a name. If a size is given, it must tell them apart.
+fn start_of(name: &str, size: Option<u64>, symbolizer: &Symbolizer) -> Option<FileAddress> {
+    match size {
+        Some(size) if symbolizer.symbols_called(name.as_bytes()).count() > 1 => {
+            function_of_size(symbolizer, name.as_bytes(), size).ok()
+        }
+        _ => symbolizer.address_of(name.as_bytes()),
+    }
 }
 
 impl Args {

@@ -6,23 +6,28 @@ mod search;
 
 use std::collections::HashSet;
 use std::io::{Read, Write};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use elfwright_elf::Printable;
 pub(crate) use elfwright_symbolize::hex_address;
 use elfwright_symbolize::{Demangler, Frame};
 pub(crate) use file::SearchedFile;
-pub(crate) use lines::for_each_batch;
+pub(crate) use lines::{Request, for_each_batch};
 use rayon::prelude::*;
 pub(crate) use search::{CacheSize, DebugDirs, SearchOptions};
 
 /// The answers that one thread formats at a time.
 const CHUNK: usize = 64;
+/// For no more answers than this, the pool is started only once they have taken [`WORTH_THE_POOL`].
+const FEW_ANSWERS: usize = 512;
+const WORTH_THE_POOL: Duration = Duration::from_micros(500);
+
+static DEMANGLER: OnceLock<Demangler> = OnceLock::new();
 
 /// The one that all threads share, unless names are to stay as they are.
 pub(crate) fn demangler(is_wanted: bool) -> Option<&'static Demangler> {
-    static DEMANGLER: LazyLock<Demangler> = LazyLock::new(Demangler::default);
-    is_wanted.then(|| &*DEMANGLER)
+    is_wanted.then(|| DEMANGLER.get_or_init(Demangler::default))
 }
 
 /// What has been complained of, so that it is not complained of again.
@@ -95,12 +100,16 @@ pub(crate) fn print_all<T: Send>(
         format(&mut page, &item);
         page
     };
-    let pages = if items.len() <= CHUNK {
-        // A few answers are not worth starting the pool for.
-        vec![items.into_iter().fold(Page::default(), add)]
-    } else {
-        items.into_par_iter().fold_chunks(CHUNK, Page::default, add).collect()
-    };
+    let (started, mut items, mut pages) = (Instant::now(), items.into_iter(), Vec::new());
+    while (1..=CHUNK).contains(&items.len())
+        || ((1..=FEW_ANSWERS).contains(&items.len()) && started.elapsed() < WORTH_THE_POOL)
+    {
+        pages.push(items.by_ref().take(CHUNK).fold(Page::default(), add));
+    }
+    if items.len() > 0 {
+        let rest = items.collect::<Vec<_>>().into_par_iter();
+        pages.par_extend(rest.fold_chunks(CHUNK, Page::default, add));
+    }
     print_pages(&pages)
 }
 

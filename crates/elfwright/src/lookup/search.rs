@@ -6,7 +6,7 @@ use std::sync::{Arc, Once};
 use elfwright_elf::Input;
 use elfwright_locate::{DebugSource, Locator};
 use elfwright_store::{Client, FetchOptions, Location};
-use elfwright_symbolize::ModuleCache;
+use elfwright_symbolize::{Demangler, ModuleCache};
 
 use crate::store_options::{CredentialOptions, location};
 use crate::terminal;
@@ -45,6 +45,14 @@ pub(crate) struct CacheSize {
 impl CacheSize {
     pub(crate) fn bytes(&self) -> u64 {
         self.cache_size.unwrap_or(ModuleCache::DEFAULT_SIZE)
+    }
+
+    /// Gives the demangled names their part of it, and returns what is left for the modules.
+    pub(crate) fn share_out(&self) -> u64 {
+        const SHARE_FOR_NAMES: u64 = 8;
+        let bytes = self.bytes();
+        super::DEMANGLER.get_or_init(|| Demangler::within(bytes / SHARE_FOR_NAMES));
+        bytes - bytes / SHARE_FOR_NAMES
     }
 }
 

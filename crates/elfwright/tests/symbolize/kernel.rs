@@ -20,7 +20,7 @@ void work(void (*call)(void)) {
 fn small_kernel() -> Sandbox {
     built_by(&format!(
         r#"echo '{SOURCE}' > work.c; gcc -g -O1 -c work.c
-        echo 'SECTIONS {{ .text 0xffffffff81000000 : {{ _text = .; _stext = .; . += 64; *(.text) _etext = .; }} }}' > script
+        echo 'SECTIONS {{ .text 0xffffffff81000000 : {{ _text = .; _stext = .; . += 48; __pfx_work = .; . += 16; *(.text) _etext = .; }} }}' > script
         ld -e work --build-id -T script work.o -o prog; install -D prog debug/boot/vmlinux-6.0-test
         ld -r --build-id work.o -o m.ko; install -D m.ko debug/lib/modules/6.0-test/kernel/my-module.ko
         nm -n prog | sed s/^ffffffff81/ffffffff9a/ > kallsyms
@@ -53,14 +53,14 @@ fn vmlinux_gives_lines_only_if_it_is_the_kernel_of_the_list() {
     let ask = "elfwright symbolize --kallsyms kallsyms --vmlinux prog ffffffff9a000044";
     let expected = s.sh("addr2line -e prog ffffffff81000044");
     s.sh(ask).has("+0xffffffff81000044)").has(expected.trim());
-    s.sh("sed -i 's/040 T work/030 T work/' kallsyms");
+    s.sh("sed -i 's/040 T work/038 T work/' kallsyms");
     s.sh(ask).has("): work\n").has("is not the kernel");
 }
 
 #[test]
 fn a_vmlinux_that_is_rebuilt_meanwhile_is_checked_again() {
     let s = small_kernel();
-    s.sh("sed -i s/64/62/ script; sed -i '1s/^/\u{feff}/; s/$/\r/' kallsyms");
+    s.sh("sed -i s/48/46/ script; sed -i '1s/^/\u{feff}/; s/$/\r/' kallsyms");
     let dialogue = dialogue_with("elfwright symbolize --json --kallsyms kallsyms --vmlinux prog");
     s.sh(format!(
         "{dialogue}; ask ffffffff9a000001 > first; ask ffffffff9a000044 > before
@@ -111,6 +111,7 @@ fn an_oops_gets_lines_by_build_id_or_by_release_and_none_from_another_build() {
     }
     annotate("\x1b[1m work+$back/$size\x1b[0m", "--vmlinux prog").has("[0m in inner at /");
     annotate("RIP: 0010:work+$back/$size", "--vmlinux prog").has("work.c:6:").lacks("inner");
+    annotate(" ? __pfx_work+0x10/0x10", "--vmlinux prog").has(" in work at /").has("work.c:4:");
     annotate(" work+$back/0x200", "--vmlinux prog").lacks("work.c");
     annotate(" work+$back/$size", "--debug-dir debug").lacks("work.c");
 }

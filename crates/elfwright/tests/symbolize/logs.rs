@@ -117,3 +117,44 @@ fn options_come_from_the_environment_and_an_oops_frame_is_an_address() {
     let frames = "-fe whole main+0x14/0x80 'main+0x14/0x80 [module]'";
     assert_eq!(s.sh(format!("elfwright addr2line {frames}")), s.sh(format!("addr2line {frames}")));
 }
+
+#[test]
+fn glibcs_frames_get_no_name_from_a_file_that_has_been_rebuilt() {
+    let s = built_by(&format!("cat > trace.c <<'END'\n{BACKTRACE}END\ngcc -g -O1 trace.c -o prog"));
+    // The frame after a signal is no return address, so nothing can vouch for it.
+    s.sh(r#"./prog | grep -F './prog(' | sed -n '1p; 3p' > log
+            echo 'void later(void) { asm(".fill 999, 1, 0x90"); }' > later.c
+            gcc -g -O1 later.c trace.c -o prog"#);
+    let run = s.exits(0, "elfwright symbolize --log log | cmp - log");
+    run.stderr.has("may not be the build in the log");
+}
+
+#[test]
+fn every_kind_of_call_leaves_a_return_address() {
+    for (tools, calls) in [
+        ("", "call f; call *%rax; call *%r11; call *(%rax); call *(%r12); call *8(%rbp); call *8(%rsp)
+              call *f(%rip); call *f(,%rax,8); call *999(%rax); notrack call *999(%rax,%rbx)"),
+        ("aarch64-linux-gnu-", ".arch armv8.3-a; bl f; blr x3; blraa x3, x4; blrabz x5"),
+    ] {
+        let s = built_by(&format!(
+            "echo '.globl _start; _start: f: nop; {calls}; nop' | {tools}as -o a.o; {tools}ld a.o -o prog"
+        ));
+        s.sh(format!(
+            r#"{tools}objdump -d prog | awk -F'[:\t ]+' '/^ +[0-9a-f]+:\t.*\t/ {{ print "./prog[0x" $2 "]" }}' > log
+               elfwright symbolize --log log > named 2> warnings
+               diff <(grep -v ' in ' named) <(head -n 2 log) >&2"#
+        ));
+    }
+}
+
+#[test]
+fn an_oops_frame_picks_a_static_function_by_size_and_is_never_taken_for_a_number() {
+    let s = built_by(
+        r#"echo 'static void f(void) { asm(".fill 8, 1, 0x90"); } void *one = f;' > one.c
+           sed 's/8,/24,/; s/one/two/' one.c > two.c; gcc -g -O1 one.c two.c prog.c -o prog"#,
+    );
+    let ask = |frame| s.sh(format!("elfwright addr2line -ase prog {frame}"));
+    ask("f+0x1/0x9").has("one.c");
+    ask("f+0x1/0x19").has("two.c");
+    assert_eq!(ask("add_timer+0x1/0x9"), s.sh("addr2line -ase prog add_timer+0x1/0x9"));
+}

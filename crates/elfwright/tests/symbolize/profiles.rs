@@ -25,11 +25,12 @@ const FILES: &str = r#"
 fn each_kind_of_file_is_placed_by_pprofs_rules() {
     let s = built_by(&format!("{{ {FILES}\n}} 2> warnings"));
     let setup = "moved() { echo $(($(at $1 $2) + 0x4000000)); }; end=0xffffffffffffffff; ko=0xffffffffc0100000";
+    // pprof merges mappings that have one name, size and offset.
     let named = [
         "prog - 0 $end 0 $(at prog f300)",
-        "prog - 0 0 0 $(at prog f300)",
+        "./prog - 0 0 0 $(at prog f300)",
         "fixed - 0x401000 0x410000 0x1000 $(at fixed f300)",
-        "fixed - 0x402000 0x411000 0x1000 $(($(at fixed f300) + 0x1000))",
+        "./fixed - 0x402000 0x411000 0x1000 $(($(at fixed f300) + 0x1000))",
         "module.ko - $ko $end 0 $((ko + $(at module.ko f300)))",
         "vmlinux - $(moved vmlinux _stext) $end 0 $(moved vmlinux f300)",
         "vmlinux - 0 0x1000000 0 $(($(at vmlinux f300) - $(at vmlinux _stext)))",

@@ -141,3 +141,10 @@ fn more_files_than_the_soft_limit_on_descriptors_are_read() {
         s.sh(format!("ulimit -Sn 20; {requests} | elfwright llvm-symbolizer | grep -cx main"));
     assert_eq!(named, "40\n");
 }
+
+#[test]
+fn one_line_may_hold_any_number_of_addresses() {
+    let s = crate::common::built_by("gcc -g prog.c -o prog");
+    s.sh(r#"seq -f '0x%0200g' 9000 11000 > words
+            xargs -s 1000000 < words | elfwright symbolize prog | grep ^0x | cut -d: -f1 | cmp - words"#);
+}

@@ -21,7 +21,7 @@ use query::{Module, Radix};
 use reply::Reply;
 
 use super::frame_text::parse_as;
-use crate::lookup::{self, CacheSize, SearchOptions};
+use crate::lookup::{self, CacheSize, Request, SearchOptions};
 
 /// Turn addresses into functions, files and lines, as llvm-symbolizer does
 #[derive(Parser)]
@@ -151,13 +151,13 @@ fn serve(arguments: &[OsString], radix: Radix) -> Result<ExitCode> {
     );
     crate::descriptors::allow_many();
     let mut modules =
-        Modules::new(args.search.locator()?, args.cache_size.bytes(), args.dwp.as_deref());
+        Modules::new(args.search.locator()?, args.cache_size.share_out(), args.dwp.as_deref());
     if args.filter_markup {
         return markup::filter(&args, modules).map(|()| ExitCode::SUCCESS);
     }
     let default =
         args.obj.as_deref().map(Module::Path).or(args.build_id.as_deref().map(Module::BuildId));
-    lookup::for_each_batch(&args.queries, |lines| {
+    lookup::for_each_batch(&args.queries, Request::Line, |lines| {
         let mut replies: Vec<_> =
             lines.iter().map(|line| Reply::unanswered(line, default, radix)).collect();
         let mut positions: HashMap<Module, Vec<usize>> = HashMap::new();

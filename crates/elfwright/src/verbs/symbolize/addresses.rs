@@ -7,7 +7,7 @@ use anyhow::Result;
 use elfwright_elf::Printable;
 use elfwright_symbolize::{Demangler, JsonAnswer, PlacedAnswer, Reason};
 
-use crate::lookup::{self, Page, hex_address};
+use crate::lookup::{self, Page, Request, hex_address};
 use crate::terminal;
 
 pub(super) struct Printer {
@@ -26,8 +26,7 @@ impl Printer {
         let arguments: Vec<_> =
             arguments.iter().map(|argument| argument.to_string_lossy().into_owned()).collect();
         let mut any_bad = false;
-        lookup::for_each_batch(&arguments, |lines| {
-            let words: Vec<_> = lines.iter().flat_map(|line| line.split_whitespace()).collect();
+        lookup::for_each_batch(&arguments, Request::Word, |words| {
             let numbers: Vec<_> = words.iter().map(|word| hex_address(word)).collect();
             let addresses: Vec<_> = numbers.iter().flatten().copied().map(&to_address).collect();
             any_bad |= addresses.len() < words.len();
@@ -37,7 +36,7 @@ impl Printer {
                 Some(_) => answered.next().expect("each address has its reply"),
                 None => Reason::NotAnAddress.into(),
             });
-            lookup::print_all(words.into_iter().zip(replies).collect(), |page, (word, reply)| {
+            lookup::print_all(words.iter().zip(replies).collect(), |page, (word, reply)| {
                 if self.is_json {
                     page.json_line(
                         &JsonAnswer::new(word, &reply.answer, self.demangler).at(&reply.place),

@@ -1,0 +1,74 @@
+//! What the code around an address shows about a frame that claims it.
+//!
+//! glibc's frames have no build ID. But a return address follows a call, and in another build it
+//! seldom does.
+
+use elfwright_elf::{Section, abi};
+use elfwright_locate::Located;
+
+use crate::address::FileAddress;
+
+/// The longest call on x86, without its prefixes.
+const LONGEST_CALL: u64 = 7;
+/// `mov $15, %rax; syscall`, which is `rt_sigreturn` on x86-64.
+const SIGNAL_RETURN: [u8; 9] = [0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Site {
+    AfterCall,
+    /// Where a signal handler returns to.
+    SignalReturn,
+    Elsewhere,
+}
+
+/// `None` if the machine's instructions are not known, or the code is not at hand.
+pub(super) fn site_at(located: &Located, FileAddress(address): FileAddress) -> Option<Site> {
+    let program = located.program();
+    let is_call: fn(&[u8]) -> bool = match program.header().machine {
+        abi::EM_X86_64 | abi::EM_386 => ends_with_x86_call,
+        abi::EM_AARCH64 => ends_with_aarch64_call,
+        _ => return None,
+    };
+    // A call that never returns may be the last instruction of its section.
+    let is_around = |section: &Section| {
+        section.flags.contains(abi::SHF_EXECINSTR)
+            && (1..=section.content.size()).contains(&address.wrapping_sub(section.address))
+    };
+    let Some((_, section)) = program.sections().find(|(_, section)| is_around(section)) else {
+        return Some(Site::Elsewhere);
+    };
+    let (code, offset) = (section.content.stored()?, address - section.address);
+    let (before, after) = (code.prefix(offset), code.skip(offset));
+    let before = before.skip(offset.saturating_sub(LONGEST_CALL));
+    Some(if *after.prefix(SIGNAL_RETURN.len() as u64).read().ok()? == SIGNAL_RETURN {
+        Site::SignalReturn
+    } else if is_call(&before.read().ok()?) {
+        Site::AfterCall
+    } else {
+        Site::Elsewhere
+    })
+}
+
+fn ends_with_x86_call(code: &[u8]) -> bool {
+    (0..code.len()).any(|start| match code[start..] {
+        [0xe8, _, _, _, _] => true,
+        [0xff, operand, ref rest @ ..] if operand >> 3 & 7 == 2 => {
+            let (mode, register) = (operand >> 6, operand & 7);
+            let has_index = mode != 3 && register == 4;
+            let base = if has_index { rest.first().map_or(0, |index| index & 7) } else { register };
+            let displacement = match (mode, base) {
+                (1, _) => 1,
+                (2, _) | (0, 5) => 4,
+                _ => 0,
+            };
+            rest.len() == usize::from(has_index) + displacement
+        }
+        _ => false,
+    })
+}
+
+/// `bl`, or `blr` with or without pointer authentication.
+fn ends_with_aarch64_call(code: &[u8]) -> bool {
+    let word = code.last_chunk().map_or(0, |&word| u32::from_le_bytes(word));
+    word >> 26 == 0b10_0101 || word & 0xfeff_f000 == 0xd63f_0000
+}
