@@ -68,6 +68,11 @@ pub enum Refusal {
         Printable::path(first)
     )]
     NewerSources { count: usize, first: PathBuf },
+    #[error(
+        "it is stored without {count} of its sources, such as {}, whose functions are not on the lines that its DWARF gives; publish it again with the sources that it was built from, or pass --ignore-source-dates",
+        Printable::path(first)
+    )]
+    MovedSources { count: usize, first: PathBuf },
     #[error("its lines would be incomplete: {0}")]
     Incomplete(Reason),
     #[error("{0}")]

@@ -4,6 +4,7 @@ mod candidate;
 mod content;
 mod file;
 mod fruitless;
+mod landmarks;
 mod names;
 mod other_form;
 mod package;
@@ -50,7 +51,8 @@ pub struct PublishOptions {
     pub no_index: bool,
     /// Where sources may be taken from.
     pub sources: SourceFolders,
-    /// Whether to store a source that is newer than its program, and that no MD5 sum vouches for.
+    /// Whether to store a source that has no MD5 sum, though it is newer than its program or its
+    /// functions have moved.
     pub ignore_source_dates: bool,
     /// Where else to look for the debug file of a stripped input, and for dwz files.
     pub debug_dirs: Vec<PathBuf>,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use elfwright_debuginfo::batch::largest_first;
@@ -13,6 +14,7 @@ use elfwright_locate::Located;
 use md5::{Digest, Md5};
 
 use super::candidate::Candidate;
+use super::landmarks::Landmarks;
 use super::{Added, Published, Publisher};
 use crate::store::Writer;
 use crate::{BuildId, Refusal, Result, Slot};
@@ -25,6 +27,15 @@ enum Fate {
     LeftOut,
     Differs(PathBuf),
     IsNewer(PathBuf),
+    HasMoved(PathBuf),
+}
+
+/// What tells whether a source that has no sum is the one that was compiled.
+struct Evidence<'a> {
+    built: Option<SystemTime>,
+    located: &'a Located,
+    /// Read when a new source first needs them.
+    landmarks: OnceLock<Landmarks>,
 }
 
 impl Publisher<'_> {
@@ -32,44 +43,41 @@ impl Publisher<'_> {
     pub(super) fn sources(&self, located: Located, published: &mut Published) -> Result<()> {
         let program = located.program().path().to_owned();
         let built = located.best().input().and_then(Input::modified);
+        let evidence = Evidence { built, located: &located, landmarks: OnceLock::new() };
         let named = located.source_files();
         let ambiguous = ambiguous(named.keys());
         let publish = |(path, sums): (&Vec<u8>, _)| match ambiguous.contains(path) {
             true => Ok(Fate::LeftOut),
-            false => self.source(&published.id, path, sums, built),
+            false => self.source(&published.id, path, sums, &evidence),
         };
-        let (mut differing, mut newer) = (BTreeSet::new(), BTreeSet::new());
+        let [mut differing, mut newer, mut moved] = [const { BTreeSet::new() }; 3];
         for fate in largest_first(named.iter().collect(), |_| 0, publish) {
             match fate? {
                 Fate::Stored(added) => published.sources += added,
                 Fate::LeftOut => published.sources_left_out += 1,
                 Fate::Differs(path) => _ = differing.insert(path),
                 Fate::IsNewer(path) => _ = newer.insert(path),
+                Fate::HasMoved(path) => _ = moved.insert(path),
             }
         }
         published.lacks_all_sources = published.sources_left_out == named.len();
-        let count = differing.union(&newer).count();
-        match (differing.pop_first(), newer.pop_first()) {
-            (Some(first), _) => Err(Refusal::OtherSources { count, first }.at(program)),
-            (None, Some(first)) => Err(Refusal::NewerSources { count, first }.at(program)),
-            (None, None) => Ok(()),
+        let count = differing.iter().chain(&newer).chain(&moved).collect::<BTreeSet<_>>().len();
+        match (differing.pop_first(), moved.pop_first(), newer.pop_first()) {
+            (Some(first), _, _) => Err(Refusal::OtherSources { count, first }.at(program)),
+            (_, Some(first), _) => Err(Refusal::MovedSources { count, first }.at(program)),
+            (_, _, Some(first)) => Err(Refusal::NewerSources { count, first }.at(program)),
+            (None, None, None) => Ok(()),
         }
     }
 
-    fn source(
-        &self,
-        id: &BuildId,
-        named: &[u8],
-        sums: &Sums,
-        built: Option<SystemTime>,
-    ) -> Result<Fate> {
+    fn source(&self, id: &BuildId, named: &[u8], sums: &Sums, evidence: &Evidence) -> Result<Fate> {
         let Some(input) = self.options.sources.open(OsStr::from_bytes(named).as_ref())? else {
             return Ok(Fate::LeftOut);
         };
         let slot = Slot::source(named);
         let first = self.writer.record(id, &slot)?;
         if !first.as_ref().is_some_and(|first| first.is_from(Some(&input)))
-            && let Some(doubt) = self.doubt(&input, sums, built)?
+            && let Some(doubt) = self.doubt(named, &input, sums, evidence)?
         {
             // It is usual to edit a source once its build has been published.
             return Ok(if first.is_some() { Fate::Stored(Added::NOTHING) } else { doubt });
@@ -92,22 +100,28 @@ impl Publisher<'_> {
         candidate.publish(&self.writer, fingerprint, recipe).map(Fate::Stored)
     }
 
-    /// Sums settle it where the compiler wrote them, as clang does in DWARF 5. Else dates must do.
+    /// Sums settle it where the compiler wrote them, as clang does in DWARF 5. Else dates and the
+    /// places of functions must do.
     fn doubt(
         &self,
+        named: &[u8],
         source: &Input,
         sums: &Sums,
-        built: Option<SystemTime>,
+        evidence: &Evidence,
     ) -> Result<Option<Fate>> {
         let path = source.path().to_owned();
-        if sums.is_empty() {
-            let is_newer = built.is_some() && source.modified() > built;
-            return Ok(
-                (is_newer && !self.options.ignore_source_dates).then_some(Fate::IsNewer(path))
-            );
+        if !sums.is_empty() {
+            let sum: [u8; 16] = Md5::digest(source.data().read()?).into();
+            return Ok((!sums.contains(&sum)).then_some(Fate::Differs(path)));
         }
-        let sum: [u8; 16] = Md5::digest(source.data().read()?).into();
-        Ok((!sums.contains(&sum)).then_some(Fate::Differs(path)))
+        if self.options.ignore_source_dates {
+            return Ok(None);
+        }
+        if evidence.built.is_some() && source.modified() > evidence.built {
+            return Ok(Some(Fate::IsNewer(path)));
+        }
+        let landmarks = evidence.landmarks.get_or_init(|| Landmarks::read(evidence.located));
+        Ok(landmarks.have_moved(named, &source.data().read()?).then_some(Fate::HasMoved(path)))
     }
 }
 

@@ -16,8 +16,10 @@ impl Upkeep<'_> {
     /// Makes the index of a build from its stored debug file, unless it has one that is up to date
     /// and free of damage. `None` if the store has nothing under this ID.
     pub fn add_index(&self, id: &BuildId) -> Result<Option<Indexing>> {
-        let outcome = self.writer.add_index(id, Scrutiny::Content)?;
-        let is_known = outcome != Indexing::NothingToIndex || self.find_build(id)?.is_some();
-        Ok(is_known.then_some(outcome))
+        let outcome = self.writer.add_index(id, Scrutiny::Content);
+        // Its files may have been removed and collected while they were being read.
+        let is_known = matches!(outcome, Ok(Indexing::Made(_) | Indexing::Present))
+            || self.find_build(id)?.is_some();
+        is_known.then_some(outcome).transpose()
     }
 }

@@ -103,6 +103,27 @@ fn no_rewrite_hides_that_a_source_was_edited() {
 }
 
 #[test]
+fn an_edit_shows_in_a_program_that_has_a_new_date() {
+    let w = World::folder();
+    w.write(
+        "m.cc",
+        "#define renamed actual\n#define DEFINE(name) int name##_impl() { return 1; }\n\
+         int main() {}\n\
+         int actual(int);\nint renamed(int) { return 2; }\nDEFINE(last)\n/*\nlast_impl */\n",
+    );
+    w.sh("g++ -g m.cc -o macros; g++ -g -save-temps m.cc -o preprocessed
+          publish macros preprocessed --sources .")
+        .has("2 sources");
+    w.write("s.cc", "struct S { int method(); };\n\nint S::method() { return 0; }\n");
+    w.sh("g++ -g -shared s.cc -o methods; sed -i '1i // EDITED' prog.c s.cc; rm -r store");
+    for rewrite in ["elfwright objcopy -R .comment prog out", "cp methods out"] {
+        w.fails(format!("{rewrite}; publish out --sources .")).has("not on the lines");
+    }
+    w.sh("! grep -r EDITED store");
+    w.sh("publish out --sources . --ignore-source-dates").has("1 source");
+}
+
+#[test]
 fn whatever_split_has_made_publishes_cleanly() {
     let dwo = "gcc -g -gdwarf-4 -gsplit-dwarf prog.c -o tree/bin/app";
     let dwp = format!("{dwo}; dwp -e tree/bin/app -o tree/bin/app.dwp; rm tree/bin/*.dwo");

@@ -48,7 +48,8 @@ impl Args {
         let store = self.store.open()?;
         let upkeep = Upkeep::new(&store)?;
         let mut indexed = Indexed::default();
-        for id in if self.ids.is_empty() { upkeep.build_ids()? } else { self.ids } {
+        let is_whole_store = self.ids.is_empty();
+        for id in if is_whole_store { upkeep.build_ids()? } else { self.ids } {
             match upkeep.add_index(&id) {
                 Ok(Some(Indexing::Made(bytes))) => {
                     indexed.made += 1;
@@ -57,6 +58,8 @@ impl Args {
                 Ok(Some(Indexing::Present)) => indexed.present += 1,
                 Ok(Some(Indexing::NothingToIndex)) => indexed.nothing_to_index += 1,
                 Ok(Some(Indexing::Impossible(why))) => indexed.fail(&id, why),
+                // It has been removed since it was listed.
+                Ok(None) if is_whole_store => {}
                 Ok(None) => indexed.fail(&id, "the store does not have it"),
                 Err(error) => indexed.fail(&id, error),
             }
