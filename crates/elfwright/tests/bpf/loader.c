@@ -23,6 +23,7 @@
 #include <sys/reboot.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -208,14 +209,22 @@ static void preempt(void)
 	fprintf(out, "value %s calls %ld\n", object_name, calls + wakings);
 }
 
+/* Kernel 6.1 holds a lock of the CPU's while a uprobe runs, so there only one can be asleep. */
+static int runs_one_uprobe_at_a_time(void)
+{
+	struct utsname kernel;
+
+	return !uname(&kernel) && !strncmp(kernel.release, "6.1.", 4);
+}
+
 /* Holds each thread in a page fault until all are in one. A page then gets its own address. */
 static void hold_in_faults(void)
 {
-	enum { THREADS = 48, PAGE = 4096 };
+	enum { THREADS = 48, PAGE = 4096, PATIENCE_MS = 60000 };
 	static long content[PAGE / sizeof(long)];
 	char *pages = mmap(NULL, THREADS * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct uffdio_register range = { { (long)pages, THREADS * PAGE }, UFFDIO_REGISTER_MODE_MISSING };
-	int faults = syscall(SYS_userfaultfd, 0);
+	int faults = syscall(SYS_userfaultfd, O_NONBLOCK), filled = 0;
 	pthread_t threads[THREADS];
 	struct uffd_msg fault;
 
@@ -223,12 +232,15 @@ static void hold_in_faults(void)
 		!ioctl(faults, UFFDIO_REGISTER, &range), "registering the pages");
 	for (int i = 0; i < THREADS; i++) {
 		pthread_create(&threads[i], NULL, given_slow_page, pages + i * PAGE);
-		require(read(faults, &fault, sizeof(fault)) > 0, "waiting for a fault");
-	}
-	for (int i = 0; i < THREADS; i++) {
-		content[0] = (long)(pages + i * PAGE);
-		require(!ioctl(faults, UFFDIO_COPY, &(struct uffdio_copy){ content[0], (long)content, PAGE }), "filling");
-		pthread_join(threads[i], NULL);
+		require(poll(&(struct pollfd){ faults, POLLIN }, 1, PATIENCE_MS) > 0 &&
+			read(faults, &fault, sizeof(fault)) > 0, "waiting for a fault");
+		if (i + 1 < THREADS && !runs_one_uprobe_at_a_time())
+			continue;
+		for (; filled <= i; filled++) {
+			content[0] = (long)(pages + filled * PAGE);
+			require(!ioctl(faults, UFFDIO_COPY, &(struct uffdio_copy){ content[0], (long)content, PAGE }), "filling");
+			pthread_join(threads[filled], NULL);
+		}
 	}
 }
 
