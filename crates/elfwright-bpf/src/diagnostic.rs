@@ -98,6 +98,8 @@ codes! {
     Unreleased = "unreleased",
     /// An index, a size or a loop that has no bound.
     Unbounded = "unbounded",
+    /// A loop that old kernels refuse for the order of its instructions.
+    LoopLayout = "loop-layout",
     /// A source file with no function in a section.
     NoProgram = "no-program",
     /// A source file in bcc's dialect of C.

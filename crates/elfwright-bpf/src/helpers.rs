@@ -130,6 +130,13 @@ impl Helper {
         self.buffers().iter().any(|&Buffer(access, ..)| access == Probe)
     }
 
+    pub(crate) fn reads_string(self) -> bool {
+        matches!(
+            self,
+            Self::PROBE_READ_STR | Self::PROBE_READ_USER_STR | Self::PROBE_READ_KERNEL_STR
+        )
+    }
+
     /// Whether the pointer that it returns leads to a map value or a ring buffer's record.
     pub(crate) fn returns_own_memory(self) -> bool {
         matches!(

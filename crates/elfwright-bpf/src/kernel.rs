@@ -21,6 +21,8 @@ pub(crate) struct Rules {
     pub(crate) has_private_stacks: bool,
     /// Whether a lookup in an array with a constant key needs no null test.
     pub(crate) trusts_constant_keys: bool,
+    /// Whether only a jump may start a loop's next round. Otherwise its end may run on into its start.
+    pub(crate) needs_jump_to_loop: bool,
     pub(crate) max_frames: u64,
     /// Whether the count of frames starts again at each global function.
     pub(crate) recounts_at_globals: bool,
@@ -32,10 +34,11 @@ const V5_10: Rules = Rules {
     verifies_dead_globals: true,
     has_private_stacks: false,
     trusts_constant_keys: false,
+    needs_jump_to_loop: true,
     max_frames: 8,
     recounts_at_globals: false,
 };
-const V6_8: Rules = Rules { verifies_dead_globals: false, ..V5_10 };
+const V6_8: Rules = Rules { verifies_dead_globals: false, needs_jump_to_loop: false, ..V5_10 };
 const V6_9: Rules = Rules { granule: 16, smallest_frame: 0, ..V6_8 };
 const V6_13: Rules = Rules { has_private_stacks: true, ..V6_9 };
 const V6_14: Rules = Rules { trusts_constant_keys: true, ..V6_13 };

@@ -6,8 +6,9 @@ const IN_KERNEL: &str = "bio cred dentry file filename folio inode kiocb linux_b
     tcp_sock vm_area_struct";
 
 /// What the `__user` fields of kernel structs point to.
-const IN_USER_MEMORY: &str = "__kernel_timespec compat_robust_list_head iovec old_timespec32 pollfd \
-    robust_list robust_list_head rseq sockaddr user_msghdr";
+const IN_USER_MEMORY: &str = "__kernel_timespec compat_msghdr compat_robust_list_head iocb iovec \
+    linux_dirent linux_dirent64 old_timespec32 pollfd robust_list robust_list_head rseq sockaddr statx \
+    user_msghdr";
 
 /// libbpf ignores a suffix such as `___old`.
 pub(crate) fn without_flavour(name: &str) -> &str {

@@ -24,11 +24,20 @@ pub(crate) fn traces_a_function(section: &str) -> bool {
     matches!(family(section), "fentry" | "fexit" | "fmod_ret")
 }
 
-/// Where the context has the start and the end of a packet.
+fn is_traffic_control(section: &str) -> bool {
+    matches!(family(section), "tc" | "tcx" | "classifier" | "action" | "netkit")
+}
+
+/// Where the context has the start and the end of a packet, a message or a socket option.
 pub(crate) fn packet_bounds(section: &str) -> Option<[i64; 2]> {
     match family(section) {
         "xdp" => Some([0, 4]),
-        "tc" | "tcx" | "classifier" | "action" | "netkit" => Some([76, 80]),
+        "sk_msg" | "sk_reuseport" => Some([0, 8]),
+        "cgroup" if section.ends_with("etsockopt") => Some([8, 16]),
+        "cgroup_skb" | "flow_dissector" | "lwt_in" | "lwt_out" | "lwt_xmit" | "sk_skb" => {
+            Some([76, 80])
+        }
+        _ if is_traffic_control(section) => Some([76, 80]),
         _ => None,
     }
 }
@@ -70,7 +79,8 @@ impl WithoutStorage {
         match family(section) {
             "iter" => Some(Self::Retry),
             "lsm" => Some(Self::Fail),
-            _ if packet_bounds(section).is_some() => Some(Self::CannotHappen),
+            "xdp" => Some(Self::CannotHappen),
+            _ if is_traffic_control(section) => Some(Self::CannotHappen),
             _ => ProgramType::of(section).only_observes().then_some(Self::Skip),
         }
     }

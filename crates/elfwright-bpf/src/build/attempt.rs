@@ -45,7 +45,7 @@ impl Attempt {
 
     /// Whether the object itself shows that the IR need not be looked at.
     pub(super) fn needs_no_change(&self) -> bool {
-        self.has_succeeded() && self.has_only_plain_accesses
+        self.has_succeeded() && self.has_only_plain_accesses && !self.has_misplaced_loop()
     }
 
     /// Adds what only a build holds against an object, and drops what the user has allowed.
@@ -64,6 +64,10 @@ impl Attempt {
 
     pub(super) fn has_succeeded(&self) -> bool {
         self.has_compiled && !self.findings().any(Diagnostic::is_error)
+    }
+
+    pub(super) fn has_misplaced_loop(&self) -> bool {
+        self.findings().any(|finding| finding.code == Code::LoopLayout)
     }
 
     pub(super) fn has_undefined_calls(&self) -> bool {

@@ -14,6 +14,19 @@ use crate::{Error, Result};
 
 const ARCHITECTURE_MACRO: &str = "__TARGET_ARCH_";
 
+/// The functions of <string.h> that a build supplies, and that clang knows the types of.
+const BUILTINS: [&str; 9] =
+    ["memcmp", "memcpy", "memmove", "memset", "strcmp", "strcpy", "strlen", "strncmp", "strncpy"];
+const STRNLEN: &str =
+    "({ extern unsigned long strnlen(const char *, unsigned long); strnlen(__VA_ARGS__); })";
+
+/// The order in which blocks of code are placed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Layout {
+    Optimised,
+    AsWritten,
+}
+
 pub(super) struct Clang {
     compiler: Compiler,
     source: PathBuf,
@@ -71,26 +84,31 @@ impl Clang {
         Some(Architecture::named(name.split(['=', ' ', '\t']).next()?))
     }
 
-    /// Adds the flags that cure what clang has complained of, and returns a note for each.
+    /// Adds the flags that cure what clang has complained of, and returns a note for each that is new.
     pub(super) fn remedy(
         &mut self,
         messages: &[u8],
         architecture: Option<Architecture>,
     ) -> Vec<String> {
         let says = |text: &str| memchr::memmem::find(messages, text.as_bytes()).is_some();
-        let mut notes = Vec::new();
+        let mut cures = Vec::new();
         if let Some(architecture) = architecture.filter(|_| says("Must specify a BPF target arch"))
         {
             let flag = format!("-D{ARCHITECTURE_MACRO}{}", architecture.name);
-            notes.push(format!("libbpf's macros need an architecture; {flag} is added"));
-            self.flags.push(flag.into());
+            cures.push((format!("libbpf's macros need an architecture; {flag} is added"), flag));
         }
-        // Clang knows their types. BPF has no <string.h>, and the host's clashes with vmlinux.h.
-        if ["str", "mem"].iter().any(|it| says(&format!("undeclared library function '{it}"))) {
-            let flag = "-Wno-error=implicit-function-declaration";
-            notes.push(format!("a function of <string.h> is not declared; {flag} is added"));
-            self.flags.push(flag.into());
+        // BPF has no <string.h>, and the host's clashes with vmlinux.h.
+        let builtins = BUILTINS.map(|name| (name, format!("__builtin_{name}(__VA_ARGS__)")));
+        for (name, call) in builtins.into_iter().chain([("strnlen", STRNLEN.into())]) {
+            let complaints = ["library function", "undeclared function", "declaration of function"];
+            if complaints.iter().any(|it| says(&format!("{it} '{name}'"))) {
+                let note = format!("`{name}` is not declared; a declaration is added");
+                cures.push((note, format!("-D{name}(...)={call}")));
+            }
         }
+        cures.retain(|(_, flag)| !self.flags.iter().any(|it| it == &**flag));
+        let (notes, flags): (_, Vec<_>) = cures.into_iter().unzip();
+        self.flags.extend(flags.into_iter().map(OsString::from));
         notes
     }
 
@@ -116,8 +134,11 @@ impl Clang {
     }
 
     /// Generates code, without optimising again.
-    pub(super) fn compile_ir(&self, ir: &str) -> Result<Output> {
+    pub(super) fn compile_ir(&self, ir: &str, layout: Layout) -> Result<Output> {
         let mut command = self.command();
+        if layout == Layout::AsWritten {
+            command.args(["-mllvm", "-disable-block-placement", "-mllvm", "-disable-branch-fold"]);
+        }
         command.args([
             "-Qunused-arguments",
             "-Xclang",

@@ -12,12 +12,13 @@ use std::path::PathBuf;
 use std::{fs, io, process, thread};
 
 use attempt::Attempt;
-use clang::Clang;
+use clang::{Clang, Layout};
 pub use command_line::CompileCommand;
 pub use compiler::Compiler;
 use elfwright_elf::{Context, Data, Input, Output, Target};
 use final_attempt::FinalAttempt;
 
+use crate::ir::Module;
 use crate::program_type::ProgramType;
 use crate::rewrite::{Architecture, Change, Plan, Rewriter};
 use crate::tidy::tidy;
@@ -92,20 +93,20 @@ impl Build {
         let source = String::from_utf8_lossy(&bytes);
         let named = clang.architecture(&source);
         let architecture = named.unwrap_or_else(Architecture::host);
-        let (mut plain, mut ir) = first_compiles(&clang, &source)?;
-        if !plain.status.success() {
-            let notes = clang.remedy(&plain.stderr, named.is_none().then_some(architecture));
-            if !notes.is_empty() {
-                (plain, ir) = first_compiles(&clang, &source)?;
+        // Clang stops after 20 errors, so one cure may bring the need for another to light.
+        let (plain, ir) = loop {
+            let (plain, ir) = first_compiles(&clang, &source)?;
+            let plain = Attempt::new(plain, &self.limits)?;
+            if plain.needs_no_change() {
+                return Ok(FinalAttempt::of(plain).conclude(None, policy, built));
             }
-            built
-                .diagnostics
-                .extend(notes.iter().map(|it| Diagnostic::new(Severity::Note, Code::Compiler, it)));
-        }
-        let plain = Attempt::new(plain, &self.limits)?;
-        if plain.needs_no_change() {
-            return Ok(FinalAttempt::of(plain).conclude(None, policy, built));
-        }
+            let notes = clang.remedy(&plain.messages, named.is_none().then_some(architecture));
+            if notes.is_empty() {
+                break (plain, ir);
+            }
+            let notes = notes.iter().map(|it| Diagnostic::new(Severity::Note, Code::Compiler, it));
+            built.diagnostics.extend(notes);
+        };
 
         let ir = ir.map_or_else(|| clang.compile_to_ir(), Ok)?;
         if !ir.status.success() {
@@ -130,7 +131,7 @@ impl Build {
             ..Plan::default()
         };
         let outcome = if self.rewrite {
-            self.fit(&clang, &rewriter, plain, plan)?
+            self.fit(&clang, &rewriter, &text, plain, plan)?
         } else {
             explain(&rewriter, plain, plan)
         };
@@ -142,6 +143,7 @@ impl Build {
         &self,
         clang: &Clang,
         rewriter: &Rewriter,
+        original: &str,
         plain: Attempt,
         mut plan: Plan,
     ) -> Result<FinalAttempt> {
@@ -160,10 +162,23 @@ impl Build {
             let rewrite = rewriter.rewrite(&plan);
             outcome.diagnostics =
                 rewrite.changes.iter().map(Change::as_note).chain(rewrite.diagnostics).collect();
-            let Some(ir) = rewrite.ir else { return Ok(outcome) };
-            outcome.attempt = Attempt::new(clang.compile_ir(&ir)?, &self.limits)?;
+            outcome.attempt = match rewrite.ir {
+                Some(ir) => self.generate(clang, &ir)?,
+                None if outcome.attempt.has_misplaced_loop() => self.generate(clang, original)?,
+                None => return Ok(outcome),
+            };
             (outcome.is_rewritten, measured) = (true, plan.clone());
         }
+    }
+
+    /// Compiles IR. If the kernel would refuse the order of a loop's blocks, that is dictated to clang.
+    fn generate(&self, clang: &Clang, ir: &str) -> Result<Attempt> {
+        let attempt = Attempt::new(clang.compile_ir(ir, Layout::Optimised)?, &self.limits)?;
+        if !attempt.has_misplaced_loop() {
+            return Ok(attempt);
+        }
+        let ordered = Module::parse(ir)?.print_in_flow_order();
+        Attempt::new(clang.compile_ir(&ordered, Layout::AsWritten)?, &self.limits)
     }
 }
 

@@ -59,6 +59,20 @@ impl Blocks {
         Ok(Self { predecessors: predecessors(&all), all, order })
     }
 
+    /// An instruction that is no jump, and runs on into the start of the loop that it ends.
+    pub(super) fn falling_into_loop(&self, function: &Function) -> Option<usize> {
+        let ranks = graph::ranks(self.all.len(), &self.order);
+        self.order.iter().find_map(|&id| {
+            let last = self.all[id].code.end - 1;
+            let jumps = matches!(
+                function.code[last].operation(),
+                Operation::Jump(_) | Operation::Branch { .. } | Operation::MayGoto(_)
+            );
+            let goes_back = self.all[id].successors == [id + 1] && ranks[id + 1] < ranks[id];
+            (goes_back && !jumps).then_some(last)
+        })
+    }
+
     pub(super) fn holding(&self, instruction: usize) -> usize {
         self.all.partition_point(|block| block.code.end <= instruction)
     }

@@ -192,6 +192,16 @@ impl Checker<'_> {
         })
     }
 
+    pub(super) fn loop_layout(&self, id: usize) -> Option<Diagnostic> {
+        let blocks = self.graph.rules.needs_jump_to_loop.then_some(&self.graph.facts[id].blocks)?;
+        let at = blocks.falling_into_loop(&self.graph.object.functions[id])?;
+        let message = "clang has put the end of this loop just before its start, which old kernels refuse as a `back-edge`";
+        let finding = Diagnostic::error(Code::LoopLayout, message)
+            .into_warning("6.1 refuses it, unless a distribution has backported the fix")
+            .help("`elfwright bpf build` lays such a loop out again");
+        Some(finding.at(self.locate(id, at)))
+    }
+
     fn recursion(&self, id: usize) -> Option<Diagnostic> {
         let (at, callee) = self.graph.summaries[id].recursion?;
         let message =

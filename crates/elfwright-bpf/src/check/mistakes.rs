@@ -100,7 +100,7 @@ impl Checker<'_> {
                 let [needed, tested] = [needed, tested].map(|it| Thousands(it.max(0) as u64));
                 Diagnostic::error(Code::PacketBounds, "this may be past the end of the packet")
                     .note(format!("it needs {needed} bytes, and the tests before it cover {tested}"))
-                    .help("test the pointer first, as in `if ((void *)(header + 1) > data_end) return XDP_PASS;`")
+                    .help("test the pointer first, as in `if ((void *)(header + 1) > data_end) return ...;`")
             }
             Mistake::Unreleased { .. } => {
                 let error = Diagnostic::error(Code::Unreleased, "the program can end without releasing this ring buffer record");

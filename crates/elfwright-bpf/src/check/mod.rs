@@ -78,7 +78,12 @@ impl Checker<'_> {
         let mut programs = Vec::new();
         // Callees come before the programs that reach them, whose verdicts include theirs.
         let mut inherited = self.find_mistakes(&roles, &mut findings);
+        let is_used = self.used(&roles);
         for &id in &self.graph.order {
+            if let Some(finding) = self.loop_layout(id).filter(|_| is_used[id]) {
+                findings.push(finding);
+                inherited[id] = inherited[id].max(Verdict::Depends);
+            }
             let callees = self.graph.object.functions[id].callees();
             inherited[id] = callees.map(|(_, it)| inherited[it]).fold(inherited[id], Ord::max);
             if let Some(role) = roles[id] {

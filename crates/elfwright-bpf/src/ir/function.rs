@@ -6,9 +6,9 @@ use super::opcode::Cast;
 use super::parser::Parser;
 use super::syntax::{self, split, take_type, uncommented};
 use super::{Call, Instruction, Op, Operand, malformed};
-use crate::Result;
 use crate::program_type::holds_programs;
 use crate::wording::printable;
+use crate::{Result, graph};
 
 #[derive(Clone)]
 pub(crate) struct Function {
@@ -180,6 +180,15 @@ impl Function {
             }
         }
         printed + "}"
+    }
+
+    /// The function's text, with the instructions in `order` first.
+    pub(super) fn print_in_order(&self, order: &[usize]) -> String {
+        let ranks = graph::ranks(self.instructions.len(), order);
+        let mut ranked: Vec<_> = ranks.into_iter().zip(&self.instructions).collect();
+        ranked.sort_by_key(|&(rank, _)| rank);
+        let instructions = ranked.into_iter().map(|(_, it)| it.clone()).collect();
+        Self { instructions, ..self.clone() }.print(&Edits::default())
     }
 
     /// For the name of each block that the edits split, the label of its last part.

@@ -26,6 +26,7 @@ pub(crate) use metadata::{Metadata, Node};
 pub(crate) use opcode::{Binary, Cast, Predicate, Relation};
 pub(crate) use scalar::{REGISTER_BITS, bits_of, is_pointer};
 pub(crate) use snippet::Snippet;
+pub(crate) use syntax::with_value_replaced;
 pub(crate) use types::Types;
 
 use crate::{Error, Location, Result};
@@ -153,6 +154,12 @@ impl<'a> Module<'a> {
             }
         }
         printed + &self.text[copied..] + &appended
+    }
+
+    /// The module's text, with each block after those that lead to it, but for loops.
+    pub(crate) fn print_in_flow_order(&self) -> String {
+        let printed = self.functions.iter().map(|it| it.print_in_order(&ControlFlow::of(it).order));
+        self.print(&printed.enumerate().collect(), &Additions::default())
     }
 
     fn span_of(&self, part: &str) -> Range<usize> {

@@ -121,3 +121,10 @@ pub(super) fn unquote(text: &str) -> Vec<u8> {
     bytes.extend(rest.bytes());
     bytes
 }
+
+/// An instruction, with `new` wherever it has the value `old` as an operand.
+pub(crate) fn with_value_replaced(line: &str, old: &str, new: &str) -> String {
+    let replaced =
+        |line: String, end| line.replace(&format!(" {old}{end}"), &format!(" {new}{end}"));
+    [',', ')', '\n'].into_iter().fold(format!("{line}\n"), replaced).trim_end().into()
+}

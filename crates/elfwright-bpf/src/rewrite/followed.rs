@@ -4,13 +4,15 @@ use super::co_re::is_passthrough;
 use super::origin::Kinds;
 use super::probes::Extent;
 use super::{Pass, Rewriter};
-use crate::ir::{Function, Op, Operand, Value, is_pointer};
+use crate::ir::{Function, Op, Operand, Value, is_pointer, with_value_replaced};
 use crate::program_type::ProgramType;
 use crate::rewrite::co_re::FieldAccess;
 use crate::{Code, Diagnostic};
 
 /// Unreachable code may define a value by itself.
 const MAX_STEPS: usize = 16;
+/// The kernel keeps the address of the registers in these first bytes of a tracepoint's record.
+const RECORD_HEADER: i64 = 8;
 
 impl Rewriter<'_> {
     /// What `address` is for this read. It may be a number, unless the verifier follows the read.
@@ -36,13 +38,23 @@ impl Rewriter<'_> {
     /// instruction. Clang puts constants there, or a relocation that leads straight to one load.
     fn reads_context_directly(&self, id: usize, address: &Operand, extent: Extent) -> bool {
         let function = &self.module.functions[id];
-        let start = match (extent, relocated_base(function, address)) {
-            (Extent::Varying, _) => return false,
-            (Extent::Load(_), Some(base)) => base,
+        let offset = |address| self.origins.of(&self.module, id, address).offset.get();
+        let is_in_header = || {
+            offset(address).is_some_and(|offset| offset < RECORD_HEADER)
+                && self.calls.first_program(|_, kind| kind == ProgramType::Tracepoint)[id].is_some()
+        };
+        let is_relocated = FieldAccess::leading_to(&self.module, function, address).is_some();
+        let start = match extent {
+            Extent::Varying => return false,
+            Extent::Inlined(_) if is_in_header() => return false,
+            Extent::Load(_)
+                if is_relocated && let Some(base) = relocated_base(function, address) =>
+            {
+                base
+            }
             _ => without_constant_offsets(function, address),
         };
-        relocated_base(function, start).is_none()
-            && self.origins.of(&self.module, id, start).offset.get() == Some(0)
+        offset(start) == Some(0)
     }
 }
 
@@ -67,18 +79,24 @@ fn without_constant_offsets<'a>(function: &'a Function, address: &'a Operand) ->
 }
 
 impl Pass<'_> {
-    /// The kernel keeps the address of the registers in the first bytes of a tracepoint's record.
+    /// A copy of the record has no more of the header than the record itself.
     pub(super) fn check_tracepoint_header(&mut self, index: usize, address: &Operand) {
-        const HEADER: i64 = 8;
-        let origin = self.origin(address);
-        if self.function.section().map(ProgramType::of) == Some(ProgramType::Tracepoint)
-            && origin.kinds == Kinds::CONTEXT
-            && origin.offset.get().is_some_and(|offset| offset < HEADER)
-            // A struct of the author's own that is relocated may list its fields in any order.
-            && FieldAccess::leading_to(&self.rewriter.module, self.function, address)
-                .and_then(|access| access.field())
-                .is_none_or(|field| field.name.starts_with("ent."))
+        if self.function.section().map(ProgramType::of) != Some(ProgramType::Tracepoint) {
+            return;
+        }
+        let is_header = match FieldAccess::leading_to(&self.rewriter.module, self.function, address)
         {
+            Some(access) => {
+                access.root.name().is_some_and(|name| name.starts_with("trace_event_raw_"))
+                    && access.field().is_some_and(|field| field.name.starts_with("ent."))
+            }
+            None => {
+                let origin = self.origin(address);
+                origin.kinds == Kinds::CONTEXT
+                    && origin.offset.get().is_some_and(|offset| offset < RECORD_HEADER)
+            }
+        };
+        if is_header {
             let message = "a program cannot read the first 8 bytes of a tracepoint's record";
             let help = "use `bpf_get_current_pid_tgid` for the PID, and start a struct of your own with 8 bytes of padding";
             self.report(index, Diagnostic::error(Code::Arguments, message).help(help));
@@ -131,8 +149,7 @@ impl Pass<'_> {
                 let address = code.address(base);
                 let number = code.untracked(&address);
                 let untracked = code.convert(&number, "i64", &base.ty);
-                let [old, new] = [&base.text, &untracked].map(|it| format!(" {} {it},", base.ty));
-                code.keep_as(instruction.text.replacen(&old, &new, 1));
+                code.keep_as(with_value_replaced(&instruction.text, &base.text, &untracked));
                 code.into_replacement(index, &mut self.edits);
             }
         }

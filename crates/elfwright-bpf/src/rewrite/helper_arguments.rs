@@ -3,12 +3,13 @@
 //! and move the local if it is large.
 
 use super::bounds::upper_bound;
+use super::map_definition::MapDefinition;
 use super::memory_operation::{COPY_FOR_HELPER, STRING_FOR_HELPER};
 use super::origin::Kinds;
 use super::probes::{Extent, lost_in_move};
 use super::{Pass, Rewriter};
 use crate::helpers::{Access, Helper, OwnMemory, Size};
-use crate::ir::{Call, Callee, Edits, Module, Node, Operand, Snippet};
+use crate::ir::{Call, Callee, Edits, Snippet};
 use crate::{Code, Diagnostic};
 
 /// No local can be larger, even once it is moved.
@@ -58,8 +59,10 @@ impl Rewriter<'_> {
         call: &Call,
         memory: OwnMemory,
     ) -> Option<String> {
-        let of_map =
-            |part| size_in_map(&self.module, &call.arguments[0], part).map(|it| (it, None));
+        let of_map = |part| {
+            let map = MapDefinition::of(&self.module, &call.arguments[0])?;
+            Some((map.type_size(part).or_else(|| map.number(&format!("{part}_size")))?, None))
+        };
         let (most, length) = match memory.size {
             Size::OfKey => of_map("key")?,
             Size::OfValue => of_map("value")?,
@@ -82,18 +85,6 @@ impl Rewriter<'_> {
         code.emit(format_args!("call void @{name}({ty} {copy}, {ty} {source}, i64 {length})"));
         Some(code.convert(&copy, &ty, &pointer.ty))
     }
-}
-
-/// The size of the `key` or the `value` of a map, as `__type` or `__uint` gives it.
-fn size_in_map(module: &Module, map: &Operand, part: &str) -> Option<u64> {
-    let expression = module.metadata.get(module.globals.get(map.global()?)?.attachment("!dbg")?)?;
-    let definition = expression.child("var")?.child("type")?.bare()?;
-    let attribute = |name: &str| {
-        let mut members = definition.children("elements");
-        members.find(|it| it.name().is_some_and(|it| it == name)).and_then(Node::pointee)
-    };
-    let by_type = attribute(part).map(|ty| ty.integer("size") / 8);
-    by_type.or_else(|| attribute(&format!("{part}_size"))?.dimensions().next())
 }
 
 impl Pass<'_> {

@@ -45,6 +45,7 @@ pub(super) fn edits_for<'a>(
     // Code that reads what it indexes with its own calls to helpers stays as it is.
     if !pass.edits.is_empty() {
         pass.untrack_indexed_pointers();
+        pass.restate_bounds();
     }
     pass.drop_lifetimes();
     pass.edits

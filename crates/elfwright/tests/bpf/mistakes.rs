@@ -3,7 +3,7 @@
 use testkit::{Text, sandbox};
 
 use crate::verifier::LOADED;
-use crate::{list, write_source};
+use crate::{CLANGS, list, write_source};
 
 const LOOKUP: &str =
     "MAP(counts, HASH, int); KPROBE { int key = 0, *count = bpf_map_lookup_elem(&counts, &key);";
@@ -22,10 +22,11 @@ pub(crate) fn cases() -> Vec<(&'static str, &'static str, String)> {
         ("short_test", "packet-bounds", format!("{PACKET} if (at + 14 + FIXED > end) return 0;\nreturn at[14]; }}")),
         ("leak", "unreleased", format!("{RESERVE} if (!FIXED && sink) return 0; bpf_ringbuf_submit(record, 0); return 0; }}")),
         ("moved_packet", "packet-bounds", format!("{PACKET} if (at + 1 > end) return 0; if (!FIXED) bpf_xdp_adjust_head(ctx, 0);\nreturn *at; }}")),
-("whole_packet", "unbounded", format!("{PACKET} for (int i = 0; at + i + 1 <= end && (!FIXED || i < 40); i++) sink = at[i]; return 0; }}")),
-("no_bytes", "unbounded", format!("{PACKET} char to[64]; unsigned long n = ctx->rx_queue_index; if (n > 64) return 0; if (FIXED) n = 9;\nreturn bpf_xdp_load_bytes(ctx, 0, to, n); }}")),
-("released", "unreleased", format!("{RESERVE} bpf_ringbuf_submit(record, 0);\nreturn FIXED || *record; }}")),
-("index", "unbounded", "int table[8]; KPROBE { unsigned long i = ctx[14]; if (FIXED && i > 7) return 0;\nreturn table[i]; }".into()),
+        ("option", "packet-bounds", "SEC(\"cgroup/setsockopt\") int entry(struct bpf_sockopt *ctx) { int *at = ctx->optval; if (FIXED && (void *)(at + 1) > ctx->optval_end) return 1;\nsink = *at; return 1; }".into()),
+        ("whole_packet", "unbounded", format!("{PACKET} for (int i = 0; at + i + 1 <= end && (!FIXED || i < 40); i++) sink = at[i]; return 0; }}")),
+        ("no_bytes", "unbounded", format!("{PACKET} char to[64]; unsigned long n = ctx->rx_queue_index; if (n > 64) return 0; if (FIXED) n = 9;\nreturn bpf_xdp_load_bytes(ctx, 0, to, n); }}")),
+        ("released", "unreleased", format!("{RESERVE} bpf_ringbuf_submit(record, 0);\nreturn FIXED || *record; }}")),
+        ("index", "unbounded", "int table[8]; KPROBE { unsigned long i = ctx[14]; if (FIXED && i > 7) return 0;\nreturn table[i]; }".into()),
         ("negative", "unbounded", "char text[64]; KPROBE { long n = ctx[14]; if (n > 64) return 0; if (FIXED) n &= 63;\nreturn bpf_probe_read_kernel(text, n, 0); }".into()),
         ("chase", "unbounded", format!("{CHASE} for (int i = 0; node && (!FIXED || i < 99); i++) {STEP} return 0; }}")),
     ]
@@ -70,6 +71,24 @@ fn a_finding_can_be_allowed_and_a_warning_denied() {
     );
     sandbox.exits(0, build).stderr.has("warning[null-test]");
     sandbox.fails("elfwright bpf check --deny-warnings a.o").has("error[null-test]");
+}
+
+#[test]
+fn a_mistake_is_found_after_the_tests_that_a_rewrite_adds() {
+    let sandbox = sandbox!();
+    let code = r#"SEC("tc") int entry(struct __sk_buff *skb) { char to[600];
+        return bpf_skb_load_bytes(skb, 0, to, skb->len < 600 ? skb->len : 600); }"#;
+    write_source(&sandbox, "a", code);
+    sandbox.fails("elfwright bpf build --clang clang-22 a.c -o a.o").has("can be zero");
+}
+
+#[test]
+fn string_functions_need_no_declaration() {
+    let sandbox = sandbox!();
+    write_source(&sandbox, "a", "char a[8], b[8]; KPROBE { return strcmp(a, b) + strnlen(a, 4); }");
+    for clang in CLANGS {
+        sandbox.sh(format!("elfwright bpf build --clang {clang} a.c -o a.o -- -Wall -Werror"));
+    }
 }
 
 #[test]

@@ -79,8 +79,8 @@ fn a_table_of_addresses_is_not_read_as_zeros() {
 
 #[test]
 fn a_length_needs_a_bound() {
-    let code = "struct value { char bytes[64]; }; MAP(values, ARRAY, struct value);
-    SOCKET { int key = 0; char *p = bpf_map_lookup_elem(&values, &key); if (p) __builtin_memset(p, 0, sink); return 0; }";
+    let code = "char small[8], large[64];
+    SOCKET { __builtin_memset(sink ? small : large, 0, sink); return 0; }";
     refused(code, "", &["the length of this memset has no bound"]);
 }
 

@@ -113,7 +113,7 @@ impl Walker<'_, '_> {
             Returns::Other if helper == Helper::GET_CURRENT_TASK_BTF => {
                 path.maybe_typed(8, Typed::CurrentTask)
             }
-            Returns::Other => path.maybe_typed(8, Typed::Other),
+            Returns::Other => path.maybe_typed(8, Typed::Returned),
         };
         resume(path, result);
         Ok(())

@@ -56,6 +56,8 @@ pub(super) enum Typed {
     Iterated,
     /// A field that points to the struct with this BTF ID.
     Field(u32),
+    /// A helper's result, such as a socket, whose numbers no rewrite touches.
+    Returned,
     Other,
 }
 

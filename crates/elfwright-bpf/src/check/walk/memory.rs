@@ -127,6 +127,12 @@ impl Walker<'_, '_> {
         match (ProgramType::of(self.section()), packet_bounds(self.section())) {
             (_, Some([start, _])) if offset == start => Held::start_of(Region::Packet(0)),
             (_, Some([_, end])) if offset == end => Held::start_of(Region::PacketEnd),
+            // No rewrite touches what such a context leads to.
+            (ProgramType::Other, bounds)
+                if self.purpose == Purpose::Accesses && (size == 8 || bounds.is_none()) =>
+            {
+                Held::Pointer(Pointer::within(Region::Packet(0)))
+            }
             (_, Some([start, _])) if size == 8 || METADATA.contains(&(start, offset)) => {
                 Held::Unknown
             }
@@ -139,10 +145,6 @@ impl Walker<'_, '_> {
                 if size == 8 && iterated_objects(self.section()).contains(&offset) =>
             {
                 path.maybe_typed(size, Typed::Iterated)
-            }
-            // No rewrite touches what such a context leads to.
-            (ProgramType::Other, None) if self.purpose == Purpose::Accesses => {
-                Held::Pointer(Pointer::within(Region::Packet(0)))
             }
             (ProgramType::Iterator | ProgramType::Other, None) => {
                 path.maybe_typed(size, Typed::Other)
@@ -183,6 +185,7 @@ impl Walker<'_, '_> {
                 pointee == field.root && !is_often_in_user_memory(name) && !self.has_kptrs
             }
             Typed::Iterated => name == "task_struct" && self.section().ends_with("/task"),
+            Typed::Returned => true,
             Typed::Other => name == "bpf_iter_meta",
         };
         is_own.then_some(field.pointee)

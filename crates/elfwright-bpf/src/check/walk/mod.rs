@@ -28,7 +28,7 @@ use path::{Activation, Learnt, Path};
 use crate::helpers::Helper;
 use crate::kernel::Rules;
 use crate::object::{
-    Alu, Condition, DataSection, FrameInfo, Object, Operand, Operation, Reference, Width,
+    Alu, Condition, DataSection, FrameInfo, Function, Object, Operand, Operation, Reference, Width,
 };
 use crate::program_type::ProgramType;
 
@@ -276,6 +276,10 @@ impl<'a, 'dwarf> Walker<'a, 'dwarf> {
                 path.jump(distance);
                 return Ok(());
             }
+            Operation::Branch { left, .. } if is_clamp(function, at) && path.pass_clamp(left) => {
+                self.outcome.is_judged = false;
+                path.jump(0);
+            }
             Operation::Branch { condition, width, left, right, distance } => {
                 let test = Test::new(condition, width, register(path, left), path.get(right));
                 if register(path, left) == Held::Quotient {
@@ -383,6 +387,24 @@ impl<'a, 'dwarf> Walker<'a, 'dwarf> {
         }
         Ok(())
     }
+}
+
+/// Whether the instructions from `at` are `if r <= N goto +1; r = N`, as a rewrite adds them.
+fn is_clamp(function: &Function, at: usize) -> bool {
+    let operation = |at: usize| function.code.get(at).map(|it| it.operation());
+    matches!(
+        (operation(at), operation(at + 1)),
+        (
+            Some(Operation::Branch {
+                condition: Condition::AtMost { signed: false },
+                left,
+                right: Operand::Constant(most),
+                distance: 1,
+                ..
+            }),
+            Some(Operation::Alu { alu: Alu::Move, dst, src: Operand::Constant(set), .. }),
+        ) if (dst, set) == (left, most)
+    )
 }
 
 /// Two relocations that ask the same question get the same answer.

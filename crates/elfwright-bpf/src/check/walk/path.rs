@@ -206,6 +206,23 @@ impl Path {
             && !self.learnt.offset.contains(&number.identity)
     }
 
+    /// Goes past a clamp of a number that may have a bound already. Which way the verifier takes is
+    /// then not known, but the two meet at once. Returns false for any other value.
+    pub(super) fn pass_clamp(&mut self, register: usize) -> bool {
+        match self.get(Operand::Register(register)) {
+            Held::Vague => {}
+            Held::Free(number)
+                if self.tested(number) == Tested::AtMost
+                    && self.may_be_zero(Held::Free(number)) => {}
+            Held::Free(number) if self.tested(number) != Tested::Never => {
+                self.note_test(number, Tested::Bounded);
+                self.set(register, Held::Vague);
+            }
+            _ => return false,
+        }
+        true
+    }
+
     /// Keeps only the kinds of what it holds.
     pub(super) fn blur(&mut self) {
         self.learnt = Learnt::default();

@@ -112,17 +112,23 @@ impl Btf {
     }
 
     /// The field whose offset is relocated, if the verifier is sure to see it as it is declared. In a
-    /// union it sees only the first member.
+    /// union it sees only the first member, so the others must be parts of that number.
     pub(crate) fn plain_field(&self, relocation: Relocation) -> Option<Field> {
         const BYTE_OFFSET: u32 = 0;
         let path = str::from_utf8(self.string(relocation.path)?).ok()?.strip_prefix("0:")?;
         let (root, mut ty) =
             self.bare(relocation.root).filter(|_| relocation.kind == BYTE_OFFSET)?;
+        let mut is_seen_as_number = false;
         for index in path.split(':') {
             let index: u32 = index.parse().ok()?;
             let part = match ty.as_array() {
                 Some((element, length)) => (index < length).then_some(element)?,
-                None if ty.kind == kind::UNION && index > 0 => return None,
+                None if ty.kind == kind::UNION && index > 0 => {
+                    let (_, first) = self.bare(ty.members().next()?.1)?;
+                    is_seen_as_number =
+                        first.kind == kind::INT && first.size_or_type == ty.size_or_type;
+                    ty.members().nth(index as usize).filter(|_| is_seen_as_number)?.1
+                }
                 None => ty.members().nth(index as usize)?.1,
             };
             ty = self.bare(part)?.1;
@@ -131,7 +137,7 @@ impl Btf {
             kind::INT | kind::ENUM | kind::ENUM64 => {
                 Some(Field { root, size: ty.size_or_type.into(), pointee: None })
             }
-            kind::PTR => {
+            kind::PTR if !is_seen_as_number => {
                 let pointee = self.bare(ty.size_or_type).filter(|(_, it)| it.kind == kind::STRUCT);
                 Some(Field { root, size: 8, pointee: pointee.map(|(id, _)| id) })
             }

@@ -49,7 +49,8 @@ impl<'a> Agenda<'a> {
         Some(self.place())
     }
 
-    fn place(&self) -> Place {
+    /// The instruction that was taken last.
+    pub(super) fn place(&self) -> Place {
         let (function, rank) = self.current;
         (function, self.flows[function].order[rank])
     }

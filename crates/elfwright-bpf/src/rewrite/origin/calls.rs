@@ -1,11 +1,12 @@
 //! How origins pass into and out of functions, helpers and callbacks.
 
 use super::transfer::Solver;
-use super::{Kinds, Origin, Pointee};
+use super::{Agreed, Kinds, Origin, Pointee};
 use crate::helpers::{Access, Helper, OwnMemory, Size};
 use crate::ir::{Call, Callee, Operand, is_pointer};
 use crate::program_type::ProgramType;
 use crate::rewrite::co_re::is_passthrough;
+use crate::rewrite::map_definition::MapDefinition;
 use crate::rewrite::memory_operation::{MemoryOperation, StringOperation};
 
 impl Solver<'_> {
@@ -79,7 +80,7 @@ impl Solver<'_> {
             Callee::Helper(Helper::GET_CURRENT_TASK) => Origin::of(Kinds::KERNEL),
             Callee::Helper(Helper::GET_CURRENT_TASK_BTF) => self.current_task(function, index),
             Callee::Helper(Helper::TASK_PT_REGS) => Origin::of(Kinds::TYPED),
-            Callee::Helper(helper) if helper.returns_own_memory() => Origin::of(Kinds::MEMORY),
+            Callee::Helper(helper) if helper.returns_own_memory() => self.own_memory(*helper, call),
             Callee::Indirect => Origin::of(Kinds::OPAQUE),
             _ if !is_pointer(result_type) => Origin::of(Kinds::ADDRESS),
             Callee::Named(_) | Callee::Helper(_) => Origin::of(Kinds::TYPED),
@@ -93,6 +94,19 @@ impl Solver<'_> {
         {
             self.add(callee, index, argument);
         }
+    }
+
+    /// A record or a map value. A value that has no type may be given another size when it is loaded.
+    fn own_memory(&self, helper: Helper, call: &Call) -> Origin {
+        let size = match (helper, &call.arguments[..]) {
+            (Helper::RINGBUF_RESERVE, [_, size, ..]) => size.integer().map(|size| size as u64),
+            (_, [map, ..]) => {
+                MapDefinition::of(self.module, map).and_then(|it| it.type_size("value"))
+            }
+            _ => None,
+        };
+        let size = size.filter(|&size| size > 0).map_or(Agreed::No, Agreed::On);
+        Origin { size, ..Origin::of(Kinds::MEMORY) }
     }
 
     /// The variable that holds it may have been given another type by a cast.
@@ -141,7 +155,8 @@ impl Solver<'_> {
         // A copy of the pointers in a kernel struct is a probe read, and so gives numbers.
         let followed =
             Kinds::TYPED | Kinds::TYPED_CONTEXT | Kinds::ITERATOR_CONTEXT | Kinds::OPAQUE;
-        if from.kinds.intersects(followed) && !from.is_kernel_struct() {
+        let is_packet_data = from.kinds.contains(Kinds::OPAQUE) && self.must_move(to);
+        if from.kinds.intersects(followed) && !from.is_kernel_struct() && !is_packet_data {
             copied.push((
                 None,
                 Origin::of(if from.kinds.contains(Kinds::OPAQUE) {

@@ -6,7 +6,7 @@ use super::agenda::Agenda;
 use super::declared::tagged_space;
 use super::{Agreed, Declared, Kinds, Local, Origin, Origins, Pointee};
 use crate::STACK_LIMIT;
-use crate::ir::{Binary, Cast, ControlFlow, Module, Node, Op, Operand, Value, bits_of};
+use crate::ir::{Binary, Cast, ControlFlow, Module, Node, Op, Operand, Value, bits_of, is_pointer};
 use crate::rewrite::call_graph::CallGraph;
 use crate::rewrite::co_re::FieldAccess;
 
@@ -27,8 +27,8 @@ pub(super) struct Solver<'a> {
     pub(super) origins: &'a mut Origins,
     pub(super) calls: &'a CallGraph,
     pub(super) agenda: Agenda<'a>,
-    /// The verifier gives some of those a larger type than they declare, such as `tcp_sock`.
-    pub(super) has_struct_ops: bool,
+    /// For each function, a `struct_ops` program that reaches it.
+    pub(super) struct_ops_program: Vec<Option<usize>>,
     loaded: HashMap<(usize, usize), Loaded>,
 }
 
@@ -40,18 +40,16 @@ impl<'a> Solver<'a> {
         declared: &'a Declared,
         origins: &'a mut Origins,
     ) -> Self {
-        let has_struct_ops = module
-            .functions
-            .iter()
-            .filter_map(|it| it.section())
-            .any(|it| it.contains("struct_ops"));
+        let is_struct_ops = |id: usize, _| {
+            module.functions[id].section().is_some_and(|it| it.contains("struct_ops"))
+        };
         Self {
             module,
             declared,
             origins,
             calls,
             agenda: Agenda::new(module, flows),
-            has_struct_ops,
+            struct_ops_program: calls.first_program(is_struct_ops),
             loaded: HashMap::new(),
         }
     }
@@ -94,7 +92,16 @@ impl<'a> Solver<'a> {
             }
             Op::Load { address } => self.load(function, index, address),
             Op::Store { value, address } => {
-                self.store(&self.operand(function, address), &self.operand(function, value));
+                let (to, mut stored) =
+                    (self.operand(function, address), self.operand(function, value));
+                // A number that comes from a packet or its context is only data there.
+                if !is_pointer(&value.ty)
+                    && stored.kinds.contains(Kinds::OPAQUE)
+                    && self.must_move(&to)
+                {
+                    stored = Origin::of(Kinds::PLAIN);
+                }
+                self.store(&to, &stored);
                 Origin::default()
             }
             Op::Atomic { .. } => Origin::of(Kinds::ADDRESS),
@@ -138,13 +145,21 @@ impl<'a> Solver<'a> {
         }
     }
 
+    fn is_oversized(&self, local: Local) -> bool {
+        self.origins.values[local.function][local.index].size.get() >= Some(STACK_LIMIT)
+    }
+
+    /// Whether `address` is in a local that is too large to stay on the stack.
+    pub(super) fn must_move(&self, address: &Origin) -> bool {
+        address.locals.iter().all(|&local| self.is_oversized(local))
+    }
+
     /// What a pointer becomes in a local that is too large to stay on the stack, if a probe read can
     /// still follow it.
     fn once_moved(&self, local: Local, value: &Origin) -> Option<Origin> {
-        let size = self.origins.values[local.function][local.index].size.get()?;
         let is_readable =
             (value.kinds - Kinds::readable_contexts(self.calls, local.function)).can_be_probed();
-        (size >= STACK_LIMIT && value.kinds.is_pointer() && is_readable)
+        (self.is_oversized(local) && value.kinds.is_pointer() && is_readable)
             .then(|| Origin::of((value.kinds - Kinds::POINTER) | Kinds::MOVED))
     }
 
@@ -313,6 +328,13 @@ fn compute(module: &Module, origins: &Origins, function: usize, op: &Op) -> Orig
                 indices.iter().map(|it| it.integer().or_else(|| relocated(it))).collect();
             match (origin(base), &indices[..]) {
                 (_, [index]) if base.text == "null" => origin(index),
+                // A flavour of a record may list its fields in any order, so their offsets say nothing.
+                (base, [.., last])
+                    if base.kinds.intersects(Kinds::CONTEXT | Kinds::USER_CONTEXT)
+                        && relocated(last).is_some() =>
+                {
+                    base.moved(None)
+                }
                 (base, _) => {
                     base.moved(constants.and_then(|it| module.types.offset_of(element, &it)))
                 }

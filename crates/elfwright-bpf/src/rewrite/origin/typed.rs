@@ -35,9 +35,15 @@ impl Origin {
 }
 
 impl Solver<'_> {
+    /// There the verifier gives some pointers a larger type than they declare, such as `tcp_sock`.
+    fn is_in_struct_ops(&self) -> bool {
+        let (function, _) = self.agenda.place();
+        self.struct_ops_program[function].is_some()
+    }
+
     /// A typed pointer to the start of `pointee`.
     pub(super) fn typed(&self, pointee: Pointee) -> Origin {
-        let pointee = if self.has_struct_ops { Pointee::Unknown } else { pointee };
+        let pointee = if self.is_in_struct_ops() { Pointee::Unknown } else { pointee };
         Origin { pointee: Agreed::On(pointee), ..Origin::of(Kinds::TYPED) }
     }
 
@@ -61,7 +67,7 @@ impl Solver<'_> {
     /// The verifier lets a program load through a pointer to user memory, and the load gives zero.
     fn in_either_space(&self, record: Node, may_be_user: bool) -> Origin {
         let mut origin = self.typed(Pointee::Record(record.number));
-        if may_be_user && !self.has_struct_ops {
+        if may_be_user && !self.is_in_struct_ops() {
             origin.kinds |= Kinds::ADDRESS;
         }
         origin

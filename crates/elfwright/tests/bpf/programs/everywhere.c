@@ -144,6 +144,76 @@ int record(struct trace_event_raw_sched_switch *ctx)
 	return 0;
 }
 
+struct trace_event_raw_sched_switch___new { pid_t prev_pid; } __attribute__((preserve_access_index));
+
+EXPECT(from_whole_record, 110);
+EXPECT(from_flavour, 1);
+SEC("tp/sched/sched_switch")
+int whole_record(struct trace_event_raw_sched_switch *ctx)
+{
+	struct trace_event_raw_sched_switch___new *flavour = (void *)ctx;
+	struct trace_event_raw_sched_switch copy = *ctx;
+
+	if (copy.prev_pid != 1)
+		return 0;
+	from_whole_record = copy.prev_comm[1];
+	from_flavour = bpf_core_type_exists(*flavour) ? flavour->prev_pid : ctx->next_pid;
+	return 0;
+}
+
+struct named { u32 pid; char name[20]; };
+MAP(names, ARRAY, u32, struct named);
+
+EXPECT(copied_to_value, 110);
+EXPECT(joined, 118);
+SEC("kprobe/vfs_read")
+int BPF_KPROBE(join, struct file *file, char *buf, size_t count)
+{
+	struct dentry *parts[2] = { file->f_path.dentry->d_parent, file->f_path.dentry };
+	struct named *value = bpf_map_lookup_elem(&names, &(u32){ 0 });
+	char path[200] = {};
+	int length = 0;
+
+	if (count != COUNT || !value)
+		return 0;
+	__builtin_strcpy(value->name, (char *)parts[1]->d_name.name);
+	copied_to_value = value->name[6];
+	for (int i = 0; i < count - COUNT + 2 && i < 2 && length <= 100; i++) {
+		path[length++] = '/';
+		int copied = bpf_probe_read_kernel_str(path + length, 64, parts[i]->d_name.name);
+		if (copied <= 0)
+			break;
+		length += copied - 1;
+	}
+	joined = path[3];
+	return 0;
+}
+
+/* Clang 14 puts the end of this comparison's loop before its start. */
+EXPECT(opened, 1);
+SEC("fmod_ret/security_file_open")
+int BPF_PROG(open_by_name, struct file *file)
+{
+	if (!__builtin_strcmp((char *)file->f_path.dentry->d_name.name, "version"))
+		opened++;
+	return 0;
+}
+
+EXPECT(from_packet_copy, 200);
+SEC("xdp")
+int copy_packet(struct xdp_md *ctx)
+{
+	struct { u64 queue; u8 bytes[700]; } event = { ctx->rx_queue_index };
+	u8 *data = (u8 *)(long)ctx->data;
+
+	if (data + 300 > (u8 *)(long)ctx->data_end)
+		return XDP_PASS;
+	__builtin_memcpy(event.bytes, data, 300);
+	USE(&event);
+	from_packet_copy = event.bytes[200];
+	return XDP_PASS;
+}
+
 EXPECT(path_length, 14);
 EXPECT(through_moved_pointer, 0x9fa0);
 SEC("lsm/file_open")
