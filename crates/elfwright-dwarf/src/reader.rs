@@ -178,6 +178,14 @@ impl<'a> Dwarf<'a> {
         self.main.while_inflating(Some(last), work)
     }
 
+    /// Frees the mapped pages of the units before this one, so that one pass over all units takes
+    /// little memory. They can still be read.
+    pub fn release_before(&self, unit: DebugInfoOffset) {
+        if let Some(view) = self.main.sections.view(SectionId::DebugInfo) {
+            view.release(unit.0);
+        }
+    }
+
     /// Inflates what it takes to read all units.
     pub fn inflate_all(&self) {
         self.main.while_inflating(None, || ());

@@ -126,7 +126,7 @@ impl Sections {
         })
     }
 
-    fn view(&self, id: SectionId) -> Option<&View> {
+    pub(crate) fn view(&self, id: SectionId) -> Option<&View> {
         self.views.iter().find(|(other, _)| *other == id).map(|(_, view)| view)
     }
 

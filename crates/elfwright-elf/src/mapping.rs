@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{io, mem, ptr};
 
 use libc::{SIGBUS, c_int, c_void, siginfo_t};
-use memmap2::{Mmap, MmapOptions};
+use memmap2::{Mmap, MmapOptions, UncheckedAdvice};
 
 use crate::data::NamedFile;
 
@@ -45,6 +45,13 @@ impl Mapping {
 
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    /// Gives up the pages of the first `len` bytes. If those are read again, they come from the file.
+    pub(crate) fn release(&self, len: usize) {
+        let len = len.min(self.0.len());
+        // SAFETY: the mapping is never written to, so its pages hold nothing that the file does not.
+        let _ = unsafe { self.0.unchecked_advise_range(UncheckedAdvice::DontNeed, 0, len) };
     }
 
     fn end(&self) -> usize {

@@ -101,6 +101,14 @@ impl View {
         }
     }
 
+    /// If it maps a file, frees the memory that reading its first `len` bytes has taken. They can
+    /// still be read.
+    pub fn release(&self, len: usize) {
+        if let Backing::Mapped(mapping) = &self.0 {
+            mapping.release(len);
+        }
+    }
+
     /// Whether reading it may still take inflating.
     pub fn is_pending(&self) -> bool {
         matches!(&self.0, Backing::Inflating(inflating) if inflating.filled.load(Ordering::Acquire) < self.size())

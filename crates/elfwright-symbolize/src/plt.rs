@@ -15,10 +15,9 @@ use crate::answer::Frame;
 
 const SECTIONS: [&[u8]; 5] = [b".plt", b".plt.sec", b".plt.got", b".plt.bnd", b".iplt"];
 
-/// Nothing is read until an address lies in one of the sections.
+/// Nothing is read until it is first asked.
 #[derive(Default)]
 pub(crate) struct Plt {
-    sections: OnceLock<Vec<Range<u64>>>,
     /// By address.
     stubs: OnceLock<Vec<(Range<u64>, Arc<str>)>>,
 }
@@ -39,18 +38,16 @@ impl Plt {
         FileAddress(address): FileAddress,
         function_at: impl Fn(FileAddress) -> Option<Vec<u8>>,
     ) -> Option<Frame> {
-        let extent =
-            |(_, it): (_, &Section)| it.address..it.address.saturating_add(it.content.size());
-        let sections = self.sections.get_or_init(|| plt_sections(located).map(extent).collect());
-        if !sections.iter().any(|section| section.contains(&address)) {
-            return None;
-        }
         let stubs = self.stubs.get_or_init(|| read_stubs(located, function_at));
         let before = stubs.partition_point(|(extent, _)| extent.start <= address);
         let (extent, name) = stubs[..before].last().filter(|(it, _)| it.contains(&address))?;
         let start_address = Some(FileAddress(extent.start));
         Some(Frame { function: Some(name.clone()), start_address, ..Frame::default() })
     }
+}
+
+pub(crate) fn holds_stubs(section: &Section) -> bool {
+    SECTIONS.contains(&&section.name[..])
 }
 
 /// Whether the code of any stubs is at hand.
@@ -60,11 +57,11 @@ pub(crate) fn has_plt(located: &Located) -> bool {
 
 /// Whether a loaded section holds stubs, or helps to name them.
 pub(crate) fn is_read_for_plt(section: &Section) -> bool {
-    SECTIONS.contains(&&section.name[..]) || section.is_relocations() || section.is_plt_table()
+    holds_stubs(section) || section.is_relocations() || section.is_plt_table()
 }
 
 fn plt_sections(located: &Located) -> impl Iterator<Item = (&Elf, &Section)> {
-    located.sections().filter(|(_, section)| SECTIONS.contains(&&section.name[..]))
+    located.sections().filter(|(_, section)| holds_stubs(section))
 }
 
 fn read_stubs(

@@ -112,6 +112,7 @@ impl Tables {
         };
         let mut current = Vec::new();
         for batch in Vec::from_iter(units).chunks(BATCH) {
+            dwarf.release_before(batch[0].0);
             let read_next = || batch.par_iter().with_max_len(1).map(collect).collect::<Vec<_>>();
             let ((), next) = rayon::join(|| self.add_units(current), read_next);
             current = next.into_iter().collect::<Result<_, _>>()?;

@@ -81,8 +81,13 @@ impl Index {
         self.file.memory_use() + groups.into_iter().sum::<usize>()
     }
 
-    /// Fills in the answer that comes with each address, as the DWARF would.
-    pub(crate) fn answer_all(&self, asked: &mut [(FileAddress, &mut Answer)]) -> Result<()> {
+    /// Fills in the answer that comes with each address, as the DWARF would. Then the same thread
+    /// hands it to `finish`.
+    pub(crate) fn answer_all(
+        &self,
+        asked: &mut [(FileAddress, &mut Answer)],
+        finish: impl Fn(FileAddress, &mut Answer) -> Result<()> + Sync,
+    ) -> Result<()> {
         // Neighbours share their pages, their groups and their paths.
         asked.sort_unstable_by_key(|(address, _)| *address);
         let run = |task: &mut [(FileAddress, &mut Answer)]| {
@@ -90,7 +95,7 @@ impl Index {
                 (Scratch::default(), RecentPaths([const { None }; RECENT_PATHS]));
             task.iter_mut().try_for_each(|(address, answer)| {
                 **answer = self.answer(&self.find(*address, &mut scratch)?, &mut paths)?;
-                Ok(())
+                finish(*address, answer)
             })
         };
         if asked.len() <= TASK_SIZE {

@@ -4,7 +4,7 @@
 use super::{Holds, Symbolizer};
 use crate::address::FileAddress;
 use crate::answer::{Answer, Frame};
-use crate::index::{Index, Unanswered};
+use crate::index::{Index, SymbolsAre, Unanswered};
 use crate::reason::Reason;
 use crate::symbols::NamedSymbol;
 use crate::{dwarf, go};
@@ -25,7 +25,7 @@ impl Symbolizer {
             if answer.frames.is_empty() {
                 self.ask_go_table(answer, address);
             }
-            if answer.frames.is_empty() {
+            if answer.frames.is_empty() && self.is_stub(address) {
                 self.ask_plt(answer, address);
             }
             if answer.needs_symbol_name() {
@@ -51,7 +51,18 @@ impl Symbolizer {
         index: &Index,
         mut asked: Vec<(FileAddress, &mut Answer)>,
     ) -> Result<(), Unanswered> {
-        index.answer_all(&mut asked)?;
+        // Where no other table comes before them, the symbols too are asked on all threads.
+        let are_symbols_next = index.symbols_are == SymbolsAre::InIndex && !index.has_go_table;
+        index.answer_all(&mut asked, |address, answer| {
+            if are_symbols_next
+                && answer.needs_symbol_name()
+                && !self.is_stub(address)
+                && let Some(symbol) = index.symbol_at(address)?
+            {
+                name_outermost_frame(answer, symbol);
+            }
+            Ok(())
+        })?;
         let needs_go_table = |(address, answer): &(FileAddress, &mut Answer)| {
             answer.frames.is_empty() && self.sections.get(address.0) == Some(Holds::Code)
         };
@@ -70,6 +81,10 @@ impl Symbolizer {
             Ok(frames) => *answer = Answer { frames, ..Answer::default() },
             Err(reason) => answer.reason = Some(reason),
         }
+    }
+
+    fn is_stub(&self, address: FileAddress) -> bool {
+        self.sections.get(address.0) == Some(Holds::Stubs)
     }
 
     fn ask_plt(&self, answer: &mut Answer, address: FileAddress) {
@@ -115,4 +130,5 @@ fn name_outermost_frame(answer: &mut Answer, symbol: NamedSymbol) {
         outermost.function = Some(String::from_utf8_lossy(symbol.name).into());
         outermost.start_address.get_or_insert(symbol.start);
     }
+    answer.has_bare_name = false;
 }

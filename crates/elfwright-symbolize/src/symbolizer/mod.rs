@@ -17,7 +17,7 @@ use crate::answer::{Answer, Variable};
 use crate::dwarf;
 use crate::go::GoTable;
 use crate::index::{Index, SymbolsAre, Unanswered};
-use crate::plt::Plt;
+use crate::plt::{Plt, holds_stubs};
 use crate::reason::Reason;
 use crate::symbols::{NamedSymbol, Symbols};
 
@@ -37,6 +37,8 @@ self_cell::self_cell!(
 enum Holds {
     Data,
     Code,
+    /// Those of the PLT.
+    Stubs,
 }
 
 /// Names the addresses of one file. It reads only what they need, and threads may share it.
@@ -270,8 +272,12 @@ impl Symbolizer {
 fn section_map(elf: &Elf) -> RangeMap<Holds> {
     let mut ranges = Vec::new();
     for (_, section) in elf.sections().filter(|(_, section)| section.is_allocated()) {
-        let is_code = section.flags.contains(abi::SHF_EXECINSTR);
-        ranges.push((addresses(section), if is_code { Holds::Code } else { Holds::Data }));
+        let holds = match section.flags.contains(abi::SHF_EXECINSTR) {
+            true if holds_stubs(section) => Holds::Stubs,
+            true => Holds::Code,
+            false => Holds::Data,
+        };
+        ranges.push((addresses(section), holds));
     }
     RangeMap::new(ranges)
 }

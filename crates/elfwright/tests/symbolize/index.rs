@@ -109,7 +109,8 @@ fn damage_to_any_byte_is_noticed_or_harmless() {
     let build = Build::of(&with_program(), "prog");
     let from_dwarf = Symbolizer::new(build.located.clone());
     let main = from_dwarf.address_of(b"main").unwrap();
-    let addresses = [main.0 - 4, main.0 + 4, main.0 + 0x2ed0].map(FileAddress);
+    let stub = from_dwarf.section_addresses(b".plt").unwrap().start.0 + 16;
+    let addresses = [main.0 - 4, main.0 + 4, main.0 + 0x2ed0, stub].map(FileAddress);
     let expected = all_about(&from_dwarf, &addresses);
     let fallbacks = Arc::new(AtomicUsize::new(0));
     // Most of the file is the outline, which has one checksum.
