@@ -75,7 +75,7 @@ impl Publisher<'_> {
                     self.debug_file(ranks, rank, source, &located, &mut published)?;
                 published.index = self.index(&id)?;
             }
-            None => names = self.names(ranks, &located)?,
+            None => names = self.names(ranks, path, &located)?,
         }
         published.names = names.unwrap_or(Added::NOTHING);
         let is_executable = self.options.executables && !program.is_debug_file();

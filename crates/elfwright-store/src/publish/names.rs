@@ -1,5 +1,7 @@
 //! What a stripped file can still give: the names in its `.dynsym` or its MiniDebugInfo.
 
+use std::path::Path;
+
 use elfwright_debuginfo::{ExtractOptions, Keep, extract};
 use elfwright_locate::Located;
 
@@ -11,7 +13,12 @@ use crate::{NameTable, Result, Slot};
 
 impl Publisher<'_> {
     /// `None` if the file has no names, and the store has none for its build either.
-    pub(super) fn names(&self, mut ranks: Ranks, located: &Located) -> Result<Option<Added>> {
+    pub(super) fn names(
+        &self,
+        mut ranks: Ranks,
+        path: &Path,
+        located: &Located,
+    ) -> Result<Option<Added>> {
         if ranks.has_higher_than(Keep::Symbols)? || ranks.at(Keep::Symbols)?.is_some() {
             return Ok(Some(Added::NOTHING));
         }
@@ -31,7 +38,7 @@ impl Publisher<'_> {
             // patchelf, or another maker of MiniDebugInfo, changes the bytes of a table.
             is_other_form_of: &|_| Ok(true),
             has_reproducer: false,
-            ..self.candidate(ranks.id, Slot::Names(table), record(table)?, elf.path(), elf)
+            ..self.candidate(ranks.id, Slot::Names(table), record(table)?, path, elf)
         };
         candidate.publish(&self.writer, || names_fingerprint(elf), recipe).map(Some)
     }

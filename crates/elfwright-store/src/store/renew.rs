@@ -46,7 +46,7 @@ impl Writer<'_> {
         self.store.wait_for(async {
             Ok(match stored(Slot::Debug(Keep::All)).await? {
                 Some(time) => Some(time),
-                None => try_join_all(BELOW_ALL.map(&stored)).await?.into_iter().flatten().max(),
+                None => try_join_all(BELOW_ALL.map(stored)).await?.into_iter().flatten().max(),
             })
         })
     }

@@ -136,7 +136,10 @@ impl Upkeep<'_> {
 
     fn collect_leftovers(&self, mut leftovers: Vec<Listed>, deleting: Deleting) -> Result<Tally> {
         for listed in [PINS, SWEEPS].into_iter().flat_map(|it| self.writer.store.list(it, "")) {
-            leftovers.extend(Some(listed?).filter(|listed| is_signal(&listed.key)));
+            let listed = listed?;
+            if is_signal(&listed.key) {
+                leftovers.push(listed);
+            }
         }
         leftovers.retain(|leftover| leftover.is_older_than(PIN_LIFETIME));
         if deleting == Deleting::ForReal {

@@ -22,6 +22,8 @@ fn a_process_is_uploaded_symbolized_and_debugged(mut w: World) {
     let first = w.serve_uploads("");
     w.sh(format!("rm waiter; unset ${{!AWS_@}}; upload --pid {pid} --sources .; rm wait.c"));
 
+    w.sh("store list").has("[vdso]");
+
     let mapping = format!(
         "read range _ offset _ < <(grep -m1 'r-xp.*waiter' /proc/{pid}/maps)
          id=$(llvm-readelf-22 -n kept | awk '/Build ID/ {{ print $3 }}')
