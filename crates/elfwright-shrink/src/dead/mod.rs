@@ -19,7 +19,7 @@ pub(crate) struct FunctionRange {
     pub(crate) function: Position,
     pub(crate) range: AddressRange,
     pub(crate) is_discarded: bool,
-    /// How many variables and parameters the function describes. Only its last range has the count.
+    /// How many variables and parameters the function names. Only its last range has the count.
     pub(crate) variables: u32,
 }
 

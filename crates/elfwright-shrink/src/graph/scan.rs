@@ -204,6 +204,7 @@ impl<'u, 'a> Scanner<'u, 'a> {
 
         if parent == Parent::LiveCode
             && matches!(abbreviation.tag, DW_TAG_variable | DW_TAG_formal_parameter)
+            && abbreviation.has(Traits::HAS_NAME | Traits::HAS_ORIGIN)
             && let Some(function) = self.findings.functions.last_mut()
         {
             function.variables += 1;

@@ -24,6 +24,7 @@ bitflags::bitflags! {
         /// It has a specification, an abstract origin or the target of a call.
         const HAS_ORIGIN = 1 << 3;
         const MAY_REFER_TO_OTHER_UNIT = 1 << 4;
+        const HAS_NAME = 1 << 5;
     }
 }
 
@@ -139,6 +140,7 @@ fn read_code(cursor: &mut Cursor) -> Result<u16> {
 
 fn traits_of(name: DwAt, form: DwForm) -> Traits {
     let by_name = match name {
+        DW_AT_name => Traits::HAS_NAME,
         DW_AT_declaration => Traits::HAS_DECLARATION,
         DW_AT_specification | DW_AT_abstract_origin | DW_AT_call_origin | DW_AT_call_parameter => {
             Traits::HAS_ORIGIN

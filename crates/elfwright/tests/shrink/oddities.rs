@@ -87,6 +87,17 @@ fn a_repeated_function_with_a_constant_in_each_unit() {
 }
 
 #[test]
+fn a_repeated_function_that_alone_names_a_parameter() {
+    let source = "#if UNIT == 1
+        #define spare
+        #endif
+        inline int first(int n, int spare) { return n; }
+        int OWN(use)(int n) { return first(n, n); }\n";
+    let s = shrunk(source, "units g++ -xc++ -fPIC; g++ -shared ?.o -o a");
+    assert_eq!(s.sh("llvm-dwarfdump-22 b").matches("spare").count(), 1);
+}
+
+#[test]
 fn a_member_template_that_units_spell_differently() {
     let source = "template <class T, class = int> struct Pair { T first; };
         struct Host { long a, b, c, d; template <class T> int take(T) { return 1; } };
