@@ -209,6 +209,13 @@ impl Program {
         &self.units[self[id].unit as usize]
     }
 
+    pub(crate) fn is_in_c_unit(&self, id: EntryId) -> bool {
+        let dialects =
+            [dw::DW_LANG_C, dw::DW_LANG_C89, dw::DW_LANG_C99, dw::DW_LANG_C11, dw::DW_LANG_C17];
+        let language = self.value(self.unit_of(id).entries.start, dw::DW_AT_language);
+        dialects.iter().any(|dialect| language == Some(Value::Number(dialect.0.into())))
+    }
+
     pub(crate) fn is_supplementary(&self, id: EntryId) -> bool {
         self.unit_of(id).is_supplementary
     }

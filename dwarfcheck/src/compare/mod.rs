@@ -148,8 +148,15 @@ fn check_completions(cover: &mut Cover) -> Vec<(Completion, Rc<str>)> {
             if !is_from_sibling {
                 wrong.push((completion, "this file had none".into()));
             }
-        } else if let Err(reason) =
-            namesakes.iter().try_for_each(|&id| cover.covers(id, completion.definition))
+            continue;
+        }
+        // C and C++ describe one header's struct differently, so each is held to its own.
+        let is_in_c = new.is_in_c_unit(completion.definition);
+        let (alike, others): (Vec<_>, Vec<_>) =
+            namesakes.iter().partition(|&&id| old.is_in_c_unit(id) == is_in_c);
+        let judges = if alike.is_empty() { others } else { alike };
+        if let Err(reason) =
+            judges.iter().try_for_each(|&id| cover.covers(id, completion.definition))
         {
             wrong.push((completion, reason));
         }

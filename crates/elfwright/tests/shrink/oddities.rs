@@ -98,6 +98,20 @@ fn a_repeated_function_that_alone_names_a_parameter() {
 }
 
 #[test]
+fn a_struct_that_c_declares_and_both_c_and_cxx_define() {
+    let source = "#if UNIT == 1
+        struct sockaddr_in6;
+        #else
+        #include <netinet/in.h>
+        struct sockaddr_in6 OWN(address);
+        #endif
+        struct sockaddr_in6 *OWN(pointer);\n";
+    let build = "units g++ -xc++ -fPIC; mv 3.o cxx.o; units gcc -xc -fPIC
+        g++ -shared -Wl,-z,muldefs ?.o cxx.o -o a";
+    shrunk(source, build);
+}
+
+#[test]
 fn a_member_template_that_units_spell_differently() {
     let source = "template <class T, class = int> struct Pair { T first; };
         struct Host { long a, b, c, d; template <class T> int take(T) { return 1; } };
