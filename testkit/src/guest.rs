@@ -30,8 +30,9 @@ pub fn boot<const N: usize>(sandbox: &Sandbox, machines: [Machine; N]) -> [Strin
         let drive = |image| format!(" -drive file={image},format=raw,if=virtio,cache=unsafe");
         let drives: String = disks.iter().map(drive).collect();
         let emulator = match *kernel {
+            // Only `cargo xtask bpf-kernels` installs it, so it is not on a test's `PATH`.
             ARM64 => format!(
-                "touch {kernel}.console; timeout 900 qemu-system-aarch64 -M virt -cpu cortex-a57"
+                "touch {kernel}.console; timeout 900 /usr/bin/qemu-system-aarch64 -M virt -cpu cortex-a57"
             ),
             _ => format!("timeout 900 qemu-system-x86_64 -serial file:{kernel}.console"),
         };

@@ -24,6 +24,9 @@ pub(crate) fn traces_a_function(section: &str) -> bool {
     matches!(family(section), "fentry" | "fexit" | "fmod_ret")
 }
 
+/// Where `data` and `data_end` are in `struct __sk_buff`.
+pub(crate) const SKB_BOUNDS: [i64; 2] = [76, 80];
+
 fn is_traffic_control(section: &str) -> bool {
     matches!(family(section), "tc" | "tcx" | "classifier" | "action" | "netkit")
 }
@@ -35,9 +38,9 @@ pub(crate) fn packet_bounds(section: &str) -> Option<[i64; 2]> {
         "sk_msg" | "sk_reuseport" => Some([0, 8]),
         "cgroup" if section.ends_with("etsockopt") => Some([8, 16]),
         "cgroup_skb" | "flow_dissector" | "lwt_in" | "lwt_out" | "lwt_xmit" | "sk_skb" => {
-            Some([76, 80])
+            Some(SKB_BOUNDS)
         }
-        _ if is_traffic_control(section) => Some([76, 80]),
+        _ if is_traffic_control(section) => Some(SKB_BOUNDS),
         _ => None,
     }
 }

@@ -41,6 +41,16 @@ const INCREMENT: &str = "a lookup in `$m` of a variable that holds `$1`, which i
 const PREFIXES: [(&str, &str); 3] =
     [("kprobe__", "kprobe"), ("kretprobe__", "kretprobe"), ("syscall__", "ksyscall")];
 
+/// What bcc or the kernel's headers define and vmlinux.h does not, with the way to get each.
+const MISSING: [(&str, &str); 6] = [
+    ("ntohs", "write `bpf_ntohs` for `ntohs`, from <bpf/bpf_endian.h>"),
+    ("ntohl", "write `bpf_ntohl` for `ntohl`, from <bpf/bpf_endian.h>"),
+    ("htons", "write `bpf_htons` for `htons`, from <bpf/bpf_endian.h>"),
+    ("htonl", "write `bpf_htonl` for `htonl`, from <bpf/bpf_endian.h>"),
+    ("AF_INET", "put `#define AF_INET 2` at the top"),
+    ("AF_INET6", "put `#define AF_INET6 10` at the top"),
+];
+
 /// The steps that port `source`, if it is in that dialect.
 pub(super) fn port(path: &Path, source: &str) -> Option<Diagnostic> {
     // A file that has these is written for libbpf, or its port has begun.
@@ -48,7 +58,8 @@ pub(super) fn port(path: &Path, source: &str) -> Option<Diagnostic> {
         return None;
     }
     let lines = || source.lines().map(str::trim).zip(1..);
-    let steps: Vec<_> = lines().filter_map(|(line, number)| Some((number, step(line)?))).collect();
+    let mut steps: Vec<_> =
+        lines().filter_map(|(line, number)| Some((number, step(line)?))).collect();
     let &(first, _) = steps.first()?;
     let is_telling = |line: &str| {
         line.contains("<uapi/") || (!line.starts_with("#include") && step(line).is_some())
@@ -56,6 +67,12 @@ pub(super) fn port(path: &Path, source: &str) -> Option<Diagnostic> {
     if source.contains("#include \"") || !lines().any(|(line, _)| is_telling(line)) {
         return None;
     }
+    for (line, number) in lines() {
+        let words = || line.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+        let used = MISSING.iter().filter(|(name, _)| words().any(|word| word == *name));
+        steps.extend(used.map(|&(_, step)| (number, step.into())));
+    }
+    steps.sort_by_key(|&(number, _)| number);
     let error = Diagnostic::error(Code::BccDialect, "this is bcc's dialect of C, which only bcc compiles; these steps port it to libbpf's")
         .at(Some(Location { file: path.into(), line: first, column: 0, text: None }))
         .note("start with `#include \"vmlinux.h\"`, `#include <bpf/bpf_helpers.h>`, `#include <bpf/bpf_tracing.h>` and `char LICENSE[] SEC(\"license\") = \"GPL\";`");

@@ -108,6 +108,8 @@ impl Checker<'_> {
             }
             Mistake::StalePacket => Diagnostic::error(Code::PacketBounds, "this pointer is from before a helper that may move the packet")
                 .help("after the helper, load `data` and `data_end` from the context again, and test them again"),
+            Mistake::NoPacket => Diagnostic::error(Code::PacketBounds, "a socket filter cannot use `data` or `data_end`")
+                .help("copy the bytes that you need to a local with `bpf_skb_load_bytes`"),
             Mistake::Released => Diagnostic::error(Code::Unreleased, "this ring buffer record has been released already")
                 .help("make `bpf_ringbuf_submit` or `bpf_ringbuf_discard` the last use of it"),
             Mistake::RecordSize => Diagnostic::error(Code::Unbounded, "the size of a ring buffer record must be a constant")

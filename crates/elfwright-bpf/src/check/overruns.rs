@@ -7,7 +7,7 @@ use super::Checker;
 use super::facts::BufferUse;
 use super::value::Base;
 use crate::Diagnostic;
-use crate::object::{Address, Variable};
+use crate::object::{Address, FrameInfo, Variable};
 use crate::overrun::Overrun;
 
 /// Some instructions, and a variable that is in scope at them with its position in the frame's list.
@@ -32,6 +32,15 @@ impl Checker<'_> {
             if let Some(callee) = buffer.through {
                 finding =
                     finding.note(format!("`{}` passes it on to the helper", self.name(callee)));
+            }
+            let end = buffer.pointer.min.saturating_add(buffer.size.min);
+            if buffer.pointer.base == Base::Frame
+                && end <= 0
+                && self.dwarf.as_ref().is_some_and(FrameInfo::is_from_old_clang)
+            {
+                finding = finding.into_warning(
+                    "a clang before 14 may leave out a larger variable that shares the slot",
+                );
             }
             Some((buffer.at, finding))
         })

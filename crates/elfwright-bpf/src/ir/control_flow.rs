@@ -55,6 +55,15 @@ impl ControlFlow {
         })
     }
 
+    /// Whether every way into the block of the instruction `later` has passed `earlier`.
+    pub(crate) fn is_before_block_of(&self, earlier: usize, later: usize) -> bool {
+        let own = self.block_of[later];
+        let mut above = successors(self.dominators[own], |&block| {
+            self.dominators[block].filter(|&it| it != block)
+        });
+        self.block_of[earlier] != own && above.any(|block| block == self.block_of[earlier])
+    }
+
     /// What is tested to get from the block `from` to the block of the instruction `to`.
     pub(crate) fn condition_of_edge<'a>(
         &self,

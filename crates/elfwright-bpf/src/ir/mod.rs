@@ -156,6 +156,17 @@ impl<'a> Module<'a> {
         printed + &self.text[copied..] + &appended
     }
 
+    /// Clang 14 puts a named constant among the literals that may be merged, while its BTF says
+    /// `.rodata`. libbpf cannot open such an object.
+    pub(crate) fn keep_constants_in_place(&self, additions: &mut Additions) {
+        const MERGEABLE: &str = "internal unnamed_addr constant ";
+        for (&name, global) in self.globals.iter().filter(|_| self.has_typed_pointers) {
+            if let Some(rest) = global.definition.strip_prefix(MERGEABLE) {
+                additions.globals.insert(name.into(), format!("internal constant {rest}"));
+            }
+        }
+    }
+
     /// The module's text, with each block after those that lead to it, but for loops.
     pub(crate) fn print_in_flow_order(&self) -> String {
         let printed = self.functions.iter().map(|it| it.print_in_order(&ControlFlow::of(it).order));

@@ -122,8 +122,7 @@ impl Snippet {
         let counter =
             self.value(format_args!("phi i64 [ {first}, %{before} ], [ %{next}, %{latch} ]"));
         // Otherwise LLVM may compare pointers instead, which the verifier cannot bound.
-        let counter =
-            self.value(format_args!("call i64 asm sideeffect \"\", \"=r,0\"(i64 {counter})"));
+        let counter = self.in_assembly(&counter, "");
         self.jump_if(format_args!("{predicate} i64 {counter}, {limit}"), &done);
         body(self, &counter);
         self.jump(&latch);
@@ -135,7 +134,21 @@ impl Snippet {
 
     /// The lesser of the two, in the one register that the verifier has seen bounded.
     pub(crate) fn at_most(&mut self, number: &str, bound: u64) -> String {
-        let assembly = format!("if $0 <= {bound} goto +1\\0A$0 = {bound}");
+        self.in_assembly(number, &format!("if $0 <= {bound} goto +1\\0A$0 = {bound}"))
+    }
+
+    pub(crate) fn at_least(&mut self, number: &str, bound: u64) -> String {
+        self.in_assembly(number, &format!("if $0 >= {bound} goto +1\\0A$0 = {bound}"))
+    }
+
+    /// A copy that the verifier does not tie to the original. What a loop finds out about it then does
+    /// not set the loop's exits apart, and the code after them is verified once.
+    pub(crate) fn untied(&mut self, number: &str) -> String {
+        self.in_assembly(number, "$0 *= 1")
+    }
+
+    /// What `assembly` leaves in the register that held `number`. The optimiser cannot see into it.
+    fn in_assembly(&mut self, number: &str, assembly: &str) -> String {
         self.value(format_args!("call i64 asm sideeffect \"{assembly}\", \"=r,0\"(i64 {number})"))
     }
 
@@ -143,8 +156,7 @@ impl Snippet {
     /// on. Negation is the one operation that it lets a privileged program apply to a pointer.
     pub(crate) fn untracked(&mut self, address: &str) -> String {
         let number = self.convert(address, &self.address_type(), "i64");
-        let assembly = "$0 = -$0\\0A$0 = -$0";
-        self.value(format_args!("call i64 asm sideeffect \"{assembly}\", \"=r,0\"(i64 {number})"))
+        self.in_assembly(&number, "$0 = -$0\\0A$0 = -$0")
     }
 
     /// Joins ways that have each ended with [`Self::leave_with`].

@@ -1,6 +1,6 @@
 //! The counters of loops. The verifier follows a loop round by round, and so knows their values.
 
-use crate::ir::{Binary, Function, Op, Operand};
+use crate::ir::{Binary, ControlFlow, Function, Op, Operand, Relation};
 
 /// What a constant is added to, to give `value`.
 fn stepped(function: &Function, value: &Operand) -> Option<usize> {
@@ -37,4 +37,30 @@ pub(super) fn limit(function: &Function, value: &Operand) -> Option<i64> {
         _ => None,
     });
     limits.max().filter(|&limit| limit > 0)
+}
+
+/// If the comparison at `index` ends a loop once its counter, which goes up by one, equals a number
+/// from before the loop: the first value that it compares.
+pub(super) fn first_in_final_test(
+    function: &Function,
+    flow: &ControlFlow,
+    index: usize,
+) -> Option<u64> {
+    let Op::Compare { predicate, left, right } = &function.instructions[index].op else {
+        return None;
+    };
+    let Op::Binary { opcode: Binary::Add, right: step, .. } = function.definition(left)? else {
+        return None;
+    };
+    let phi = counter(function, left).filter(|_| step.integer() == Some(1))?;
+    let Op::Phi(incoming) = &function.instructions[phi].op else { return None };
+    let [a, b] = &incoming[..] else { return None };
+    let ((start, _), (next, latch)) = if a.0.integer().is_some() { (a, b) } else { (b, a) };
+    let (condition, holds) = flow.condition_of_edge(function, *latch, phi)?;
+    let goes_on_while = if holds { predicate.relation } else { predicate.relation.negated() };
+    let is_final_test = condition.local() == Some(index)
+        && next.local() == left.local()
+        && goes_on_while == Relation::NotEqual
+        && flow.is_before_block_of(right.local()?, phi);
+    u64::try_from(start.integer()?).ok().filter(|_| is_final_test).map(|start| start + 1)
 }

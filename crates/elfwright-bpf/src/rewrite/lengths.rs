@@ -45,6 +45,7 @@ impl Pass<'_> {
                     .help(format!("test it first against a constant of at most {most}, as in `if (n > sizeof(buf)) return 0;`"))
             })?;
             let number = code.number(length);
+            let number = code.untied(&number);
             return Ok((Length::Bounded(code.at_most(&number, bound)), bound));
         };
         if let Some(room) = room.filter(|&room| room < bytes).map(Thousands) {

@@ -156,6 +156,7 @@ impl<'a> Rewriter<'a> {
                     output.functions.insert(id, function.print(&edits));
                 }
             }
+            self.module.keep_constants_in_place(&mut output.additions);
         }
         scratch.define_maps(&self.module, &mut output.additions);
         let Produced { functions, additions, changes, mut diagnostics, first_probe } = output;

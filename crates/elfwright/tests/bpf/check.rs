@@ -187,6 +187,23 @@ fn spills_are_told_from_variables() {
 }
 
 #[test]
+fn an_old_object_is_read_and_its_overruns_are_only_warnings() {
+    let sandbox = sandbox!();
+    compile(
+        &sandbox,
+        "a",
+        "KPROBE { FRAME(8); char name[8]; return bpf_get_current_comm(name, 16); }",
+        "",
+    );
+    sandbox.fails("elfwright bpf check a.o").has("error[overrun]");
+    sandbox.sh(r"sed -i 's/clang version 22\./clang version 06./' a.o");
+    sandbox.exits(0, "elfwright bpf check a.o").stderr.has("warning[overrun]").has("`name`");
+    sandbox.sh(r"printf '\0\0' | dd of=a.o bs=1 seek=18 conv=notrunc status=none");
+    sandbox.sh("readelf -h a.o | grep Machine").has("None");
+    sandbox.sh("elfwright bpf check a.o").has("entry: 16 bytes");
+}
+
+#[test]
 fn max_stack_is_a_gate() {
     let sandbox = sandbox!();
     compile(&sandbox, "a", "SOCKET { FRAME(100); return 0; }", "");

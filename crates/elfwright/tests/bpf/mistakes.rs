@@ -23,6 +23,7 @@ pub(crate) fn cases() -> Vec<(&'static str, &'static str, String)> {
         ("leak", "unreleased", format!("{RESERVE} if (!FIXED && sink) return 0; bpf_ringbuf_submit(record, 0); return 0; }}")),
         ("moved_packet", "packet-bounds", format!("{PACKET} if (at + 1 > end) return 0; if (!FIXED) bpf_xdp_adjust_head(ctx, 0);\nreturn *at; }}")),
         ("option", "packet-bounds", "SEC(\"cgroup/setsockopt\") int entry(struct bpf_sockopt *ctx) { int *at = ctx->optval; if (FIXED && (void *)(at + 1) > ctx->optval_end) return 1;\nsink = *at; return 1; }".into()),
+        ("filter", "packet-bounds", "SEC(\"socket\") int entry(struct __sk_buff *skb) { if (FIXED) return skb->len;\nsink = skb->data_end; return 0; }".into()),
         ("whole_packet", "unbounded", format!("{PACKET} for (int i = 0; at + i + 1 <= end && (!FIXED || i < 40); i++) sink = at[i]; return 0; }}")),
         ("no_bytes", "unbounded", format!("{PACKET} char to[64]; unsigned long n = ctx->rx_queue_index; if (n > 64) return 0; if (FIXED) n = 9;\nreturn bpf_xdp_load_bytes(ctx, 0, to, n); }}")),
         ("released", "unreleased", format!("{RESERVE} bpf_ringbuf_submit(record, 0);\nreturn FIXED || *record; }}")),
@@ -122,7 +123,7 @@ BPF_HASH(sizes, u32);
 int kprobe__vfs_read(struct pt_regs *ctx, struct file *file, char *buf, u64 count) {
     u32 pid = bpf_get_current_pid_tgid();
     sizes.update(&pid, &count);
-    return 0;
+    return ntohs(count);
 }";
     sandbox.write("a.c", source);
     sandbox
@@ -130,5 +131,6 @@ int kprobe__vfs_read(struct pt_regs *ctx, struct file *file, char *buf, u64 coun
         .has("error[bcc-dialect]")
         .has("__type(key, u32); __type(value, u64); } sizes SEC(\".maps\");")
         .has("line 3: put `SEC(\"kprobe/vfs_read\")` before `kprobe__vfs_read`")
+        .has("line 6: write `bpf_ntohs`")
         .has("line 5: for `sizes.update`, write `bpf_map_update_elem(&sizes, &pid, &count, BPF_ANY)`");
 }

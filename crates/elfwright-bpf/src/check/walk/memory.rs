@@ -6,7 +6,7 @@ use super::path::{Cell, Path};
 use super::{Mistake, Purpose, Step, Walker};
 use crate::kernel_structs::{is_always_in_kernel, is_often_in_user_memory};
 use crate::object::Reference;
-use crate::program_type::{ProgramType, iterated_objects, packet_bounds};
+use crate::program_type::{ProgramType, SKB_BOUNDS, iterated_objects, packet_bounds};
 
 /// The verifier's `BPF_MAX_VAR_OFF`, which is also its limit on a size.
 pub(super) const MAX_VARIABLE_OFFSET: u64 = 1 << 29;
@@ -31,6 +31,11 @@ impl Walker<'_, '_> {
         let exact = pointer.offset.filter(|_| pointer.reach == 0);
         Ok(match (pointer.region, exact) {
             (Region::Stack(depth), Some(offset)) => load_from_stack(path, depth, offset, size),
+            (Region::Context, Some(offset))
+                if self.section() == "socket" && SKB_BOUNDS.contains(&offset) =>
+            {
+                return Err(Mistake::NoPacket.into());
+            }
             (Region::Context, Some(offset)) => self.load_from_context(path, offset, size),
             (Region::Settings(source), Some(offset)) => {
                 Held::Setting { source: source.wrapping_add_signed(offset), compiled: None }

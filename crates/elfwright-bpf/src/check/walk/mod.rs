@@ -58,6 +58,8 @@ pub(super) enum Mistake {
         is_guarded: bool,
     },
     StalePacket,
+    /// A socket filter asks its context for the packet's bounds.
+    NoPacket,
     Released,
     Index,
     Size(Helper),

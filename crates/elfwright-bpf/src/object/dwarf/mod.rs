@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use elfwright_dwarf::{DwarfFile, Entry, NoSideFiles, Unit, gimli};
-use elfwright_elf::Elf;
+use elfwright_elf::{Elf, abi};
 pub(crate) use variables::Variable;
 
 use super::Address;
@@ -35,6 +35,10 @@ struct EntryId {
 /// The bytes that a [`FrameInfo`] borrows, if `elf` has DWARF.
 pub(crate) fn dwarf_file(elf: &Elf) -> Option<DwarfFile> {
     if !elf.sections().any(|(_, section)| *section.plain_name() == *b".debug_info") {
+        return None;
+    }
+    // Relocations mean nothing without a machine, so such an old object is checked as if stripped.
+    if elf.header().machine == abi::EM_NONE {
         return None;
     }
     let mut elf = elf.clone();
@@ -67,6 +71,18 @@ impl<'a> FrameInfo<'a> {
             let mut abbreviations = (1..).map_while(|code| unit.abbreviations.get(code));
             abbreviations.any(|abbreviation| abbreviation.tag() == gimli::DW_TAG_base_type)
         })
+    }
+
+    /// Whether it is from a clang before 14, which may describe only one of the variables in a slot.
+    pub(crate) fn is_from_old_clang(&self) -> bool {
+        let version = |unit: &Arc<Unit>| {
+            let unit = unit.gimli();
+            let producer =
+                unit.entry(unit.header.root_offset()).ok()?.attr_value(gimli::DW_AT_producer)?;
+            let producer = printable(&unit.attr_string(producer).ok()?);
+            producer.split_once("clang version ")?.1.split('.').next()?.parse::<u32>().ok()
+        };
+        self.units.iter().filter_map(version).any(|version| version < 14)
     }
 
     /// Every section of an object starts at zero, so the reader has given each an address of its own.

@@ -41,7 +41,11 @@ fn grouped(diagnostics: &[Diagnostic], here: &Path) -> Vec<Diagnostic> {
         }
     }
     let with_others = |(mut first, others): (Diagnostic, Vec<String>)| {
-        let also = format!("also at {}", others.join(", "));
+        const MAX_LISTED: usize = 8;
+        let mut also = format!("also at {}", others[..others.len().min(MAX_LISTED)].join(", "));
+        if others.len() > MAX_LISTED {
+            also += &format!(" and {} more", others.len() - MAX_LISTED);
+        }
         match first.severity {
             _ if others.is_empty() => {}
             Severity::Note => first.message += &format!(" ({also})"),

@@ -189,6 +189,55 @@ int BPF_KPROBE(join, struct file *file, char *buf, size_t count)
 	return 0;
 }
 
+char reversed[40];
+
+EXPECT(after_two_loops, 120);
+SEC("kprobe/vfs_read")
+int BPF_KPROBE(two_loops, struct file *file, char *buf, size_t count)
+{
+	int n = file->f_path.dentry->d_name.len;
+	char text[600];
+
+	if (count != COUNT || n < 0 || n >= 500)
+		return 0;
+	__builtin_memset(text, 'x', n);
+	__builtin_memmove(text + 1, text, n);
+	after_two_loops = text[7];
+	return 0;
+}
+
+EXPECT(last_letter, 110);
+SEC("kprobe/vfs_read")
+int BPF_KPROBE(counted, struct file *file, char *buf, size_t count)
+{
+	const char *name = (const char *)file->f_path.dentry->d_name.name;
+	int length = __builtin_strlen(name);
+
+	if (count != COUNT || length > 32)
+		return 0;
+	for (int i = 0; i < length; i++)
+		reversed[i] = name[length - 1 - i];
+	last_letter = reversed[0];
+	return 0;
+}
+
+EXPECT(cut_short, 0);
+EXPECT(before_the_middle, 101);
+SEC("kprobe/vfs_read")
+int BPF_KPROBE(indices, struct file *file, char *buf, size_t count)
+{
+	int back = file->f_path.dentry->d_name.len - 10;
+	char name[64], *middle = name + 4;
+	int length = bpf_probe_read_kernel_str(name, sizeof(name), file->f_path.dentry->d_name.name);
+
+	if (count != COUNT || length < 2 || back < -4 || back > 4)
+		return 0;
+	name[length - 2] = 0;
+	cut_short = name[6];
+	before_the_middle = middle[back];
+	return 0;
+}
+
 /* Clang 14 puts the end of this comparison's loop before its start. */
 EXPECT(opened, 1);
 SEC("fmod_ret/security_file_open")

@@ -1,14 +1,20 @@
 //! The range that a length or an index can have, going by its arithmetic and by the tests before it.
 
-use std::cell::Cell;
+mod lower;
 
+use std::cell::Cell;
+use std::ops::RangeInclusive;
+
+use super::co_re::is_passthrough;
 use crate::ir::{
     Binary, Call, Callee, Cast, ControlFlow, Function, Op, Operand, Predicate, Relation, bits_of,
 };
 
 /// A search gives up after this many steps, as values may depend on each other in circles.
-const STEPS: u32 = 400;
+const STEPS: u32 = 800;
 const MAX_DEPTH: u32 = 12;
+/// The mask with which clang extends an `int` that it knows not to be negative.
+pub(super) const LOW_HALF: i64 = u32::MAX as i64;
 
 pub(super) fn upper_bound(
     function: &Function,
@@ -26,19 +32,35 @@ pub(super) fn unsigned_bound(function: &Function, flow: &ControlFlow, index: usi
     search.computed(index, Query { at: index, facts: &[], depth: 0, may_be_negative: false })
 }
 
-/// The greatest that `value` can be at the instruction `at`, if it cannot be negative there.
+/// The values that `value` can have at the instruction `at`, if it cannot be negative there.
 pub(super) fn confined(
     function: &Function,
     flow: &ControlFlow,
     value: &Operand,
     at: usize,
-) -> Option<u64> {
+) -> Option<RangeInclusive<u64>> {
     let search = || Search { function, flow, steps: Cell::new(STEPS) };
     let unsigned = Query { at, facts: &[], depth: 0, may_be_negative: false };
     let signed = Query { may_be_negative: true, ..unsigned };
     let is_never_negative = || search().least(value, signed, &[]).is_some_and(|least| least >= 0);
     let most = search().bound(value, signed).filter(|_| is_never_negative());
-    most.or_else(|| search().bound(value, unsigned)).filter(|&most| most < i32::MAX as u64)
+    let most = most.or_else(|| search().bound(value, unsigned))?;
+    Some(search().unsigned_least(value, unsigned).unwrap_or(0)..=most)
+        .filter(|range| !range.is_empty() && most < i32::MAX as u64)
+}
+
+/// The same for a value that may be negative, as an index from the middle of an array may.
+pub(super) fn confined_signed(
+    function: &Function,
+    flow: &ControlFlow,
+    value: &Operand,
+    at: usize,
+) -> Option<RangeInclusive<i32>> {
+    let search = Search { function, flow, steps: Cell::new(STEPS) };
+    let signed = Query { at, facts: &[], depth: 0, may_be_negative: true };
+    let least = i16::try_from(search.least(value, signed, &[])?).ok()?;
+    Some(least.into()..=i16::try_from(search.bound(value, signed)?).ok()?.into())
+        .filter(|it| !it.is_empty())
 }
 
 struct Search<'a> {
@@ -87,8 +109,9 @@ impl<'a> Search<'a> {
         let (index, query) = (value.local()?, query.deeper()?);
         let comparisons = self.comparisons(index, query).into_iter();
         let tested = comparisons.filter_map(|it| self.implied_by(it, index, query));
+        let in_range = self.tested_range(index, query).map(|range| *range.end());
         let by_width = bits_of(&value.ty).filter(|&bits| bits <= 8).map(|bits| (1 << bits) - 1);
-        tested.chain(by_width).chain(self.computed(index, query)).min()
+        tested.chain(in_range).chain(by_width).chain(self.computed(index, query)).min()
     }
 
     fn computed(&self, index: usize, query: Query) -> Option<u64> {
@@ -109,8 +132,16 @@ impl<'a> Search<'a> {
                 }
             }
             Op::Binary { opcode, left, right } => match (opcode, right.integer()) {
+                (Binary::And, Some(LOW_HALF)) if let Some(most) = self.low_half(left, query) => {
+                    Some(most)
+                }
                 (Binary::And, _) => least(unsigned(left), unsigned(right)),
-                (Binary::Add, Some(..0)) if is_signed => bound(left),
+                (Binary::Add, Some(taken @ ..0)) if is_signed => {
+                    Some(bound(left)?.saturating_add_signed(taken))
+                }
+                (Binary::Subtract, _) if let Some(most @ 0..) = left.integer() => unsigned(right)
+                    .filter(|&taken| is_signed || taken <= most as u64)
+                    .and(Some(most as u64)),
                 (Binary::Subtract, _) if is_signed => unsigned(right).and(bound(left)),
                 (Binary::Add, _) => bound(left)?.checked_add(bound(right)?),
                 (Binary::Or | Binary::Xor, _) => unsigned(left)?.checked_add(unsigned(right)?),
@@ -174,6 +205,29 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// The bound on the low half of `sum`, where clang has tested the `int` but added to the `long`
+    /// that it was cut from.
+    fn low_half(&self, sum: &Operand, query: Query) -> Option<u64> {
+        let (whole, added) = match self.function.definition(sum)? {
+            Op::Binary { opcode: Binary::Add, left, right } => (left, right.integer()? as i32),
+            _ => (sum, 0),
+        };
+        let mut tested = self.comparisons(whole.local()?, query).into_iter().map(|it| it.left);
+        let half = tested.find(|it| self.is_low_half(it, whole.local()))?;
+        let signed = Query { may_be_negative: true, ..query };
+        self.least(half, signed, &[]).filter(|&least| least >= -i64::from(added.min(0)))?;
+        self.bound(half, signed)?.checked_add_signed(added.into())
+    }
+
+    fn is_low_half(&self, value: &Operand, of: Option<usize>) -> bool {
+        let Some(Op::Cast { opcode: Cast::Truncate, value: whole }) =
+            self.function.definition(value)
+        else {
+            return false;
+        };
+        value.ty == "i32" && of.is_some() && whole.local() == of
+    }
+
     /// The comparisons that are known to hold at `query`, of those made since the instruction `since`.
     fn comparisons(&self, since: usize, query: Query<'a>) -> Vec<Comparison<'a>> {
         let on_the_way = self.flow.conditions(self.function, since, query.at);
@@ -202,6 +256,9 @@ impl<'a> Search<'a> {
                     }
                 }
                 Some(Op::Compare { predicate, left, right }) => compared(*predicate, left, right),
+                Some(Op::Call(call)) if is_passthrough(call.name()) => facts.extend(
+                    call.arguments.get(1).zip(self.take_step()).map(|(it, ())| (it, holds)),
+                ),
                 // Clang hides some comparisons from the optimiser, with the predicate as a number.
                 Some(Op::Call(call)) if call.name().starts_with("llvm.bpf.compare") => {
                     if let [number, left, right] = &call.arguments[..]
@@ -216,65 +273,49 @@ impl<'a> Search<'a> {
         found
     }
 
-    /// The least that `value` can be, taken as signed. The `phi`s in `assumed` are taken not to be
-    /// negative, which holds if each of their values then turns out not to be.
-    fn least(&self, value: &Operand, query: Query, assumed: &[usize]) -> Option<i64> {
-        if let Some(number) = value.integer() {
-            return Some(number);
-        }
-        self.take_step()?;
-        let (index, query) = (value.local()?, query.deeper()?);
-        let about_it =
-            self.comparisons(index, query).into_iter().filter(|it| it.left.local() == Some(index));
-        let tested = about_it.filter_map(|Comparison { predicate, limit, .. }| {
-            match (predicate.relation, predicate.is_signed) {
-                (Relation::Greater, true) => limit.checked_add(1),
-                (Relation::AtLeast, true) | (Relation::Equal, _) => Some(limit),
-                (Relation::Less | Relation::AtMost, false) if limit >= 0 => Some(0),
-                _ => None,
+    /// The range that a test with both ends gives to the value with this index. `1 <= n && n <= 64`
+    /// has become `n - 1 < 64`, or `n - 65 >= -64`, and may be of the `int` that the value extends.
+    fn tested_range(&self, index: usize, query: Query) -> Option<RangeInclusive<u64>> {
+        let whole = match &self.function.instructions[index].op {
+            Op::Binary { opcode: Binary::And, left, right }
+                if right.integer() == Some(LOW_HALF) =>
+            {
+                left.local()
             }
-        });
-        tested.chain(self.computed_least(index, query, assumed)).max()
+            _ => None,
+        };
+        let is_it = |it: &Operand| it.local() == Some(index) || self.is_low_half(it, whole);
+        let comparisons = self.comparisons(whole.unwrap_or(index), query).into_iter();
+        comparisons.filter(|it| !it.predicate.is_signed).find_map(
+            |Comparison { left, predicate, limit }| {
+                let Op::Binary { opcode, left: tested, right } = self.function.definition(left)?
+                else {
+                    return None;
+                };
+                let shift = right.integer().filter(|&shift| shift < 0 && is_it(tested))?;
+                match (opcode, predicate.relation) {
+                    (Binary::Add, _) => {}
+                    // `n == 12 || n == 13` has become `(n & -2) == 12`.
+                    (Binary::And, Relation::Equal) if limit >= 0 => {
+                        return Some(limit as u64..=(limit | !shift) as u64);
+                    }
+                    _ => return None,
+                }
+                let (first, last) = match predicate.relation {
+                    Relation::Less if limit > 0 => (0, limit - 1),
+                    Relation::AtMost if limit >= 0 => (0, limit),
+                    Relation::Greater if limit < -1 => (limit + 1, -1),
+                    Relation::AtLeast if limit < 0 => (limit, -1),
+                    _ => return None,
+                };
+                let unshifted = |end: i64| u64::try_from(end.checked_sub(shift)?).ok();
+                Some(unshifted(first)?..=unshifted(last)?)
+            },
+        )
     }
 
-    fn computed_least(&self, index: usize, query: Query, assumed: &[usize]) -> Option<i64> {
-        let least = |value| self.least(value, query, assumed);
-        let zero_if_none_is_negative =
-            |least: Option<i64>| least.filter(|&it| it >= 0).and(Some(0));
-        let instruction = &self.function.instructions[index];
-        let is_small = |it| self.bound(it, query).is_some_and(|most| most < 1 << 30);
-        let cannot_wrap = |a, b| {
-            [" nsw ", " nuw "].iter().any(|mark| instruction.text.contains(mark))
-                || (bits_of(&instruction.ty) >= Some(32) && is_small(a) && is_small(b))
-        };
-        match &instruction.op {
-            Op::Cast { opcode: Cast::ZeroExtend, value } if bits_of(&value.ty)? < 32 => Some(0),
-            Op::Cast { opcode: Cast::ZeroExtend, value } => least(value).filter(|&it| it >= 0),
-            Op::Cast { opcode: Cast::SignExtend, value } => least(value),
-            Op::Cast { opcode: Cast::Truncate, value } if instruction.ty == "i32" => {
-                self.bound(value, query).filter(|&most| most <= i32::MAX as u64).and(least(value))
-            }
-            Op::Binary { opcode: Binary::Add, left, right } if cannot_wrap(left, right) => {
-                least(left)?.checked_add(least(right)?)
-            }
-            Op::Binary { opcode: Binary::And, right, .. } => {
-                zero_if_none_is_negative(right.integer())
-            }
-            Op::Select { values: [then, otherwise], .. } => {
-                Some(least(then)?.min(least(otherwise)?))
-            }
-            Op::Phi(_) if assumed.contains(&index) => Some(0),
-            Op::Phi(incoming) => {
-                let assumed = [assumed, &[index]].concat();
-                incoming.iter().try_fold(0, |_, (value, from)| {
-                    let edge = self.flow.condition_of_edge(self.function, *from, index);
-                    let on_this_edge = Query { at: *from, facts: edge.as_slice(), ..query };
-                    zero_if_none_is_negative(self.least(value, on_this_edge, &assumed))
-                })
-            }
-            Op::Call(call) if matches!(call.name(), "strlen" | "strnlen") => Some(0),
-            _ => None,
-        }
+    fn tests_of(&self, index: usize, query: Query<'a>) -> impl Iterator<Item = Comparison<'a>> {
+        self.comparisons(index, query).into_iter().filter(move |it| it.left.local() == Some(index))
     }
 
     /// The bound that a comparison puts on the value with this index.
