@@ -54,16 +54,16 @@ impl Table {
 
 /// Where the symbols of an indexed build are.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum SymbolsAre {
-    InIndex,
+pub(crate) enum SymbolsIn {
+    Index,
     /// The debug file has none.
-    InProgram,
+    Program,
     /// What they name depends on whether the program is at hand.
-    InDebugFile,
+    DebugFile,
 }
 
 pub(super) struct Head {
-    pub(super) symbols: SymbolsAre,
+    pub(super) symbols: SymbolsIn,
     pub(super) has_go_table: bool,
     /// The addresses in entries count from here.
     pub(super) base: u64,
@@ -235,7 +235,7 @@ impl Container {
             let (reads, mapped) = Default::default();
             tables.push(Place { first_addresses, ends, records: take(size)?, reads, mapped });
         }
-        let symbols = [SymbolsAre::InIndex, SymbolsAre::InProgram, SymbolsAre::InDebugFile];
+        let symbols = [SymbolsIn::Index, SymbolsIn::Program, SymbolsIn::DebugFile];
         let head = Head {
             symbols: *symbols.get(usize::from(head.byte()?)).ok_or(Unanswered)?,
             has_go_table: head.byte()? != 0,

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::block::{self, Numbering, Origin};
 use super::collect::{Named, UnitCode};
-use super::container::{Head, Records, SymbolsAre, assemble};
+use super::container::{Head, Records, SymbolsIn, assemble};
 use super::entries::{FunctionEntry, SymbolEntry};
 use super::extents;
 use super::groups::NewGroups;
@@ -48,7 +48,7 @@ pub fn make_index(located: &Located) -> Result<Vec<u8>, Reason> {
     };
     let mut tables = Tables::default();
     let made = tables.add_dwarf(&file.dwarf()?).and_then(|()| match head.symbols {
-        SymbolsAre::InIndex => tables.add_symbols(&Symbols::read(located, file.elf())?, head.base),
+        SymbolsIn::Index => tables.add_symbols(&Symbols::read(located, file.elf())?, head.base),
         _ => Ok(()),
     });
     let mut plt = NewGroups::default();
@@ -66,14 +66,14 @@ pub fn make_index(located: &Located) -> Result<Vec<u8>, Reason> {
         .ok_or_else(|| Reason::Unreadable("its index would be larger than 4 GiB".into()))
 }
 
-fn where_symbols_are(debug_file: &Elf) -> SymbolsAre {
+fn where_symbols_are(debug_file: &Elf) -> SymbolsIn {
     let is_other_table = |(_, section): (_, &Section)| {
         section.kind == abi::SHT_DYNSYM || section.name == mini_debug_info::SECTION
     };
     match debug_file.symbol_table_section() {
-        Some(_) if !has_descriptors(debug_file) => SymbolsAre::InIndex,
-        None if !debug_file.sections().any(is_other_table) => SymbolsAre::InProgram,
-        _ => SymbolsAre::InDebugFile,
+        Some(_) if !has_descriptors(debug_file) => SymbolsIn::Index,
+        None if !debug_file.sections().any(is_other_table) => SymbolsIn::Program,
+        _ => SymbolsIn::DebugFile,
     }
 }
 

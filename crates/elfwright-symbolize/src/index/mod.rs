@@ -26,7 +26,7 @@ mod make;
 mod read;
 
 pub(crate) use bytes::Unanswered;
-pub(crate) use container::SymbolsAre;
+pub(crate) use container::SymbolsIn;
 pub use container::{INDEX_VERSION, is_index};
 pub use make::make_index;
 pub(crate) use read::Index;

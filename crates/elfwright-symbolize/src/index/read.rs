@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::block::{Decoder, Found, Origin, RawFrame};
 use super::bytes::{Cursor, Result, Unanswered};
-use super::container::{Container, SymbolsAre, Table};
+use super::container::{Container, SymbolsIn, Table};
 use super::entries::{FunctionEntry, SymbolEntry};
 use super::extents;
 use super::groups::Groups;
@@ -22,7 +22,7 @@ const RECENT_PATHS: usize = 128;
 
 pub(crate) struct Index {
     file: Container,
-    pub(crate) symbols_are: SymbolsAre,
+    pub(crate) symbols_in: SymbolsIn,
     pub(crate) has_go_table: bool,
     base: u64,
     functions: Groups,
@@ -64,7 +64,7 @@ impl Index {
         }
         let index = Self {
             file,
-            symbols_are: head.symbols,
+            symbols_in: head.symbols,
             has_go_table: head.has_go_table,
             base: head.base,
             functions: Groups::new(Table::Functions),

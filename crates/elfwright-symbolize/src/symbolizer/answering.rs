@@ -4,7 +4,7 @@
 use super::{Holds, Symbolizer};
 use crate::address::FileAddress;
 use crate::answer::{Answer, Frame};
-use crate::index::{Index, SymbolsAre, Unanswered};
+use crate::index::{Index, SymbolsIn, Unanswered};
 use crate::reason::Reason;
 use crate::symbols::NamedSymbol;
 use crate::{dwarf, go};
@@ -52,7 +52,7 @@ impl Symbolizer {
         mut asked: Vec<(FileAddress, &mut Answer)>,
     ) -> Result<(), Unanswered> {
         // Where no other table comes before them, the symbols too are asked on all threads.
-        let are_symbols_next = index.symbols_are == SymbolsAre::InIndex && !index.has_go_table;
+        let are_symbols_next = index.symbols_in == SymbolsIn::Index && !index.has_go_table;
         index.answer_all(&mut asked, |address, answer| {
             if are_symbols_next
                 && answer.needs_symbol_name()

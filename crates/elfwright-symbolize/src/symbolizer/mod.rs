@@ -16,7 +16,7 @@ use crate::address::FileAddress;
 use crate::answer::{Answer, Variable};
 use crate::dwarf;
 use crate::go::GoTable;
-use crate::index::{Index, SymbolsAre, Unanswered};
+use crate::index::{Index, SymbolsIn, Unanswered};
 use crate::plt::{Plt, holds_stubs};
 use crate::reason::Reason;
 use crate::symbols::{NamedSymbol, Symbols};
@@ -246,10 +246,9 @@ impl Symbolizer {
         ask_index: impl FnOnce(&'s Index) -> Result<T, Unanswered>,
         ask_tables: impl FnOnce(&'s Symbols) -> Result<T, Reason>,
     ) -> Result<T, Reason> {
-        let indexed =
-            self.indexed.as_ref().filter(|it| it.index.symbols_are != SymbolsAre::InProgram);
+        let indexed = self.indexed.as_ref().filter(|it| it.index.symbols_in != SymbolsIn::Program);
         let Some(indexed) = indexed else { return ask_tables(self.symbols()?) };
-        if indexed.index.symbols_are == SymbolsAre::InIndex
+        if indexed.index.symbols_in == SymbolsIn::Index
             && let Ok(found) = ask_index(&indexed.index)
         {
             return Ok(found);
