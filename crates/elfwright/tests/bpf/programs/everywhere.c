@@ -65,7 +65,9 @@ EXPECT(from_user_argument, 4321);
 SEC("fentry/get_timespec64")
 int BPF_PROG(user_argument, struct timespec64 *to, struct __kernel_timespec *from)
 {
-	from_user_argument = from->tv_nsec;
+	/* On arm64 the guest's `poll` comes here too, with a longer time. */
+	if (from->tv_nsec < 1000000)
+		from_user_argument = from->tv_nsec;
 	return 0;
 }
 

@@ -179,7 +179,7 @@ int network(struct __sk_buff *skb)
 	return 0;
 }
 
-static __noinline long third(struct pt_regs *registers) { return registers->dx; }
+static __noinline long third(struct pt_regs *registers) { return PT_REGS_PARM3(registers); }
 
 EXPECT(context_or_kernel, 154);
 SEC("kprobe/vfs_read")
