@@ -81,6 +81,10 @@ fn a_mistake_is_found_after_the_tests_that_a_rewrite_adds() {
         return bpf_skb_load_bytes(skb, 0, to, skb->len < 600 ? skb->len : 600); }"#;
     write_source(&sandbox, "a", code);
     sandbox.fails("elfwright bpf build --clang clang-22 a.c -o a.o").has("can be zero");
+    write_source(&sandbox, "a", "long table[64]; KPROBE { return table[*(__u8 *)ctx[14]]; }");
+    sandbox
+        .fails("elfwright bpf build --clang clang-22 a.c -o a.o")
+        .has("past the end of its array");
 }
 
 #[test]

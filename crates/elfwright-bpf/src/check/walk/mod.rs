@@ -278,7 +278,9 @@ impl<'a, 'dwarf> Walker<'a, 'dwarf> {
                 path.jump(distance);
                 return Ok(());
             }
-            Operation::Branch { left, .. } if is_clamp(function, at) && path.pass_clamp(left) => {
+            Operation::Branch { left, right: Operand::Constant(most), .. }
+                if is_clamp(function, at) && path.pass_clamp(left, most) =>
+            {
                 self.outcome.is_judged = false;
                 path.jump(0);
             }

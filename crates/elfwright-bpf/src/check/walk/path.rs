@@ -208,8 +208,9 @@ impl Path {
 
     /// Goes past a clamp of a number that may have a bound already. Which way the verifier takes is
     /// then not known, but the two meet at once. Returns false for any other value.
-    pub(super) fn pass_clamp(&mut self, register: usize) -> bool {
+    pub(super) fn pass_clamp(&mut self, register: usize, most: i64) -> bool {
         match self.get(Operand::Register(register)) {
+            Held::Free(number) if number.spread == Spread::Even && number.mask <= most as u64 => {}
             Held::Vague => {}
             Held::Free(number)
                 if self.tested(number) == Tested::AtMost
