@@ -1,7 +1,8 @@
 //! Zip files, to and from the tar that every other part reads.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, PipeReader, Read, Seek, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::thread::{self, JoinHandle};
 
@@ -26,7 +27,8 @@ const NEEDS_ZIP64: u64 = 3 << 30;
 /// The zip at `path` holds a case folder, what is in one, or nothing but a tar.
 pub(super) fn read_as_tar(path: &Path) -> io::Result<Stream> {
     let mut zip = ZipArchive::new(BufReader::new(File::open(path)?))?;
-    let (pipe, mut sink) = io::pipe()?;
+    // A pipe would kill a caller that does not ignore SIGPIPE, when the reader stops early.
+    let (pipe, mut sink) = UnixStream::pair()?;
     let writer = thread::spawn(move || {
         let mut entries = Vec::new();
         for index in 0..zip.len() {
@@ -85,7 +87,7 @@ fn append(
 
 /// What another thread writes, and then its error, if it had one.
 struct Piped {
-    pipe: PipeReader,
+    pipe: UnixStream,
     writer: Option<JoinHandle<io::Result<()>>>,
 }
 
