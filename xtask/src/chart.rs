@@ -10,6 +10,7 @@ const BARS: &[(&str, &str)] = &[
     ("Shrink vmlinux", "| shrink | vmlinux |"),
     ("Shrink librbd", "| shrink | librbd |"),
     ("Split and shrink vmlinux", "| split --shrink | vmlinux |"),
+    ("dh_dwz and dh_strip", "| dh_dwz, dh_strip |"),
     ("Keep only lines, vmlinux", "| extract --keep lines | vmlinux |"),
     ("Split vmlinux, zlib", "| split, zlib | vmlinux |"),
     ("Split vmlinux, zstd", "| split, zstd | vmlinux |"),
@@ -19,6 +20,7 @@ const BARS: &[(&str, &str)] = &[
     ("strip -g, a 3 KB object", "| strip -g | 3 KB object |"),
     ("Symbolize 20,000, libstdc++", "| 20,000 addresses | libstdc++.so |"),
     ("Symbolize 20,000, vmlinux", "| 20,000 addresses | vmlinux |"),
+    ("Symbolize on a server, C++", "| POST /symbolize, C++ |"),
     ("Link LLVM with a reproducer", "| link with --embed | LLVM |"),
     ("Serve small files", "| small file, kept connections |"),
 ];
