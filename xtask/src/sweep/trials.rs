@@ -102,7 +102,13 @@ fn shrink(subject: &Subject) -> Result<Outcome> {
         return Ok(Outcome::NothingToCheck);
     }
     // The original, since its dwz and .dwo files are found from where it is.
-    subject.elfwright_on_source("shrink -o shrunk")?;
+    match subject.elfwright_on_source("shrink -o shrunk") {
+        // Packages often ship a program without its split DWARF.
+        Err(error) if error.to_string().contains("no .dwo or .dwp file") => {
+            return Ok(Outcome::NothingToCheck);
+        }
+        result => result?,
+    };
     let shrunk = subject.read("shrunk")?;
     if shrunk == subject.original {
         return Ok(Outcome::NothingToCheck);
