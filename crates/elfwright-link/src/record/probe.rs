@@ -27,13 +27,8 @@ pub(super) fn is_probe(directory: &Path, line: &CommandLine) -> bool {
     let stem = name.split('.').next().unwrap_or_default();
     let autoconf =
         stem == "conftest" || ((name == "a.out" || name.contains("conftest")) && has_conftest());
-    let libtool = line.all(ArgumentKind::Input).any(|input| {
-        input
-            .bytes()
-            .rsplit(|&byte| byte == b'/')
-            .next()
-            .is_some_and(|it| it.starts_with(b"conftest."))
-    });
+    let libtool =
+        line.all(ArgumentKind::Input).any(|input| name_of(input.path()).starts_with("conftest."));
     let cmake = passes(|folder| {
         matches!(folder, "CMakeTmp" | "CMakeScratch") || folder.starts_with("CompilerId")
     });
