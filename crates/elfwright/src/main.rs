@@ -7,10 +7,11 @@ mod store_options;
 mod terminal;
 mod verbs;
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// Split, strip, symbolize and serve ELF files; replay links; fit BPF programs to their stack
 #[derive(Parser)]
@@ -31,6 +32,18 @@ struct Cli {
     jobs: Option<NonZeroUsize>,
 }
 
+impl Cli {
+    /// To describe every verb takes a fifth of a small job's time, and only help and errors need it.
+    fn read(arguments: &[OsString]) -> Self {
+        Self::try_parse_from(arguments).unwrap_or_else(|_| {
+            let mut whole = Self::command();
+            whole.build();
+            let matches = whole.get_matches_from(arguments);
+            Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+        })
+    }
+}
+
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     if let Some(result) = dropin::DropIn::run_if_called(&arguments) {
@@ -42,7 +55,7 @@ fn main() -> ExitCode {
     if let Some(status) = verbs::link::run_as_shim(&arguments) {
         return status;
     }
-    let cli = Cli::parse_from(arguments);
+    let cli = Cli::read(&arguments);
     let run = || {
         // Otherwise the pool starts when it is first needed, which for a small file is never.
         if let Some(jobs) = cli.jobs {

@@ -1,5 +1,7 @@
 //! `--help`, man pages and completions.
 
+use std::collections::HashSet;
+
 use testkit::{Sandbox, Text, sandbox};
 
 /// Each command that `--help` leads to from `command`, and that one.
@@ -27,6 +29,18 @@ fn each_command_has_an_example_and_a_man_page() {
     }
     s.sh("man -M man elfwright-objcopy").has("--add-gnu-debuglink").lacks("--jobs");
     s.sh("man -M man elfwright-link-bench").has("--jobs");
+}
+
+#[test]
+fn each_verb_has_a_summary_of_its_own() {
+    let s = sandbox!();
+    for group in ["", "bpf", "link", "store"] {
+        let listed = s.sh(format!("elfwright {group} --help | sed -n '/^Commands:/,/^$/s/^  //p'"));
+        let summaries: HashSet<_> =
+            listed.lines().filter_map(|line| Some(line.split_once("  ")?.1.trim())).collect();
+        assert!(summaries.len() > 2 && !summaries.contains(""), "{listed}");
+        assert_eq!(summaries.len(), listed.lines().count(), "{listed}");
+    }
 }
 
 #[test]

@@ -26,6 +26,7 @@ use std::process::ExitCode;
 use crate::dropin::{DropIn, Tool};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Verb {
     Split(split::Args),
     Extract(extract::Args),
@@ -59,7 +60,7 @@ pub(crate) enum Verb {
     ManPages(man_pages::Args),
 }
 
-/// A drop-in reads its own arguments.
+// A drop-in reads its own arguments. A doc comment here would replace the summary of each.
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 pub(crate) struct Foreign {

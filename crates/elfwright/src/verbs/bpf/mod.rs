@@ -13,6 +13,7 @@ pub(crate) use cc::run_as_clang;
 
 /// Build BPF programs from plain C, and find what the verifier will reject
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(after_help = "\
 Examples:
   elfwright bpf build probe.bpf.c -o probe.bpf.o

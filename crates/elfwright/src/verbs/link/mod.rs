@@ -17,6 +17,7 @@ pub(crate) use shim::run_as_shim;
 
 /// Record, replay and benchmark links, with any linker
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(after_help = "\
 Examples:
   elfwright link record -- make

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 /// List, remove and check what a store holds, and free its room
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(after_help = "\
 All of these are safe while publishers and servers are running.
 
