@@ -17,7 +17,7 @@ pub(crate) const ACCESS_LIST: &str = "system.posix_acl_access";
 #[derive(Clone, Debug)]
 pub struct Input {
     named: Arc<NamedFile>,
-    metadata: Metadata,
+    metadata: Arc<Metadata>,
     /// Whether the path leads to it, as opposed to only describing it.
     has_path: bool,
     /// On NFS, what is locked in place of a read-only file.
@@ -87,7 +87,7 @@ impl Input {
         }
         Ok(Self {
             named: Arc::new(NamedFile::new(file, path.to_owned())),
-            metadata,
+            metadata: metadata.into(),
             has_path: false,
             _deputy: None,
             member: None,

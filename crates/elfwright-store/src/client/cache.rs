@@ -25,7 +25,7 @@ pub(super) struct Cached {
 }
 
 pub(super) enum CachedIndex {
-    Found(Box<Input>),
+    Found(Input),
     Missing,
     /// Making one has failed, which an empty file stands for.
     Impossible,
@@ -82,7 +82,7 @@ impl Cache<'_> {
     pub(super) fn index(&self, id: &BuildId) -> CachedIndex {
         match Input::open(self.index_file(id)) {
             Ok(empty) if empty.data().is_empty() => CachedIndex::Impossible,
-            Ok(index) => CachedIndex::Found(index.into()),
+            Ok(index) => CachedIndex::Found(index),
             Err(_) => CachedIndex::Missing,
         }
     }

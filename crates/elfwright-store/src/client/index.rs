@@ -27,7 +27,7 @@ impl Client {
         }
         let cache = self.cache()?;
         let fetched = match cache.index(id) {
-            CachedIndex::Found(index) => return Ok(Some(*index)),
+            CachedIndex::Found(index) => return Ok(Some(index)),
             CachedIndex::Impossible => return self.debug_file(id),
             CachedIndex::Missing if cache.get(id).is_some() => self.debug_file(id)?,
             CachedIndex::Missing => match self.download(id, None, Wanted::IndexOrFile) {

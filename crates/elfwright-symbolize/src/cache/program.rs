@@ -22,7 +22,7 @@ pub(crate) struct Program {
 
 enum Content {
     /// The descriptor keeps it readable after it has been deleted. An `Elf` may hold all its bytes.
-    File(Box<Input>),
+    File(Input),
     /// The vdso.
     Memory(Box<Elf>),
 }
@@ -64,7 +64,7 @@ impl Program {
             content: elf
                 .input()
                 .cloned()
-                .map_or_else(|| Content::Memory(elf.into()), |it| Content::File(it.into())),
+                .map_or_else(|| Content::Memory(elf.into()), Content::File),
         }
     }
 
