@@ -33,6 +33,12 @@ impl Demangler {
         Self { known: RwLock::default(), max_bytes }
     }
 
+    /// One that takes its part of a cache of `bytes`, and what that leaves for the modules.
+    pub fn sharing(bytes: u64) -> (Self, u64) {
+        let for_names = bytes / 8;
+        (Self::within(for_names), bytes - for_names)
+    }
+
     /// A C++ or Rust name as it is in the source. Any other name stays as it is.
     pub fn demangle(&self, name: &Arc<str>) -> Arc<str> {
         const UNPOISONED: &str = "nothing panics while it is held";

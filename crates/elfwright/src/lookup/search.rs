@@ -49,10 +49,9 @@ impl CacheSize {
 
     /// Gives the demangled names their part of it, and returns what is left for the modules.
     pub(crate) fn share_out(&self) -> u64 {
-        const SHARE_FOR_NAMES: u64 = 8;
-        let bytes = self.bytes();
-        super::DEMANGLER.get_or_init(|| Demangler::within(bytes / SHARE_FOR_NAMES));
-        bytes - bytes / SHARE_FOR_NAMES
+        let (demangler, for_modules) = Demangler::sharing(self.bytes());
+        super::DEMANGLER.get_or_init(|| demangler);
+        for_modules
     }
 }
 

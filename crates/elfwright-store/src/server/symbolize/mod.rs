@@ -34,8 +34,6 @@ const MAX_INFLATED_PROFILE: u64 = 256 << 20;
 const MAX_BUILDS: usize = 4096;
 /// A body gets the time-out, and a second more for each this many bytes that have come.
 const SLOWEST_RATE: f64 = (256 << 10) as f64;
-/// Demangled names get one part in this many of the cache.
-const SHARE_FOR_NAMES: u64 = 8;
 
 pub(super) struct Symbolizing {
     lookup: Lookup,
@@ -63,10 +61,10 @@ impl Symbolizing {
     pub(super) fn new(lookup: Lookup) -> Self {
         let options = &lookup.shared.options;
         let cores = options.threads.or(std::thread::available_parallelism().ok());
-        let for_names = options.cache_size / SHARE_FOR_NAMES;
+        let (demangler, for_modules) = Demangler::sharing(options.cache_size);
         Self {
-            builds: Builds::new(lookup.clone(), options.cache_size - for_names),
-            demangler: Demangler::within(for_names).into(),
+            builds: Builds::new(lookup.clone(), for_modules),
+            demangler: demangler.into(),
             // Some of them will be waiting for a disk or a bucket.
             workers: places(2 * cores.map_or(1, NonZeroUsize::get).max(2)),
             room: Room::new(),
