@@ -17,7 +17,7 @@ use super::shared::{Shared, refusal};
 use super::upstream::{Fetched, Relays, Upstreams, Wanted};
 use crate::layout::Record;
 use crate::protocol::{INDEX_HEADER, NAMES, index_name};
-use crate::{BuildId, NameTable, Result, Slot};
+use crate::{BuildId, Result, Slot};
 
 /// How long a client waits for a richer debug file, when the store has a poorer one to give it.
 const WAIT_FOR_RICHER: Duration = Duration::from_secs(3);
@@ -51,8 +51,8 @@ impl Lookup {
                 Query::DebugInfo if takes_index(request) && self.index(id).await?.is_some() => {
                     return Ok(redirect_to(index_name()));
                 }
-                Query::Index => self.index(id).await?.ok_or(StatusCode::NOT_FOUND),
-                Query::Names => self.names(id).await?.ok_or(StatusCode::NOT_FOUND),
+                Query::Index => for_now(self.index(id).await?),
+                Query::Names => for_now(self.names(id).await?),
                 Query::DebugInfo => match self.find(id, &DEBUG_FILE, &relays).await? {
                     // Unlike others, our client goes on to its next server after a file of names.
                     Err(StatusCode::NOT_FOUND)
@@ -60,16 +60,16 @@ impl Lookup {
                     {
                         return Ok(redirect_to(NAMES.into()));
                     }
-                    found => found,
+                    found => found.map(Stored::download),
                 },
-                Query::Executable => self.find(id, &Slot::Executable, &relays).await?,
-                Query::Source(slot) => self.find(id, slot, &relays).await?,
+                Query::Executable => {
+                    self.find(id, &Slot::Executable, &relays).await?.map(Stored::download)
+                }
+                Query::Source(slot) => self.find(id, slot, &relays).await?.map(Stored::download),
                 Query::Section(name) => return Box::pin(self.section(request, id, name)).await,
             };
             match found {
-                Ok(found) => {
-                    self.shared.in_time(found.download().respond(&self.shared, request)).await
-                }
+                Ok(found) => self.shared.in_time(found.respond(&self.shared, request)).await,
                 Err(status) => Ok(refusal(status)),
             }
         };
@@ -122,7 +122,7 @@ impl Lookup {
         Ok(self.stored(id, slot).await?.ok_or(status))
     }
 
-    pub(super) async fn index(&self, id: &BuildId) -> Result<Option<Stored>> {
+    async fn index(&self, id: &BuildId) -> Result<Option<Record>> {
         let Some(debug) = self.stored(id, &DEBUG_FILE).await? else { return Ok(None) };
         let find = async {
             let store = &self.shared.store;
@@ -134,13 +134,12 @@ impl Lookup {
             };
             Ok(index.filter(|_| is_readable))
         };
-        Ok(self.shared.in_time(find).await?.map(|record| Stored { record, slot: Slot::Index }))
+        self.shared.in_time(find).await
     }
 
     /// What the store has of a stripped file.
-    pub(super) async fn names(&self, id: &BuildId) -> Result<Option<Stored>> {
-        let found = self.shared.in_time(self.shared.store.find_names(id)).await?;
-        Ok(found.map(|record| Stored { record, slot: Slot::Names(NameTable::Dynamic) }))
+    pub(super) async fn names(&self, id: &BuildId) -> Result<Option<Record>> {
+        self.shared.in_time(self.shared.store.find_names(id)).await
     }
 
     pub(super) async fn stored(&self, id: &BuildId, slot: &Slot) -> Result<Option<Stored>> {
@@ -166,6 +165,11 @@ impl Stored {
             matches!(self.slot, Slot::Debug(Keep::All) | Slot::Executable | Slot::Source(_));
         Download::new(self.record, is_final)
     }
+}
+
+/// A file that a richer one may replace.
+fn for_now(record: Option<Record>) -> Result<Download, StatusCode> {
+    record.map(|record| Download::new(record, false)).ok_or(StatusCode::NOT_FOUND)
 }
 
 fn takes_index(request: &Parts) -> bool {

@@ -101,7 +101,7 @@ impl StoredFiles {
             }
             Err(_) => Reason::SearchFailed("upstream has failed".into()),
         };
-        Ok(lookup.names(id).await?.map(|names| names.record.blob).ok_or(why_not))
+        Ok(lookup.names(id).await?.map(|names| names.blob).ok_or(why_not))
     }
 
     fn open_module(&self, id: &BuildId, blob: Blob, relays: &Relays) -> Result<Symbolizer, Reason> {
