@@ -70,12 +70,12 @@ fn every_format_stores_what_its_unpacked_files_would() {
 fn parts_are_matched_across_the_packages_of_a_folder() {
     let w = with_three_trees();
     w.sh(format!(
-        "{PACKERS} mkdir pool; deb bin pool/a.deb; rpm dbg pool/b.rpm; tar -czf pool/c.tgz dwz
+        "{PACKERS} mkdir pool; deb bin pool/a.deb; rpm dbg pool/b.rpm; tar -czf pool/C.TGZ dwz
          tar -cf pool/doc.tar prog.c; rm -r bin dbg dwz"
     ));
     w.fails("publish pool/b.rpm --keep lines").has("pool/b.rpm/usr/lib/debug").has("incomplete");
     w.sh("publish pool --keep lines").has("published 2 files").has("without ELF files (1)");
-    w.sh("publish pool/{a.deb,b.rpm,c.tgz} --keep lines");
+    w.sh("publish pool/{a.deb,b.rpm,C.TGZ} --keep lines");
     assert_store_serves_orig(&w);
 }
 

@@ -59,7 +59,8 @@ pub fn unpack(
 }
 
 pub(super) fn has_package_name(path: &Path) -> bool {
-    SUFFIXES.iter().any(|suffix| path.as_os_str().as_bytes().ends_with(suffix.as_bytes()))
+    let name = path.as_os_str().as_bytes().to_ascii_lowercase();
+    SUFFIXES.iter().any(|suffix| name.ends_with(suffix.as_bytes()))
 }
 
 fn cannot_unpack(cause: io::Error) -> Error {
