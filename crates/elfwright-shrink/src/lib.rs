@@ -52,6 +52,7 @@ mod file;
 mod graph;
 mod input;
 mod lines;
+mod module_ranges;
 mod obstacle;
 mod plan;
 mod pool;

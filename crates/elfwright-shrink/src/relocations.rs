@@ -6,9 +6,10 @@
 //! field gets those back. The input is checked first: its tags are all in fields for addresses, and
 //! no such field looks like a tag without being one.
 
-use elfwright_elf::{Elf, Info, Printable, Relocation, Section, SectionId, abi};
+use elfwright_elf::{Elf, Info, Printable, Relocation, Section, SectionId};
 use foldhash::HashMap;
 
+use crate::module_ranges::{self, ARANGES};
 use crate::obstacle::{Obstacle, Result};
 use crate::read::{Sections, for_each_address};
 use crate::sections::{self, ADDRESS_TABLE};
@@ -44,8 +45,12 @@ impl Tags {
                 continue;
             }
             let mut bytes = tagged[target].read()?.into_owned();
-            let relocations = elf.relocations(section)?;
-            for relocation in relocations.into_iter().filter(|it| it.r_type.0 != 0) {
+            let mut relocations = elf.relocations(section)?;
+            relocations.retain(|it| it.r_type.0 != 0);
+            if name == Some(ARANGES) {
+                module_ranges::drop_cancellations(&mut relocations);
+            }
+            for relocation in relocations {
                 let offset = relocation.r_offset as usize;
                 let Some(rest @ [_, ..]) = bytes.get_mut(offset..) else {
                     return Err(Obstacle::damaged("a relocation is outside its section"));
@@ -102,10 +107,12 @@ impl Tags {
             let target = sections::id_of(elf, tags[0].0).expect("it has just been read");
             let mut bytes = elf[target].read()?.into_owned();
             let mut relocations = Vec::new();
-            for &(name, offset, Tagged { relocation, field }) in tags {
-                let field = addend_in_place(elf, name, relocation).unwrap_or(*field);
-                bytes[offset..][..TAG_SIZE].copy_from_slice(&field);
+            for &(_, offset, Tagged { relocation, field }) in tags {
+                bytes[offset..][..TAG_SIZE].copy_from_slice(field);
                 relocations.push(Relocation { r_offset: offset as u64, ..*relocation });
+            }
+            if tags[0].0 == ARANGES {
+                relocations = module_ranges::fill_in(elf, &mut bytes, relocations)?;
             }
             elf[target].content = bytes.into();
             let section = self.section_for(elf, target);
@@ -124,14 +131,6 @@ impl Tags {
         section.info = Info::Section(target);
         section
     }
-}
-
-/// LLVM does not relocate `.debug_aranges`, and trusts it once the offsets of its units are right.
-/// So there the field repeats the addend. That is only for x86-64: on AArch64, gdb 13 adds the two.
-fn addend_in_place(elf: &Elf, section: &str, relocation: &Relocation) -> Option<[u8; TAG_SIZE]> {
-    let applies = section == ".debug_aranges" && elf.header().machine == abi::EM_X86_64;
-    let addend = u32::try_from(relocation.r_addend).ok().filter(|&addend| applies && addend != 0);
-    addend.map(u32::to_le_bytes)
 }
 
 fn not_of_an_address(section: &[u8], offset: usize) -> Obstacle {

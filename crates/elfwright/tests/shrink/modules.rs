@@ -50,6 +50,26 @@ fn readers_place_a_module_at_its_load_address() {
     ));
 }
 
+/// LLVM reads `.debug_aranges` without its relocations. binutils applies them as gdb does.
+#[test]
+fn llvm_finds_each_unit_of_a_module_for_another_machine() {
+    for (compile, target) in [
+        ("aarch64-linux-gnu-gcc", "aarch64"),
+        ("clang-22 -gdwarf-4 -gdwarf-aranges --target=s390x-linux-gnu", "s390x"),
+    ] {
+        let s = module(&format!("{compile} -O2"), &format!("{target}-linux-gnu-ld"));
+        s.shrinks();
+        s.same_answers(format!(
+            r"{target}-linux-gnu-objdump --dwarf=aranges $f | grep -E '^ +[0-9a-f]{{16}} '"
+        ));
+        s.sh("llvm-objcopy-22 -R .debug_aranges -R .rela.debug_aranges a whole
+              llvm-objcopy-22 -R .elfwright.shrunk b again; elfwright shrink again --json")
+            .has("nothing_to_gain");
+        let ask = r#"llvm-nm-22 a | awk '/ enter/ { print "0x" $1 }' | llvm-addr2line-22 -e"#;
+        s.sh(format!("diff <({ask} whole) <({ask} b); {ask} b")).has("unit3.c");
+    }
+}
+
 #[test]
 fn a_module_that_is_split_and_merged_again_has_lost_nothing() {
     let s = module("gcc -O2", "ld --build-id");
