@@ -8,7 +8,7 @@ use elfwright_locate::{Inode, SharedLink, has_dwarf};
 use elfwright_shrink::LinkStyle;
 
 use crate::batch::Job;
-use crate::contents::{Compress, is_shrunk_mark};
+use crate::contents::is_shrunk_mark;
 use crate::entry_count::entries_exceed;
 use crate::rewrite::{Edit, Reach, Rewrite, RewriteOptions};
 use crate::sharing::{IfTaken, NotShared, Sharing, Wanted, is_in_one_folder};
@@ -129,7 +129,7 @@ impl Multifile {
             link_path: self.link_path.as_deref(),
             style: self.style,
             tree: None,
-            compress: Some(Compress::To(None)),
+            compression: None,
             if_taken: IfTaken::DoNotShare,
         };
         let dwarf_of = |job: &Job| {

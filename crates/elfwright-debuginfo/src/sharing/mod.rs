@@ -45,8 +45,8 @@ pub(crate) struct Wanted<'a> {
     pub(crate) style: LinkStyle,
     /// The build ID tree that is to have an entry for it.
     pub(crate) tree: Option<&'a Path>,
-    /// By default it is stored as the DWARF of the first file is.
-    pub(crate) compress: Option<Compress>,
+    /// None unless it is asked for by name, since GNU's tools do not inflate a shared file.
+    pub(crate) compression: Option<Compression>,
     pub(crate) if_taken: IfTaken,
 }
 
@@ -65,7 +65,11 @@ impl<'a> Wanted<'a> {
     /// As `--shared` asks for it.
     pub(crate) fn at(path: &'a Path, tree: Option<&'a Path>, compress: Option<Compress>) -> Self {
         let (style, if_taken) = (LinkStyle::Gnu, IfTaken::UseOtherName);
-        Self { path, link_path: None, style, tree, compress, if_taken }
+        let compression = match compress {
+            Some(Compress::To(compression)) => compression,
+            Some(Compress::IfPlain) | None => None,
+        };
+        Self { path, link_path: None, style, tree, compression, if_taken }
     }
 
     /// Reads `files`, and writes what they have in common.
@@ -84,8 +88,7 @@ impl<'a> Wanted<'a> {
         let Some(shared) = shared else { return Ok(Err(NotShared::NothingInCommon)) };
 
         let (first, mut elf) = (Input::open(&first.path)?, shared.elf().clone());
-        let compress = self.compress.map_or_else(|| compression_of(&first), Ok)?;
-        compress.apply(&mut elf, Section::is_dwarf);
+        Compress::To(self.compression).apply(&mut elf, Section::is_dwarf);
         let Some(path) = place::put(&elf, self.path, self.if_taken, &first)? else {
             return Ok(Err(NotShared::NameTaken));
         };
@@ -101,13 +104,6 @@ impl<'a> Wanted<'a> {
         let (link_path, style) = (self.link_path.map(Path::to_owned), self.style);
         Ok(Ok(Sharing { shared, members, file, link_path, style, tree }))
     }
-}
-
-fn compression_of(input: &Input) -> Result<Compress> {
-    let elf = Elf::read(input)?;
-    let mut dwarf = elf.sections().filter(|(_, section)| section.is_dwarf());
-    let format = dwarf.find_map(|(_, section)| section.content.format());
-    Ok(Compress::To(format.map(Compression::new)))
 }
 
 impl Sharing {

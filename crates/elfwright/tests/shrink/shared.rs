@@ -67,6 +67,23 @@ fn files_share_and_a_second_run_changes_nothing() {
 }
 
 #[test]
+fn gnu_addr2line_follows_the_link_of_a_compressed_debug_file() {
+    let s = built(
+        8,
+        Language::C,
+        "mkdir pkg; gcc -g -O2 unit* -o a; cp a pkg; gcc -g -O1 unit* -o pkg/b",
+    );
+    s.sh("cp -r pkg packed; elfwright compress packed --to zlib; elfwright shrink packed --shared packed/common
+          elfwright split pkg --shrink --shared pkg/common");
+    let ask = r"objdump -d -j .text ../a | sed -nE 's/^ +([0-9a-f]+):.*/\1/p' | addr2line -fi -e";
+    for (folder, file) in [("pkg", "a.debug"), ("packed", "a")] {
+        s.sh(format!("cd {folder}; diff <({ask} ../a) <({ask} {file} 2>&1); {ask} {file}"))
+            .has("twice");
+        link_of(&s, &format!("{folder}/{file}")).has("common");
+    }
+}
+
+#[test]
 fn a_shared_file_is_never_replaced() {
     let s = package();
     s.sh("elfwright shrink pkg/bin --shared pkg/common.debug; cp pkg/common.debug first");
