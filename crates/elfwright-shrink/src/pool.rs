@@ -32,6 +32,7 @@ pub struct Pool {
     has_gdb_index: bool,
     added: usize,
     waiting: Vec<Member>,
+    waiting_size: u64,
     digest: Option<Digest>,
     /// The names of the types that have had several definitions.
     ambiguous: HashSet<FullName>,
@@ -91,6 +92,7 @@ impl Pool {
             has_gdb_index: false,
             added: 0,
             waiting: Vec::new(),
+            waiting_size: 0,
             digest: None,
             ambiguous: HashSet::default(),
         }
@@ -103,11 +105,12 @@ impl Pool {
             return;
         }
         let size = |input: &Input| input.program.size() + input.size_of_split_files();
-        let waiting: u64 = self.waiting.iter().map(|member| size(&member.input)).sum();
         let digest = self.digest.as_ref().map_or(0, |digest| size(&digest.input));
-        if !self.waiting.is_empty() && waiting + size(&file.input) > self.batch_size.max(digest) {
+        self.waiting_size += size(&file.input);
+        if !self.waiting.is_empty() && self.waiting_size > self.batch_size.max(digest) {
             let batch = std::mem::take(&mut self.waiting);
             self.take_in(&batch);
+            self.waiting_size = size(&file.input);
         }
         self.has_gdb_index |= file.has_gdb_index;
         self.waiting.push(Member { input: file.input, index: self.added });
