@@ -38,6 +38,7 @@ impl<'a> Liveness<'a> {
         for (&id, ranges) in &program.function_ranges {
             let is_real = |range: &&Addresses| {
                 program.image.is_code(range.start)
+                    && **range != (1..1)
                     && (range.start != 0 || may_be_at_zero(program, id, range.end, texts))
             };
             let code: Vec<_> = ranges.iter().filter(is_real).cloned().collect();
@@ -102,13 +103,33 @@ impl<'a> Liveness<'a> {
 
     /// Whether a unit may lose a range, or the lines for it.
     pub(crate) fn range_may_go(&self, unit: UnitId, range: &Addresses) -> bool {
-        if !self.program.image.is_code(range.start) {
+        let claims_nothing_at_zero = || {
+            let mut lowest = self.program.units[unit].ranges.iter().filter(|it| it.start <= 1);
+            lowest.clone().next().is_some()
+                && lowest.all(|it| it.is_empty() || self.is_dead_range(unit, it))
+        };
+        self.is_dead_range(unit, range) || (range.start == 0 && claims_nothing_at_zero())
+    }
+
+    fn is_dead_range(&self, unit: UnitId, range: &Addresses) -> bool {
+        if !self.program.image.is_code(range.start)
+            || (range.start == 0 && !self.fits_at_zero(unit, range.end))
+        {
             return true;
         }
         let Some(pieces) = self.pieces.get(&(unit, range.start)) else { return false };
         // Where live and dead code start together, as at address 0, only the length tells.
         let is_exact = pieces.iter().any(|&(end, _)| end == range.end);
         pieces.iter().all(|&(end, fate)| fate != Fate::Live || (is_exact && end != range.end))
+    }
+
+    /// Real code at 0 neither ends inside the function there, nor reaches into another unit's code.
+    fn fits_at_zero(&self, unit: UnitId, size: u64) -> bool {
+        let functions = &self.program.image.lowest_symbols.functions;
+        let others = self.program.units.iter().enumerate().filter(|&(other, _)| other != unit);
+        let mut ranges = others.flat_map(|(_, other)| &other.ranges);
+        (functions.is_empty() || functions.iter().any(|function| function.1 <= size))
+            && !ranges.any(|it| !it.is_empty() && (1..size).contains(&it.start))
     }
 
     /// Whether a unit describes the function at this range more than once.

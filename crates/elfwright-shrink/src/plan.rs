@@ -62,7 +62,7 @@ impl<'d, 'a> Plan<'d, 'a> {
         let functions: Vec<_> = findings.iter().map(|found| &found.functions[..]).collect();
         let (arranged, dead) = rayon::join(
             || arrange(dwarf, (&graph, &classes), (&dialects, &findings), task.sharers),
-            || DeadCode::find(dwarf, &functions, task.repeats),
+            || DeadCode::find(dwarf, task.code, &functions, task.repeats),
         );
         if let Sharers::Units(_) = task.sharers {
             graph.forget_edges();
@@ -138,7 +138,7 @@ impl<'d, 'a> Plan<'d, 'a> {
     /// Whether a range of a unit's code is not in the program. `anchor` is what the linker filled in.
     pub(crate) fn is_dead_range(&self, unit: usize, range: AddressRange, anchor: u64) -> bool {
         let (unit, dead) = (&self.dwarf.units[unit], &self.units[unit].dead);
-        self.code(unit).is_nowhere(anchor, unit.encoding) || dead.has_range(range)
+        self.code(unit).is_nowhere(anchor, unit.encoding) || dead.has_range(range, anchor)
     }
 
     fn pin_foreign_targets(&mut self, findings: &[Findings]) -> Result<()> {

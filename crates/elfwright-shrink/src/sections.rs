@@ -3,6 +3,7 @@
 use elfwright_elf::{Compression, Elf, Printable, Section, SectionId, abi};
 
 use crate::obstacle::{Obstacle, Result};
+use crate::read::REWRITTEN;
 use crate::write::NewSections;
 
 pub(crate) const ADDRESS_TABLE: &str = ".debug_addr";
@@ -10,22 +11,6 @@ pub(crate) const ADDRESS_TABLE: &str = ".debug_addr";
 /// Nothing in these points into what is rewritten.
 const UNTOUCHED: [&str; 5] =
     [".debug_frame", ".debug_gdb_scripts", ".debug_line_str", ADDRESS_TABLE, ".debug_sup"];
-
-const REWRITTEN: [&str; 13] = [
-    ".debug_info",
-    ".debug_types",
-    ".debug_abbrev",
-    ".debug_str",
-    ".debug_line",
-    ".debug_loc",
-    ".debug_loclists",
-    ".debug_ranges",
-    ".debug_rnglists",
-    ".debug_macro",
-    ".debug_macinfo",
-    ".debug_aranges",
-    ".gdb_index",
-];
 
 /// Tables that the output has no use for, and indexes that readers can do without.
 const DROPPED: [&str; 6] = [

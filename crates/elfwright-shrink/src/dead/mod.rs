@@ -3,8 +3,11 @@
 //! A linker does not edit DWARF. It gives a function that it discards an address that means
 //! "nowhere", or the address of the copy that it kept.
 
+mod at_zero;
 mod code_map;
 mod repeats;
+
+use std::ops::Range;
 
 use foldhash::HashSet;
 
@@ -37,12 +40,15 @@ pub(crate) struct DeadCode {
     repeated: HashSet<Position>,
     /// The ranges of those functions, unless one that stays might share them.
     ranges: HashSet<AddressRange>,
+    /// If code is at address 0, where a range of this unit that starts there may end.
+    real_ends_from_zero: Option<Range<u64>>,
 }
 
 impl DeadCode {
-    /// `functions` has the ranges of each unit's functions.
+    /// `functions` has the ranges of each unit's functions, and `code` a map for each file.
     pub(crate) fn find(
         dwarf: &Dwarf,
+        code: &[CodeMap],
         functions: &[&[FunctionRange]],
         repeats: Repeats,
     ) -> Result<Vec<Self>> {
@@ -50,7 +56,14 @@ impl DeadCode {
             Repeats::Drop => repeats::find(dwarf, functions)?,
             Repeats::Keep => HashSet::default(),
         };
-        Ok(functions.iter().map(|functions| Self::of_unit(functions, &repeated)).collect())
+        let mut dead: Vec<_> = functions.iter().map(|it| Self::of_unit(it, &repeated)).collect();
+        // Of files that are read together, no range is written.
+        if let [code] = code
+            && code.starts_at_zero()
+        {
+            at_zero::find(dwarf, code, functions, &mut dead)?;
+        }
+        Ok(dead)
     }
 
     fn of_unit(functions: &[FunctionRange], repeated: &HashSet<Position>) -> Self {
@@ -86,7 +99,9 @@ impl DeadCode {
         self.repeated.contains(&function)
     }
 
-    pub(crate) fn has_range(&self, range: AddressRange) -> bool {
-        self.ranges.contains(&range)
+    /// `anchor` is what the linker filled in.
+    pub(crate) fn has_range(&self, range: AddressRange, anchor: u64) -> bool {
+        let ends = self.real_ends_from_zero.as_ref().filter(|_| anchor == 0);
+        self.ranges.contains(&range) || ends.is_some_and(|ends| !ends.contains(&range.end))
     }
 }

@@ -29,7 +29,7 @@ pub(crate) use expression::{Operand, Operations};
 pub(crate) use lines::{LineProgram, Sequence};
 pub(crate) use locations::{Head, ListEntry, read_list_entry};
 pub(crate) use ranges::{AddressRange, RangeEntries, RangeEntryKind, ranges_of};
-pub(crate) use sections::Sections;
+pub(crate) use sections::{REWRITTEN, Sections};
 pub(crate) use unit::{Position, Unit, UnitKind};
 pub(crate) use vocabulary::{
     Language, default_access, has_location_list, has_range_list, is_aggregate, is_plain_number,

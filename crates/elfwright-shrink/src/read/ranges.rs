@@ -18,6 +18,10 @@ impl AddressRange {
     pub(crate) fn with_length(start: u64, length: u64) -> Self {
         Self { start, end: start.wrapping_add(length) }
     }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.start == self.end
+    }
 }
 
 pub(crate) enum RangeEntryKind {
@@ -115,4 +119,12 @@ pub(crate) fn ranges_of<'a>(
         visit(range, start);
     }
     Ok(())
+}
+
+impl Unit<'_> {
+    /// The same for the code of the whole unit.
+    pub(crate) fn for_each_range(&self, visit: impl FnMut(AddressRange, u64)) -> Result<()> {
+        let unit = self.skeleton.as_deref().unwrap_or(self);
+        ranges_of(unit, &unit.entry(unit.root_position())?, visit)
+    }
 }

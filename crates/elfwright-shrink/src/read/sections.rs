@@ -5,16 +5,12 @@ use elfwright_elf::{ByteOrder, Context, Elf, Printable, Section, View};
 use super::cursor::Cursor;
 use crate::obstacle::{Obstacle, Result, try_each};
 
-/// What is read to make the new DWARF. Split files have the same, with `.dwo` after the name.
-const READ: [&str; 19] = [
+pub(crate) const REWRITTEN: [&str; 13] = [
     ".debug_info",
     ".debug_types",
     ".debug_abbrev",
     ".debug_str",
-    ".debug_str_offsets",
     ".debug_line",
-    ".debug_line_str",
-    ".debug_addr",
     ".debug_loc",
     ".debug_loclists",
     ".debug_ranges",
@@ -22,10 +18,17 @@ const READ: [&str; 19] = [
     ".debug_macro",
     ".debug_macinfo",
     ".debug_aranges",
+    ".gdb_index",
+];
+
+/// What is read besides the sections that are rewritten.
+const ONLY_READ: [&str; 6] = [
+    ".debug_str_offsets",
+    ".debug_line_str",
+    ".debug_addr",
     ".debug_cu_index",
     ".debug_tu_index",
     ".debug_sup",
-    ".gdb_index",
 ];
 
 /// The sections that a unit's entries point into. A package has a slice of each for each unit.
@@ -64,8 +67,9 @@ impl Sections {
     pub(crate) fn load(elf: &Elf) -> Result<Self> {
         let known_as = |section: &Section| {
             let name = section.plain_name();
+            // Split files have the same, with `.dwo` after the name.
             let name = name.strip_suffix(b".dwo").unwrap_or(&name);
-            READ.into_iter().find(|known| known.as_bytes() == name)
+            REWRITTEN.into_iter().chain(ONLY_READ).find(|known| known.as_bytes() == name)
         };
         let sections = elf.sections().map(|(_, section)| section).filter(|it| it.has_bytes());
         let wanted: Vec<_> = sections.filter_map(|it| Some((known_as(it)?, it))).collect();

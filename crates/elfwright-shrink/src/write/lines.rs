@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::buffer::{section_offset, set_u32};
 use crate::obstacle::{Obstacle, Result, try_each};
 use crate::plan::Plan;
-use crate::read::{AddressRange, Cursor, LineProgram, Sequence, Unit, UnitKind, ranges_of};
+use crate::read::{AddressRange, Cursor, LineProgram, Sequence, Unit, UnitKind};
 
 #[derive(Default)]
 pub(super) struct LineTables {
@@ -125,11 +125,9 @@ pub(super) fn files_of_split_macros<'a>(unit: &Unit<'a>) -> Option<&'a [u8]> {
 }
 
 fn has_dead_code(plan: &Plan, index: usize) -> Result<bool> {
-    let mut is_found = !plan.units[index].dead.is_empty();
     let unit = &plan.dwarf.units[index];
-    let unit = unit.skeleton.as_deref().unwrap_or(unit);
-    let root = unit.entry(unit.root_position())?;
-    ranges_of(unit, &root, |range, anchor| is_found |= plan.is_dead_range(index, range, anchor))?;
+    let mut is_found = !plan.units[index].dead.is_empty() || plan.code(unit).starts_at_zero();
+    unit.for_each_range(|range, anchor| is_found |= plan.is_dead_range(index, range, anchor))?;
     Ok(is_found)
 }
 

@@ -61,6 +61,40 @@ fn dead_code_under_a_table_of_vectors_at_address_0() {
     s.sh("llvm-dwarfdump-22 b").has("reset").lacks("dead1");
 }
 
+/// The code of `1.o` is discarded as one section of several functions. So is some assembly.
+#[test]
+fn no_line_of_dead_code_is_left_over_real_code_at_address_0() {
+    let source = r#"#include <stdio.h>
+        #define WORK sink = 1; sink = 2; sink = 3; sink = 4;
+        static volatile int sink;
+        #if UNIT == 1
+        #line 1 "dead.c"
+        int kept = 1;
+        void first(FILE *file) { WORK }
+        void second(void) { WORK WORK WORK }
+        #elif UNIT == 2
+        void helper(FILE *file) { WORK WORK }
+        #else
+        void helper(FILE *); void reset(void) { helper(0); WORK }
+        #endif"#;
+    for (version, linker, nops) in [(4, "ld", 99), (5, "ld", 9), (5, "ld.lld-22", 99)] {
+        let s = shrunk(
+            source,
+            &format!(
+                "echo 'SECTIONS {{ .text 0 : {{ *(.text*) }} .data : {{ KEEP(*(.data)) }} }}' > script
+                 units gcc -xc -gdwarf-{version} -fno-pic -fno-asynchronous-unwind-tables
+                 seq {nops} | sed 's/.*/nop/' > dead.s; echo '.data; .byte 0' >> dead.s
+                 gcc -gdwarf-{version} -c dead.s -o 0.o
+                 {linker} -e reset -T script --gc-sections ?.o -o a"
+            ),
+        );
+        let ask = "for tool in llvm-addr2line-22 addr2line eu-addr2line; do
+            printf '%#x\\n' {0..99} | $tool -e $f; done";
+        s.sh(format!("f=a; {ask}")).has("dead.");
+        s.sh(format!("f=b; {ask}")).lacks("dead.").lacks("?");
+    }
+}
+
 #[test]
 fn a_constructor_that_only_discarded_code_calls() {
     let source = "#include <cstdio>
