@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::env;
+use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::Result;
 use crate::error::IoContext;
 use crate::paths::name_of;
 use crate::shim_marks::{SESSION_VARIABLE, is_shim};
+use crate::{Error, Result};
 
 pub(crate) const LINKER_NAMES: &[&str] =
     &["ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "ld.wild", "gold", "mold", "wild"];
@@ -38,6 +39,12 @@ pub(crate) fn folders_in(variable: &str) -> Vec<PathBuf> {
         .or_else(default)
         .map(|list| env::split_paths(&list).collect())
         .unwrap_or_default()
+}
+
+/// The value of such a variable with `folder` put in front.
+pub(crate) fn with_first(folder: &Path, variable: &str) -> Result<OsString> {
+    let list = env::join_paths([folder.to_owned()].into_iter().chain(folders_in(variable)));
+    list.map_err(|_| Error::Unsupported(format!("{} has a colon in it", folder.display())))
 }
 
 pub(crate) fn is_program(path: &Path) -> bool {

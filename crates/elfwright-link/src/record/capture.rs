@@ -1,17 +1,17 @@
 //! Runs one link and stores it.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
 use std::env;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
-use elfwright_elf::{Elf, Input, abi};
+use elfwright_elf::{Elf, Input};
 
 use super::embed::embed;
 use super::go;
 use super::host::{Host, identify};
+use super::linked::sources;
 use super::named_files::NamedFiles;
 use super::probe::is_probe;
 use super::running::Running;
@@ -28,7 +28,7 @@ use crate::format::manifest::{
 };
 use crate::identity::Family;
 use crate::inputs::{Inputs, Machine, Node};
-use crate::paths::{folder_of, name_of, path_of};
+use crate::paths::folder_of;
 use crate::shim_marks::{FOR_COMPILERS, holds_shims};
 use crate::{Error, Identity, Result};
 
@@ -59,6 +59,7 @@ pub(super) fn run_and_capture(
     let directory = env::current_dir().cannot("find", ".".as_ref());
     let probe = directory.as_ref().is_ok_and(|directory| is_probe(directory, &line));
     let seen = session.report(&output, if probe { LinkState::Probe } else { LinkState::Seen });
+    let seen = seen.and(session.outputs().note(&output, None));
     let named_files = NamedFiles::before_link(&line);
 
     // Capturing goes on beside the link, once it is known not to overwrite a file that it reads.
@@ -144,9 +145,10 @@ impl Capture {
         }
         let path = self.line.output();
         let output = (status.success() && path.is_file()).then(|| Input::open(path)).transpose()?;
+        let elf = output.as_ref().and_then(|output| Elf::read(output).ok());
+        session.outputs().note(path, elf.as_ref())?;
         // GNU ld names an object in the symbol table if the object does not name its source.
-        let named_files =
-            LazyCell::new(|| output.as_ref().and_then(file_symbols).unwrap_or_default());
+        let named_files = LazyCell::new(|| elf.as_ref().map(sources).unwrap_or_default());
         let names = TempNames::of(&self.line, &self.directory, |name| named_files.contains(name));
         let manifest = ManuallyDrop::new(Manifest {
             probe,
@@ -231,12 +233,4 @@ impl Capture {
         }
         Ok(manifest)
     }
-}
-
-/// The files that the symbol table names, without their folders.
-fn file_symbols(output: &Input) -> Option<HashSet<String>> {
-    let elf = Elf::read(output).ok()?;
-    let table = elf.symbols().ok()?;
-    let files = table.iter().filter(|(_, symbol)| symbol.kind == abi::STT_FILE);
-    Some(files.map(|(_, symbol)| name_of(path_of(table.name(symbol))).to_owned()).collect())
 }

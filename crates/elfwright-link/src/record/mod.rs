@@ -2,15 +2,19 @@
 //!
 //! [`Session`] starts the build with [`Shims`] ahead of the real tools. A [`Shim`] is this program
 //! under a linker's or a compiler's name: it finds the real one, runs it, and meanwhile stores what
-//! the link reads.
+//! the link reads. `unseen` finds the outputs of links that reached no shim.
 
 mod append;
 mod capture;
 mod embed;
 mod go;
 mod host;
+mod linked;
 mod locate;
+mod moment;
 mod named_files;
+mod outputs;
+mod places;
 mod probe;
 mod running;
 mod session;
@@ -18,6 +22,7 @@ mod shim;
 mod shims;
 mod store;
 mod temp_names;
+mod unseen;
 
 pub use capture::Wrapped;
 pub(crate) use go::is_temporary;

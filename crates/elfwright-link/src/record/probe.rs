@@ -19,24 +19,30 @@ const RUN_TIME_LIBRARIES: &[&str] = &[
 pub(super) fn is_probe(directory: &Path, line: &CommandLine) -> bool {
     let output = directory.join(line.output());
     let name = name_of(&output);
-    let passes =
-        |is_it: fn(&str) -> bool| folder_of(&output).iter().filter_map(OsStr::to_str).any(is_it);
-
     let has_conftest =
         || AUTOCONF_SOURCES.iter().any(|end| directory.join(format!("conftest.{end}")).exists());
-    let stem = name.split('.').next().unwrap_or_default();
-    let autoconf =
-        stem == "conftest" || ((name == "a.out" || name.contains("conftest")) && has_conftest());
+    let autoconf = (name == "a.out" || name.contains("conftest")) && has_conftest();
     let libtool =
         line.all(ArgumentKind::Input).any(|input| name_of(input.path()).starts_with("conftest."));
+    let tries_option = name == "a.out" && has_no_program(line);
+    autoconf || libtool || tries_option || is_probe_at(&output)
+}
+
+/// By its output alone.
+pub(super) fn is_probe_at(output: &Path) -> bool {
+    let name = name_of(output);
+    let stem = name.split('.').next().unwrap_or_default();
+    let passes =
+        |is_it: fn(&str) -> bool| folder_of(output).iter().filter_map(OsStr::to_str).any(is_it);
+
+    let autoconf = stem == "conftest";
     let cmake = passes(|folder| {
         matches!(folder, "CMakeTmp" | "CMakeScratch") || folder.starts_with("CompilerId")
-    });
+    }) || name.starts_with("CMakeDetermineCompilerABI");
     let meson = passes(|folder| folder == "meson-private");
-    let tries_option = name == "a.out" && has_no_program(line);
     let kbuild = name == "tmp" && passes(|folder| folder.starts_with(".tmp_"));
     let go = name == "_cgo_.o"
-        || (name == "a.out" && name_of(folder_of(&output)).starts_with("go-link-"));
+        || (name == "a.out" && name_of(folder_of(output)).starts_with("go-link-"));
     let cc_crate = name == "flag_check";
     // SCons, Waf, and the scripts of QEMU, FFmpeg and zlib.
     let by_script =
@@ -45,7 +51,7 @@ pub(super) fn is_probe(directory: &Path, line: &CommandLine) -> bool {
                 || folder.starts_with(".conf_check_")
                 || folder.starts_with("ffconf.")
         }) || stem.strip_prefix("ztest").is_some_and(|process| process.parse::<u32>().is_ok());
-    let known = [autoconf, libtool, cmake, meson, tries_option, kbuild, go, cc_crate, by_script];
+    let known = [autoconf, cmake, meson, kbuild, go, cc_crate, by_script];
     output == Path::new(NULL_DEVICE) || known.contains(&true)
 }
 

@@ -1,15 +1,18 @@
 //! A session, as a shim sees it.
 
+use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use elfwright_elf::Printable;
 use serde::{Deserialize, Serialize};
 
+use super::outputs::OutputLog;
 use super::session::{EMBED, EVENTS, Event, FOR_COMPILERS_LINK, LinkState};
 use crate::Result;
 use crate::format::digest::Digest;
 use crate::format::recording::{Recording, append_line};
+use crate::paths::is_same_file;
 use crate::scratch::create_file;
 use crate::shim_marks::SESSION_VARIABLE;
 
@@ -21,11 +24,15 @@ pub(super) struct Running {
 
 impl Running {
     pub(super) fn find() -> Option<Self> {
-        let folder = PathBuf::from(env::var_os(SESSION_VARIABLE)?);
+        let folder = env::var_os(SESSION_VARIABLE).map(PathBuf::from).or_else(held_by_ancestor)?;
         let recording = Recording::of_session(&folder).filter(|_| folder.is_dir())?;
         // Process IDs repeat across namespaces.
         let link = fastrand::u64(..) ^ u64::from(std::process::id());
         Some(Self { folder, recording, link })
+    }
+
+    pub(super) fn outputs(&self) -> OutputLog {
+        OutputLog::of(&self.recording)
     }
 
     pub(super) fn embeds(&self) -> bool {
@@ -60,4 +67,22 @@ impl Running {
         create_file(&path, serde_json::to_vec(&answer).expect("it is plain data"))?;
         Ok(answer)
     }
+}
+
+/// The session of a build that has cleared its environment: `record` holds the folder open. Only
+/// the nearest run of this program counts, since a shim or a replay wants no recording below it.
+fn held_by_ancestor() -> Option<PathBuf> {
+    let entry = |process: u32, name| Path::new("/proc").join(process.to_string()).join(name);
+    let parent = |&process: &u32| {
+        let status = fs::read_to_string(entry(process, "status")).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+    };
+    let nearest = std::iter::successors(Some(parent_id()), parent)
+        .find(|&process| is_same_file(&entry(process, "exe"), "/proc/self/exe".as_ref()))?;
+    let files = entry(nearest, "fd").read_dir().ok()?.flatten();
+    let is_session = |folder: &PathBuf| {
+        Recording::of_session(folder).is_some_and(|it| Recording::is_at(it.folder()))
+            && folder.join(EVENTS).exists()
+    };
+    files.filter_map(|file| fs::read_link(file.path()).ok()).find(is_session)
 }

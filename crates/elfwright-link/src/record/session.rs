@@ -2,19 +2,24 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs};
+use std::sync::{Mutex, MutexGuard};
 
+use elfwright_elf::Printable;
+use elfwright_elf::rules::Patterns;
 use serde::{Deserialize, Serialize};
 
+use super::moment::Moment;
 use super::shims::Shims;
+use super::unseen::Search;
 use crate::error::IoContext;
 use crate::format::recording::Recording;
 use crate::scratch::{TempFolder, create_file};
 use crate::shim_marks::{FOR_COMPILERS, SESSION_VARIABLE};
-use crate::tools::folders_in;
+use crate::tools::with_first;
 use crate::{Error, Result};
 
 pub(super) const EVENTS: &str = "events";
@@ -35,7 +40,11 @@ pub struct RecordOptions {
 /// A recording in progress.
 #[derive(Debug)]
 pub struct Session {
+    /// By this, a shim finds the folder when no variable names it.
+    _held: File,
     folder: TempFolder,
+    /// `None` without shims, when the caller has its own way to each linker.
+    search: Option<Mutex<Search>>,
     environment: Vec<(&'static str, OsString)>,
 }
 
@@ -48,6 +57,8 @@ pub struct Tally {
     pub probes: usize,
     /// Links that were seen and not captured.
     pub missed: Vec<Missed>,
+    /// The new files that a linker has made and no shim saw, escaped for printing.
+    pub unseen: Vec<String>,
     /// Links that were captured, but whose output cannot hold a section.
     pub not_embedded: Vec<Missed>,
 }
@@ -81,8 +92,9 @@ pub(super) struct Event {
 impl Session {
     /// Opens the recording and installs the shims.
     pub fn start(options: &RecordOptions) -> Result<Self> {
-        let sessions = Recording::open_or_create(&options.into)?.sessions();
-        let folder = TempFolder::new(&sessions, 0o777)?;
+        let recording = Recording::open_or_create(&options.into)?;
+        let folder = TempFolder::new(&recording.sessions(), 0o777)?;
+        let held = File::open(folder.path()).cannot("open", folder.path())?;
         let create = |name| create_file(&folder.path().join(name), "");
         create(EVENTS)?;
         if options.embed {
@@ -95,17 +107,32 @@ impl Session {
             symlink(&for_compilers, folder.path().join(FOR_COMPILERS_LINK))
                 .cannot("write", folder.path())?;
             for (variable, first) in [("PATH", for_path), ("COMPILER_PATH", for_compilers)] {
-                let list = env::join_paths([&first].into_iter().chain(&folders_in(variable)));
-                let has_colon =
-                    |_| Error::Unsupported(format!("{} has a colon in it", first.display()));
-                environment.push((variable, list.map_err(has_colon)?));
+                environment.push((variable, with_first(&first, variable)?));
             }
         }
-        Ok(Self { folder, environment })
+        let start = Moment::next(&held).cannot("write", folder.path())?;
+        let search = options.shims.is_some().then(|| Mutex::new(Search::new(&recording, start)));
+        Ok(Self { _held: held, folder, search, environment })
     }
 
-    /// Has the links of `command` and of all that it starts recorded.
+    /// Leaves the files and folders that match out of [`Tally::unseen`]. A pattern may match a
+    /// whole path, or any end of it that follows a slash.
+    pub fn ignore(&self, paths: Patterns) {
+        if let Some(mut search) = self.search() {
+            search.ignored = paths;
+        }
+    }
+
+    fn search(&self) -> Option<MutexGuard<'_, Search>> {
+        self.search.as_ref().map(|search| search.lock().expect("nothing panics while it is held"))
+    }
+
+    /// Has the links of `command` and of all that it starts recorded. Its arguments and its
+    /// directory must be set, as they say where to look for [`Tally::unseen`].
     pub fn attach<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        if let Some(mut search) = self.search() {
+            search.places.add(command);
+        }
         command.envs(self.environment.iter().cloned())
     }
 
@@ -121,7 +148,9 @@ impl Session {
         let events = events.lines().filter_map(|line| serde_json::from_str::<Event>(line).ok());
         let last: BTreeMap<_, _> =
             events.map(|event| ((event.output, event.link), event.state)).collect();
-        let mut tally = Tally::default();
+        let unseen = self.search().map(|search| search.run()).unwrap_or_default();
+        let unseen = unseen.iter().map(|path| Printable::path(path).to_string()).collect();
+        let mut tally = Tally { unseen, ..Tally::default() };
         for ((output, _), state) in last {
             match state {
                 LinkState::Captured => tally.captured += 1,

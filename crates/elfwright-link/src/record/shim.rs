@@ -16,7 +16,7 @@ use crate::paths::{bytes_of, name_of, path_of};
 use crate::shim_marks::{SESSION_VARIABLE, holds_shims, is_shim};
 use crate::tools::{
     CLANG_NAMES, COLLECT2, GCC_NAMES, LINKER_NAMES, find_program, folders_in, is_program,
-    split_tool_name,
+    split_tool_name, with_first,
 };
 use crate::{Error, Result};
 
@@ -79,8 +79,10 @@ impl Shim {
             Ok(_) => Err(command.exec()).cannot("run", &real),
             Err(cause) => {
                 let line = CommandLine::parse(arguments.iter().cloned());
-                let unreported =
-                    session.report(line.output(), LinkState::Missed(cause.to_string())).err();
+                let unreported = session
+                    .report(line.output(), LinkState::Missed(cause.to_string()))
+                    .and(session.outputs().note(line.output(), None))
+                    .err();
                 Ok(Wrapped { status: command.status().cannot("run", &real)?, unreported })
             }
         }
@@ -121,6 +123,10 @@ fn prepare_compiler(
         command.args(arguments);
         return Ok(());
     };
+    // The build may have cleared its environment.
+    if !folders_in("COMPILER_PATH").iter().any(|folder| holds_shims(folder)) {
+        command.env("COMPILER_PATH", with_first(&shims, "COMPILER_PATH")?);
+    }
     // A `-B` comes before `COMPILER_PATH`. rustc passes one for its own lld.
     if has(&["-B", "@"]) {
         command.arg(OsString::from_iter(["-B".as_ref(), shims.as_os_str()]));

@@ -15,6 +15,7 @@ mod sources;
 mod suites;
 mod toolchains;
 mod tools;
+mod unseen;
 
 use testkit::{Run, Sandbox, sandbox};
 

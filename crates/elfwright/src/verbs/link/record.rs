@@ -4,13 +4,18 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::Context;
+use elfwright_elf::rules::{Patterns, Syntax};
 use elfwright_link::{Missed, RecordOptions, Session, Tally};
 use serde::Serialize;
 
-use super::options::ShimPlace;
+use super::options::{ShimPlace, glob};
 use super::shim::exit_code_of;
 use crate::terminal::{self, ResultFormat, count};
 use crate::verbs::shown;
+
+const HOW_TO_CAPTURE: &str = "if the build names its linker by path or sets its own PATH, give it \
+    the path from `elfwright link wrapper LINKER` in LD= or --ld-path=, or its folder in -B. \
+    If such a file was only fetched or copied, pass --ignore GLOB";
 
 /// Run a build, and capture every link in it
 #[derive(clap::Args)]
@@ -35,6 +40,10 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "shim_dir")]
     no_shims: bool,
 
+    /// Do not take a new ELF file in or at such a path for a link that was missed; may be repeated
+    #[arg(long, value_name = "GLOB", value_parser = glob)]
+    ignore: Vec<String>,
+
     #[command(flatten)]
     place: ShimPlace,
 
@@ -58,6 +67,7 @@ impl Args {
         let shims = (!self.no_shims).then(|| self.place.shims()).transpose()?;
         let session =
             Session::start(&RecordOptions { into: self.into.clone(), embed: self.embed, shims })?;
+        session.ignore(Patterns::new(&self.ignore, Syntax::Glob)?);
         let program = Path::new(&self.command[0]);
         let status = session.attach(Command::new(program).args(&self.command[1..])).status();
         let status = status.with_context(|| format!("cannot run {}", shown(program)))?;
@@ -78,7 +88,14 @@ impl Args {
         for Missed { output, cause } in &tally.missed {
             terminal::error(format_args!("{output}: the link was not captured: {cause}"));
         }
-        let saw_none = tally.captured == 0 && tally.missed.is_empty() && is_built;
+        for output in &tally.unseen {
+            terminal::error(format_args!("{output}: the link was not captured: no shim saw it"));
+        }
+        if !tally.unseen.is_empty() {
+            terminal::error(HOW_TO_CAPTURE);
+        }
+        let is_whole = tally.missed.is_empty() && tally.unseen.is_empty();
+        let saw_none = tally.captured == 0 && is_whole && is_built;
         if saw_none {
             let message = format!(
                 "the build made no link{}. {}",
@@ -89,7 +106,7 @@ impl Args {
         }
         // Standard output is the build's.
         self.format.beside([Path::new("-")]).print(&Recorded { into: shown(&self.into), tally })?;
-        Ok(tally.missed.is_empty() && !(saw_none && self.require_links))
+        Ok(is_whole && !(saw_none && self.require_links))
     }
 
     fn but_probes(&self, tally: &Tally) -> String {
