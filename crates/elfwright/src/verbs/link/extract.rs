@@ -8,7 +8,7 @@ use elfwright_link::{Link, extract, extract_as};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::options::{Choice, Limit};
+use super::options::Unpacking;
 use crate::terminal::{self, ProgressBar, ResultFormat};
 use crate::verbs::shown;
 
@@ -32,10 +32,7 @@ pub(crate) struct Args {
     name: Option<PathBuf>,
 
     #[command(flatten)]
-    choice: Choice,
-
-    #[command(flatten)]
-    limit: Limit,
+    unpacking: Unpacking,
 
     #[command(flatten)]
     format: ResultFormat,
@@ -59,7 +56,7 @@ impl Args {
             return Ok(ExitCode::FAILURE);
         }
         let any_unread = sources.len() < self.sources.len();
-        let links = self.choice.among(sources.concat())?;
+        let links = self.unpacking.choice.among(sources.concat())?;
         ensure!(
             self.name.is_none() || links.len() == 1,
             "--name is for one link, and there are {}; see --only",
@@ -73,8 +70,8 @@ impl Args {
         let workers = Workers::for_bytes(total, &show);
         let unpack = |(name, link): &(String, Link)| {
             let extracted = match &self.name {
-                Some(name) => extract_as(link, name, &self.output, self.limit.get()),
-                None => extract(link, name, &self.output, self.limit.get()),
+                Some(name) => extract_as(link, name, &self.output, self.unpacking.limit()),
+                None => extract(link, name, &self.output, self.unpacking.limit()),
             };
             workers.advance(size(link));
             extracted

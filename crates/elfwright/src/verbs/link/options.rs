@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use elfwright_elf::rules::{Patterns, Syntax};
-use elfwright_link::{Link, Selection, Shims, SizeLimit, Trust};
+use elfwright_link::{Case, Link, Selection, Shims, SizeLimit, Trust};
 
 use crate::terminal::count;
 use crate::verbs::shown;
@@ -69,21 +69,29 @@ impl Choice {
     }
 }
 
+/// For the verbs that read the files of links.
 #[derive(clap::Args)]
-pub(super) struct Limit {
+pub(super) struct Unpacking {
+    #[command(flatten)]
+    pub(super) choice: Choice,
+
     /// Refuse a link that unpacks to more than this
     #[arg(long, value_name = "SIZE", default_value = "64GiB", value_parser = |text: &str| parse_size::parse_size(text))]
     max_size: u64,
 }
 
-impl Limit {
-    pub(super) fn get(&self) -> SizeLimit {
+impl Unpacking {
+    pub(super) fn limit(&self) -> SizeLimit {
         SizeLimit(self.max_size)
     }
 }
 
+/// For the verbs that run links.
 #[derive(clap::Args)]
 pub(super) struct Running {
+    #[command(flatten)]
+    unpacking: Unpacking,
+
     /// Load the case's own plugins and keep all its options. The case can then run any code
     #[arg(long)]
     trust_plugins: bool,
@@ -95,9 +103,6 @@ pub(super) struct Running {
     /// Stop a linker that runs for longer, and count that as a failure
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(super) timeout: Option<Duration>,
-
-    #[command(flatten)]
-    pub(super) limit: Limit,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -107,6 +112,14 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Running {
+    pub(super) fn choice(&self) -> &Choice {
+        &self.unpacking.choice
+    }
+
+    pub(super) fn open(&self, link: Link) -> elfwright_link::Result<Case> {
+        Case::open(link, &self.scratch(), self.unpacking.limit())
+    }
+
     pub(super) fn trust(&self) -> Trust {
         if self.trust_plugins { Trust::Plugins } else { Trust::Nothing }
     }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use super::options::{Choice, Limit};
+use super::options::Unpacking;
 use crate::terminal::ResultFormat;
 use crate::verbs::shown;
 
@@ -28,10 +28,7 @@ pub(crate) struct Args {
     level: i64,
 
     #[command(flatten)]
-    choice: Choice,
-
-    #[command(flatten)]
-    limit: Limit,
+    unpacking: Unpacking,
 
     #[command(flatten)]
     format: ResultFormat,
@@ -46,11 +43,8 @@ struct Packed {
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let results = self.format.beside([self.output.as_path()]);
-        let size = self.choice.one_in(&self.case)?.pack(
-            &self.output,
-            self.level as i32,
-            self.limit.get(),
-        )?;
+        let link = self.unpacking.choice.one_in(&self.case)?;
+        let size = link.pack(&self.output, self.level as i32, self.unpacking.limit())?;
         results.print(&Packed { output: shown(&self.output), size })?;
         Ok(ExitCode::SUCCESS)
     }

@@ -13,12 +13,12 @@ use std::process::ExitCode;
 
 use elfwright_elf::{Output, Target};
 use elfwright_link::bench::{Bench, Contender, Options, counts_instructions};
-use elfwright_link::{Case, Link, Replay, SideFiles, check_free};
+use elfwright_link::{Link, Replay, SideFiles, check_free};
 use gate::Gate;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use report::{CaseRuns, Report};
 
-use super::options::{Choice, Running, left_out};
+use super::options::{Running, left_out};
 use crate::terminal::{self, ResultFormat};
 
 /// Time linkers against each other, in randomised paired rounds
@@ -86,9 +86,6 @@ pub(crate) struct Args {
     /// Write one self-contained page with plots
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-
-    #[command(flatten)]
-    choice: Choice,
 
     #[command(flatten)]
     running: Running,
@@ -161,7 +158,7 @@ impl Args {
     ) -> anyhow::Result<(Vec<CaseRuns>, bool)> {
         let sources: Vec<_> =
             self.sources.iter().map(|source| Link::all_in(source)).collect::<Result<_, _>>()?;
-        let mut links = self.choice.among(sources.concat())?;
+        let mut links = self.running.choice().among(sources.concat())?;
         for (name, _) in links
             .extract_if(.., |(_, link)| link.summary().status.is_some_and(|status| status != 0))
         {
@@ -178,7 +175,7 @@ impl Args {
             .with_finish(ProgressFinish::AndClear);
         let (mut cases, mut failures) = (Vec::new(), Vec::new());
         for (name, link) in links {
-            let case = match Case::open(link, &options.scratch, self.running.limit.get()) {
+            let case = match self.running.open(link) {
                 Ok(case) => case,
                 Err(cause) => {
                     failures.push(cause.to_string());

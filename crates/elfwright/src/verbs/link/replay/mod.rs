@@ -14,7 +14,7 @@ use indicatif::{ProgressBar, ProgressFinish};
 use outcome::{Comparison, Replayed, Suite, SuiteRow};
 use rayon::prelude::*;
 
-use super::options::{Choice, Running, dropped_flags, glob, left_out, program_and_flags};
+use super::options::{Running, dropped_flags, glob, left_out, program_and_flags};
 use crate::terminal::{self, ResultFormat};
 use crate::verbs::shown;
 
@@ -58,9 +58,6 @@ pub(crate) struct Args {
     diff: Option<Option<PathBuf>>,
 
     #[command(flatten)]
-    choice: Choice,
-
-    #[command(flatten)]
     running: Running,
 
     #[command(flatten)]
@@ -83,7 +80,7 @@ impl Args {
         let named = self.linker.as_deref().map(program_and_flags).transpose()?;
         let named = named.map(|(program, flags)| Linker::new(&program, flags)).transpose()?;
         self.keep.as_deref().map(check_free).transpose()?;
-        let mut links = self.choice.all_in(&self.source)?;
+        let mut links = self.running.choice().all_in(&self.source)?;
         match links.len() {
             1 => self.run_one(links.remove(0), named.as_ref()),
             _ => self.run_many(links, named.as_ref()),
@@ -169,7 +166,7 @@ impl Args {
     ) -> anyhow::Result<Replayed> {
         let recorded_linker = link.summary().linker.clone();
         let scratch = self.running.scratch();
-        let case = Case::open(link, &scratch, self.running.limit.get())?;
+        let case = self.running.open(link)?;
         let linker = named.cloned().map_or_else(|| case.find_linker(), Ok)?;
         let mut linker = linker.without(dropped_flags(&self.drop)?);
         if let Some((tool, flags)) = self.under.as_deref().map(program_and_flags).transpose()? {
