@@ -3,8 +3,8 @@
 use super::Output;
 use crate::error::IoContext;
 use crate::signals::Uninterrupted;
-use crate::staged::folder_of;
-use crate::{Durability, Input, Result};
+use crate::staged::{Journal, folder_of};
+use crate::{Durability, Input, Result, StagedFile};
 
 /// Gives finished outputs their names, in order.
 #[derive(Debug)]
@@ -49,8 +49,7 @@ impl Commit {
     /// `SIGINT`, `SIGTERM` and `SIGHUP` take effect before the first name or after the last.
     pub fn finish(mut self) -> Result<()> {
         self.outputs.iter_mut().try_for_each(|output| output.wrap_if_module(&self.inputs))?;
-        let durability = if self.parts_an_input() { Durability::Synced } else { self.durability };
-        self.outputs.iter().try_for_each(|output| output.prepare(durability))?;
+        let for_folders = self.wait_for_disk()?;
         self.inputs.iter().try_for_each(Input::check_unchanged)?;
 
         let mut guard = None;
@@ -70,10 +69,36 @@ impl Commit {
             output.take_name(guard)?;
             // If the last name is lost, the old file is still there, and that is a valid state.
             if outputs.peek().is_some() {
-                durability.sync_folder(&folder)?;
+                for_folders.sync_folder(&folder)?;
             }
         }
         Ok(())
+    }
+
+    /// Does the waiting that must come before any name. Returns what it takes to keep those in order.
+    fn wait_for_disk(&self) -> Result<Durability> {
+        let durability = if self.parts_an_input() { Durability::Synced } else { self.durability };
+        let staged = || self.outputs.iter().filter_map(|output| output.staged.as_ref());
+        if durability == Durability::Synced {
+            if self.outputs.len() > 1 {
+                staged().for_each(StagedFile::start_writes);
+            }
+            if self.is_within_one_journal() {
+                staged().try_for_each(StagedFile::wait_for_writes)?;
+                return Ok(Durability::Cached);
+            }
+        }
+        self.outputs.iter().try_for_each(|output| output.prepare(durability))?;
+        Ok(durability)
+    }
+
+    /// Whether one journal will record all that the commit does. Bytes that are written into an
+    /// existing file pass it by.
+    fn is_within_one_journal(&self) -> bool {
+        let mut journals = self.outputs.iter().map(|output| {
+            Journal::of(output.staged.as_ref().filter(|_| output.through.is_none())?.file())
+        });
+        journals.next().flatten().is_some_and(|first| journals.all(|other| other == Some(first)))
     }
 
     /// Whether an input gives way to several outputs. Each may then be the only copy of a part.

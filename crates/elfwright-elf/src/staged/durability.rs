@@ -14,7 +14,7 @@ pub enum Durability {
     /// A power cut may lose a new file, or bring back the one that it replaced. That is enough
     /// while the output can be made again.
     Cached,
-    /// Each output is on disk, under its name, before the next takes its own.
+    /// No output reaches the disk under its name without its bytes, or without the outputs before it.
     Synced,
 }
 

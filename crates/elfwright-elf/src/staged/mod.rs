@@ -14,6 +14,7 @@ pub(crate) use durability::folder_of;
 use naming::Interim;
 
 use writeback::EarlyWriteback;
+pub(crate) use writeback::Journal;
 
 use crate::confirm::confirm_written;
 use crate::data::NamedFile;
@@ -136,13 +137,25 @@ impl StagedFile {
         if durability == Durability::Synced {
             return self.sync();
         }
-        self.confirm()?;
         let replaces_content =
             fs::symlink_metadata(self.path()).is_ok_and(|old| old.is_file() && old.len() > 0);
-        if replaces_content {
-            writeback::put_ahead_of_rename(self.file()).cannot("write", self.path())?;
+        if !replaces_content {
+            self.confirm()
+        } else if Journal::of(self.file()).is_some() {
+            self.wait_for_writes()
+        } else {
+            self.sync()
         }
-        Ok(())
+    }
+
+    /// Lets the disk work on it while another file is waited for.
+    pub(crate) fn start_writes(&self) {
+        writeback::start(self.file());
+    }
+
+    /// All the waiting that it takes on a file system with a [`Journal`].
+    pub(crate) fn wait_for_writes(&self) -> Result<()> {
+        writeback::wait_for_writes(self.file()).cannot("write", self.path())
     }
 
     /// Takes its name, and then replaces each of `other_names` with a hard link to itself.

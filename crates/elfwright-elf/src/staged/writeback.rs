@@ -10,7 +10,8 @@
 //! 2. The rename goes into the same journal, behind them.
 //! 3. Whenever the journal is committed, the drive's cache is flushed first.
 //!
-//! So no rename survives without its bytes. Every other file system gets `fsync`.
+//! So no rename survives without its bytes, or without the names that were given before it. Every
+//! other file system gets `fsync`.
 
 use std::ffi::c_uint;
 use std::fs::{self, File};
@@ -27,14 +28,41 @@ use crate::data::NamedFile;
 use crate::plan::Sink;
 use crate::{Data, Result};
 
-/// Returns once a rename of `file` cannot reach the disk without its content.
-pub(super) fn put_ahead_of_rename(file: &File) -> io::Result<()> {
+/// As a length, this reaches the end of the file.
+const TO_THE_END: u64 = 0;
+
+/// A journal that keeps that order, by the device of its file system.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Journal(u64);
+
+impl Journal {
+    pub(crate) fn of(file: &File) -> Option<Self> {
+        let kind = i128::from(rustix::fs::fstatfs(file).ok()?.f_type);
+        let device = file.metadata().ok()?.dev();
+        let keeps_order = kind == i128::from(libc::XFS_SUPER_MAGIC)
+            || (kind == i128::from(libc::EXT4_SUPER_MAGIC) && has_internal_journal(device)?);
+        keeps_order.then_some(Self(device))
+    }
+}
+
+/// ext4 may have no journal, or one on another drive, whose flush does nothing for this one.
+fn has_internal_journal(device: u64) -> Option<bool> {
+    const JOURNAL_INODE: u32 = 8;
+    let in_sysfs =
+        fs::read_link(format!("/sys/dev/block/{}:{}", major(device), minor(device))).ok()?;
+    let name = in_sysfs.file_name()?.to_str()?;
+    Some(Path::new(&format!("/proc/fs/jbd2/{name}-{JOURNAL_INODE}")).exists())
+}
+
+/// Sends the bytes on their way. This is only a hint: the wait that follows reports any failure.
+pub(super) fn start(file: &File) {
+    let _ = sync_file_range(file, 0, TO_THE_END, SYNC_FILE_RANGE_WRITE);
+}
+
+/// Returns once a new name in its [`Journal`] cannot reach the disk without the content of `file`.
+pub(super) fn wait_for_writes(file: &File) -> io::Result<()> {
     const WRITE_AND_WAIT: c_uint =
         SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
-    const TO_THE_END: u64 = 0;
-    if !has_ordering_journal(file) {
-        return file.sync_all();
-    }
     match sync_file_range(file, 0, TO_THE_END, WRITE_AND_WAIT) {
         // Some sandboxes lack the call.
         Err(cause) if matches!(cause.raw_os_error(), Some(libc::ENOSYS | libc::EPERM)) => {
@@ -42,23 +70,6 @@ pub(super) fn put_ahead_of_rename(file: &File) -> io::Result<()> {
         }
         other => other,
     }
-}
-
-fn has_ordering_journal(file: &File) -> bool {
-    let Ok(system) = rustix::fs::fstatfs(file) else { return false };
-    let kind = i128::from(system.f_type);
-    kind == i128::from(libc::XFS_SUPER_MAGIC)
-        || (kind == i128::from(libc::EXT4_SUPER_MAGIC) && has_internal_journal(file) == Some(true))
-}
-
-/// ext4 may have no journal, or one on another drive, whose flush does nothing for this one.
-fn has_internal_journal(file: &File) -> Option<bool> {
-    const JOURNAL_INODE: u32 = 8;
-    let device = file.metadata().ok()?.dev();
-    let in_sysfs =
-        fs::read_link(format!("/sys/dev/block/{}:{}", major(device), minor(device))).ok()?;
-    let name = in_sysfs.file_name()?.to_str()?;
-    Some(Path::new(&format!("/proc/fs/jbd2/{name}-{JOURNAL_INODE}")).exists())
 }
 
 #[expect(unsafe_code, reason = "rustix does not wrap sync_file_range")]

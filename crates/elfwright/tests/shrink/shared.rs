@@ -106,8 +106,10 @@ fn a_shared_file_is_never_replaced() {
 #[test]
 fn the_shared_file_is_on_disk_before_any_file_changes() {
     let s = package();
-    let calls = s.sh("strace -f -y -o trace -e trace=fsync,linkat,rename,renameat,renameat2 \
-                      elfwright shrink pkg --shared store/common >&2; cat trace");
+    let calls = s.sh(
+        "strace -f -y -o trace -e trace=fsync,sync_file_range,linkat,rename,renameat,renameat2 \
+                      elfwright shrink pkg --shared store/common >&2; cat trace",
+    );
     let position = |text: &str| calls.find(text).unwrap_or_else(|| panic!("{text}: {calls}"));
     let named = position("\"store/common\"");
     assert!(calls[..named].contains("/store/#"), "its bytes are not synced: {calls}");

@@ -87,11 +87,14 @@ fn a_payload_that_would_have_to_move_stops_the_edit() {
     s.sh("cmp prog orig");
 }
 
+/// For strace. A file system of no known kind gets `fsync`; the power cuts of `disk/` test the others.
+const UNKNOWN_FILE_SYSTEM: &str = "-e inject=fstatfs:error=ENOSYS";
+
 #[test]
 fn the_debug_file_is_on_disk_before_the_original_is_replaced() {
     let s = with_program();
-    let calls = s.sh(r#"strace -f -y -o trace -e trace=fsync,linkat,rename,renameat,renameat2 elfwright split prog >/dev/null
-        grep '= 0$' trace | sed -E 's/.*fsync.*deleted.*/file/; s/.*fsync.*/folder/; s/.*"(prog[.a-z]*)".*/\1/' | grep -v linkat"#);
+    let calls = s.sh(format!(r#"strace -f -y -o trace -e trace=fstatfs,fsync,linkat,rename,renameat,renameat2 {UNKNOWN_FILE_SYSTEM} elfwright split prog >/dev/null
+        grep '= 0$' trace | sed -E 's/.*fsync.*deleted.*/file/; s/.*fsync.*/folder/; s/.*"(prog[.a-z]*)".*/\1/' | grep -v linkat"#));
     assert_eq!(calls, "file\nfile\nprog.debug\nfolder\nprog\n");
 }
 
@@ -108,10 +111,10 @@ fn with_each_fault(
     for call in calls.split(',') {
         for nth in 1.. {
             s.sh("rm -rf work; mkdir work; cp orig work/prog");
-            let run = s.run(format!("strace -f -o trace -e inject={call}:{fault}:when={nth} elfwright -j1 split work/prog"));
+            let run = s.run(format!("strace -f -o trace {UNKNOWN_FILE_SYSTEM} -e inject={call}:{fault}:when={nth} elfwright -j1 split work/prog"));
             s.sh("cmp -s work/prog orig || { cmp work/prog whole/prog; test -e work/prog.debug; }
                   test ! -e work/prog.debug || cmp work/prog.debug whole/prog.debug");
-            let trace = s.sh("cat trace");
+            let trace = s.sh("grep -v fstatfs trace");
             if !trace.contains("INJECTED") && !trace.contains("killed by") {
                 assert!(nth > 1, "{call} was never called");
                 break;
