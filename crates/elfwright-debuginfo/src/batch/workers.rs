@@ -33,11 +33,14 @@ pub fn largest_first<J: Send, R: Send>(
     let next = || queue.lock().expect("nothing panics while it is held").next();
     let work = || std::iter::from_fn(next).map(&work).collect::<Vec<_>>();
     std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        let finish = |thread: std::thread::ScopedJoinHandle<_>| {
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        };
-        threads.into_iter().flat_map(finish).collect()
+        // A container may limit the number of threads.
+        let start = |_| std::thread::Builder::new().spawn_scoped(scope, work).ok();
+        let others: Vec<_> = (1..threads).map_while(start).collect();
+        let mut results = work();
+        for thread in others {
+            results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
     })
 }
 
