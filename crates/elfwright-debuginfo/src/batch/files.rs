@@ -80,7 +80,7 @@ impl Listing {
     pub(crate) fn of(paths: &[PathBuf], access: Access) -> Self {
         let mut listing = Self { access, ..Self::default() };
         let mut seen = Vec::new();
-        let mut debug_folders = Vec::new();
+        let mut debug_folders = HashSet::new();
         let mut in_vault = HashMap::new();
         for named in paths {
             let (path, metadata) = match follow(named) {
@@ -98,7 +98,7 @@ impl Listing {
             } else if metadata.is_dir() {
                 // The folder above a `.debug` folder has its programs.
                 if is_debug_folder(&path) {
-                    debug_folders.push(path.clone());
+                    debug_folders.insert(path.clone());
                 }
                 seen.extend(walk(&path, &mut listing.vaults));
             } else {
@@ -120,8 +120,7 @@ impl Listing {
             }
         }
         let paths = names.iter().map(|(path, _)| path);
-        let in_debug_folder =
-            |path: &&PathBuf| debug_folders.iter().any(|it| it == folder_of(path));
+        let in_debug_folder = |path: &&PathBuf| debug_folders.contains(folder_of(path));
         listing.exposed.extend(paths.filter(in_debug_folder).cloned());
         if access == Access::Read {
             listing.exposed.clear();

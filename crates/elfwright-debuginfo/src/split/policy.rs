@@ -33,16 +33,19 @@ impl SplitPolicy {
         if self.exclude.is_empty() {
             return Vec::new();
         }
-        let (folders, named_files): (Vec<_>, Vec<_>) = named.iter().partition(|it| it.is_dir());
+        let (folders, named_files): (HashSet<_>, _) =
+            named.iter().map(PathBuf::as_path).partition(|it| it.is_dir());
         // These may be symlinks, which `files` has under the names that they lead to.
         let excluded = named_files.into_iter().filter(|path| self.excludes(Path::new(""), path));
-        let excluded: HashSet<_> = excluded.filter_map(|path| Inode::at(path)).collect();
-        let is_excluded_in = |folder: &Path, name: &Path| {
-            name.strip_prefix(folder).is_ok_and(|below| self.excludes(folder, below))
+        let excluded: HashSet<_> = excluded.filter_map(Inode::at).collect();
+        let is_excluded_in_a_folder = |name: &PathBuf| {
+            name.ancestors().filter_map(|above| folders.get(above)).any(|folder| {
+                name.strip_prefix(folder).is_ok_and(|below| self.excludes(folder, below))
+            })
         };
         let is_excluded = |file: &mut Found| {
             excluded.contains(&Inode::of(&file.metadata))
-                || file.names().any(|name| folders.iter().any(|it| is_excluded_in(it, name)))
+                || file.names().any(is_excluded_in_a_folder)
         };
         let report =
             |file: Found| Report { path: file.path, result: Ok(Outcome::Skipped(Skip::Excluded)) };
