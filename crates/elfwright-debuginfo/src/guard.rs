@@ -67,6 +67,11 @@ pub fn crc_to_keep(edited: &Elf) -> Result<Option<u32>> {
     Ok(Some(edited.original().checksum()?.crc))
 }
 
+/// Whether a program near `elf` takes it as its debug file. This opens every file in its folder.
+pub fn serves_a_neighbour(elf: &Elf) -> Result<bool> {
+    Ok(Ties::around(elf.path()).serves_as_debug_file(elf)?)
+}
+
 /// An unstripped program can too, as a copy of one is often used as a debug file.
 fn serves_same_programs(edited: &Elf) -> Result<bool> {
     let has_symbols_only = edited.is_debug_file() && edited.symbol_table_section().is_some();

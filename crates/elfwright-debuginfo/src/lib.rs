@@ -86,7 +86,9 @@ pub use carry::{Carried, SharedDwarf};
 pub use error::{Error, Problem, Result};
 
 // Keeping debug links working, for a tool that makes its own edits.
-pub use guard::{crc_to_keep, has_better_debug_file, link_to_keep, stage_debug_file_of};
+pub use guard::{
+    crc_to_keep, has_better_debug_file, link_to_keep, serves_a_neighbour, stage_debug_file_of,
+};
 
 // Looking at a file.
 pub use describe::{Description, Role, SectionSize, describe};

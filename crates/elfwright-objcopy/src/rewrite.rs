@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use elfwright_debuginfo::{crc_to_keep, has_better_debug_file};
+use elfwright_debuginfo::{crc_to_keep, has_better_debug_file, serves_a_neighbour};
 use elfwright_elf::rules::Mode;
 use elfwright_elf::{
     Archive, Commit, Durability, Elf, ErrorKind, FileKind, Input, Output, Plan, Printable, Strip,
@@ -118,7 +118,10 @@ impl<'a> Rewrite<'a> {
         let mut output = self.stage(elf.into_plan()?)?;
         match crc.map(|crc| output.keep_crc(crc)).transpose() {
             // Appended data has left no room. Few such programs are linked to.
-            Err(error) if !is_debug_file && matches!(error.kind(), ErrorKind::Refused(_)) => {}
+            Err(error)
+                if matches!(error.kind(), ErrorKind::Refused(_))
+                    && !is_debug_file
+                    && !(self.is_in_place() && serves_a_neighbour(&Elf::read(&self.input)?)?) => {}
             other => _ = other?,
         }
         // After any other edit of a program, make and rsync must see a new date.

@@ -113,9 +113,8 @@ impl Numbering {
         for (index, id) in (1..).zip(&order) {
             new_indices[id.index()] = Some(index);
         }
-        let any_moved = (0..).zip(&new_indices).any(|(old, &new)| new != Some(old));
-        if any_moved {
-            let (header, new_indices) = (elf.header, NewIndices::new(elf, new_indices));
+        let (header, new_indices) = (elf.header, NewIndices::new(elf, new_indices));
+        if !new_indices.changes_none() {
             for user in elf.symbol_users() {
                 symbol_users::renumber(&header, &mut elf[user], &new_indices)
                     .in_section(&elf[user].name)?;

@@ -12,13 +12,20 @@ pub(super) fn no_such_symbol(index: u32) -> Error {
 pub(crate) struct NewIndices {
     /// By the old index; `None` for a symbol that is gone.
     by_old: Vec<Option<u32>>,
+    changes_none: bool,
     /// The file as it was read, which still has the names of those.
     original: Data,
 }
 
 impl NewIndices {
     pub(crate) fn new(elf: &Elf, by_old: Vec<Option<u32>>) -> Arc<Self> {
-        Arc::new(Self { by_old, original: elf.original().clone() })
+        let changes_none = (0..).zip(&by_old).all(|(old, &new)| new == Some(old));
+        Arc::new(Self { by_old, changes_none, original: elf.original().clone() })
+    }
+
+    /// Whether every symbol keeps the index that it had.
+    pub(crate) fn changes_none(&self) -> bool {
+        self.changes_none
     }
 
     pub(super) fn look_up(&self, old: u32) -> Result<Option<u32>> {

@@ -11,6 +11,8 @@ use crate::{Context, Elf, Error, Header, Info, Result, Section, SectionId};
 const SHT_LLVM_ADDRSIG: SectionType = SectionType(0x6fff_4c03);
 /// It links to the symbol table, but names its symbols through relocations.
 const SHT_LLVM_CALL_GRAPH_PROFILE: SectionType = SectionType(0x6fff_4c09);
+/// Up to LLVM 12, it held symbol indices.
+const SHT_LLVM_OLD_CALL_GRAPH_PROFILE: SectionType = SectionType(0x6fff_4c02);
 
 impl Elf {
     /// The sections that link to the symbol table.
@@ -73,8 +75,15 @@ pub(crate) fn renumber(
             section.content = bytes.into();
         }
         (SHT_LLVM_CALL_GRAPH_PROFILE | elf::SHT_NOBITS, _) => {}
-        // The format is unknown and may hold indices. A cleared link is how linkers learn of that.
-        _ => section.link = None,
+        // It is only a hint, and a cleared link tells linkers that it is stale.
+        (SHT_LLVM_OLD_CALL_GRAPH_PROFILE, _) => section.link = None,
+        _ if section.content.size() == 0 || new.changes_none() => {}
+        _ => {
+            return Err(Error::refused(
+                "its format is unknown, and it may name symbols by indices that this edit would \
+                 change; if it is not needed, remove it with --remove-section",
+            ));
+        }
     }
     Ok(())
 }

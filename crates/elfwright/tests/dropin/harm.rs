@@ -74,3 +74,30 @@ fn zlib_is_converted_to_zstd() {
         .has("ZSTD")
         .lacks("ZLIB");
 }
+
+#[test]
+fn symbols_are_not_renumbered_under_a_section_of_unknown_format() {
+    let s = with_program();
+    s.write(
+        "odd.yaml",
+        "--- !ELF
+FileHeader: { Class: ELFCLASS64, Data: ELFDATA2LSB, Type: ET_REL, Machine: EM_X86_64 }
+Sections: [{ Name: .odd, Type: 0x6abcdef0, Link: .symtab, Content: '02000000' }]
+Symbols: [{ Name: first, Index: SHN_ABS }, { Name: second, Index: SHN_ABS, Binding: STB_GLOBAL }]
+",
+    );
+    s.sh("yaml2obj-22 odd.yaml -o odd.o; cp odd.o orig.o");
+    s.fails("elfwright strip -N first odd.o").has(".odd").has("format is unknown");
+    s.sh("cmp odd.o orig.o; elfwright objcopy --redefine-sym first=renamed odd.o");
+    s.sh("llvm-readelf-22 -s odd.o | grep ' 2: '").has("second");
+    s.sh("elfwright strip -N renamed -R .odd odd.o; nm odd.o").lacks("renamed");
+}
+
+#[test]
+fn a_payload_does_not_cost_a_copy_the_crc_that_a_link_holds() {
+    let s = built_by("gcc -g prog.c; elfwright strip -N hidden_helper a.out -o prog");
+    s.sh("echo PAYLOAD >> prog; cp prog alone");
+    s.sh("objcopy -S --add-gnu-debuglink=prog prog stripped");
+    s.fails("elfwright objcopy --weaken-symbol main prog").has("no room");
+    s.sh("cmp prog alone; elfwright objcopy --weaken-symbol main alone; nm alone").has("W main");
+}
