@@ -15,6 +15,8 @@ use crate::Result;
 
 /// How many commits may wait for the disk while every core has a file to work on.
 const WAITING_COMMITS: usize = 6;
+/// Each has a few files open, and a process may have only 1,024.
+const MOST_THREADS: usize = 192;
 
 /// Does `jobs` on more threads than there are cores, as each also waits for a disk or a network.
 /// The results are in no set order.
@@ -28,7 +30,7 @@ pub fn largest_first<J: Send, R: Send>(
     }
     // The largest go first, so that none is left to run alone at the end.
     jobs.sort_by_cached_key(|job| Reverse(size(job)));
-    let threads = jobs.len().min(rayon::current_num_threads() + WAITING_COMMITS);
+    let threads = jobs.len().min(rayon::current_num_threads() + WAITING_COMMITS).min(MOST_THREADS);
     let queue = Mutex::new(jobs.into_iter());
     let next = || queue.lock().expect("nothing panics while it is held").next();
     let work = || std::iter::from_fn(next).map(&work).collect::<Vec<_>>();
