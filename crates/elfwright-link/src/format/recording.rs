@@ -91,11 +91,6 @@ impl Recording {
         self.folder.join(SESSIONS)
     }
 
-    /// For what may be deleted between two builds.
-    pub(crate) fn known(&self) -> PathBuf {
-        self.folder.join(KNOWN)
-    }
-
     pub(crate) fn of_session(session: &Path) -> Option<Self> {
         Some(Self { folder: session.parent()?.parent()?.to_owned() })
     }
@@ -126,7 +121,7 @@ impl Recording {
     ) -> Result<AddedFile> {
         let input = Input::open(path)?;
         let state = state_of(input.metadata());
-        let known = self.known().join(&state);
+        let known = self.folder.join(KNOWN).join(&state);
         if let Some(stored) = self.recall(&known, input.metadata().len()) {
             restrict(&self.file_path(stored.fingerprint.blake3), access)?;
             return Ok(stored);

@@ -11,13 +11,13 @@ use elfwright_elf::{Elf, Input};
 use super::embed::embed;
 use super::go;
 use super::host::{Host, identify};
-use super::linked::sources;
 use super::named_files::NamedFiles;
 use super::probe::is_probe;
 use super::running::Running;
 use super::session::LinkState;
 use super::store::{StoredInputs, store_inputs};
 use super::temp_names::TempNames;
+use super::unseen::sources;
 use crate::access::Access;
 use crate::command::{Argument, ArgumentKind, CommandLine};
 use crate::error::IoContext;
@@ -59,7 +59,7 @@ pub(super) fn run_and_capture(
     let directory = env::current_dir().cannot("find", ".".as_ref());
     let probe = directory.as_ref().is_ok_and(|directory| is_probe(directory, &line));
     let seen = session.report(&output, if probe { LinkState::Probe } else { LinkState::Seen });
-    let seen = seen.and(session.outputs().note(&output, None));
+    let seen = seen.and(session.note_output(&output, None));
     let named_files = NamedFiles::before_link(&line);
 
     // Capturing goes on beside the link, once it is known not to overwrite a file that it reads.
@@ -146,7 +146,7 @@ impl Capture {
         let path = self.line.output();
         let output = (status.success() && path.is_file()).then(|| Input::open(path)).transpose()?;
         let elf = output.as_ref().and_then(|output| Elf::read(output).ok());
-        session.outputs().note(path, elf.as_ref())?;
+        session.note_output(path, elf.as_ref())?;
         // GNU ld names an object in the symbol table if the object does not name its source.
         let named_files = LazyCell::new(|| elf.as_ref().map(sources).unwrap_or_default());
         let names = TempNames::of(&self.line, &self.directory, |name| named_files.contains(name));

@@ -102,7 +102,7 @@ impl Defaults for Host<'_> {
 }
 
 /// Those in `ld.so.conf`, each with `=` for the sysroot.
-pub(super) fn configured_folders(sysroot: &Path) -> Vec<PathBuf> {
+fn configured_folders(sysroot: &Path) -> Vec<PathBuf> {
     fn read(path: &Path, sysroot: &Path, depth: u32, folders: &mut Vec<PathBuf>) {
         let text = fs::read_to_string(path).unwrap_or_default();
         for line in text.lines().filter_map(|line| line.split('#').next()).map(str::trim) {

@@ -4,11 +4,11 @@ use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use elfwright_elf::Printable;
+use elfwright_elf::{Elf, Printable};
 use serde::{Deserialize, Serialize};
 
-use super::outputs::OutputLog;
 use super::session::{EMBED, EVENTS, Event, FOR_COMPILERS_LINK, LinkState};
+use super::unseen::OutputLog;
 use crate::Result;
 use crate::format::digest::Digest;
 use crate::format::recording::{Recording, append_line};
@@ -31,8 +31,9 @@ impl Running {
         Some(Self { folder, recording, link })
     }
 
-    pub(super) fn outputs(&self) -> OutputLog {
-        OutputLog::of(&self.recording)
+    /// A link is about to write `path`, or has written `elf` there.
+    pub(super) fn note_output(&self, path: &Path, elf: Option<&Elf>) -> Result<()> {
+        OutputLog::of(&self.folder).map_or(Ok(()), |log| log.note(path, elf))
     }
 
     pub(super) fn embeds(&self) -> bool {

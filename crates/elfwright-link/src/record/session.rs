@@ -12,7 +12,6 @@ use elfwright_elf::Printable;
 use elfwright_elf::rules::Patterns;
 use serde::{Deserialize, Serialize};
 
-use super::moment::Moment;
 use super::shims::Shims;
 use super::unseen::Search;
 use crate::error::IoContext;
@@ -42,9 +41,10 @@ pub struct RecordOptions {
 pub struct Session {
     /// By this, a shim finds the folder when no variable names it.
     _held: File,
-    folder: TempFolder,
-    /// `None` without shims, when the caller has its own way to each linker.
+    /// `None` without shims, when the caller has its own way to each linker. It is dropped before
+    /// the folder.
     search: Option<Mutex<Search>>,
+    folder: TempFolder,
     environment: Vec<(&'static str, OsString)>,
 }
 
@@ -57,8 +57,12 @@ pub struct Tally {
     pub probes: usize,
     /// Links that were seen and not captured.
     pub missed: Vec<Missed>,
-    /// The new files that a linker has made and no shim saw, escaped for printing.
+    /// The outputs of the links that no shim saw, escaped for printing.
     pub unseen: Vec<String>,
+    /// Other new programs and libraries, which may have been fetched. Escaped for printing.
+    pub unexplained: Vec<String>,
+    /// Whether the search for those two stopped early, as the build was brief and its folder huge.
+    pub search_cut_short: bool,
     /// Links that were captured, but whose output cannot hold a section.
     pub not_embedded: Vec<Missed>,
 }
@@ -101,6 +105,7 @@ impl Session {
             create(EMBED)?;
         }
         let mut environment = vec![(SESSION_VARIABLE, folder.path().into())];
+        let mut search = None;
         if let Some(shims) = &options.shims {
             let for_path = shims.for_path()?;
             let for_compilers = for_path.join(FOR_COMPILERS);
@@ -109,10 +114,9 @@ impl Session {
             for (variable, first) in [("PATH", for_path), ("COMPILER_PATH", for_compilers)] {
                 environment.push((variable, with_first(&first, variable)?));
             }
+            search = Some(Mutex::new(Search::start(folder.path(), &held, shims.home())?));
         }
-        let start = Moment::next(&held).cannot("write", folder.path())?;
-        let search = options.shims.is_some().then(|| Mutex::new(Search::new(&recording, start)));
-        Ok(Self { _held: held, folder, search, environment })
+        Ok(Self { _held: held, search, folder, environment })
     }
 
     /// Leaves the files and folders that match out of [`Tally::unseen`]. A pattern may match a
@@ -131,7 +135,7 @@ impl Session {
     /// directory must be set, as they say where to look for [`Tally::unseen`].
     pub fn attach<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         if let Some(mut search) = self.search() {
-            search.places.add(command);
+            search.cover(command);
         }
         command.envs(self.environment.iter().cloned())
     }
@@ -148,9 +152,14 @@ impl Session {
         let events = events.lines().filter_map(|line| serde_json::from_str::<Event>(line).ok());
         let last: BTreeMap<_, _> =
             events.map(|event| ((event.output, event.link), event.state)).collect();
-        let unseen = self.search().map(|search| search.run()).unwrap_or_default();
-        let unseen = unseen.iter().map(|path| Printable::path(path).to_string()).collect();
-        let mut tally = Tally { unseen, ..Tally::default() };
+        let found = self.search().map(|search| search.run()).unwrap_or_default();
+        let shown = |path: &PathBuf| Printable::path(path).to_string();
+        let mut tally = Tally {
+            unseen: found.linked_here.iter().map(shown).collect(),
+            unexplained: found.unexplained.iter().map(shown).collect(),
+            search_cut_short: found.is_cut_short,
+            ..Tally::default()
+        };
         for ((output, _), state) in last {
             match state {
                 LinkState::Captured => tally.captured += 1,

@@ -81,7 +81,7 @@ impl Shim {
                 let line = CommandLine::parse(arguments.iter().cloned());
                 let unreported = session
                     .report(line.output(), LinkState::Missed(cause.to_string()))
-                    .and(session.outputs().note(line.output(), None))
+                    .and(session.note_output(line.output(), None))
                     .err();
                 Ok(Wrapped { status: command.status().cannot("run", &real)?, unreported })
             }

@@ -35,6 +35,10 @@ impl Shims {
         })
     }
 
+    pub(super) fn home(&self) -> &Path {
+        &self.home
+    }
+
     /// Those that installed the folder `for_compilers`.
     pub(super) fn behind(for_compilers: &Path) -> Result<Self> {
         let for_path = folder_of(for_compilers);

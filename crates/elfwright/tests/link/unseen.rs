@@ -27,8 +27,8 @@ fn each_way_past_the_shims_is_named_beside_a_link_that_is_captured() {
     let project = Project::new();
     project.write(
         "build",
-        "gcc main.o one.o -o seen; $clang --ld-path=$lld hello.o -s -o a; $clang -B own hello.o -o b
-        env -i PATH=/usr/bin gcc hello.o -o c; $lld -r main.o one.o -o d.o; $lld -shared one.o -o far/e",
+        "gcc main.o one.o -o seen; $clang --ld-path=$lld hello.o -o a; $clang -B own hello.o -o b
+        env -i PATH=/usr/bin gcc hello.o -o c; $lld -r main.o one.o -o d.o; $lld -shared -s one.o -o far/e",
     );
     let said = project.fails(
         "export clang=$(which clang) lld=$(which ld.lld); gcc -c hello.c main.c one.c
@@ -53,24 +53,70 @@ fn copies_and_edits_of_known_files_are_not_taken_for_links() {
     let project = Project::new();
     project.write(
         "build",
-        "gcc -g hello.c -Wl,--build-id=none -o app; gcc -c main.c; mkdir stage
+        "gcc -g -c main.c one.c; gcc main.o one.o -Wl,--build-id=none -o app; mkdir stage
         strip app -o stage/bare; objcopy --only-keep-debug app app.debug; cp earlier stage/later
-        cp old stage; strip stage/old; cp /bin/ls list; tar xf packed.tar
-        objcopy -R .rodata app",
+        cp old stage; strip stage/old; tar xf packed.tar
+        objcopy -R .rodata app; objcopy -R .data app less; cp old-1.2 renamed",
     );
-    project.sh(
-        "gcc -shared one.c -o old; gcc -O2 -shared one.c -o packed; tar cf packed.tar packed; rm packed
+    let run = project.exits(
+        0,
+        "gcc -shared one.c -o old; gcc hello.c -o old-1.2; gcc -O2 -shared one.c -o packed; tar cf packed.tar packed; rm packed
         record -- gcc main.c one.c -o earlier; record -- bash -e build",
     );
+    run.stderr.lacks("not from a recorded link");
 }
 
 #[test]
-fn a_fetched_file_can_be_ignored() {
+fn a_link_that_leaves_no_object_is_named() {
     let project = Project::new();
-    project.write("build", "mkdir -p deps/lib; gunzip < one.gz > deps/lib/one.so");
-    let said = project.fails("gcc -shared one.c -o one; gzip one; record -- sh build");
-    assert_eq!(unseen(said.has("--ignore")), ["one.so"]);
-    project.sh("for glob in deps 'lib/*.so'; do record --ignore $glob -- sh build; done");
+    project.write("app.rs", "fn main() {}");
+    project.write(
+        "build",
+        "env -i PATH=/usr/bin gcc main.c one.c -o a
+        rustc app.rs --emit=link,dep-info -Cstrip=symbols -Cprefer-dynamic -Clinker=$1 -Clink-arg=--ld-path=$2",
+    );
+    let said = project.fails("record -- sh -e build $(which clang ld.lld)");
+    assert_eq!(unseen(&said), ["a", "app"]);
+}
+
+#[test]
+fn a_fetched_file_is_named_and_does_not_fail_the_build() {
+    let project = Project::new();
+    project.write("build", "gcc -c one.c; mkdir -p deps/lib; tar xmf ../theirs.tar -C deps/lib");
+    let fetch = |script| project.exits(0, script).stderr;
+    fetch(
+        "mkdir ../theirs; (cd ../theirs; echo 'int two(void) { return 2; }' > two.c
+        echo 'int three;' > main.c; gcc -shared two.c main.c -o two.so; tar cf ../theirs.tar *)
+        record -- sh build",
+    )
+    .has("two.so: new, but not from a recorded link");
+    fetch("for glob in deps 'lib/*.so'; do record --ignore $glob -- sh build; done")
+        .lacks("two.so");
+}
+
+#[test]
+fn the_last_output_may_be_put_aside_before_it_is_linked_again() {
+    let project = Project::new();
+    project.write(
+        "build",
+        "cp a a.last; cp b b.last; sleep 0.02; gcc -c main.c one.c; gcc main.o one.o -o a
+        gcc -O1 hello.c -o b",
+    );
+    project
+        .sh("gcc main.c one.c -o a; gcc hello.c -o b; sed -i s/1/2/ one.c; record -- sh -e build");
+}
+
+#[test]
+fn two_recordings_in_one_tree_do_not_blame_each_other() {
+    let project = Project::new();
+    project.write("short", "gcc -c one.c; gcc -shared one.o -o one.so");
+    project.write(
+        "long",
+        "gcc -c hello.c; gcc hello.o -o hello; echo > ../linked; read line < ../ended",
+    );
+    project.sh("mkfifo ../linked ../ended; record -- sh -e long & read line < ../linked
+        elfwright link record --into ../other -- sh -e short; echo > ../ended; wait $!
+        test -z \"$(ls $top/state/elfwright/shims/.outputs)\"");
 }
 
 #[test]

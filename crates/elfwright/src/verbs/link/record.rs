@@ -15,7 +15,7 @@ use crate::verbs::shown;
 
 const HOW_TO_CAPTURE: &str = "if the build names its linker by path or sets its own PATH, give it \
     the path from `elfwright link wrapper LINKER` in LD= or --ld-path=, or its folder in -B. \
-    If such a file was only fetched or copied, pass --ignore GLOB";
+    If another build made such a file, pass --ignore GLOB";
 
 /// Run a build, and capture every link in it
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "shim_dir")]
     no_shims: bool,
 
-    /// Do not take a new ELF file in or at such a path for a link that was missed; may be repeated
+    /// Do not search such a file or folder for links that were missed; may be repeated
     #[arg(long, value_name = "GLOB", value_parser = glob)]
     ignore: Vec<String>,
 
@@ -93,6 +93,20 @@ impl Args {
         }
         if !tally.unseen.is_empty() {
             terminal::error(HOW_TO_CAPTURE);
+        }
+        if let Some(first) = tally.unexplained.first() {
+            let others = match tally.unexplained.len() - 1 {
+                0 => String::new(),
+                more => format!(" and {}", count(more, "more file")),
+            };
+            terminal::warning(format_args!(
+                "{first}{others}: new, but not from a recorded link; presumably fetched or copied"
+            ));
+        }
+        if tally.search_cut_short {
+            terminal::warning(
+                "there are too many files here to search them all for missed links; see --ignore",
+            );
         }
         let is_whole = tally.missed.is_empty() && tally.unseen.is_empty();
         let saw_none = tally.captured == 0 && is_whole && is_built;

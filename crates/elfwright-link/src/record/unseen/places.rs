@@ -8,6 +8,8 @@ use std::process::Command;
 use crate::paths::{bytes_of, path_of};
 
 const OUTPUT_VARIABLES: &[&str] = &["CARGO_TARGET_DIR", "KBUILD_OUTPUT"];
+/// In a command, these are prefixes and never build folders.
+const PREFIXES: &[&str] = &["/", "/etc", "/opt", "/tmp", "/usr", "/usr/local", "/var"];
 
 /// Files and folders, which need not exist yet.
 #[derive(Debug, Default)]
@@ -34,8 +36,7 @@ impl Places {
         let linked = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
         let others = linked.map(|entry| entry.path()).chain(self.named.iter().cloned());
         let real = |path: PathBuf| path.canonicalize().ok();
-        // A `/` in a command is a prefix or a separator.
-        let others = others.filter_map(real).filter(|path| path != Path::new("/"));
+        let others = others.filter_map(real).filter(|path| !PREFIXES.iter().any(|it| path == *it));
         self.directories.iter().cloned().filter_map(real).chain(others).collect()
     }
 }

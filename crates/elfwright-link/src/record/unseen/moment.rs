@@ -32,6 +32,11 @@ impl Moment {
         Ok(first)
     }
 
+    /// Whether `file` has been written since. What is unpacked or only moved keeps its old date.
+    pub(super) fn precedes(self, file: &Metadata) -> bool {
+        self <= Self::changed(file) && self <= Self::modified(file)
+    }
+
     pub(super) fn modified(file: &Metadata) -> Self {
         Self(file.mtime(), file.mtime_nsec())
     }
