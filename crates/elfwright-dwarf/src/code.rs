@@ -10,9 +10,15 @@ pub(crate) struct Code {
     pub(crate) elf: Elf,
     /// The addresses of the first section of code.
     pub(crate) lowest: Option<Range<u64>>,
+    /// Whether gold has linked it, as its note tells.
+    pub(crate) is_from_gold: bool,
     /// Few files need them.
+    table: OnceLock<Option<SymbolView>>,
     symbols: OnceLock<Vec<CodeSymbol>>,
 }
+
+/// How many symbols to look at. Labels have no size, and there may be any number of them.
+const NEIGHBOURS: usize = 8;
 
 /// A symbol in a section of code.
 pub(crate) struct CodeSymbol {
@@ -20,8 +26,7 @@ pub(crate) struct CodeSymbol {
     pub(crate) size: u64,
     /// As a table of interrupt vectors is.
     pub(crate) is_data: bool,
-    /// Only of a symbol at zero.
-    pub(crate) name: Vec<u8>,
+    index: u32,
 }
 
 /// How many functions a range is said to hold.
@@ -40,29 +45,46 @@ impl Code {
         let sections = elf.sections().map(|(_, section)| section).filter(|it| is_code(it));
         let lowest = sections.min_by_key(|section| section.address);
         let lowest = lowest.map(|it| it.address..it.address.saturating_add(it.content.size()));
-        Self { elf, lowest, symbols: OnceLock::new() }
+        let is_from_gold = elf.section_by_name(".note.gnu.gold-version").is_some();
+        Self { elf, lowest, is_from_gold, table: OnceLock::new(), symbols: OnceLock::new() }
+    }
+
+    fn table(&self) -> Option<&SymbolView> {
+        self.table
+            .get_or_init(|| self.elf.symbol_view(self.elf.symbol_table_section()?).ok())
+            .as_ref()
+    }
+
+    pub(crate) fn name_of(&self, symbol: &CodeSymbol) -> &[u8] {
+        self.table()
+            .and_then(|table| Some(table.name(&table.at(symbol.index)?)))
+            .unwrap_or_default()
+    }
+
+    /// The symbols whose size takes in `address`.
+    pub(crate) fn symbols_around(&self, address: u64) -> impl Iterator<Item = &CodeSymbol> {
+        let symbols = self.symbols();
+        let so_far = &symbols[..symbols.partition_point(|it| it.start <= address)];
+        let nearest =
+            so_far.chunk_by(|left, right| left.start == right.start).rev().take(NEIGHBOURS);
+        nearest.flatten().filter(move |it| address - it.start < it.size)
     }
 
     /// By address. There are none if the table is missing or damaged.
     pub(crate) fn symbols(&self) -> &[CodeSymbol] {
-        self.symbols.get_or_init(|| {
-            let table =
-                self.elf.symbol_table_section().and_then(|id| self.elf.symbol_view(id).ok());
-            table.and_then(|table| self.read(&table)).unwrap_or_default()
-        })
+        self.symbols.get_or_init(|| self.read().unwrap_or_default())
     }
 
-    fn read(&self, table: &SymbolView) -> Option<Vec<CodeSymbol>> {
-        let mut symbols = Vec::new();
-        let read = table.for_each(|_, symbol| {
+    fn read(&self) -> Option<Vec<CodeSymbol>> {
+        let (table, mut symbols) = (self.table()?, Vec::new());
+        let read = table.for_each(|index, symbol| {
             if let Definition::Section(id) = symbol.definition
                 && self.elf.section(id).is_some_and(is_code)
                 && table.names_an_address(&symbol)
             {
                 let start = symbol.address(self.elf.header().machine);
-                let name = if start == 0 { table.name(&symbol).to_owned() } else { Vec::new() };
                 let is_data = symbol.kind == abi::STT_OBJECT;
-                symbols.push(CodeSymbol { start, size: symbol.size, is_data, name });
+                symbols.push(CodeSymbol { start, size: symbol.size, is_data, index });
             }
         });
         symbols.sort_by_key(|symbol| symbol.start);
@@ -71,8 +93,6 @@ impl Code {
 
     /// Whether the symbols show that `range` is not the code of what it is said to be.
     pub(crate) fn contradicts(&self, range: &Range<u64>, functions: Spans) -> bool {
-        // Labels have no size, and there may be any number of them.
-        const NEIGHBOURS: usize = 8;
         if self.lowest.as_ref().is_none_or(|code| range.end <= code.start) {
             return false;
         }

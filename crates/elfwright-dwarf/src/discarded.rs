@@ -4,6 +4,7 @@
 //! last addresses. gimli knows about the last addresses. gold adds each function's offset in its
 //! section, so discarded functions can start anywhere in the *shadow* of a range that starts at zero.
 //! Their lines mostly start at zero still, which tells them from real code, as do the symbols.
+//! `impostors` sees to those that fit a real function exactly.
 
 use std::ops::Range;
 
@@ -13,6 +14,9 @@ use crate::code::Code;
 
 /// The most padding that is taken to lie between two functions of a discarded section.
 const MAX_GAP: u64 = 64;
+/// A discarded section may start with code that has no DWARF, and then casts no shadow. This much of
+/// it is allowed for.
+const LEAST_SHADOW_OF_GOLD: u64 = 64 << 10;
 
 /// How far a unit's discarded code may reach, if that which starts at zero ends at `end`. The unit's
 /// `ranges` may go on from there: it lists a section in pieces if its functions alternate with others.
@@ -99,6 +103,11 @@ impl Discarded<'_> {
         start: u64,
     ) -> bool {
         self.keeps(start, |owner| (owner.unit, owner.function) == (unit, Some(function)))
+    }
+
+    /// Whether gold may have left an impostor at `start`.
+    pub(crate) fn is_suspect(self, start: u64, shadow: u64) -> bool {
+        self.code.is_from_gold && self.is_in_shadow(start, shadow.max(LEAST_SHADOW_OF_GOLD))
     }
 
     /// Whether code that is said to start at `start` may have been discarded, though real code is

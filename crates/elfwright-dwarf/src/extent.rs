@@ -59,7 +59,7 @@ impl<'a> Extent<'a> {
     pub(crate) fn push_ranges(
         &self,
         unit: UnitRef<Slice<'a>>,
-        is_kept: impl Fn(&Range<u64>) -> bool,
+        mut is_kept: impl FnMut(&Range<u64>) -> bool,
         owner: u32,
         ranges: &mut OwnedRanges,
     ) -> Result<()> {

@@ -38,13 +38,22 @@ pub(crate) struct Scan<'u, 'a> {
     pub(crate) is_phantom: RangeTest<'u>,
 }
 
-type RangeTest<'u> = Box<dyn Fn(&Range<u64>) -> bool + 'u>;
+type RangeTest<'u> = Box<dyn Fn(UnitOffset, &Range<u64>) -> bool + 'u>;
+
+/// The functions that a scan has found.
+#[derive(Default)]
+pub(crate) struct FunctionList {
+    pub(crate) entries: Vec<UnitOffset>,
+    pub(crate) ranges: OwnedRanges,
+    /// Where the discarded functions start that lie over other code.
+    pub(crate) phantom_starts: foldhash::HashSet<u64>,
+}
 
 impl Scan<'_, '_> {
-    /// The entry of each function, and their code.
-    pub(crate) fn list(&self) -> Result<(Vec<UnitOffset>, OwnedRanges)> {
+    pub(crate) fn list(&self) -> Result<FunctionList> {
         let (unit, is_c) = (self.entries, self.language.is_some_and(is_c));
         let (mut all, mut ranges) = (Vec::new(), Vec::new());
+        let mut phantom_starts = foldhash::HashSet::default();
         let mut skimmer = Skimmer::new(unit.unit, |abbreviation| interest_in(abbreviation, is_c))?;
         let mut next = unit.root_offset();
         while let Some(entry) = skimmer.next_from(next) {
@@ -54,8 +63,9 @@ impl Scan<'_, '_> {
                 Some((abbreviation, Interest::Read)) => {
                     let ranges_before = ranges.len();
                     let is_kept = |range: &Range<u64>| {
-                        self.discarded.keeps_scope(self.unit, entry, range.start)
-                            && !(self.is_phantom)(range)
+                        let is_phantom = (self.is_phantom)(entry, range);
+                        phantom_starts.extend(is_phantom.then_some(range.start));
+                        !is_phantom && self.discarded.keeps_scope(self.unit, entry, range.start)
                     };
                     let extent = Extent::read(unit, &mut entries, abbreviation)?;
                     extent.push_ranges(unit, is_kept, all.len() as u32, &mut ranges)?;
@@ -69,13 +79,13 @@ impl Scan<'_, '_> {
             }
             next = entries.next_offset();
         }
-        Ok((all, ranges))
+        Ok(FunctionList { entries: all, ranges, phantom_starts })
     }
 }
 
 impl Functions {
     pub(crate) fn scan(scan: &Scan) -> Result<Self> {
-        let (entries, ranges) = scan.list()?;
+        let FunctionList { entries, ranges, .. } = scan.list()?;
         let all = entries.into_iter().map(|entry| Function { entry, scopes: OnceLock::new() });
         Ok(Self { all: all.collect(), by_address: RangeMap::new(ranges) })
     }

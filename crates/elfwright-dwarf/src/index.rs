@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::range_map::RangeMap;
+use crate::unit::Unit;
 use crate::unit_list::UnitList;
 
 /// With fewer units, starting threads costs more than it saves.
@@ -20,6 +21,9 @@ const PARALLEL_FROM: usize = 32;
 
 /// Several units may describe one inline function. As in LLVM, the first wins.
 type UnitsByAddress = RangeMap<Reverse<DebugInfoOffset>>;
+
+/// Tells which code a unit describes.
+type RangesOf<'r, 'a> = &'r (dyn Fn(&Unit<'a>) -> Result<Vec<Range<u64>>> + Sync);
 
 #[derive(Default)]
 pub(crate) struct AddressIndex {
@@ -41,15 +45,16 @@ struct Scanned {
 }
 
 impl AddressIndex {
-    pub(crate) fn unit_at(
+    pub(crate) fn unit_at<'a>(
         &self,
-        units: &UnitList,
+        units: &UnitList<'a>,
         address: u64,
+        ranges_of: RangesOf<'_, 'a>,
     ) -> Result<Option<DebugInfoOffset>> {
         if let Some(offset) = self.listed_unit_at(units, address) {
             return Ok(Some(offset));
         }
-        let scanned = self.scanned(units);
+        let scanned = self.scanned(units, ranges_of);
         match (scanned.by_address.get(address), &scanned.damage) {
             (Some(Reverse(offset)), _) => Ok(Some(offset)),
             (None, Some(damage)) => Err(damage.clone()),
@@ -65,8 +70,12 @@ impl AddressIndex {
         self.listed.get_or_init(|| Listed::read(units))
     }
 
-    pub(crate) fn all(&self, units: &UnitList) -> Result<Vec<(Range<u64>, DebugInfoOffset)>> {
-        let (listed, scanned) = (self.listed(units), self.scanned(units));
+    pub(crate) fn all<'a>(
+        &self,
+        units: &UnitList<'a>,
+        ranges_of: RangesOf<'_, 'a>,
+    ) -> Result<Vec<(Range<u64>, DebugInfoOffset)>> {
+        let (listed, scanned) = (self.listed(units), self.scanned(units, ranges_of));
         if let Some(damage) = &scanned.damage {
             return Err(damage.clone());
         }
@@ -81,44 +90,49 @@ impl AddressIndex {
     }
 
     /// The scan uses the pool, so it must not hold the lock: a thread could come to wait for itself.
-    fn scanned(&self, units: &UnitList) -> &Scanned {
+    fn scanned<'a>(&self, units: &UnitList<'a>, ranges_of: RangesOf<'_, 'a>) -> &Scanned {
         self.scanned.get().unwrap_or_else(|| {
-            let scanned = Scanned::read(units, &self.listed(units).units);
+            let scanned = Scanned::read(units, &self.listed(units).units, ranges_of);
             self.scanned.get_or_init(|| scanned)
         })
     }
 }
 
 impl Listed {
-    /// What is damaged is left out, which leaves its units to the scan.
+    /// What is damaged or may have been discarded is left out, which leaves its units to the scan.
     fn read(list: &UnitList) -> Self {
         let (mut ranges, mut units) = (Vec::new(), HashSet::new());
         let section = list.sections.whole(SectionId::DebugAranges).unwrap_or_default();
         let mut sets = DebugAranges::from(section).headers();
         while let Ok(Some(set)) = sets.next() {
-            let (unit, ranges_before) = (set.debug_info_offset(), ranges.len());
-            let outcome = set.entries().try_for_each(|entry| {
-                let range = entry?.range();
-                let kept = list.discarded.unit_range(unit, range.begin..range.end);
-                ranges.extend(kept.map(|range| (range, Reverse(unit))));
-                gimli::Result::Ok(())
-            });
-            if outcome.is_ok() {
+            let unit = set.debug_info_offset();
+            let stated =
+                set.entries().map(|entry| entry.map(|it| it.range().begin..it.range().end));
+            let Ok(mut stated) = stated.collect::<gimli::Result<Vec<_>>>() else { continue };
+            let shadow = list.discarded.shadow(unit, &stated);
+            let suspects =
+                stated.extract_if(.., |range| list.discarded.is_suspect(range.start, shadow));
+            if suspects.count() == 0 {
                 units.insert(unit);
-            } else {
-                ranges.truncate(ranges_before);
             }
+            let kept =
+                stated.into_iter().filter_map(|range| list.discarded.unit_range(unit, range));
+            ranges.extend(kept.map(|range| (range, Reverse(unit))));
         }
         Self { by_address: RangeMap::new(ranges), units }
     }
 }
 
 impl Scanned {
-    fn read(list: &UnitList, listed: &HashSet<DebugInfoOffset>) -> Self {
-        list.while_inflating(None, || ());
+    fn read<'a>(
+        list: &UnitList<'a>,
+        listed: &HashSet<DebugInfoOffset>,
+        ranges_of: RangesOf<'_, 'a>,
+    ) -> Self {
+        list.inflate_all();
         let (mut offsets, mut damage) = list.offsets();
         offsets.retain(|offset| !listed.contains(offset));
-        let ranges_of = |&offset: &DebugInfoOffset| list.read_unit(offset)?.ranges();
+        let ranges_of = |&offset: &DebugInfoOffset| ranges_of(&list.read_unit(offset)?);
         let found: Vec<_> = if offsets.len() < PARALLEL_FROM {
             offsets.iter().map(ranges_of).collect()
         } else {

@@ -35,6 +35,7 @@ mod error;
 mod extent;
 mod file;
 mod functions;
+mod impostors;
 mod index;
 mod line_table;
 mod lines;

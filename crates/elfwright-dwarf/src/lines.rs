@@ -198,9 +198,18 @@ fn drop_phantoms(sorted: &mut Vec<Sequence>, dropped_to: u64, discarded: Discard
     sorted.retain(|Sequence { addresses, .. }| {
         !is_in_shadow(addresses) || !discarded.code.contradicts(addresses, Spans::Several)
     });
-    // Of two for the very same code, nothing tells which is real.
-    let twins = sorted.array_windows().filter(|[left, right]| left.addresses == right.addresses);
-    let twins: foldhash::HashSet<_> =
-        twins.map(|[it, _]| it.addresses.clone()).filter(is_in_shadow).collect();
-    sorted.retain(|sequence| !twins.contains(&sequence.addresses));
+    // Of two for the same code, nothing tells which is real. Outside firmware, two that are just alike
+    // and in no shadow are of functions that the linker has folded.
+    let is_firmware = discarded.code.lowest.as_ref().is_some_and(|code| code.start == 0);
+    let mut doubtful = foldhash::HashSet::default();
+    for [left, right] in sorted.array_windows().map(|pair| pair.each_ref().map(|it| &it.addresses))
+    {
+        if left == right && is_in_shadow(left) {
+            doubtful.insert(left.clone());
+        } else if right.start < left.end && (left != right || is_firmware) {
+            let is_suspect = |range: &&Range<u64>| discarded.is_suspect(range.start, shadow);
+            doubtful.extend([left, right].into_iter().filter(is_suspect).cloned());
+        }
+    }
+    sorted.retain(|sequence| !doubtful.contains(&sequence.addresses));
 }

@@ -15,6 +15,7 @@ use crate::declaration::Declaration;
 use crate::discarded::{AtZero, Owner};
 use crate::error::Result;
 use crate::file::DwarfFile;
+use crate::functions::FunctionList;
 use crate::lines::SequenceAtZero;
 use crate::reader::Dwarf;
 use crate::unit::Unit;
@@ -69,7 +70,7 @@ impl Claims {
         }
         let sequences = unit.sequences_at_zero()?;
         let listed = dwarf.scan_of(unit).and_then(|scan| scan.list());
-        let (entries, ranges) = listed.unwrap_or_default();
+        let FunctionList { entries, ranges, .. } = listed.unwrap_or_default();
         let owner = |function: Option<UnitOffset>, sequence: Option<&SequenceAtZero>, size| Owner {
             unit: unit.offset(),
             function,
@@ -101,7 +102,7 @@ impl Claims {
     fn judge(&self, code: &Code) -> Option<Owner> {
         let symbols = code.symbols();
         let at_zero = &symbols[..symbols.partition_point(|symbol| symbol.start == 0)];
-        let is_named = |claim: &&Claim| at_zero.iter().any(|symbol| claim.is_for(symbol));
+        let is_named = |claim: &&Claim| at_zero.iter().any(|symbol| claim.is_for(symbol, code));
         let named: Vec<_> = self.all.iter().filter(is_named).collect();
         if let [first, others @ ..] = &named[..] {
             // Each unit that has a copy of an inline function describes it.
@@ -136,19 +137,9 @@ impl Claims {
 }
 
 impl Claim {
-    fn is_for(&self, symbol: &CodeSymbol) -> bool {
-        let Some((declared, size)) = &self.function else { return false };
-        let Some(name) = declared.linkage_name.as_ref().or(declared.name.as_ref()) else {
-            return false;
-        };
-        let name = name.as_bytes();
-        // The compiler's copies of a function have a suffix, as in `init.constprop.0`.
-        let suffix = symbol.name.strip_prefix(name);
-        let is_same = suffix.is_some_and(|suffix| matches!(suffix, [] | [b'.', ..]));
-        // GCC gives C++ functions that are local to a file no linkage name.
-        let is_mangled = declared.linkage_name.is_none()
-            && symbol.name.starts_with(b"_Z")
-            && symbol.name.windows(name.len().max(1)).any(|part| part == name);
-        (is_same || is_mangled) && [0, *size].contains(&symbol.size)
+    fn is_for(&self, symbol: &CodeSymbol, code: &Code) -> bool {
+        self.function.as_ref().is_some_and(|(declared, size)| {
+            declared.has_symbol(code.name_of(symbol)) && [0, *size].contains(&symbol.size)
+        })
     }
 }

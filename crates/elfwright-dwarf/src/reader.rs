@@ -83,7 +83,7 @@ impl<'a> Dwarf<'a> {
     /// The offset of the unit that describes the code at `address`. If none is found and a unit is
     /// damaged, that is an error, as it may have been the one.
     pub fn unit_at(&self, address: u64) -> Result<Option<DebugInfoOffset>> {
-        self.index.unit_at(&self.main, address)
+        self.index.unit_at(&self.main, address, &|unit| self.real_ranges(unit))
     }
 
     /// The same, if `.debug_aranges` tells. This reads no unit.
@@ -93,7 +93,7 @@ impl<'a> Dwarf<'a> {
 
     /// The unit of each address that has one, in order. Here any damaged unit is an error.
     pub fn units_by_address(&self) -> Result<Vec<(Range<u64>, DebugInfoOffset)>> {
-        self.index.all(&self.main)
+        self.index.all(&self.main, &|unit| self.real_ranges(unit))
     }
 
     /// A unit, which is kept with its tables for the next call.
@@ -140,7 +140,7 @@ impl<'a> Dwarf<'a> {
         })
     }
 
-    pub(crate) fn scan_of<'u>(&self, unit: &'u Unit<'a>) -> Result<Scan<'u, 'a>> {
+    pub(crate) fn scan_of<'u>(&'u self, unit: &'u Unit<'a>) -> Result<Scan<'u, 'a>> {
         let full = self.full_unit(unit)?;
         let shadow = unit.shadow();
         Ok(Scan {
@@ -148,7 +148,11 @@ impl<'a> Dwarf<'a> {
             language: full.language(),
             unit: unit.offset(),
             discarded: unit.discarded,
-            is_phantom: Box::new(move |range| unit.is_phantom(range, Spans::One, shadow)),
+            is_phantom: Box::new(move |function, range| {
+                unit.is_phantom(range, Spans::One, shadow)
+                    || (unit.discarded.is_suspect(range.start, shadow)
+                        && self.is_impostor(unit, function, range))
+            }),
         })
     }
 
@@ -168,12 +172,8 @@ impl<'a> Dwarf<'a> {
         ScopeTree::read(self.full_unit(unit)?.entries(), function.entry, is_kept)
     }
 
-    /// Inflates on two threads what it takes to read the units up to this one. It only saves time.
-    pub fn inflate_through(&self, unit: DebugInfoOffset) {
-        self.while_inflating(unit, || ());
-    }
-
-    /// The same, but starts `work` as soon as the first units can be read.
+    /// Inflates on two threads what it takes to read the units up to `last`, and starts `work` as soon
+    /// as the first can be read. It only saves time.
     pub fn while_inflating<T>(&self, last: DebugInfoOffset, work: impl FnOnce() -> T) -> T {
         self.main.while_inflating(Some(last), work)
     }
@@ -188,7 +188,7 @@ impl<'a> Dwarf<'a> {
 
     /// Inflates what it takes to read all units.
     pub fn inflate_all(&self) {
-        self.main.while_inflating(None, || ());
+        self.main.inflate_all();
     }
 
     /// Decodes a large unit's lines on a second thread while its functions are listed. It only

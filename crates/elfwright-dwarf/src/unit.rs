@@ -162,7 +162,8 @@ impl<'a> Unit<'a> {
         self.shared_program()?.map_or(Ok(Vec::new()), SequenceAtZero::all_in)
     }
 
-    /// The code that it describes. A unit that does not say is judged by its line table.
+    /// The code that it claims, of which [`Dwarf::real_ranges`](crate::Dwarf::real_ranges) may leave less. A
+    /// unit that does not say is judged by its line table.
     pub fn ranges(&self) -> Result<Vec<Range<u64>>> {
         let mut ranges = self.stated_ranges()?;
         if ranges.is_empty() && self.owns_line_table {

@@ -93,6 +93,10 @@ impl<'a> UnitList<'a> {
         })
     }
 
+    pub(crate) fn inflate_all(&self) {
+        self.while_inflating(None, || ());
+    }
+
     fn end_of_unit(&self, offset: usize) -> Result<usize> {
         const LONGEST_LENGTH_FIELD: usize = 12;
         let needed = offset.saturating_add(LONGEST_LENGTH_FIELD);

@@ -39,7 +39,7 @@ impl<'a> SlimUnit<'a> {
     /// `None` for a unit that describes no code.
     pub(super) fn read(dwarf: &Dwarf<'a>, offset: DebugInfoOffset) -> Result<Option<Self>> {
         let unit = dwarf.read_unit(offset)?;
-        let ranges = unit.ranges()?;
+        let ranges = dwarf.real_ranges(&unit)?;
         if ranges.is_empty() {
             return Ok(None);
         }

@@ -118,6 +118,32 @@ fn a_section_that_gold_discards_in_pieces_does_not_hide_another_units_functions(
 }
 
 #[test]
+fn a_function_that_gold_discards_does_not_pass_for_a_real_one_of_its_address_and_size() {
+    let s = firmware();
+    let source = |section: &str, names: [&str; 2]| {
+        let function = |name| {
+            format!("__attribute__((section(\"{section}\"))) void {name}(void) {{ r = 1; }}\n")
+        };
+        format!("extern volatile int r;\n{}", names.map(function).concat())
+    };
+    s.write("dropped.c", source(".gone", ["HIDE gone", "lost"]));
+    s.write("real.c", source(".first", ["first", "second"]) + "volatile int r;");
+    for compiler in [
+        "gcc -DHIDE= -fno-toplevel-reorder -gno-as-loc-support",
+        "clang-22 -DHIDE= -gdwarf-aranges",
+        "clang-22 '-DHIDE=__attribute__((nodebug))'",
+    ] {
+        let answers = s.sh(format!(
+            "{compiler} -O1 -g -fno-pic -fno-asynchronous-unwind-tables -c dropped.c real.c
+             ld.gold --gc-sections -T link.ld dropped.o real.o -o orig
+             elfwright extract orig --keep lines -o lines > log
+             {ASK}; ask orig second; ask lines second"
+        ));
+        assert_eq!(answers, "second real.c:3\n".repeat(2), "{compiler}");
+    }
+}
+
+#[test]
 fn objects_of_rare_machines_are_relocated_and_of_unknown_ones_refused() {
     let s = sandbox!();
     s.write("a.c", "int one(int x) { return x + 1; }\nint two(int x) { return x * 3; }\n");

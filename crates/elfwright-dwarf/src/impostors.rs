@@ -1,0 +1,62 @@
+//! Functions that gold has discarded, and whose DWARF lies over real code.
+//!
+//! One may have just the address and the size of a real function, and lines too. Only its name gives
+//! it away, as the symbol there has another.
+
+use std::ops::Range;
+
+use gimli::UnitOffset;
+
+use crate::error::Result;
+use crate::functions::FunctionList;
+use crate::range_map::RangeMap;
+use crate::reader::Dwarf;
+use crate::unit::Unit;
+
+impl<'a> Dwarf<'a> {
+    /// Whether the symbols give the first or the last byte of `range` to another than `function`.
+    pub(crate) fn is_impostor(
+        &self,
+        unit: &Unit<'a>,
+        function: UnitOffset,
+        range: &Range<u64>,
+    ) -> bool {
+        let Ok(declared) = self.entry(unit, function).declaration() else { return false };
+        let code = unit.discarded.code;
+        [range.start, range.end - 1].into_iter().any(|address| {
+            let mut symbols = code.symbols_around(address).peekable();
+            symbols.peek().is_some()
+                && !symbols.any(|it| declared.may_have_symbol(code.name_of(it)))
+        })
+    }
+
+    /// The code that `unit` describes. Of a range that starts with a discarded function, only the
+    /// unit's real functions are left.
+    pub fn real_ranges(&self, unit: &Unit<'a>) -> Result<Vec<Range<u64>>> {
+        let ranges = unit.ranges()?;
+        if !unit.discarded.code.is_from_gold {
+            return Ok(ranges);
+        }
+        let shadow = unit.shadow();
+        if !ranges.iter().any(|range| unit.discarded.is_suspect(range.start, shadow)) {
+            return Ok(ranges);
+        }
+        // If its entries are missing or damaged, its lines are still of use.
+        let Ok(FunctionList { ranges: functions, phantom_starts, .. }) =
+            self.scan_of(unit).and_then(|scan| scan.list())
+        else {
+            return Ok(ranges);
+        };
+        let (mut sound, mut doubtful) = (Vec::new(), Vec::new());
+        for range in ranges {
+            match phantom_starts.contains(&range.start) {
+                true => doubtful.push((range, ())),
+                false => sound.push(range),
+            }
+        }
+        let doubtful = RangeMap::new(doubtful);
+        let functions = functions.into_iter().map(|(range, _)| range);
+        sound.extend(functions.filter(|range| doubtful.get(range.start).is_some()));
+        Ok(sound)
+    }
+}
