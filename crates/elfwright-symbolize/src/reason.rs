@@ -30,6 +30,10 @@ pub enum Reason {
         "the kernel hides its addresses from this user: run as root, or lower kernel.kptr_restrict"
     )]
     Hidden,
+    #[error(
+        "it is in {0} or in a filter after that; only the running kernel tells the size of a BPF program, and only with CAP_SYS_ADMIN"
+    )]
+    UnknownSize(Arc<str>),
     #[error("it was compiled at run time, and {0} gives no lines")]
     Jit(&'static str),
     #[error("the DWARF does not describe it: it is padding, a stub, or was compiled without -g")]
@@ -57,6 +61,7 @@ impl Reason {
             Self::SearchFailed(_) => "search_failed",
             Self::UnknownLayout(_) => "unknown_layout",
             Self::Hidden => "hidden",
+            Self::UnknownSize(_) => "unknown_size",
             Self::Jit(_) => "jit",
             Self::NotDescribed => "not_described",
             Self::NotCode => "not_code",

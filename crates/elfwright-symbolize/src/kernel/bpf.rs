@@ -7,11 +7,17 @@
 use std::collections::HashMap;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
+/// The owner that kallsyms gives for BPF programs and their trampolines.
+pub(super) const OWNER: &str = "bpf";
+
 const PROG_GET_NEXT_ID: libc::c_long = 11;
 const PROG_GET_FD_BY_ID: libc::c_long = 13;
 const OBJ_GET_INFO_BY_FD: libc::c_long = 15;
 /// The verifier's limit for one program.
 const MAX_FUNCTIONS: usize = 256;
+
+/// The kernel hands out the memory for programs in chunks of this size.
+const CHUNK_SIZE: u64 = 64;
 
 /// The part of `union bpf_attr` for the first two commands.
 #[repr(C)]
@@ -39,6 +45,13 @@ struct ProgramInfo {
     length_count: u32,
     starts: u64,
     lengths: u64,
+}
+
+/// How far the code of a symbol is sure to reach, if its size is not known. A program has at least
+/// one chunk to itself. The rest are trampolines, which take more than one to call a program.
+pub(super) fn least_end(name: &[u8], start: u64) -> u64 {
+    let chunks = if name.starts_with(b"bpf_prog_") { 1 } else { 2 };
+    (start - start % CHUNK_SIZE).saturating_add(chunks * CHUNK_SIZE)
 }
 
 /// The IDs of the programs that are loaded. Without `CAP_SYS_ADMIN` there are none.

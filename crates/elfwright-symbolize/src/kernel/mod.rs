@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 pub use anchor::function_of_size;
-use elfwright_elf::{Context, Error};
+use elfwright_elf::{Context, Error, Printable};
 pub(crate) use files::KernelFiles;
 use kallsyms::{Kallsyms, KernelSymbol};
 use running::Snapshot;
@@ -29,8 +29,6 @@ use crate::symbolizer::Symbolizer;
 
 /// What perf calls the kernel's image.
 pub(crate) const IMAGE: &str = "[kernel.kallsyms]";
-/// The owner that the kernel gives for BPF programs and their trampolines.
-const BPF: &str = "bpf";
 
 /// Names the addresses of a kernel, wherever it was moved at boot. Threads may share it.
 ///
@@ -122,7 +120,7 @@ impl Kernel {
             match owner {
                 None => vec![Reason::NotMapped.into(); asked.len()],
                 Some(None) => self.ask_image(&snapshot.symbols, &covered),
-                Some(Some(module)) => self.ask_module(&snapshot.symbols, module, &covered),
+                Some(Some(module)) => self.ask_module(&snapshot, module, &covered),
             }
         })
     }
@@ -210,18 +208,32 @@ impl Kernel {
         (self.is_running || is_the_listed_one()?).then_some(id)
     }
 
-    fn ask_module(&self, symbols: &Kallsyms, name: &str, covered: &[Covered]) -> Vec<PlacedAnswer> {
-        let id = self.module_build_id(symbols, name);
+    fn ask_module(
+        &self,
+        snapshot: &Snapshot,
+        name: &str,
+        covered: &[Covered],
+    ) -> Vec<PlacedAnswer> {
+        let id = self.module_build_id(&snapshot.symbols, name);
         let place = Place::in_module(Some(format!("[{name}]").as_ref()), id.as_deref());
         let module = match &id {
             Some(id) => self.files.module(name, Some(id)),
             // ftrace and kprobes call theirs `__builtin__ftrace` and `__builtin__kprobes`.
-            None if name == BPF || name.starts_with("__builtin__") => Err(Reason::Jit("kallsyms")),
+            None if name == bpf::OWNER || name.starts_with("__builtin__") => {
+                Err(Reason::Jit("kallsyms"))
+            }
             None => Err(Reason::NoDebugInfo("the module's build ID is not known".into())),
         };
-        answer_from(&place, module, covered, |module, (address, symbol)| {
+        let mut answers = answer_from(&place, module, covered, |module, (address, symbol)| {
             anchor::address_in_module(symbol, address, module)
-        })
+        });
+        for (answer, &(address, symbol)) in answers.iter_mut().zip(covered) {
+            if snapshot.may_be_past(symbol, address) {
+                *answer = place
+                    .with_reason(Reason::UnknownSize(Printable(symbol.name()).to_string().into()));
+            }
+        }
+        answers
     }
 }
 

@@ -89,6 +89,14 @@ impl Snapshot {
         let end = end_of_bpf.or(symbol.end()).or_else(end_of_module);
         (address < end.unwrap_or(symbol.assumed_end())).then_some(symbol)
     }
+
+    /// Whether `address` may as well be in a program that follows `symbol` and has no symbol itself.
+    pub(super) fn may_be_past(&self, symbol: KernelSymbol, address: u64) -> bool {
+        let has_size = |live: &Live| live.bpf_ends.contains_key(&symbol.address());
+        symbol.owner() == Some(bpf::OWNER)
+            && !self.live.as_ref().is_some_and(has_size)
+            && address >= bpf::least_end(symbol.name(), symbol.address())
+    }
 }
 
 /// As `uname -r` prints it.

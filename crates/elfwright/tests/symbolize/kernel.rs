@@ -39,6 +39,7 @@ fn a_list_names_the_image_modules_and_bpf_programs_and_nothing_past_their_ends()
         .has("([ext4]): in_module\n")
         .has("its_data\n  why: it is data")
         .has("([bpf]): bpf_prog_0123_spin\n");
+    ask("--json ffffffffc0000140").has(r#""frames":[]"#).has(r#""code":"unknown_size""#);
     let outside = ask("ffffffff99ffffff ffffffff9a000100 ffffffffc0100000 1001");
     assert_eq!(outside.matches("nothing is mapped").count(), 4, "{outside}");
 

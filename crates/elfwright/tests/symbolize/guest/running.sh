@@ -20,3 +20,8 @@ has "$answer" "\"module\":\"[xxhash_generic]\",\"module_address\":\"$(cat /addre
 
 has "$(ask "$(printf '%x' $((program + size - 1)))")" '_spin"'
 has "$(ask "$(printf '%x' $((program + size)))")" '"frames":[]'
+
+# A saved list has no sizes, and the chunk after the program may be a seccomp filter's.
+cp /proc/kallsyms saved
+has "$(elfwright symbolize --kallsyms saved "$program")" '_spin'
+has "$(elfwright symbolize --json --kallsyms saved "$(printf '%x' $(((program + size | 63) + 1)))")" '"frames":[]'
