@@ -8,9 +8,7 @@ use elfwright_symbolize::{
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let cache = ModuleCache::for_builds(|_| Err(Reason::NotMapped));
     let mut reader = LogReader::new(&cache, LoggedKernel::Unknown);
-    for line in text.split(|&byte| byte == b'\n') {
-        reader.frames_in(line);
-    }
+    reader.frames_in_each(&Vec::from_iter(text.split(|&byte| byte == b'\n')));
 
     let hex = |word| u64::from_str_radix(str::from_utf8(word).ok()?, 16).ok();
     let numbers = text.split(u8::is_ascii_whitespace).filter_map(hex).take(64);

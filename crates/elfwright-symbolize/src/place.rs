@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::address::{FileAddress, FileOffset};
-use crate::answer::Answer;
+use crate::answer::{Answer, Frame};
 use crate::placement::LoadSegments;
 use crate::reason::Reason;
 use crate::symbolizer::Symbolizer;
@@ -80,14 +80,11 @@ impl Place {
             Ok(symbolizer) => symbolizer.symbolize_all(&placed),
             Err(reason) => vec![reason.clone().into(); placed.len()],
         };
-        let mut answers = answers.into_iter();
+        let starts = function_starts(symbolizer.ok(), &placed, &answers);
+        let mut answers = answers.into_iter().zip(starts);
         let answer_one = |address| match address {
             Ok(address) => {
-                let answer = answers.next().expect("each address has its answer");
-                // The DWARF gives no start for a function that is in several pieces.
-                let by_symbol = || Some(symbolizer.ok()?.symbol_at(address)?.start);
-                let outermost = answer.frames.last();
-                let start = outermost.and_then(|frame| frame.start_address.or_else(by_symbol));
+                let (answer, start) = answers.next().expect("each address has its answer");
                 let place = Self {
                     address: Some(address),
                     offset: segments.offset_of(address),
@@ -100,6 +97,21 @@ impl Place {
         };
         addresses.into_iter().map(answer_one).collect()
     }
+}
+
+/// Where the outermost function of each answer starts.
+fn function_starts(
+    symbolizer: Option<&Symbolizer>,
+    addresses: &[FileAddress],
+    answers: &[Answer],
+) -> Vec<Option<FileAddress>> {
+    let outermost = answers.iter().map(|answer| answer.frames.last());
+    // The DWARF gives no start for a function that is in several pieces.
+    let lacks_start = |frame: Option<&Frame>| frame.is_some_and(|it| it.start_address.is_none());
+    let in_pieces = outermost.clone().zip(addresses).filter(|&(frame, _)| lacks_start(frame));
+    let in_pieces: Vec<_> = in_pieces.map(|(_, &address)| address).collect();
+    let mut symbols = symbolizer.map(|it| it.symbols_at(&in_pieces)).into_iter().flatten();
+    outermost.map(|frame| frame?.start_address.or_else(|| Some(symbols.next()??.start))).collect()
 }
 
 impl From<Reason> for PlacedAnswer {

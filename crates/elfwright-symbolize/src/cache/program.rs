@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::SystemTime;
 
 use elfwright_elf::{Elf, Input};
 use elfwright_locate::Inode;
@@ -75,6 +76,11 @@ impl Program {
         };
         self.check_unchanged()?;
         read.map_err(unreadable)
+    }
+
+    pub(crate) fn modified(&self) -> Option<SystemTime> {
+        let Content::File(input) = &self.content else { return None };
+        input.metadata().modified().ok()
     }
 
     pub(crate) fn check_unchanged(&self) -> Result<(), Reason> {

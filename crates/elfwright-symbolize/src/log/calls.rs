@@ -1,12 +1,13 @@
 //! What the code around an address shows about a frame that claims it.
 //!
-//! glibc's frames have no build ID. But a return address follows a call, and in another build it
-//! seldom does.
+//! The frames of glibc and of GCC's sanitizers have no build ID. But a return address follows a call,
+//! and in another build it seldom does.
 
 use elfwright_elf::{Section, abi};
 use elfwright_locate::Located;
 
 use crate::address::FileAddress;
+use crate::reason::Reason;
 
 /// The longest call on x86, without its prefixes.
 const LONGEST_CALL: u64 = 7;
@@ -19,6 +20,13 @@ pub(super) enum Site {
     /// Where a signal handler returns to.
     SignalReturn,
     Elsewhere,
+    OutsideCode,
+}
+
+pub(super) fn follows_no_call() -> Reason {
+    Reason::Unreadable(
+        "a frame follows no call in it, so it may not be the build in the log".into(),
+    )
 }
 
 /// `None` if the machine's instructions are not known, or the code is not at hand.
@@ -35,18 +43,26 @@ pub(super) fn site_at(located: &Located, FileAddress(address): FileAddress) -> O
             && (1..=section.content.size()).contains(&address.wrapping_sub(section.address))
     };
     let Some((_, section)) = program.sections().find(|(_, section)| is_around(section)) else {
-        return Some(Site::Elsewhere);
+        return Some(Site::OutsideCode);
     };
     let (code, offset) = (section.content.stored()?, address - section.address);
-    let (before, after) = (code.prefix(offset), code.skip(offset));
-    let before = before.skip(offset.saturating_sub(LONGEST_CALL));
-    Some(if *after.prefix(SIGNAL_RETURN.len() as u64).read().ok()? == SIGNAL_RETURN {
+    let back = offset.min(LONGEST_CALL);
+    let around = code.skip(offset - back).prefix(back + SIGNAL_RETURN.len() as u64);
+    let around = around.read().ok()?;
+    let (before, after) = around.split_at_checked(back as usize)?;
+    Some(if after == SIGNAL_RETURN {
         Site::SignalReturn
-    } else if is_call(&before.read().ok()?) {
+    } else if is_call(before) {
         Site::AfterCall
     } else {
         Site::Elsewhere
     })
+}
+
+/// The same for a sanitizer's frame, which has been moved back by the size of the smallest instruction.
+pub(super) fn site_after(located: &Located, address: FileAddress) -> Option<Site> {
+    let step = if located.program().header().machine == abi::EM_AARCH64 { 4 } else { 1 };
+    site_at(located, address.checked_add(step)?)
 }
 
 fn ends_with_x86_call(code: &[u8]) -> bool {

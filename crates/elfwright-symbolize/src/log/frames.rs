@@ -6,6 +6,7 @@ use memchr::memmem;
 /// into its call.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct SanitizerFrame<'a> {
+    pub(super) is_innermost: bool,
     pub(super) path: &'a [u8],
     pub(super) address: u64,
     pub(super) build_id: Option<Vec<u8>>,
@@ -56,7 +57,8 @@ impl<'a> SanitizerFrame<'a> {
         // ThreadSanitizer gives the module even for a frame that has its line.
         let last_word = words(before).next_back()?;
         let has_line = last_word.contains(&b':') && last_word.last()?.is_ascii_digit();
-        (words(before).any(is_numbered) && !has_line).then_some(Self { path, address, build_id })
+        let is_innermost = words(before).rfind(|word| is_numbered(word))? == b"#0";
+        (!has_line).then_some(Self { is_innermost, path, address, build_id })
     }
 }
 
@@ -182,7 +184,8 @@ mod tests {
     fn a_sanitizers_frame_is_numbered_and_has_no_line_yet() {
         let line = b"12:00 #1 0x55 in f(int) (/a (b)/app+0x1139) (BuildId: abcd)";
         let build_id = Some(vec![0xab, 0xcd]);
-        let frame = SanitizerFrame { path: b"/a (b)/app", address: 0x1139, build_id };
+        let frame =
+            SanitizerFrame { is_innermost: false, path: b"/a (b)/app", address: 0x1139, build_id };
         assert_eq!(SanitizerFrame::parse(line), Some(frame));
         assert!(SanitizerFrame::parse(b"#0 <null> <null> (app+0x10)").is_some());
         assert_eq!(SanitizerFrame::parse(b"#0 main a.c:3:5 (app+0x10)"), None);

@@ -1,21 +1,24 @@
 //! Finds the frames in the text of a log, and names them.
 
+mod batch;
 mod calls;
 mod frames;
 mod oops;
 mod programs;
+mod stack;
 
-use elfwright_elf::Printable;
+use std::time::SystemTime;
+
+use batch::Batch;
+pub use batch::LoggedFrame;
 use frames::{GlibcFrame, KernelFrame, KernelHeader, SanitizerFrame};
 pub use oops::LoggedKernel;
 use oops::OopsFrames;
 use programs::ProgramFrames;
+use stack::Stack;
 
-use crate::address::FileAddress;
-use crate::answer::Answer;
 use crate::cache::ModuleCache;
 use crate::markup::{self, Element};
-use crate::reason::Reason;
 
 /// `dmesg --color` and `journalctl` end the lines of a report with this.
 const END_OF_COLOUR: &[u8] = b"\x1b[0m";
@@ -37,73 +40,76 @@ pub struct LogReader {
     programs: ProgramFrames,
     oops: OopsFrames,
     markup: markup::Context,
-}
-
-/// An address that a line of a log gives.
-#[derive(Debug)]
-pub struct LoggedFrame {
-    /// What the log calls its file, escaped for display.
-    pub module: String,
-    /// What that file says of it, or why the file cannot be asked.
-    pub answer: Result<Answer, Reason>,
+    stack: Stack,
 }
 
 impl LogReader {
     /// For the start of a log.
     pub fn new(cache: &ModuleCache, kernel: LoggedKernel) -> Self {
         let (programs, oops) = (ProgramFrames::new(cache), OopsFrames::new(cache, kernel));
-        Self { programs, oops, markup: markup::Context::default() }
+        Self { programs, oops, markup: markup::Context::default(), stack: Stack::default() }
+    }
+
+    /// For a log that was last written to at `time`. A frame that has no build ID then gets no name from a
+    /// file that is newer.
+    pub fn written_at(mut self, time: SystemTime) -> Self {
+        self.programs.logged_by = Some(time);
+        self
     }
 
     /// The frames in the next line. Only markup can have more than one.
     pub fn frames_in(&mut self, line: &[u8]) -> Vec<LoggedFrame> {
-        let line = line.trim_ascii_end();
-        let line = line.strip_suffix(END_OF_COLOUR).unwrap_or(line);
-        if let Some(frame) = self.frame_at_end(line) {
-            return vec![frame];
-        }
-        if let Some(header) = KernelHeader::parse(line) {
-            self.oops.start_report(header);
-        }
-        let elements = markup::elements(line).filter_map(|(_, element)| element.ok());
-        elements.filter_map(|element| self.frame_of_markup(&element)).collect()
+        self.frames_in_each(&[line]).remove(0)
     }
 
-    fn frame_at_end(&mut self, line: &[u8]) -> Option<LoggedFrame> {
-        if let Some(SanitizerFrame { path, address, build_id }) = SanitizerFrame::parse(line) {
-            let answer = self.programs.at(path, build_id.as_deref(), FileAddress(address));
-            return Some(LoggedFrame::new(path, answer));
-        }
-        if let Some(frame) = GlibcFrame::parse(line) {
-            let path = programs::path_at_end(frame.text_before);
-            return Some(LoggedFrame::new(path, self.programs.of_glibc(path, &frame)));
-        }
-        let frame = KernelFrame::parse(line)?;
-        Some(LoggedFrame::new(
-            frame.module.unwrap_or("vmlinux").as_bytes(),
-            self.oops.answer(&frame),
-        ))
-    }
-
-    fn frame_of_markup(&mut self, element: &Element) -> Option<LoggedFrame> {
-        let (&Element::Code(address) | &Element::Frame { address, .. } | &Element::Data(address)) =
-            element
-        else {
-            // If a module is declared again, the reset has been lost and the old mappings are wrong.
-            if self.markup.apply(element).is_err() && matches!(element, Element::Module(_)) {
-                self.markup = markup::Context::default();
-                self.markup.apply(element).ok()?;
+    /// The same for all the lines that are at hand. This is faster, and safer too, as a later frame may
+    /// show that a file has been rebuilt.
+    pub fn frames_in_each(&mut self, lines: &[&[u8]]) -> Vec<Vec<LoggedFrame>> {
+        let mut batch = Batch::default();
+        for line in lines {
+            let line = line.trim_ascii_end();
+            batch.start_line();
+            self.read_line(line.strip_suffix(END_OF_COLOUR).unwrap_or(line), &mut batch);
+            if self.programs.holds_too_many() {
+                batch.answer_waiting();
+                self.programs.release();
             }
-            return None;
-        };
-        let (module, address) = self.markup.place(address)?;
-        let answer = self.programs.at(&module.name, Some(&module.build_id), address);
-        Some(LoggedFrame::new(&module.name, answer))
+        }
+        self.stack.judge(&mut batch);
+        self.programs.release();
+        batch.finish()
     }
-}
 
-impl LoggedFrame {
-    fn new(module: &[u8], answer: Result<Answer, Reason>) -> Self {
-        Self { module: Printable(module).to_string(), answer }
+    fn read_line(&mut self, line: &[u8], batch: &mut Batch) {
+        if let Some(frame) = SanitizerFrame::parse(line) {
+            self.stack.add(&frame, self.programs.of_sanitizer(&frame), batch);
+        } else if let Some(frame) = GlibcFrame::parse(line) {
+            let path = programs::path_at_end(frame.text_before);
+            batch.ask(path, self.programs.of_glibc(path, &frame));
+        } else if let Some(frame) = KernelFrame::parse(line) {
+            batch.add(frame.module.unwrap_or("vmlinux").as_bytes(), self.oops.answer(&frame));
+        } else {
+            self.stack.read_other_line(line, batch);
+            if let Some(header) = KernelHeader::parse(line) {
+                self.oops.start_report(header);
+            }
+            for element in markup::elements(line).filter_map(|(_, element)| element.ok()) {
+                self.read_markup(&element, batch);
+            }
+        }
+    }
+
+    fn read_markup(&mut self, element: &Element, batch: &mut Batch) {
+        if let &Element::Code(address) | &Element::Frame { address, .. } | &Element::Data(address) =
+            element
+        {
+            if let Some((module, address)) = self.markup.place(address) {
+                batch.ask(&module.name, self.programs.of_markup(module, address));
+            }
+        } else if self.markup.apply(element).is_err() && matches!(element, Element::Module(_)) {
+            // If a module is declared again, the reset has been lost and the old mappings are wrong.
+            self.markup = markup::Context::default();
+            self.markup.apply(element).expect("an empty context takes any module");
+        }
     }
 }

@@ -1,18 +1,21 @@
 //! The frames of programs: those of sanitizers, of glibc and of markup.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use super::calls::{Site, site_at};
-use super::frames::GlibcFrame;
+use foldhash::HashMap;
+
+use super::batch::Question;
+use super::calls::{Site, follows_no_call, site_at};
+use super::frames::{GlibcFrame, SanitizerFrame};
 use crate::address::FileAddress;
-use crate::answer::Answer;
 use crate::cache::{ModuleCache, Program};
 use crate::exports::Exports;
+use crate::markup::Module;
 use crate::reason::Reason;
 use crate::recorded::{RecordedFile, open_recorded};
 
@@ -26,36 +29,53 @@ const PAGE_SIZE: u64 = 4096;
 const SIGNAL_RETURNS: [&[u8]; 3] =
     [b"__restore_rt", b"__kernel_rt_sigreturn", b"__kernel_sigreturn"];
 
+type Opened = Result<Arc<RecordedFile>, Reason>;
+
 pub(super) struct ProgramFrames {
     cache: ModuleCache,
+    /// The files of the current batch, by path and build ID.
+    held: HashMap<(Vec<u8>, Option<Vec<u8>>), Opened>,
     /// By path. While a program is here, the cache does not read its headers again.
     open: HashMap<Vec<u8>, (Arc<Program>, OnceCell<Exports>)>,
     /// Whether the last frame was that of a signal, so that the next is the interrupted instruction.
     follows_signal: bool,
+    /// When the log was last written to, if that is known.
+    pub(super) logged_by: Option<SystemTime>,
 }
 
 impl ProgramFrames {
     pub(super) fn new(cache: &ModuleCache) -> Self {
-        Self { cache: cache.clone(), open: HashMap::new(), follows_signal: false }
+        Self {
+            cache: cache.clone(),
+            held: HashMap::default(),
+            open: HashMap::default(),
+            follows_signal: false,
+            logged_by: None,
+        }
     }
 
-    pub(super) fn at(
+    pub(super) fn of_markup(
         &mut self,
-        path: &[u8],
-        build_id: Option<&[u8]>,
+        module: &Module,
         address: FileAddress,
-    ) -> Result<Answer, Reason> {
-        Ok(self.open(path, build_id)?.module.symbolize(address))
+    ) -> Result<Question, Reason> {
+        Ok(Question { file: self.open(&module.name, Some(&module.build_id))?, address })
     }
 
-    pub(super) fn of_glibc(&mut self, path: &[u8], frame: &GlibcFrame) -> Result<Answer, Reason> {
+    pub(super) fn of_sanitizer(&mut self, frame: &SanitizerFrame) -> Result<Question, Reason> {
+        let file = self.open(frame.path, frame.build_id.as_deref())?;
+        Ok(Question { file, address: FileAddress(frame.address) })
+    }
+
+    pub(super) fn of_glibc(&mut self, path: &[u8], frame: &GlibcFrame) -> Result<Question, Reason> {
         let follows_signal =
             std::mem::replace(&mut self.follows_signal, SIGNAL_RETURNS.contains(&frame.symbol));
-        let RecordedFile { module, .. } = self.open(path, None)?;
+        let file = self.open(path, None)?;
+        let module = &file.module;
         let (_, exports) = &self.open[path];
         let starts = match frame.symbol {
             b"" => &[FileAddress(0)],
-            name => exports.get_or_init(|| Exports::of(&module)).called(name),
+            name => exports.get_or_init(|| Exports::of(module)).called(name),
         };
         // This picks among the versions of a function, and notices most files that have been rebuilt.
         let fits =
@@ -69,18 +89,33 @@ impl ProgramFrames {
             || module.symbol_at(address).is_some_and(|it| SIGNAL_RETURNS.contains(&it.name));
         // Some handlers put the faulting instruction in place of the first frames. With a symbol, the
         // frame has been found to fit.
-        let is_elsewhere = site == Some(Site::Elsewhere);
+        let is_elsewhere = matches!(site, Some(Site::Elsewhere | Site::OutsideCode));
         let is_precise =
             follows_signal || self.follows_signal || (is_elsewhere && !frame.symbol.is_empty());
         if is_elsewhere && !is_precise {
-            let why = "a frame follows no call in it, so it may not be the build in the log";
-            return Err(Reason::Unreadable(why.into()));
+            return Err(follows_no_call());
         }
-        Ok(module.symbolize(FileAddress(address.0.wrapping_sub((!is_precise).into()))))
+        Ok(Question { file, address: FileAddress(address.0.wrapping_sub((!is_precise).into())) })
     }
 
-    fn open(&mut self, path: &[u8], build_id: Option<&[u8]>) -> Result<RecordedFile, Reason> {
-        let file = open_recorded(&self.cache, as_path(path), build_id)?;
+    pub(super) fn holds_too_many(&self) -> bool {
+        self.held.len() >= MAX_OPEN
+    }
+
+    /// Gives the modules back to the cache. The next frames look at their files anew.
+    pub(super) fn release(&mut self) {
+        self.held.clear();
+    }
+
+    fn open(&mut self, path: &[u8], build_id: Option<&[u8]>) -> Opened {
+        let key = (path.to_owned(), build_id.map(Vec::from));
+        let open = || open_recorded(&self.cache, as_path(path), build_id).map(Arc::new);
+        let file = self.held.entry(key).or_insert_with(open).clone()?;
+        let written = file.program.as_ref().and_then(|program| program.modified());
+        if build_id.is_none() && self.logged_by.is_some() && written > self.logged_by {
+            let why = "it is newer than the log; if it is the same build, touch the log";
+            return Err(Reason::Unreadable(why.into()));
+        }
         if let Some(program) = &file.program
             && !self.open.get(path).is_some_and(|(known, _)| Arc::ptr_eq(known, program))
         {

@@ -147,6 +147,12 @@ impl Symbolizer {
         self.intact(self.find_symbol(address)).ok()?
     }
 
+    /// The same for many addresses, which is faster than one by one.
+    pub fn symbols_at(&self, addresses: &[FileAddress]) -> Vec<Option<NamedSymbol<'_>>> {
+        let found = addresses.iter().map(|&address| self.find_symbol(address).ok()?).collect();
+        self.intact(Ok(found)).unwrap_or_else(|_| vec![None; addresses.len()])
+    }
+
     /// The address of a symbol.
     pub fn address_of(&self, name: &[u8]) -> Option<FileAddress> {
         self.symbols_called(name).next().map(|symbol| symbol.start)

@@ -13,7 +13,8 @@ pub(super) fn parse_as<Args: clap::Parser>(name: &str, arguments: Vec<OsString>)
 
 /// The protocols count lines, so a name must not break one.
 pub(super) fn one_line(text: &str) -> Cow<'_, str> {
-    if text.bytes().any(|byte| byte.is_ascii_control()) {
+    // Unlike `any`, this never stops early, which lets the compiler test many bytes at once.
+    if text.bytes().fold(false, |so_far, byte| so_far | byte.is_ascii_control()) {
         return elfwright_elf::Printable(text.as_bytes()).to_string().into();
     }
     text.into()

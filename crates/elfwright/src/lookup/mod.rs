@@ -113,15 +113,15 @@ pub(crate) fn print_all<T: Send>(
     print_pages(&pages)
 }
 
-/// Copies `input` to stdout through `filter`, which gets each line with its ending. What has been read
-/// is written before more is waited for.
+/// Copies `input` to stdout through `filter`, which gets the lines of each read, with their endings.
+/// What has been read is written before more is waited for.
 pub(crate) fn filter_lines(
     input: impl Read,
-    mut filter: impl FnMut(&mut Page, &[u8]),
+    mut filter: impl FnMut(&mut Page, &[&[u8]]),
 ) -> anyhow::Result<()> {
     lines::for_each_block(input, lines::LongLine::Split, |block| {
         let mut page = Page::default();
-        block.split_inclusive(|&byte| byte == b'\n').for_each(|line| filter(&mut page, line));
+        filter(&mut page, &Vec::from_iter(block.split_inclusive(|&byte| byte == b'\n')));
         print_pages(&[page])
     })
 }

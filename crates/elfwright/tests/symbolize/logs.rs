@@ -33,6 +33,33 @@ fn a_sanitizers_frames_are_found_by_build_id_and_a_second_run_adds_nothing() {
 }
 
 #[test]
+fn a_sanitizers_frames_without_a_build_id_get_no_name_from_a_rebuilt_file() {
+    for access in ["own[n + 3]", "*(int *)(long)n"] {
+        let s = built_by(&format!(
+            "echo '__attribute__((noipa)) int peek(int n) {{ volatile int own[4]; return {access}; }}
+                   int main(int n, char **v) {{ return peek(n) + 1; }}' > bad.c
+             gcc -g -O1 -fsanitize=address bad.c -o prog; ! ASAN_OPTIONS=symbolize=0 setarch -R ./prog 2> report"
+        ));
+        let lines = |command: &str| {
+            s.sh(format!("{command} 2> log | grep -o 'bad.c:[0-9]*' | xargs || true"))
+        };
+        let expected = lines(r"sed -n 's/.*#.*prog+\(0x.*\))/\1/p' report | addr2line -e prog");
+        expected.has("bad.c:1 bad.c:2");
+        assert_eq!(lines("elfwright symbolize --log report"), expected);
+
+        // Only the time tells that the lines have moved.
+        s.sh("sed -i '1i //' bad.c; gcc -g -O1 -fsanitize=address bad.c -o prog");
+        assert_eq!(lines("elfwright symbolize --log < report"), "\n");
+        s.sh("cat log").has("newer than the log");
+
+        s.sh(r#"sed -i '1c void first(void) { asm(".fill 999, 1, 0x90"); }' bad.c
+                gcc -g -O1 -fsanitize=address bad.c -o prog"#);
+        assert_eq!(lines("cat report | elfwright symbolize --log"), "\n");
+        s.sh("cat log").has("may not be the build in the log");
+    }
+}
+
+#[test]
 fn markup_is_filtered_as_llvm_does() {
     let s = sanitizer_report("enable_symbolizer_markup=1");
     s.sh("elfwright symbolize --log report --debug-dir ids").has("}}} in peek at /");
@@ -125,7 +152,7 @@ fn glibcs_frames_get_no_name_from_a_file_that_has_been_rebuilt() {
     s.sh(r#"./prog | grep -F './prog(' | sed -n '1p; 3p' > log
             echo 'void later(void) { asm(".fill 999, 1, 0x90"); }' > later.c
             gcc -g -O1 later.c trace.c -o prog"#);
-    let run = s.exits(0, "elfwright symbolize --log log | cmp - log");
+    let run = s.exits(0, "cat log | elfwright symbolize --log | cmp - log");
     run.stderr.has("may not be the build in the log");
 }
 

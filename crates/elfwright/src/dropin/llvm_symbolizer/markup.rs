@@ -37,7 +37,9 @@ pub(super) fn filter(args: &Args, modules: Modules) -> Result<()> {
     };
     let context = Context::default();
     let mut filter = Filter { args, modules, context, keeps_colour, open_line: None, ending: "\n" };
-    lookup::filter_lines(std::io::stdin().lock(), |page, line| filter.line(page, line))?;
+    lookup::filter_lines(std::io::stdin().lock(), |page, lines| {
+        lines.iter().for_each(|line| filter.line(page, line))
+    })?;
     let mut page = Page::default();
     filter.end_module_line(&mut page);
     lookup::print_pages(&[page])
@@ -209,8 +211,10 @@ impl Filter<'_> {
         };
         let module = module.clone();
         let symbolizer = self.open(&module)?;
-        let mut place = self.args.place_at(&symbolizer, command, address);
-        place.frames = symbolizer.symbolize(address).frames;
+        let place = match command {
+            Command::Data => Place::of_data(&symbolizer, address),
+            _ => self.args.code_at(&symbolizer, &[address]).remove(0),
+        };
         Some((module, address, place))
     }
 

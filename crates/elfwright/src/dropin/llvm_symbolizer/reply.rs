@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use elfwright_symbolize::{FileAddress, Frame, NamedSymbol, Symbolizer, Variable};
+use elfwright_symbolize::{Answer, FileAddress, Frame, NamedSymbol, Symbolizer, Variable};
 
 use super::query::{Command, Module, Query, Radix};
 use super::{Args, FunctionNames, Style};
@@ -34,6 +34,26 @@ pub(super) struct Symbol {
     start: FileAddress,
     size: u64,
     pub(super) file: Option<Arc<str>>,
+}
+
+impl From<NamedSymbol<'_>> for Symbol {
+    fn from(NamedSymbol { name, start, size, file }: NamedSymbol) -> Self {
+        Self { name: text(name), start, size, file: file.map(text) }
+    }
+}
+
+impl Place {
+    pub(super) fn of_data(symbolizer: &Symbolizer, address: FileAddress) -> Self {
+        Self {
+            symbol: symbolizer.symbol_at(address).map(Symbol::from),
+            variables: Vec::from_iter(symbolizer.variable_at(address)),
+            ..Self::default()
+        }
+    }
+
+    fn of_locals(symbolizer: &Symbolizer, address: FileAddress) -> Self {
+        Self { variables: symbolizer.locals_at(address).unwrap_or_default(), ..Self::default() }
+    }
 }
 
 /// Which of the frames at a place are wanted.
@@ -81,45 +101,36 @@ impl Args {
         for &position in positions {
             let reply = &mut replies[position];
             let Some(query) = &reply.query else { continue };
-            for address in self.addresses_of(query, symbolizer) {
-                if query.command == Command::Code {
-                    slots.push((position, reply.places.len()));
-                    code.push(address);
-                }
-                reply.places.push(self.place_at(symbolizer, query.command, address));
+            let addresses = self.addresses_of(query, symbolizer);
+            reply.places.reserve_exact(addresses.len());
+            for address in addresses {
+                reply.places.push(match query.command {
+                    Command::Code => {
+                        slots.push((position, reply.places.len()));
+                        code.push(address);
+                        Place::default()
+                    }
+                    Command::Data => Place::of_data(symbolizer, address),
+                    Command::Frame => Place::of_locals(symbolizer, address),
+                });
             }
         }
-        for ((position, index), answer) in slots.into_iter().zip(symbolizer.symbolize_all(&code)) {
-            replies[position].places[index].frames = answer.frames;
+        for ((position, index), place) in slots.into_iter().zip(self.code_at(symbolizer, &code)) {
+            replies[position].places[index] = place;
         }
     }
 
-    /// All that `command` asks about `address`, but for its frames.
-    pub(super) fn place_at(
-        &self,
-        symbolizer: &Symbolizer,
-        command: Command,
-        address: FileAddress,
-    ) -> Place {
-        let mut place = Place::default();
+    pub(super) fn code_at(&self, symbolizer: &Symbolizer, addresses: &[FileAddress]) -> Vec<Place> {
         // LLVM names the outermost function by its symbol, which tells `f.cold` from `f`.
-        if command == Command::Data || self.functions == FunctionNames::Linkage {
-            place.symbol = symbolizer.symbol_at(address).map(|symbol| Symbol {
-                name: text(symbol.name),
-                start: symbol.start,
-                size: symbol.size,
-                file: symbol.file.map(text),
-            });
-        }
-        match command {
-            Command::Code if self.relativenames => {
-                place.build_folder = symbolizer.build_folder_at(address)
-            }
-            Command::Code => {}
-            Command::Data => place.variables.extend(symbolizer.variable_at(address)),
-            Command::Frame => place.variables = symbolizer.locals_at(address).unwrap_or_default(),
-        }
-        place
+        let with_symbol = if self.functions == FunctionNames::Linkage { addresses } else { &[] };
+        let mut symbols = symbolizer.symbols_at(with_symbol).into_iter();
+        let place = |(&address, answer): (_, Answer)| Place {
+            frames: answer.frames,
+            symbol: symbols.next().flatten().map(Symbol::from),
+            variables: Vec::new(),
+            build_folder: self.relativenames.then(|| symbolizer.build_folder_at(address)).flatten(),
+        };
+        addresses.iter().zip(symbolizer.symbolize_all(addresses)).map(place).collect()
     }
 
     fn addresses_of(&self, query: &Query, symbolizer: &Symbolizer) -> Vec<FileAddress> {

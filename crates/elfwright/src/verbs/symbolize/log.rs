@@ -1,7 +1,7 @@
 //! `--log`.
 
-use std::fs::File;
-use std::io::Read;
+use std::fs::{File, Metadata};
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -19,32 +19,51 @@ pub(super) fn copy_with_names(
     kernel: LoggedKernel,
     demangler: Option<&Demangler>,
 ) -> Result<ExitCode> {
-    let log: Box<dyn Read> = match path {
-        Some(path) => Box::new(
-            File::open(path).with_context(|| format!("{}: cannot open", Printable::path(path)))?,
-        ),
-        None => Box::new(std::io::stdin().lock()),
+    let log = match path {
+        Some(path) => {
+            File::open(path).with_context(|| format!("{}: cannot open", Printable::path(path)))?
+        }
+        None => {
+            std::io::stdin().as_fd().try_clone_to_owned().context("cannot read the input")?.into()
+        }
     };
     let (mut reader, mut warned) = (LogReader::new(cache, kernel), SaidOnce::default());
-    lookup::filter_lines(log, |page, line| {
-        let text = line.strip_suffix(b"\n").unwrap_or(line);
-        let (text, ending) = line.split_at(text.strip_suffix(b"\r").unwrap_or(text).len());
-        page.bytes(text);
-        for LoggedFrame { module, answer } in reader.frames_in(text) {
-            match answer {
-                Ok(answer) if says_more(&answer.frames, text) => {
-                    add_frames(page, &answer.frames, ending, demangler)
-                }
-                // A report may name its kernel only after its first frame, which has another reason.
-                Err(reason) if warned.is_new(&format!("{module}: {reason}")) => {
-                    terminal::warning(format_args!("{module}: {reason}"))
-                }
-                _ => {}
-            }
+    // A pipe's time says nothing about its text.
+    let of_file = log.metadata().ok().filter(Metadata::is_file);
+    if let Some(time) = of_file.and_then(|metadata| metadata.modified().ok()) {
+        reader = reader.written_at(time);
+    }
+    lookup::filter_lines(log, |page, lines| {
+        for (line, frames) in lines.iter().zip(reader.frames_in_each(lines)) {
+            copy_line(page, line, frames, &mut warned, demangler);
         }
-        page.bytes(ending);
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn copy_line(
+    page: &mut Page,
+    line: &[u8],
+    frames: Vec<LoggedFrame>,
+    warned: &mut SaidOnce,
+    demangler: Option<&Demangler>,
+) {
+    let text = line.strip_suffix(b"\n").unwrap_or(line);
+    let (text, ending) = line.split_at(text.strip_suffix(b"\r").unwrap_or(text).len());
+    page.bytes(text);
+    for LoggedFrame { module, answer } in frames {
+        match answer {
+            Ok(answer) if says_more(&answer.frames, text) => {
+                add_frames(page, &answer.frames, ending, demangler)
+            }
+            // A report may name its kernel only after its first frame, which has another reason.
+            Err(reason) if warned.is_new(&format!("{module}: {reason}")) => {
+                terminal::warning(format_args!("{module}: {reason}"))
+            }
+            _ => {}
+        }
+    }
+    page.bytes(ending);
 }
 
 /// A kernel's frame, for one, has the name of its function already.
