@@ -74,6 +74,10 @@ impl Nearest {
         }
     }
 
+    pub(super) fn is_inside_one(&self) -> bool {
+        self.last_around.is_some()
+    }
+
     pub(super) fn winner(self, without_size: Unsized) -> Option<PlacedSymbol> {
         let reaches = |last: &PlacedSymbol| {
             last.size == 0

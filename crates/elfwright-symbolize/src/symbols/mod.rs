@@ -22,7 +22,7 @@ use crate::address::FileAddress;
 use crate::mini_debug_info;
 use crate::reason::Reason;
 
-const PASSES_BEFORE_SORTING: usize = 4;
+const PASSES_BEFORE_SORTING: usize = 8;
 
 /// A symbol of a function or of data, with its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,8 +88,14 @@ impl Symbols {
             let index = sorted.by_address.get(address);
             return Ok(index.map(|index| self.named(&sorted.placed[index as usize])));
         }
+        // A symbol whose size takes in the address wins over all others, and is much faster to find.
         let mut nearest = Nearest::to(address);
-        self.for_each(|symbol| nearest.consider(symbol))?;
+        for (number, table) in (0..).zip(&self.tables) {
+            table.for_each(number, table.may_be_around(address), |it| nearest.consider(it))?;
+        }
+        if !nearest.is_inside_one() {
+            self.for_each(|symbol| nearest.consider(symbol))?;
+        }
         Ok(nearest.winner(self.without_size).map(|symbol| self.named(&symbol)))
     }
 
@@ -129,7 +135,9 @@ impl Symbols {
     }
 
     fn for_each(&self, mut visit: impl FnMut(PlacedSymbol)) -> Result<(), Reason> {
-        (0..).zip(&self.tables).try_for_each(|(number, table)| table.for_each(number, &mut visit))
+        (0..)
+            .zip(&self.tables)
+            .try_for_each(|(number, table)| table.for_each(number, |_| true, &mut visit))
     }
 
     fn sorted_if_worthwhile(&self) -> Result<Option<&Sorted>, Reason> {

@@ -57,10 +57,18 @@ impl Table {
         self.view.at(index).map_or(&[], |symbol| self.view.name(&symbol))
     }
 
-    /// `number` is what the caller calls this table.
+    /// A quick test that every symbol passes whose size takes in `address`.
+    pub(super) fn may_be_around(&self, address: u64) -> impl Fn(&Symbol) -> bool + use<> {
+        let is_moved = self.is_relocatable || self.descriptors.is_some();
+        let machine = self.machine;
+        move |symbol| address.wrapping_sub(symbol.address(machine)) < symbol.size || is_moved
+    }
+
+    /// Visits those that `pick` chooses. `number` is what the caller calls this table.
     pub(super) fn for_each(
         &self,
         number: u8,
+        pick: impl Fn(&Symbol) -> bool,
         mut visit: impl FnMut(PlacedSymbol),
     ) -> Result<(), Reason> {
         // A file symbol comes before the local symbols of its file.
@@ -69,7 +77,8 @@ impl Table {
             if symbol.kind == abi::STT_FILE {
                 last_file = index;
             }
-            if self.view.names_an_address(&symbol)
+            if pick(&symbol)
+                && self.view.names_an_address(&symbol)
                 && let Some(Range { start, end }) = self.up_to_end_of_section(&symbol)
             {
                 visit(PlacedSymbol {
