@@ -13,7 +13,7 @@ pub(crate) enum Family {
 }
 
 /// Which linker made a link.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity {
     /// The name of the program, with no folder.
     pub name: String,

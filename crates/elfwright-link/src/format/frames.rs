@@ -22,7 +22,7 @@ const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";
 /// Enough of a file to tell how it is compressed.
 pub(crate) const MAGIC_SIZE: u64 = 6;
-const PACKED_FRAME: u64 = 8 << 20;
+const PACKED_FRAME: usize = 8 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Codec {
@@ -89,25 +89,50 @@ pub(crate) fn write_lz4(content: &Content, mut sink: impl Write, path: &Path) ->
     Ok(())
 }
 
-pub(crate) fn compress(
-    mut source: impl Read,
+/// A reader that also compresses all that is read from it into a sink.
+pub(crate) struct Compressing<W> {
+    source: Stream,
     codec: Codec,
     level: i32,
-    mut sink: impl Write,
-) -> io::Result<()> {
-    let compress = |bytes: &Vec<u8>| codec.frame(bytes, level);
-    let mut window = vec![Vec::new(); 2 * rayon::current_num_threads()];
-    loop {
-        for bytes in &mut window {
-            bytes.clear();
-            source.by_ref().take(PACKED_FRAME).read_to_end(bytes)?;
+    sink: W,
+    /// A frame for each thread.
+    pending: Vec<u8>,
+    /// It is the sink's, which the reader would blame on the source.
+    failure: Option<io::Error>,
+}
+
+impl<W: Write> Compressing<W> {
+    pub(crate) fn new(source: Stream, codec: Codec, level: i32, sink: W) -> Self {
+        Self { source, codec, level, sink, pending: Vec::new(), failure: None }
+    }
+
+    pub(crate) fn finish(mut self) -> io::Result<()> {
+        self.failure.take().map_or_else(|| self.write_pending(), Err)
+    }
+
+    fn write_pending(&mut self) -> io::Result<()> {
+        let (codec, level) = (self.codec, self.level);
+        let frames = self.pending.par_chunks(PACKED_FRAME).map(|bytes| codec.frame(bytes, level));
+        let frames: Vec<_> = frames.collect::<io::Result<_>>()?;
+        self.pending.clear();
+        frames.iter().try_for_each(|frame| self.sink.write_all(frame))
+    }
+}
+
+impl<W: Write> Read for Compressing<W> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // Frames end at the same places however many threads there are.
+        let window = PACKED_FRAME * rayon::current_num_threads();
+        if self.pending.len() == window {
+            self.failure = self.write_pending().err();
         }
-        let filled = window.par_iter().filter(|bytes| !bytes.is_empty());
-        let frames: Vec<_> = filled.map(compress).collect::<io::Result<_>>()?;
-        if frames.is_empty() {
-            return Ok(());
+        if self.failure.is_some() {
+            return Err(io::ErrorKind::BrokenPipe.into());
         }
-        frames.iter().try_for_each(|frame| sink.write_all(frame))?;
+        let room = buffer.len().min(window - self.pending.len());
+        let count = self.source.read(&mut buffer[..room])?;
+        self.pending.extend_from_slice(&buffer[..count]);
+        Ok(count)
     }
 }
 

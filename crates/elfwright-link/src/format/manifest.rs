@@ -70,12 +70,16 @@ impl Manifest {
         struct Versioned {
             format: u32,
         }
-        let damaged = |cause| Error::damaged(source, format_args!("{}: {cause}", super::MANIFEST));
-        let Versioned { format } = serde_json::from_slice(json).map_err(damaged)?;
-        if format != FORMAT {
-            return Err(Error::Version(source.to_owned(), format));
+        let parsed = serde_json::from_slice::<Self>(json);
+        // Another format need not have these keys.
+        let version = || serde_json::from_slice(json).map(|Versioned { format }| format);
+        let format = parsed.as_ref().map_or_else(|_| version(), |manifest| Ok(manifest.format));
+        if let Some(other) = format.ok().filter(|&format| format != FORMAT) {
+            return Err(Error::Version(source.to_owned(), other));
         }
-        let manifest: Self = serde_json::from_slice(json).map_err(damaged)?;
+        let manifest = parsed.map_err(|cause| {
+            Error::damaged(source, format_args!("{}: {cause}", super::MANIFEST))
+        })?;
         let symlinks = manifest.symlinks.iter().flat_map(|link| [&link.path, &link.target]);
         let files = manifest.files.iter().map(|file| &file.path);
         let paths = files.chain(symlinks).chain(&manifest.folders).chain([&manifest.directory]);

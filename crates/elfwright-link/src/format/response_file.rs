@@ -1,7 +1,9 @@
 //! `response.txt`: the link as lld would take it, and the link that a user's edit of it means.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::path::Path;
+
+use foldhash::HashSet;
 
 use super::manifest::{Manifest, Text};
 use crate::command::{Argument, ArgumentKind, CommandLine, response, with_sysroot};

@@ -28,7 +28,8 @@ pub(super) fn confine(
 ) -> Confined {
     let empty = mirror.empty_folder();
     let mirror = RefCell::new(mirror);
-    let spell = |path: &Path| mirror.borrow_mut().spell(&with_sysroot(path, line.sysroot()));
+    let sysroot = line.sysroot();
+    let spell = |path: &Path| mirror.borrow_mut().spell(&with_sysroot(path, sysroot));
     let is_added = |argument| recorded.is_some_and(|it| !it.arguments.contains(argument));
     let (mut arguments, mut distrusted, mut side_outputs) = (Vec::new(), Vec::new(), Vec::new());
     let mut is_raw = false;

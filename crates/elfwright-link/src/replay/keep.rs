@@ -55,7 +55,7 @@ impl Replay<'_> {
             .cannot("write", folder)
     }
 
-    /// The mirror's symlinks into the case become copies, and its other ones become relative.
+    /// The mirror's links to the case's files become copies, and its other symlinks become relative.
     fn copy(&self, entry: &walkdir::DirEntry, to: &Path, access: Access) -> io::Result<()> {
         let path = entry.path();
         match fs::read_link(path) {

@@ -1,7 +1,7 @@
 //! A link's files, laid out as they were, in a temp folder.
 //!
 //! The case folder itself will not do: it may be read-only, the output must have its old relative
-//! path, and scripts and thin archives may hold absolute ones. Files are symlinks into the case.
+//! path, and scripts and thin archives may hold absolute ones. Files are links to those of the case.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -59,7 +59,11 @@ impl Mirror {
                 let original = fs::read(tree.on_disk(path)).cannot("read", path)?;
                 create_file(at, self.with_rooted_names(&original, names))
             }
-            (Node::File, ..) => symlink(tree.on_disk(path), at).cannot("create", at),
+            // A hard link needs no inode, and costs the linker nothing to follow.
+            (Node::File, ..) => {
+                let file = tree.on_disk(path);
+                fs::hard_link(&file, at).or_else(|_| symlink(&file, at)).cannot("create", at)
+            }
             (Node::Folder, ..) => fs::create_dir_all(at).cannot("create", at),
             (Node::Special, ..) => Ok(()),
         }

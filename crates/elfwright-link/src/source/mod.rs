@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use elfwright_elf::{Data, Elf, FileKind, Input, Printable};
 pub use entries::SizeLimit;
 use head::Head;
+use rayon::prelude::*;
 pub use select::Selection;
 use serde::Serialize;
 pub use suite::{Extracted, extract, extract_as};
@@ -91,9 +92,7 @@ impl Link {
             () if !source.is_dir() => vec![Self::in_file(source)?],
             () if Recording::is_at(source) => Self::in_recording(source)?,
             () if is_case(source) => vec![Self::in_folder(source)?],
-            () => {
-                cases_in(source)?.iter().map(|case| Self::in_folder(case)).collect::<Result<_>>()?
-            }
+            () => in_order(cases_in(source)?.par_iter().map(|case| Self::in_folder(case)))?,
         };
         match links.is_empty() {
             true => {
@@ -135,7 +134,7 @@ impl Link {
             let origin = Origin::Recording(recording.clone());
             Ok(Self::new(source, origin, id, recording.manifest(id)?, true))
         };
-        let mut links = recording.links()?.into_iter().map(new).collect::<Result<Vec<_>>>()?;
+        let mut links = in_order(recording.links()?.into_par_iter().map(new))?;
         select::mark_superseded(&mut links);
         Ok(links)
     }
@@ -217,6 +216,11 @@ impl Link {
     pub fn summary(&self) -> &Summary {
         &self.summary
     }
+}
+
+/// The error is that of the first link that has one, whichever thread is quickest.
+fn in_order(links: impl ParallelIterator<Item = Result<Link>>) -> Result<Vec<Link>> {
+    links.collect::<Vec<_>>().into_iter().collect()
 }
 
 fn tar_in(file: &Path) -> Result<Stream> {

@@ -9,7 +9,7 @@ use super::{IMPORTED_FROM, Link, Origin, SizeLimit, tar_in, zip};
 use crate::access::Access;
 use crate::error::IoContext;
 use crate::format::RESERVED_NAMES;
-use crate::format::frames::{self, Codec, Stream};
+use crate::format::frames::{Codec, Compressing, Stream};
 use crate::format::layout::{TarLayout, TarPart, read_parts};
 use crate::format::manifest::Manifest;
 use crate::paths::name_of;
@@ -64,18 +64,21 @@ impl Link {
         let packing = Packing::named_by(output, level)?;
         let target = target_apart_from(&self.source, output)?;
         let manifest = self.manifest()?;
-        // A reproducer that is handed over must be one that can be unpacked.
-        self.check(&manifest, limit)?;
         let scratch =
             if target.is_stream() { std::env::temp_dir() } else { target.folder().to_owned() };
         let access = self.access_in(target.folder());
         let tar = self.tar(&manifest, access)?;
+        // A reproducer that is handed over must be one that can be unpacked, so all of it is walked.
         let packed = spool(&scratch, |file| match packing {
             Packing::Tar(codec) => {
-                frames::compress(tar, codec, level, file).cannot("write", output)
+                let mut tar = Compressing::new(tar, codec, level, file);
+                let walked = self.read_all(&mut tar, &manifest, limit, |_, _| Ok(()));
+                tar.finish().cannot("write", output).and(walked)
             }
             Packing::Zip => {
-                zip::write_from_tar((tar, &self.source), (file, output), level, limit, access)
+                let mut zip = zip::Packer::new(file, output, level, access);
+                self.read_all(tar, &manifest, limit, |path, member| zip.add(path, member))?;
+                zip.finish()
             }
         })?;
         let mode = access.limit(0o666);

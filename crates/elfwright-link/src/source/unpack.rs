@@ -3,12 +3,12 @@
 //! Nothing can be written outside it: names are plain, no file is opened that exists, and symlinks
 //! are made last.
 
-use std::collections::HashSet;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::{fs, io};
 
 use elfwright_elf::signals;
+use foldhash::HashSet;
 
 use super::Link;
 use super::entries::{SizeLimit, TarMember, check_size, walk};
@@ -20,9 +20,10 @@ use crate::paths::{folder_of, unrooted};
 use crate::{Error, Result};
 
 impl Link {
-    /// Walks the whole tar, and makes sure that it has each file that the manifest lists.
-    fn read_all(
+    /// Walks the whole of its `tar`, and makes sure that it has each file that the manifest lists.
+    pub(super) fn read_all(
         &self,
+        tar: impl io::Read,
         manifest: &Manifest,
         limit: SizeLimit,
         mut visit: impl FnMut(&Path, TarMember) -> Result<()>,
@@ -32,7 +33,7 @@ impl Link {
         let is_whole = self.folder().is_none() && manifest.before_edits.is_none();
         let listed = manifest.files.iter().filter(|_| is_whole);
         let mut awaited: HashSet<_> = listed.map(|file| unrooted(&file.path)).collect();
-        walk(self.tar(manifest, Access::Owner)?, &self.source, limit, |path, entry| {
+        walk(tar, &self.source, limit, |path, entry| {
             signals::check()?;
             awaited.remove(path);
             visit(path, entry).map(|()| true)
@@ -45,10 +46,6 @@ impl Link {
         }
     }
 
-    pub(super) fn check(&self, manifest: &Manifest, limit: SizeLimit) -> Result<()> {
-        self.read_all(manifest, limit, |_, _| Ok(()))
-    }
-
     /// `target` is empty, and no one else's to write to.
     pub(crate) fn unpack(
         &self,
@@ -58,13 +55,13 @@ impl Link {
         access: Access,
     ) -> Result<()> {
         let mode = access.limit(0o666);
-        let (mut folders, mut symlinks) = (HashSet::new(), Vec::new());
+        let (mut folders, mut symlinks) = (HashSet::default(), Vec::new());
         let unreadable = |cause: io::Error| match cause.kind() {
             io::ErrorKind::UnexpectedEof => Error::damaged(&self.source, "it is cut short"),
             _ => Error::damaged(&self.source, cause),
         };
         with_writers(|writers| {
-            self.read_all(manifest, limit, |name, entry| {
+            self.read_all(self.tar(manifest, access)?, manifest, limit, |name, entry| {
                 let path = target.join(name);
                 let folder =
                     if matches!(entry, TarMember::Folder) { &path } else { folder_of(&path) };

@@ -15,6 +15,8 @@ use crate::Result;
 use crate::error::IoContext;
 
 const BLOCK: u64 = 256 << 10;
+/// Up to here, writing a file costs less than waking a thread.
+const MAX_WRITTEN_AT_ONCE: u64 = 16 << 10;
 /// This bounds both the memory in use and the number of open files.
 const MAX_BLOCKS: usize = 48;
 /// One thread inflates no faster than this many write.
@@ -76,6 +78,11 @@ impl Writers {
     ) -> Result<()> {
         let file = File::options().write(true).create_new(true).mode(mode).open(&path);
         let file = Arc::new((file.cannot("create", &path)?, path));
+        if size <= MAX_WRITTEN_AT_ONCE {
+            let mut bytes = vec![0; size as usize];
+            fill(&mut bytes)?;
+            return Block { file, bytes, is_last: true }.write().map(drop);
+        }
         let (load, thread) =
             self.threads.iter_mut().min_by_key(|(load, _)| *load).expect("there is one");
         *load += size;

@@ -10,7 +10,7 @@ use tar::EntryType;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::entries::{SizeLimit, TarMember, walk};
+use super::entries::TarMember;
 use crate::access::Access;
 use crate::error::IoContext;
 use crate::format::frames::{self, Stream};
@@ -101,39 +101,48 @@ impl Read for Piped {
     }
 }
 
-/// `source` and `output` are what `tar` and `sink` are called in an error.
-pub(super) fn write_from_tar(
-    (tar, source): (Stream, &Path),
-    (sink, output): (&mut File, &Path),
-    level: i32,
-    limit: SizeLimit,
+/// Writes the members of a tar as a zip.
+pub(super) struct Packer<'a> {
+    zip: ZipWriter<BufWriter<&'a mut File>>,
+    /// What the file is called in an error.
+    output: &'a Path,
+    options: SimpleFileOptions,
     access: Access,
-) -> Result<()> {
-    let options = SimpleFileOptions::DEFAULT
-        .compression_method(CompressionMethod::Deflated)
-        .compression_level(Some(level.into()));
-    let mut zip = ZipWriter::new(BufWriter::new(sink));
-    walk(tar, source, limit, |path, member| {
+}
+
+impl<'a> Packer<'a> {
+    pub(super) fn new(file: &'a mut File, output: &'a Path, level: i32, access: Access) -> Self {
+        let options = SimpleFileOptions::DEFAULT
+            .compression_method(CompressionMethod::Deflated)
+            .compression_level(Some(level.into()));
+        Self { zip: ZipWriter::new(BufWriter::new(file)), output, options, access }
+    }
+
+    pub(super) fn add(&mut self, path: &Path, member: TarMember) -> Result<()> {
+        let Self { ref mut zip, output, options, access } = *self;
         let refuse = |what| {
             let path = path.display();
             Error::Unsupported(format!("{path} {what}, which a zip cannot hold; pack it as a tar"))
         };
-        let text = |path: &Path| path.to_str().map(str::to_owned).ok_or(refuse("is not UTF-8"));
+        let text =
+            |path: &Path| path.to_str().map(str::to_owned).ok_or_else(|| refuse("is not UTF-8"));
         let name = text(&Path::new(TOP_FOLDER).join(path))?;
         match member {
-            TarMember::Folder => zip.add_directory(name, options).cannot("write", output)?,
+            TarMember::Folder => zip.add_directory(name, options).cannot("write", output),
             TarMember::Symlink(to) => {
-                zip.add_symlink(name, text(&to)?, options).cannot("write", output)?;
+                zip.add_symlink(name, text(&to)?, options).cannot("write", output)
             }
-            TarMember::HardLink(_) => return Err(refuse("is a hard link")),
+            TarMember::HardLink(_) => Err(refuse("is a hard link")),
             TarMember::File(size, content) => {
                 let options =
                     options.large_file(size >= NEEDS_ZIP64).unix_permissions(access.limit(0o644));
                 zip.start_file(name, options).cannot("write", output)?;
-                io::copy(content, &mut zip).cannot("write", output)?;
+                io::copy(content, zip).map(drop).cannot("pack into", output)
             }
         }
-        Ok(true)
-    })?;
-    zip.finish().cannot("write", output)?.flush().cannot("write", output)
+    }
+
+    pub(super) fn finish(self) -> Result<()> {
+        self.zip.finish().cannot("write", self.output)?.flush().cannot("write", self.output)
+    }
 }

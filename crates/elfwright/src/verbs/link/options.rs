@@ -48,7 +48,7 @@ impl Choice {
 
     pub(super) fn all_in(&self, source: &Path) -> anyhow::Result<Vec<(String, Link)>> {
         let links = Link::all_in(source)?;
-        // A probe that has been extracted or packed is what the user means.
+        // With only one link there is no doubt, even if it is a probe.
         let is_only = links.len() == 1 && self.only.is_empty();
         Self { all: self.all || is_only, only: self.only.clone() }.among(links)
     }

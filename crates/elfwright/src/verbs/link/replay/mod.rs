@@ -2,14 +2,18 @@
 
 mod outcome;
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Mutex;
 
 use anyhow::{Context, ensure};
 use elfwright_elf::Printable;
-use elfwright_link::{Case, Link, Linker, Replay, RunOptions, SideFiles, Verdict, check_free};
+use elfwright_link::{
+    Case, Identity, Link, Linker, Replay, RunOptions, SideFiles, Verdict, check_free,
+};
 use indicatif::{ProgressBar, ProgressFinish};
 use outcome::{Comparison, Replayed, Suite, SuiteRow};
 use rayon::prelude::*;
@@ -75,39 +79,49 @@ struct Places {
     name: String,
 }
 
+/// The linker that the user named, or else the one that is like each recorded one.
+struct Linkers {
+    named: Option<Linker>,
+    /// To find one takes as long as a small link.
+    found: Mutex<HashMap<Identity, Linker>>,
+}
+
+impl Linkers {
+    fn for_case(&self, case: &Case, recorded: &Identity) -> elfwright_link::Result<Linker> {
+        let mut found = self.found.lock().expect("nothing panics while it is held");
+        if let Some(linker) = self.named.as_ref().or(found.get(recorded)) {
+            return Ok(linker.clone());
+        }
+        Ok(found.entry(recorded.clone()).or_insert(case.find_linker()?).clone())
+    }
+}
+
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let named = self.linker.as_deref().map(program_and_flags).transpose()?;
         let named = named.map(|(program, flags)| Linker::new(&program, flags)).transpose()?;
         self.keep.as_deref().map(check_free).transpose()?;
+        let linkers = Linkers { named, found: Mutex::default() };
         let mut links = self.running.choice().all_in(&self.source)?;
         match links.len() {
-            1 => self.run_one(links.remove(0), named.as_ref()),
-            _ => self.run_many(links, named.as_ref()),
+            1 => self.run_one(links.remove(0), &linkers),
+            _ => self.run_many(links, &linkers),
         }
     }
 
-    fn run_one(
-        &self,
-        (name, link): (String, Link),
-        named: Option<&Linker>,
-    ) -> anyhow::Result<ExitCode> {
+    fn run_one(&self, (name, link): (String, Link), linkers: &Linkers) -> anyhow::Result<ExitCode> {
         // A script need not know how many cases a suite has.
         let in_folder = |out: &PathBuf| if out.is_dir() { out.join(&name) } else { out.clone() };
         let output = self.output.as_ref().map(in_folder);
         let results = self.format.beside(output.as_deref());
         let (side_folder, side_prefix) = Default::default();
         let places = Places { output, keep: self.keep.clone(), side_folder, side_prefix, name };
-        let replayed = self.replay(link, named, &places, false)?;
+        let replayed = self.replay(link, linkers, &places, false)?;
         results.print(&replayed)?;
         Ok(terminal::exit_code(!self.accepts(replayed.verdict)))
     }
 
-    fn run_many(
-        &self,
-        links: Vec<(String, Link)>,
-        named: Option<&Linker>,
-    ) -> anyhow::Result<ExitCode> {
+    fn run_many(&self, links: Vec<(String, Link)>, linkers: &Linkers) -> anyhow::Result<ExitCode> {
         let count = links.len();
         ensure!(
             !matches!(self.diff, Some(Some(_))),
@@ -134,7 +148,7 @@ impl Args {
                 side_prefix: format!("{name}."),
                 name,
             };
-            let outcome = self.replay(link, named, &places, is_parallel);
+            let outcome = self.replay(link, linkers, &places, is_parallel);
             bar.inc(1);
             SuiteRow::new(places.name, outcome, |verdict| {
                 // In a suite, a link that has always failed is no news.
@@ -160,14 +174,14 @@ impl Args {
     fn replay(
         &self,
         link: Link,
-        named: Option<&Linker>,
+        linkers: &Linkers,
         places: &Places,
         holds_messages: bool,
     ) -> anyhow::Result<Replayed> {
         let recorded_linker = link.summary().linker.clone();
         let scratch = self.running.scratch();
         let case = self.running.open(link)?;
-        let linker = named.cloned().map_or_else(|| case.find_linker(), Ok)?;
+        let linker = linkers.for_case(&case, &recorded_linker)?;
         let mut linker = linker.without(dropped_flags(&self.drop)?);
         if let Some((tool, flags)) = self.under.as_deref().map(program_and_flags).transpose()? {
             linker = linker.under(&tool, &flags)?;
