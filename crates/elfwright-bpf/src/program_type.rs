@@ -16,7 +16,7 @@ fn family(section: &str) -> &str {
 }
 
 pub(crate) fn is_sleepable(section: &str) -> bool {
-    prefix(section).ends_with(".s")
+    prefix(section).ends_with(".s") || prefix(section) == "syscall"
 }
 
 /// Whether it is attached to a function of the kernel, which may take pointers to user memory.

@@ -98,6 +98,13 @@ impl Function {
         })
     }
 
+    pub(super) fn lengthen_name(&mut self, suffix: &str) {
+        for text in [&mut self.head, &mut self.symbol] {
+            text.insert_str(text.trim_end_matches('"').len(), suffix);
+        }
+        self.name += suffix;
+    }
+
     /// The section, if it is a program.
     pub(crate) fn section(&self) -> Option<&str> {
         let section = self.tail.split_once(" section \"")?.1.split('"').next();

@@ -4,6 +4,7 @@
 //! are parsed, and only as far as the passes need; the rest is indexed by line and copied through.
 
 mod control_flow;
+mod copies;
 mod function;
 mod global;
 mod instruction;
@@ -42,7 +43,7 @@ pub(crate) struct Module<'a> {
     pub(crate) is_big_endian: bool,
     /// Whether pointers are spelled `i8*`, as they are up to clang 14, rather than `ptr`.
     pub(crate) has_typed_pointers: bool,
-    /// Where each function is in the text.
+    /// Where each function is in the text. Those that come after these are copies.
     spans: Vec<Range<usize>>,
     /// The directives that order the uses of constants and globals, which edits would make wrong.
     use_lists: Vec<Range<usize>>,
@@ -55,6 +56,8 @@ pub(crate) struct Additions {
     pub(crate) globals: BTreeMap<String, String>,
     /// New nodes, and new text for old ones, by number.
     pub(crate) metadata: BTreeMap<usize, String>,
+    /// The text of new functions, by name.
+    pub(crate) functions: BTreeMap<String, String>,
 }
 
 impl<'a> Module<'a> {
@@ -127,11 +130,24 @@ impl<'a> Module<'a> {
         self.metadata.get(instruction.debug_location?)?.location()
     }
 
+    /// Changes the function `id`, and returns its new text.
+    pub(crate) fn edit_function(&mut self, id: usize, edits: &Edits) -> Result<String> {
+        let text = self.functions[id].print(edits);
+        self.functions[id] = Function::parse(&text)?;
+        Ok(text)
+    }
+
     /// The module's text, with these functions in the place of those that have their ids.
-    pub(crate) fn print(&self, changed: &BTreeMap<usize, String>, additions: &Additions) -> String {
+    pub(crate) fn print(
+        &self,
+        mut changed: BTreeMap<usize, String>,
+        mut additions: Additions,
+    ) -> String {
+        self.define_copies(changed.split_off(&self.spans.len()), &mut additions);
         let mut splices: Vec<_> = self.use_lists.iter().map(|span| (span.clone(), "")).collect();
         splices.extend(changed.iter().map(|(&id, text)| (self.spans[id].clone(), &**text)));
         let mut appended = String::from("\n");
+        appended.extend(additions.functions.values().flat_map(|text| [text, "\n"]));
         for (name, definition) in &additions.globals {
             match self.globals.get(&**name) {
                 Some(global) => splices.push((self.span_of(global.definition), definition)),
@@ -170,7 +186,7 @@ impl<'a> Module<'a> {
     /// The module's text, with each block after those that lead to it, but for loops.
     pub(crate) fn print_in_flow_order(&self) -> String {
         let printed = self.functions.iter().map(|it| it.print_in_order(&ControlFlow::of(it).order));
-        self.print(&printed.enumerate().collect(), &Additions::default())
+        self.print(printed.enumerate().collect(), Additions::default())
     }
 
     fn span_of(&self, part: &str) -> Range<usize> {

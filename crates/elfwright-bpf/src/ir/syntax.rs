@@ -110,6 +110,19 @@ pub(super) fn push_renamed(out: &mut String, line: &str) {
     out.extend([&line[copied..], "\n"]);
 }
 
+/// `text`, with the number in each `!12` as `renumber` gives it.
+pub(super) fn with_nodes_replaced(text: &str, mut renumber: impl FnMut(usize) -> usize) -> String {
+    let (mut replaced, mut copied) = (String::new(), 0);
+    for start in nesting(text).filter(|&(_, byte, _)| byte == b'!').map(|(index, ..)| index + 1) {
+        let end = start + text[start..].bytes().take_while(u8::is_ascii_digit).count();
+        if let Ok(number) = text[start..end].parse() {
+            replaced.extend([&text[copied..start], &renumber(number).to_string()]);
+            copied = end;
+        }
+    }
+    replaced + &text[copied..]
+}
+
 /// A quoted name or string as bytes.
 pub(super) fn unquote(text: &str) -> Vec<u8> {
     let (mut bytes, mut rest) = (Vec::new(), text.trim_matches('"'));
@@ -126,5 +139,5 @@ pub(super) fn unquote(text: &str) -> Vec<u8> {
 pub(crate) fn with_value_replaced(line: &str, old: &str, new: &str) -> String {
     let replaced =
         |line: String, end| line.replace(&format!(" {old}{end}"), &format!(" {new}{end}"));
-    [',', ')', '\n'].into_iter().fold(format!("{line}\n"), replaced).trim_end().into()
+    [',', ' ', '(', ')', '\n'].into_iter().fold(format!("{line}\n"), replaced).trim_end().into()
 }

@@ -30,9 +30,7 @@ pub(super) fn load_all(module: &mut Module, architecture: Architecture) -> crate
                     format!("({})* ", types.collect::<Vec<_>>().join(", "))
                 });
                 signatures.insert(function.symbol.clone(), (old, new));
-                let text = function.print(&edits);
-                module.functions[id] = Function::parse(&text)?;
-                output.functions.insert(id, text);
+                output.functions.insert(id, module.edit_function(id, &edits)?);
                 output.changes.push(change);
             }
         }

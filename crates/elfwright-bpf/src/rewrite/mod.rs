@@ -29,6 +29,7 @@ mod reads;
 mod restated;
 mod running_size;
 mod scratch;
+mod sleep;
 mod strings;
 mod unsupported;
 
@@ -41,8 +42,9 @@ use locals::Locals;
 use origin::{Declared, Local, Origins};
 use pass::Pass;
 pub(crate) use scratch::Shortfall;
+use sleep::Sleep;
 
-use crate::ir::{Additions, ControlFlow, Edits, Function, Module};
+use crate::ir::{Additions, ControlFlow, Edits, Module};
 use crate::{Diagnostic, Kernel, Location, Result};
 
 /// What [`rewrite_ir`] made of a module.
@@ -59,7 +61,7 @@ pub struct Rewritten {
 /// by themselves; [`Build`](crate::Build) does the whole job.
 pub fn rewrite_ir(ir: &str) -> Result<Rewritten> {
     let rewriter = Rewriter::new(ir, Architecture::host(), Kernel::default())?;
-    let mut plan = Plan { lower_intrinsics: true, lower_calls: true, ..Plan::default() };
+    let mut plan = Plan::lowering_all();
     let refusals = rewriter.move_oversized(&mut plan.moved);
     let Rewrite { ir, changes, mut diagnostics } = rewriter.rewrite(&plan);
     diagnostics
@@ -79,6 +81,12 @@ pub(crate) struct Plan {
     pub(crate) moved: BTreeSet<Local>,
 }
 
+impl Plan {
+    fn lowering_all() -> Self {
+        Self { lower_intrinsics: true, lower_calls: true, ..Self::default() }
+    }
+}
+
 pub(crate) struct Rewrite {
     /// Absent if nothing changed.
     pub(crate) ir: Option<String>,
@@ -95,6 +103,7 @@ pub(crate) struct Rewriter<'a> {
     flows: Vec<ControlFlow>,
     origins: Origins,
     calls: CallGraph,
+    sleep: Sleep,
     locals: Locals,
     /// What the passes over the arguments of programs and of helpers left.
     start: Produced,
@@ -109,6 +118,8 @@ struct Produced {
     diagnostics: Vec<Diagnostic>,
     /// Where a helper that needs the GPL was first added.
     first_probe: Option<Option<Location>>,
+    /// The functions with a read that may be of user memory.
+    user_readers: BTreeSet<usize>,
 }
 
 impl<'a> Rewriter<'a> {
@@ -118,16 +129,30 @@ impl<'a> Rewriter<'a> {
         let first = Self::analyse(module, architecture, kernel, start);
         let copies: Vec<_> =
             (0..first.module.functions.len()).map(|id| first.copies_for_helpers(id)).collect();
-        if copies.iter().all(Edits::is_empty) {
-            return Ok(first);
+        first.edited(&copies)?.with_copies_that_sleep()
+    }
+
+    /// Makes the edits for each function in the module itself, and analyses that.
+    fn edited(self, edits: &[Edits]) -> Result<Self> {
+        if edits.iter().all(Edits::is_empty) {
+            return Ok(self);
         }
-        let Self { mut module, mut start, .. } = first;
-        for (id, edits) in copies.iter().enumerate().filter(|(_, edits)| !edits.is_empty()) {
-            let text = module.functions[id].print(edits);
-            module.functions[id] = Function::parse(&text)?;
-            start.functions.insert(id, text);
+        let Self { mut module, mut start, architecture, kernel, .. } = self;
+        for (id, edits) in edits.iter().enumerate().filter(|(_, edits)| !edits.is_empty()) {
+            start.functions.insert(id, module.edit_function(id, edits)?);
         }
         Ok(Self::analyse(module, architecture, kernel, start))
+    }
+
+    /// Gives callers that may sleep their own copy of each shared function that reads user memory.
+    fn with_copies_that_sleep(mut self) -> Result<Self> {
+        let (plan, mut trial) = (Plan::lowering_all(), Produced::default());
+        let scratch = scratch::ScratchLayout::new(&self, &plan.moved);
+        for id in (0..self.module.functions.len()).filter(|&id| self.sleep.is_shared(id)) {
+            passes::edits_for(&self, &plan, &scratch, id, &mut trial);
+        }
+        let edits = self.sleep.separate(&mut self.module, &self.calls.leads_to(trial.user_readers));
+        self.edited(&edits)
     }
 
     fn analyse(
@@ -139,9 +164,10 @@ impl<'a> Rewriter<'a> {
         let flows: Vec<_> = module.functions.iter().map(ControlFlow::of).collect();
         let declared = Declared::read(&module, architecture);
         let calls = CallGraph::of(&module);
+        let sleep = Sleep::of(&module, &calls);
         let origins = Origins::find(&module, &flows, &calls, &declared);
         let locals = Locals::of(&module, &declared, &origins);
-        Self { module, architecture, kernel, flows, origins, calls, locals, start }
+        Self { module, architecture, kernel, flows, origins, calls, sleep, locals, start }
     }
 
     pub(crate) fn rewrite(&self, plan: &Plan) -> Rewrite {
@@ -159,11 +185,11 @@ impl<'a> Rewriter<'a> {
             self.module.keep_constants_in_place(&mut output.additions);
         }
         scratch.define_maps(&self.module, &mut output.additions);
-        let Produced { functions, additions, changes, mut diagnostics, first_probe } = output;
+        let Produced { functions, additions, changes, mut diagnostics, first_probe, .. } = output;
         if let Some(location) = first_probe {
             diagnostics.extend(probes::check_licence(&self.module, location));
         }
-        let ir = (!functions.is_empty()).then(|| self.module.print(&functions, &additions));
+        let ir = (!functions.is_empty()).then(|| self.module.print(functions, additions));
         Rewrite { ir, changes, diagnostics }
     }
 

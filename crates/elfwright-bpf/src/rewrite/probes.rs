@@ -136,7 +136,9 @@ impl Pass<'_> {
         if kinds.is_only(kernel) {
             return Some(Probe::With(Helper::PROBE_READ_KERNEL));
         }
-        let for_user = self.helper_for_user_memory(index);
+        self.output.user_readers.insert(self.id);
+        let may_wait = self.rewriter.sleep.is_allowed_at(self.id, index);
+        let for_user = if may_wait { Helper::COPY_FROM_USER } else { Helper::PROBE_READ_USER };
         let has_probe_read =
             calls.deciding_program[self.id].is_none() && architecture.can_rely_on_probe_read();
         Some(match architecture.kernel_bit {
@@ -156,22 +158,6 @@ impl Pass<'_> {
                 return None;
             }
         })
-    }
-
-    /// A sleepable program waits for a page that is not resident.
-    fn helper_for_user_memory(&mut self, index: usize) -> Helper {
-        let calls = &self.rewriter.calls;
-        if calls.sleepable_program[self.id].is_none() || calls.runs_later[self.id] {
-            return Helper::PROBE_READ_USER;
-        }
-        let Some(other) = calls.sleepless_program[self.id] else { return Helper::COPY_FROM_USER };
-        let name = &self.rewriter.module.functions[other].name;
-        let message = "this read gives zero for a user page that is not resident, though a sleepable program makes it";
-        let doubt = Diagnostic::error(Code::AddressSpace, message)
-            .into_warning(&format!("`{name}` gets here too, and is not sleepable or takes a lock"))
-            .help("make the function `__always_inline`, or call `bpf_copy_from_user` where the program may sleep");
-        self.report(index, doubt);
-        Helper::PROBE_READ_USER
     }
 
     /// Reports a store that the verifier is sure to reject.

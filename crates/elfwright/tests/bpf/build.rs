@@ -191,3 +191,21 @@ fn a_key_in_kernel_memory_is_copied_first() {
     write_source(&sandbox, "a", code);
     sandbox.exits(0, format!("{BUILD} a.c -o a.o")).stderr.has("a helper's argument of 4 bytes");
 }
+
+#[test]
+fn a_sleepable_program_does_not_wait_for_a_page_while_it_holds_a_lock() {
+    let sandbox = sandbox!();
+    let code = r#"void bpf_rcu_read_lock(void) __ksym, bpf_rcu_read_unlock(void) __ksym;
+    static __noinline int first(const char *text) { return *text; }
+    SEC("uprobe.s") int entry(void *ctx, const char *text) {
+        bpf_rcu_read_lock();
+        sink = first(text);
+        bpf_rcu_read_unlock();
+        return first(text + 1);
+    }"#;
+    write_source(&sandbox, "a", code);
+    let listing = sandbox.sh(format!(
+        "{BUILD} a.c -o a.o; llvm-objdump-22 -d -j .text a.o | grep -Eo '<first.*>|call 0x..'"
+    ));
+    assert_eq!(listing, "<first>\ncall 0x70\n<first_sleepable>\ncall 0x94\n");
+}

@@ -138,6 +138,11 @@ __attribute__((noipa)) long given_cold_page(const char *page)
 	return *page;
 }
 
+__attribute__((noipa)) long given_shared_page(const char *page)
+{
+	return *page;
+}
+
 __attribute__((noipa)) void *given_slow_page(void *page)
 {
 	return *(void **)page;
@@ -284,6 +289,7 @@ static void trigger(void)
 	traced("uprobe", -42);
 	given_list((long[]){ 5, 0 });
 	given_cold_page(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open("/init", O_RDONLY), 0));
+	given_shared_page(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open("/init", O_RDONLY), 0));
 	syscall(SYS_nanosleep, &(struct timespec){ 0, 4321 }, NULL);
 	poll(NULL, 0, 20);
 	syscall(SYS_faccessat2, -7, "/no/such", 4, 0x100);

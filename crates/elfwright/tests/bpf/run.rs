@@ -7,7 +7,7 @@ use testkit::guest::ARM64;
 use crate::guest::{Guest, KERNELS, boot};
 use crate::{CLANGS, with_programs};
 
-const SOURCES: [(&str, &str); 11] = [
+const SOURCES: [(&str, &str); 12] = [
     ("arguments", include_str!("programs/arguments.c")),
     ("asleep", include_str!("programs/asleep.c")),
     ("big_local", include_str!("programs/big_local.c")),
@@ -18,6 +18,7 @@ const SOURCES: [(&str, &str); 11] = [
     ("moved", include_str!("programs/moved.c")),
     ("preempted", include_str!("programs/preempted.c")),
     ("reads", include_str!("programs/reads.c")),
+    ("shared", include_str!("programs/shared.c")),
     ("untouched", include_str!("programs/untouched.c")),
 ];
 
@@ -132,6 +133,11 @@ fn a_moved_local_survives_preemption_and_no_run_is_lost() {
 #[test]
 fn no_run_is_lost_while_more_tasks_sleep_in_a_probe_than_there_are_slots() {
     gives_expected_values("asleep");
+}
+
+#[test]
+fn a_function_that_other_programs_share_still_waits_for_a_page_in_a_sleepable_one() {
+    gives_expected_values("shared");
 }
 
 #[track_caller]
