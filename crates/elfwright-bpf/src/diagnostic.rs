@@ -100,6 +100,8 @@ codes! {
     Unbounded = "unbounded",
     /// A loop that old kernels refuse for the order of its instructions.
     LoopLayout = "loop-layout",
+    /// A constant that is not in the section where BTF has it.
+    ConstantSection = "constant-section",
     /// A source file with no function in a section.
     NoProgram = "no-program",
     /// A source file in bcc's dialect of C.

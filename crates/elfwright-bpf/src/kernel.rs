@@ -94,10 +94,14 @@ impl Kernel {
         (self.version > version).then_some(Self { version, ..self })
     }
 
+    pub(crate) fn is_at_least(self, version: (u32, u32)) -> bool {
+        self.version >= version
+    }
+
     /// Whether every JIT has an atomic exchange, and any program may add to a hash map that is not
     /// preallocated.
     pub(crate) fn can_allocate(self) -> bool {
-        self.version >= (6, 1)
+        self.is_at_least((6, 1))
     }
 }
 

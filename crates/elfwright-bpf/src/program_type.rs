@@ -24,6 +24,11 @@ pub(crate) fn traces_a_function(section: &str) -> bool {
     matches!(family(section), "fentry" | "fexit" | "fmod_ret")
 }
 
+/// Whether the verifier takes the pointers among its arguments to be valid.
+pub(crate) fn has_trusted_arguments(section: &str) -> bool {
+    matches!(family(section), "lsm" | "tp_btf")
+}
+
 /// Where `data` and `data_end` are in `struct __sk_buff`.
 pub(crate) const SKB_BOUNDS: [i64; 2] = [76, 80];
 
@@ -130,14 +135,13 @@ pub(crate) enum ProgramType {
 
 impl ProgramType {
     pub(crate) fn of(section: &str) -> Self {
-        let section = section.trim_start_matches('?');
-        let (prefix, target) = section.split_once('/').unwrap_or((section, ""));
+        let (_, target) = section.split_once('/').unwrap_or_default();
         let wrapper = target.strip_prefix("__").and_then(|it| it.split_once('_'));
         let convention =
             wrapper.filter(|(_, rest)| rest.starts_with("sys_") || rest.starts_with("compat_sys_"));
-        match prefix.split('.').next().unwrap_or_default() {
+        match family(section) {
             // The first argument is a buffer that the program may write to.
-            "raw_tp" | "raw_tracepoint" if prefix.ends_with(".w") => Self::Other,
+            "raw_tp" | "raw_tracepoint" if prefix(section).ends_with(".w") => Self::Other,
             "kprobe" => match convention {
                 Some(("x64" | "arm64" | "riscv" | "s390x", _)) => {
                     Self::Syscall { is_32_bit: false }
@@ -173,6 +177,6 @@ impl ProgramType {
     /// As in `bpf_enable_priv_stack`: LSM programs and iterators have no guard against recursion.
     pub(crate) fn may_have_private_stack(section: &str) -> bool {
         !matches!(Self::of(section), Self::Iterator | Self::Extension | Self::Other)
-            && !section.trim_start_matches('?').starts_with("lsm")
+            && !family(section).starts_with("lsm")
     }
 }

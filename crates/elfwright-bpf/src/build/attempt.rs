@@ -4,12 +4,11 @@ use std::process::Output;
 
 use elfwright_elf::{Data, Elf};
 
-use crate::check::check_for_build;
+use crate::check::{CompiledFrom, OverfullChain, check_for_build};
 use crate::rewrite::Shortfall;
 use crate::wording::printable;
 use crate::{
     ChainStart, Code, Diagnostic, Frame, Limits, Policy, Report, Result, STACK_LIMIT, SlotKind,
-    Verdict,
 };
 
 pub(super) struct Attempt {
@@ -18,34 +17,40 @@ pub(super) struct Attempt {
     /// A compile that failed may still leave an object that shows why.
     pub(super) report: Option<Report>,
     pub(super) messages: Vec<u8>,
-    has_only_plain_accesses: bool,
+    overfull_chains: Vec<OverfullChain>,
+    is_plain: bool,
     /// Such a table is of use even if it names no program.
     has_struct_ops: bool,
 }
 
 impl Attempt {
-    pub(super) fn new(output: Output, limits: &Limits) -> Result<Self> {
+    pub(super) fn new(output: Output, from: CompiledFrom, limits: &Limits) -> Result<Self> {
         let (has_compiled, object) = (output.status.success(), Data::from(output.stdout));
         let elf = Elf::parse(object.clone()).map_err(Into::into);
         let has_struct_ops = elf.as_ref().is_ok_and(|elf: &Elf| {
             elf.sections().any(|(_, it)| it.name.starts_with(b".struct_ops"))
         });
-        let checked = elf.and_then(|elf| check_for_build(&elf, limits));
-        let (report, is_plain) = if has_compiled { Some(checked?) } else { checked.ok() }.unzip();
-        let has_only_plain_accesses = is_plain == Some(true);
+        let checked = elf.and_then(|elf| check_for_build(&elf, limits, from));
+        let (report, overfull_chains, is_plain) = match checked {
+            Ok(it) => (Some(it.report), it.overfull_chains, it.is_plain),
+            Err(cause) if has_compiled => return Err(cause),
+            Err(_) => Default::default(),
+        };
+        let messages = output.stderr;
         Ok(Self {
             has_compiled,
             object,
             report,
-            messages: output.stderr,
-            has_only_plain_accesses,
+            messages,
+            overfull_chains,
+            is_plain,
             has_struct_ops,
         })
     }
 
     /// Whether the object itself shows that the IR need not be looked at.
     pub(super) fn needs_no_change(&self) -> bool {
-        self.has_succeeded() && self.has_only_plain_accesses && !self.has_misplaced_loop()
+        self.has_compiled && self.is_plain && !self.is_laid_out_wrongly()
     }
 
     /// Adds what only a build holds against an object, and drops what the user has allowed.
@@ -66,18 +71,19 @@ impl Attempt {
         self.has_compiled && !self.findings().any(Diagnostic::is_error)
     }
 
-    pub(super) fn has_misplaced_loop(&self) -> bool {
-        self.findings().any(|finding| finding.code == Code::LoopLayout)
+    pub(super) fn has(&self, code: Code) -> bool {
+        self.findings().any(|finding| finding.code == code)
     }
 
-    pub(super) fn has_undefined_calls(&self) -> bool {
-        self.findings().any(|finding| finding.code == Code::Undefined)
+    /// Whether clang has put a loop or a constant where a loader will not have it.
+    pub(super) fn is_laid_out_wrongly(&self) -> bool {
+        self.has(Code::LoopLayout) || self.has(Code::ConstantSection)
     }
 
     /// Whether it has failed over anything but the stack and the `mem*` functions.
     pub(super) fn has_unsupported_code(&self) -> bool {
         let is_other = |line: String| !is_about_stack(&line) && !line.contains("function 'mem");
-        self.errors().any(is_other) || self.has_undefined_calls()
+        self.errors().any(is_other) || self.has(Code::Undefined)
     }
 
     fn errors(&self) -> impl Iterator<Item = String> {
@@ -106,11 +112,11 @@ impl Attempt {
         let is_refused = self.errors().any(|line| is_about_stack(&line));
         let frames = report.frames.iter().filter(|frame| is_refused && frame.depth >= STACK_LIMIT);
         let frames = frames.map(|frame| shortfall(vec![frame], frame.depth + 1 - STACK_LIMIT));
-        let chains =
-            report.programs.iter().filter(|it| it.verdict == Verdict::Reject && it.headroom < 0);
-        let chains = chains.map(|program| {
-            let frames = program.chain.iter().map(|&index| &report.frames[index]);
-            shortfall(frames.collect(), program.headroom.unsigned_abs())
+        let chains = self.overfull_chains.iter().map(|chain| {
+            shortfall(
+                chain.frames.iter().map(|&index| &report.frames[index]).collect(),
+                chain.excess,
+            )
         });
         frames.chain(chains).collect()
     }

@@ -18,6 +18,7 @@ pub use compiler::Compiler;
 use elfwright_elf::{Context, Data, Input, Output, Target};
 use final_attempt::FinalAttempt;
 
+use crate::check::CompiledFrom;
 use crate::ir::Module;
 use crate::program_type::ProgramType;
 use crate::rewrite::{Architecture, Change, Plan, Rewriter};
@@ -96,7 +97,7 @@ impl Build {
         // Clang stops after 20 errors, so one cure may bring the need for another to light.
         let (plain, ir) = loop {
             let (plain, ir) = first_compiles(&clang, &source)?;
-            let plain = Attempt::new(plain, &self.limits)?;
+            let plain = Attempt::new(plain, CompiledFrom::Source, &self.limits)?;
             if plain.needs_no_change() {
                 return Ok(FinalAttempt::of(plain).conclude(None, policy, built));
             }
@@ -126,12 +127,13 @@ impl Build {
             .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
         let rewriter = Rewriter::new(&text, architecture, self.limits.kernel)?;
         let plan = Plan {
-            lower_intrinsics: !plain.has_compiled || plain.has_undefined_calls(),
-            lower_calls: plain.report.is_none() || plain.has_undefined_calls(),
+            lower_intrinsics: !plain.has_compiled || plain.has(Code::Undefined),
+            lower_calls: plain.report.is_none() || plain.has(Code::Undefined),
+            must_recompile: plain.is_laid_out_wrongly(),
             ..Plan::default()
         };
         let outcome = if self.rewrite {
-            self.fit(&clang, &rewriter, &text, plain, plan)?
+            self.fit(&clang, &rewriter, plain, plan)?
         } else {
             explain(&rewriter, plain, plan)
         };
@@ -143,7 +145,7 @@ impl Build {
         &self,
         clang: &Clang,
         rewriter: &Rewriter,
-        original: &str,
+
         plain: Attempt,
         mut plan: Plan,
     ) -> Result<FinalAttempt> {
@@ -162,23 +164,22 @@ impl Build {
             let rewrite = rewriter.rewrite(&plan);
             outcome.diagnostics =
                 rewrite.changes.iter().map(Change::as_note).chain(rewrite.diagnostics).collect();
-            outcome.attempt = match rewrite.ir {
-                Some(ir) => self.generate(clang, &ir)?,
-                None if outcome.attempt.has_misplaced_loop() => self.generate(clang, original)?,
-                None => return Ok(outcome),
-            };
+            let Some(ir) = rewrite.ir else { return Ok(outcome) };
+            outcome.attempt = self.generate(clang, &ir)?;
             (outcome.is_rewritten, measured) = (true, plan.clone());
         }
     }
 
     /// Compiles IR. If the kernel would refuse the order of a loop's blocks, that is dictated to clang.
     fn generate(&self, clang: &Clang, ir: &str) -> Result<Attempt> {
-        let attempt = Attempt::new(clang.compile_ir(ir, Layout::Optimised)?, &self.limits)?;
-        if !attempt.has_misplaced_loop() {
+        let compile = |ir: &str, layout| {
+            Attempt::new(clang.compile_ir(ir, layout)?, CompiledFrom::RewrittenIr, &self.limits)
+        };
+        let attempt = compile(ir, Layout::Optimised)?;
+        if !attempt.has(Code::LoopLayout) {
             return Ok(attempt);
         }
-        let ordered = Module::parse(ir)?.print_in_flow_order();
-        Attempt::new(clang.compile_ir(&ordered, Layout::AsWritten)?, &self.limits)
+        compile(&Module::parse(ir)?.print_in_flow_order(), Layout::AsWritten)
     }
 }
 

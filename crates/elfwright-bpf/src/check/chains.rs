@@ -10,7 +10,7 @@ use crate::object::{Function, Object, Operation, Reference};
 use crate::{Result, graph};
 
 /// Listing more of a chain than this helps no one.
-const MAX_LISTED: usize = 32;
+pub(super) const MAX_LISTED: usize = 32;
 
 /// A figure that depends on which code is dead.
 #[derive(Clone, Copy, Default)]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::program_findings::UNCALLED;
 use super::walk::{Mistake, Sighting, Site, Walker};
 use super::{ChainStart, Checker, GUARDED, Verdict};
+use crate::kernel_structs::NullableField;
 use crate::object::{Operation, Reference};
 use crate::{Code, Diagnostic, Thousands};
 
@@ -75,6 +76,20 @@ impl Checker<'_> {
         verdicts
     }
 
+    fn untested_field(&self, field: &NullableField) -> Diagnostic {
+        let NullableField { record, name, since: (major, minor), .. } = field;
+        let message =
+            format!("`{name}` of struct {record} may be null, and is used before it is tested");
+        let error = Diagnostic::error(Code::NullTest, message)
+            .help("keep it in a variable and test that first");
+        match self.limits.kernel.is_at_least(field.since) {
+            true => error,
+            false => error.into_warning(&format!(
+                "kernel {major}.{minor} refuses this, and some older ones may"
+            )),
+        }
+    }
+
     fn describe(&self, sighting: &Sighting) -> Diagnostic {
         let after_fork = |finding: Diagnostic, what: &str| match sighting
             .last_fork
@@ -94,6 +109,7 @@ impl Checker<'_> {
             Mistake::PastTheLast => Diagnostic::error(Code::NullTest, "this pointer may be null, and is used before it is tested")
                 .note("an iterator runs once more after its last object, with null in that one's place")
                 .help("keep it in a variable and test that, as in `if (!task) return 0;`"),
+            Mistake::UntestedField(field) => self.untested_field(field),
             Mistake::ThroughNumber => Diagnostic::error(Code::ProbeRead, "this goes through a pointer that is a mere number to the verifier")
                 .help("to read kernel or user memory, use BPF_CORE_READ, `bpf_probe_read_kernel` or `bpf_probe_read_user`"),
             Mistake::PastPacket { needed, tested } => {

@@ -6,6 +6,7 @@ mod chains;
 mod facts;
 mod fastcall;
 mod flow;
+mod for_build;
 mod function_findings;
 mod layout;
 mod mistakes;
@@ -18,10 +19,10 @@ mod walk;
 
 use chains::Graph;
 use elfwright_elf::Elf;
+pub(crate) use for_build::{CompiledFrom, OverfullChain, check_for_build};
 pub use report::{ChainStart, Frame, Program, Report, Slot, SlotKind, Verdict};
-use walk::Walker;
 
-use crate::object::{FrameInfo, Function, Object, Variable, dwarf_file};
+use crate::object::{FrameInfo, Function, MisplacedConstant, Object, Variable, dwarf_file};
 use crate::tidy::tidy;
 use crate::{Code, Diagnostic, Kernel, Location, Result, STACK_LIMIT, Severity};
 
@@ -40,15 +41,6 @@ pub struct Limits {
 /// Checks a BPF object, in time that is about linear in its size.
 pub fn check(elf: &Elf, limits: &Limits) -> Result<Report> {
     with_checker(elf, limits, |checker| checker.report())
-}
-
-/// Also tells whether the verifier is sure to follow every pointer that the object uses. If so, and if
-/// there is no error, there is nothing to rewrite.
-pub(crate) fn check_for_build(elf: &Elf, limits: &Limits) -> Result<(Report, bool)> {
-    with_checker(elf, limits, |checker| {
-        let walker = Walker::new(checker.graph.object, checker.dwarf.as_ref(), checker.graph.rules);
-        (checker.report(), walker.has_only_plain_accesses())
-    })
 }
 
 fn with_checker<T>(elf: &Elf, limits: &Limits, run: impl FnOnce(&Checker) -> T) -> Result<T> {
@@ -78,6 +70,11 @@ impl Checker<'_> {
         let mut programs = Vec::new();
         // Callees come before the programs that reach them, whose verdicts include theirs.
         let mut inherited = self.find_mistakes(&roles, &mut findings);
+        if let Some(finding) = self.misplaced_constant() {
+            let verdict = if finding.is_error() { Verdict::Reject } else { Verdict::Depends };
+            inherited.iter_mut().for_each(|it| *it = verdict.max(*it));
+            findings.push(finding);
+        }
         let is_used = self.used(&roles);
         for &id in &self.graph.order {
             if let Some(finding) = self.loop_layout(id).filter(|_| is_used[id]) {
@@ -106,6 +103,21 @@ impl Checker<'_> {
         tidy(&mut findings);
         let frames = (0..roles.len()).map(|id| self.frame(id)).collect();
         Report { programs, frames, overruns_checked, findings }
+    }
+
+    fn misplaced_constant(&self) -> Option<Diagnostic> {
+        let MisplacedConstant { name, has_rodata } =
+            self.graph.object.misplaced_constant.as_ref()?;
+        let message =
+            format!("clang has put `{name}` among the literals, while its BTF says `.rodata`");
+        let finding = Diagnostic::error(Code::ConstantSection, message)
+            .help("build it with `elfwright bpf build`, or with a newer clang");
+        Some(match has_rodata {
+            true => finding.into_warning(
+                "a skeleton has it in the wrong place, and the kernel may refuse the BTF",
+            ),
+            false => finding.note("libbpf cannot open the object"),
+        })
     }
 
     /// For each function, why a call chain starts at it, if one does.

@@ -4,8 +4,10 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::iter::successors;
+use std::ops::Range;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use super::syntax::{split, unquote};
 use crate::Location;
@@ -20,8 +22,14 @@ pub(crate) struct Metadata<'a> {
     /// LLVM numbers them from zero, in order.
     nodes: Vec<&'a str>,
     compile_units: &'a str,
-    /// The numbers in each list that has been indexed, as a struct may have many members.
-    lists: RefCell<HashMap<usize, Vec<usize>>>,
+    /// The elements of each type that has been asked for one, as a struct may have many members.
+    elements: RefCell<HashMap<usize, Rc<[Element]>>>,
+}
+
+/// A member or an enumerator: the number of its node, and the bits that it takes.
+struct Element {
+    number: usize,
+    bits: Range<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -86,11 +94,30 @@ impl<'a> Node<'a> {
             .filter_map(move |it| self.all.resolve(it))
     }
 
+    fn elements(self) -> Rc<[Element]> {
+        let element = |node: Self| {
+            let start = node.integer("offset");
+            Element { number: node.number, bits: start..start + node.integer("size") }
+        };
+        let mut known = self.all.elements.borrow_mut();
+        known
+            .entry(self.number)
+            .or_insert_with(|| self.children("elements").map(element).collect())
+            .clone()
+    }
+
     /// The element of a struct, a union or an enum at `index`.
     pub(crate) fn element(self, index: usize) -> Option<Self> {
-        let mut lists = self.all.lists.borrow_mut();
-        let numbers = || self.children("elements").map(|it| it.number).collect();
-        self.all.get(*lists.entry(self.number).or_insert_with(numbers).get(index)?)
+        self.all.get(self.elements().get(index)?.number)
+    }
+
+    /// The members that hold the bit at `position`, each with that bit's position in it.
+    pub(crate) fn members_at(self, position: u64) -> Vec<(Self, u64)> {
+        let elements = self.elements();
+        let holders = elements.iter().filter(|it| it.bits.contains(&position));
+        holders
+            .filter_map(|it| Some((self.all.get(it.number)?, position - it.bits.start)))
+            .collect()
     }
 
     /// Zero if the field is absent, as LLVM omits a zero.

@@ -126,6 +126,11 @@ impl<'a> Module<'a> {
         self.function_ids.get(name).copied()
     }
 
+    /// The functions of the module that `call` is handed.
+    pub(crate) fn callbacks(&self, call: &Call) -> impl Iterator<Item = usize> {
+        call.arguments.iter().filter_map(|it| self.function_ids.get(it.global()?).copied())
+    }
+
     pub(crate) fn location(&self, instruction: &Instruction) -> Option<Location> {
         self.metadata.get(instruction.debug_location?)?.location()
     }
@@ -172,11 +177,11 @@ impl<'a> Module<'a> {
         printed + &self.text[copied..] + &appended
     }
 
-    /// Clang 14 puts a named constant among the literals that may be merged, while its BTF says
-    /// `.rodata`. libbpf cannot open such an object.
+    /// Keeps named constants from being merged, which takes them out of `.rodata`, where the BTF of an
+    /// old clang has them.
     pub(crate) fn keep_constants_in_place(&self, additions: &mut Additions) {
         const MERGEABLE: &str = "internal unnamed_addr constant ";
-        for (&name, global) in self.globals.iter().filter(|_| self.has_typed_pointers) {
+        for (&name, global) in &self.globals {
             if let Some(rest) = global.definition.strip_prefix(MERGEABLE) {
                 additions.globals.insert(name.into(), format!("internal constant {rest}"));
             }

@@ -84,6 +84,13 @@ impl Snippet {
         self.emit(format_args!("br label %{label}"));
     }
 
+    /// Starts a new block that LLVM will not merge with this one. It costs no instruction.
+    pub(crate) fn end_block(&mut self) {
+        let next = self.fresh();
+        self.emit(format_args!("callbr void asm sideeffect \"\", \"\"() to label %{next} []"));
+        self.label(&next);
+    }
+
     /// Goes to `label` if a comparison such as `eq i64 %a, 0` holds, and otherwise carries on.
     pub(crate) fn jump_if(&mut self, comparison: impl Display, label: &str) {
         let (holds, next) = (self.value(format_args!("icmp {comparison}")), self.fresh());

@@ -10,7 +10,7 @@ mod references;
 use std::collections::BTreeMap;
 
 use btf::Relocation;
-pub(crate) use btf::{Btf, MapDefinition};
+pub(crate) use btf::{Btf, Field, MapDefinition};
 pub(crate) use dwarf::{FrameInfo, Variable, dwarf_file};
 use elfwright_elf::{Definition, Elf, Section, SectionId, Symbol, SymbolTable, abi};
 pub use embedded::{Found, find_objects};
@@ -33,6 +33,14 @@ pub(crate) struct Object {
     pub(crate) globals: BTreeMap<Address, Global>,
     pub(crate) data_sections: BTreeMap<SectionId, DataSection>,
     pub(crate) btf: Option<Btf>,
+    pub(crate) misplaced_constant: Option<MisplacedConstant>,
+}
+
+/// Clang 14 puts a named constant among the literals that may be merged, while its BTF says `.rodata`.
+pub(crate) struct MisplacedConstant {
+    pub(crate) name: String,
+    /// Whether the object has a `.rodata` at all.
+    pub(crate) has_rodata: bool,
 }
 
 /// A section that code may refer to.
@@ -108,9 +116,25 @@ impl Object {
             globals: read_globals(&symbols),
             data_sections: read_data_sections(elf),
             btf: Btf::read(elf)?,
+            misplaced_constant: None,
         };
+        object.misplaced_constant = object.find_misplaced_constant(elf);
         references::resolve(&mut object, elf, &symbols)?;
         Ok(object)
+    }
+
+    fn find_misplaced_constant(&self, elf: &Elf) -> Option<MisplacedConstant> {
+        let rodata = elf.section_by_name(".rodata").map(|(id, _)| id);
+        let mut missing = self.btf.as_ref()?.read_only.clone();
+        for (_, global) in self.globals.iter().filter(|(at, _)| Some(at.section) == rodata) {
+            missing.remove(&global.name);
+        }
+        let is_merged = |at: &Address| {
+            elf.section(at.section).is_some_and(|it| it.flags.contains(abi::SHF_MERGE))
+        };
+        let (_, global) =
+            self.globals.iter().find(|(at, it)| missing.contains(&it.name) && is_merged(at))?;
+        Some(MisplacedConstant { name: global.name.clone(), has_rodata: rodata.is_some() })
     }
 
     /// The function that holds `address`, and the index of the instruction there.

@@ -19,12 +19,13 @@ pub(super) struct CallGraph {
     pub(super) deciding_program: Vec<Option<usize>>,
     /// For each function, a program that reaches it and whose context is not ordinary memory.
     pub(super) program_without_real_context: Vec<Option<usize>>,
+    /// For each function, a program that reaches it and is attached to a tracepoint.
+    pub(super) tracepoint_program: Vec<Option<usize>>,
 }
 
 /// The functions of the module that `call` calls or hands over.
 pub(super) fn callees_of<'a>(module: &'a Module, call: &'a Call) -> impl Iterator<Item = usize> {
-    let handed = call.arguments.iter().filter_map(|it| module.function_ids.get(it.global()?));
-    module.callee(call).into_iter().chain(handed.copied())
+    module.callee(call).into_iter().chain(module.callbacks(call))
 }
 
 /// Whether `call` hands its callback to a timer or a work queue.
@@ -62,10 +63,12 @@ impl CallGraph {
             callees: edges,
             deciding_program: Vec::new(),
             program_without_real_context: Vec::new(),
+            tracepoint_program: Vec::new(),
         };
         graph.deciding_program = graph.first_program(|_, kind| !kind.only_observes());
         graph.program_without_real_context =
             graph.first_program(|_, kind| !kind.has_real_context());
+        graph.tracepoint_program = graph.first_program(|_, kind| kind == ProgramType::Tracepoint);
         graph
     }
 

@@ -81,12 +81,8 @@ impl<'a> FieldAccess<'a> {
         function: &'a Function,
         address: &'a Operand,
     ) -> Option<Self> {
-        let Op::Call(call) = function.definition(function.uncast(address))? else { return None };
-        let passed = call.arguments.get(1).filter(|_| is_passthrough(call.name()))?;
-        let Op::Offset { indices, .. } = function.definition(function.uncast(passed))? else {
-            return None;
-        };
-        Self::giving(module, function, indices.last()?)
+        let (_, offset) = passed_through(function, address)?;
+        Self::giving(module, function, offset)
     }
 
     pub(super) fn field(&self) -> Option<Field<'a>> {
@@ -139,6 +135,19 @@ impl<'a> FieldAccess<'a> {
         let loaded = code.value(format_args!("load {ty}, {} {name}", code.pointer_to(ty)));
         code.convert(&loaded, ty, "i64")
     }
+}
+
+/// The base and the offset that `address` is made of, if it has the form that clang gives to a relocated field.
+pub(super) fn passed_through<'a>(
+    function: &'a Function,
+    address: &'a Operand,
+) -> Option<(&'a Operand, &'a Operand)> {
+    let Op::Call(call) = function.definition(function.uncast(address))? else { return None };
+    let passed = call.arguments.get(1).filter(|_| is_passthrough(call.name()))?;
+    let Op::Offset { base, indices, .. } = function.definition(function.uncast(passed))? else {
+        return None;
+    };
+    Some((base, indices.last()?))
 }
 
 /// These return their second argument. They keep the optimiser from merging relocations.

@@ -39,14 +39,14 @@ pub(super) fn limit(function: &Function, value: &Operand) -> Option<i64> {
     limits.max().filter(|&limit| limit > 0)
 }
 
-/// If the comparison at `index` ends a loop once its counter, which goes up by one, equals a number
-/// from before the loop: the first value that it compares.
+/// If the comparison at `index` ends a loop once its counter, which goes up by one, equals its limit:
+/// the first value that it compares.
 pub(super) fn first_in_final_test(
     function: &Function,
     flow: &ControlFlow,
     index: usize,
 ) -> Option<u64> {
-    let Op::Compare { predicate, left, right } = &function.instructions[index].op else {
+    let Op::Compare { predicate, left, .. } = &function.instructions[index].op else {
         return None;
     };
     let Op::Binary { opcode: Binary::Add, right: step, .. } = function.definition(left)? else {
@@ -60,7 +60,6 @@ pub(super) fn first_in_final_test(
     let goes_on_while = if holds { predicate.relation } else { predicate.relation.negated() };
     let is_final_test = condition.local() == Some(index)
         && next.local() == left.local()
-        && goes_on_while == Relation::NotEqual
-        && flow.is_before_block_of(right.local()?, phi);
+        && goes_on_while == Relation::NotEqual;
     u64::try_from(start.integer()?).ok().filter(|_| is_final_test).map(|start| start + 1)
 }

@@ -1,12 +1,12 @@
 //! Which reads the verifier follows by itself.
 
-use super::co_re::is_passthrough;
+use super::co_re::{FieldAccess, passed_through};
 use super::origin::Kinds;
 use super::probes::Extent;
 use super::{Pass, Rewriter};
 use crate::ir::{Function, Op, Operand, Value, is_pointer, with_value_replaced};
 use crate::program_type::ProgramType;
-use crate::rewrite::co_re::FieldAccess;
+
 use crate::{Code, Diagnostic};
 
 /// Unreachable code may define a value by itself.
@@ -41,14 +41,14 @@ impl Rewriter<'_> {
         let offset = |address| self.origins.of(&self.module, id, address).offset.get();
         let is_in_header = || {
             offset(address).is_some_and(|offset| offset < RECORD_HEADER)
-                && self.calls.first_program(|_, kind| kind == ProgramType::Tracepoint)[id].is_some()
+                && self.calls.tracepoint_program[id].is_some()
         };
         let is_relocated = FieldAccess::leading_to(&self.module, function, address).is_some();
         let start = match extent {
             Extent::Varying => return false,
             Extent::Inlined(_) if is_in_header() => return false,
             Extent::Load(_)
-                if is_relocated && let Some(base) = relocated_base(function, address) =>
+                if is_relocated && let Some((base, _)) = passed_through(function, address) =>
             {
                 base
             }
@@ -56,16 +56,6 @@ impl Rewriter<'_> {
         };
         offset(start) == Some(0)
     }
-}
-
-/// The struct that `address` is a relocated field of.
-fn relocated_base<'a>(function: &'a Function, address: &'a Operand) -> Option<&'a Operand> {
-    let Op::Call(call) = function.definition(function.uncast(address))? else { return None };
-    let passed = call.arguments.get(1).filter(|_| is_passthrough(call.name()))?;
-    let Op::Offset { base, .. } = function.definition(function.uncast(passed))? else {
-        return None;
-    };
-    Some(base)
 }
 
 fn without_constant_offsets<'a>(function: &'a Function, address: &'a Operand) -> &'a Operand {

@@ -67,7 +67,7 @@ impl Pass<'_> {
         Ok((Length::Constant { bytes, width: self.width(pointers) }, bytes))
     }
 
-    fn bound(&self, value: &Operand, index: usize) -> Option<u64> {
+    pub(super) fn bound(&self, value: &Operand, index: usize) -> Option<u64> {
         upper_bound(self.function, &self.rewriter.flows[self.id], value, index)
     }
 

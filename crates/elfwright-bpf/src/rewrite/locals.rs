@@ -3,16 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::co_re::FieldAccess;
-use super::origin::{Declared, Kinds, Local, Origins};
+use super::origin::{Declared, Kinds, Local, Origin, Origins};
 use crate::ir::{Module, Op};
 use crate::wording::typed;
 use crate::{Location, Thousands};
 
 pub(super) struct Locals {
     pub(super) all: BTreeMap<Local, Description>,
-    /// Each function and instruction that computes a relocated field's address in a local, a global or
-    /// a map.
-    pub(super) relocated_in_own_memory: Vec<(usize, usize)>,
+    /// The kernel structs in locals, globals and maps whose fields are relocated, by their size.
+    pub(super) relocated_in_own_memory: BTreeMap<u64, Vec<RelocatedStruct>>,
+}
+
+pub(super) struct RelocatedStruct {
+    pub(super) address: Origin,
+    /// A function and an instruction in it that computes the address of a field.
+    pub(super) relocated_at: (usize, usize),
 }
 
 pub(super) struct Description {
@@ -46,7 +51,7 @@ impl Locals {
             };
             locals.insert(Local { function, index }, description);
         }
-        let mut relocated_in_own_memory = Vec::new();
+        let mut relocated_in_own_memory = BTreeMap::<_, Vec<RelocatedStruct>>::new();
         for (function, index, op) in instructions() {
             let Op::Offset { base, .. } = op else { continue };
             let base = origins.of(module, function, base);
@@ -54,12 +59,16 @@ impl Locals {
                 continue;
             }
             let Some(access) = access_at(module, (function, index)) else { continue };
-            relocated_in_own_memory.push((function, index));
+            let Some(size) = access.root.bare().map(|it| it.integer("size") / 8) else { continue };
             if let Some((local, 0)) = base.place()
                 && let Some(description) = locals.get_mut(&local)
-                && access.root.bare().is_some_and(|it| it.integer("size") == description.size * 8)
+                && size == description.size
             {
                 description.relocated_at = Some((function, index));
+            }
+            let known = relocated_in_own_memory.entry(size).or_default();
+            if known.last().is_none_or(|it| it.address != base) {
+                known.push(RelocatedStruct { address: base, relocated_at: (function, index) });
             }
         }
         Self { all: locals, relocated_in_own_memory }

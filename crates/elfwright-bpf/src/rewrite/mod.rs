@@ -23,6 +23,7 @@ mod memory_operation;
 mod origin;
 mod pass;
 mod passes;
+mod pieces;
 mod probes;
 mod quotients;
 mod reads;
@@ -76,6 +77,8 @@ pub(crate) struct Plan {
     pub(crate) lower_intrinsics: bool,
     /// Whether to lower calls to the C library's `mem*`.
     pub(crate) lower_calls: bool,
+    /// Whether the module is printed even if no function changes.
+    pub(crate) must_recompile: bool,
     /// The functions in which a long copy becomes a loop even though clang could inline it.
     pub(crate) looped: BTreeSet<usize>,
     pub(crate) moved: BTreeSet<Local>,
@@ -175,7 +178,10 @@ impl<'a> Rewriter<'a> {
         let scratch = scratch::ScratchLayout::new(self, &plan.moved);
         let edit = |id| passes::edits_for(self, plan, &scratch, id, &mut output);
         let edits: Vec<_> = (0..self.module.functions.len()).map(edit).collect();
-        if !output.functions.is_empty() || !edits.iter().all(Edits::is_empty) {
+        let is_printed = plan.must_recompile
+            || !output.functions.is_empty()
+            || !edits.iter().all(Edits::is_empty);
+        if is_printed {
             for (id, (function, mut edits)) in self.module.functions.iter().zip(edits).enumerate() {
                 co_re::repair_loads(function, &mut edits);
                 if !edits.is_empty() {
@@ -189,7 +195,7 @@ impl<'a> Rewriter<'a> {
         if let Some(location) = first_probe {
             diagnostics.extend(probes::check_licence(&self.module, location));
         }
-        let ir = (!functions.is_empty()).then(|| self.module.print(functions, additions));
+        let ir = is_printed.then(|| self.module.print(functions, additions));
         Rewrite { ir, changes, diagnostics }
     }
 

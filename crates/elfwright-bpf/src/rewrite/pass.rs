@@ -15,6 +15,8 @@ pub(super) struct Pass<'a> {
     pub(super) edits: Edits,
     /// The locals whose names now stand for other addresses.
     pub(super) displaced: BTreeSet<Local>,
+    /// The loads that have become probe reads since the last label.
+    pub(super) reads_in_block: usize,
     pub(super) output: &'a mut Produced,
 }
 

@@ -22,6 +22,7 @@ pub(super) fn edits_for<'a>(
         function,
         edits: Edits::default(),
         displaced: BTreeSet::new(),
+        reads_in_block: 0,
         output,
     };
     pass.use_scratch(scratch);
@@ -29,6 +30,7 @@ pub(super) fn edits_for<'a>(
     for (index, instruction) in function.instructions.iter().enumerate() {
         pass.bound_quotients(index);
         match &instruction.op {
+            Op::Label => pass.reads_in_block = 0,
             Op::Load { address } => pass.load(index, address),
             Op::Store { address, .. } | Op::Atomic { address } => {
                 _ = pass.may_store(index, address)

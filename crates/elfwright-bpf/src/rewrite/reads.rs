@@ -6,6 +6,9 @@ use super::probes::{Extent, Probe, Reading};
 use crate::ir::{Operand, Snippet, bits_of};
 use crate::{Code, Thousands};
 
+/// The time that LLVM takes to schedule a block grows with the square of the calls in it.
+const MAX_READS_IN_BLOCK: usize = 32;
+
 /// An integer field, and how it lies in the bytes that libbpf would have it read from.
 struct Integer {
     bytes: u64,
@@ -40,6 +43,10 @@ impl Pass<'_> {
             probe.emit(&mut code, &buffer, &size.to_string(), &source);
             let value = code.load(&load.ty, &buffer, 8);
             code.emit(format_args!("{} = freeze {} {value}", load.name, load.ty));
+        }
+        self.reads_in_block += 1;
+        if self.reads_in_block.is_multiple_of(MAX_READS_IN_BLOCK) {
+            code.end_block();
         }
         code.into_replacement(index, &mut self.edits);
 

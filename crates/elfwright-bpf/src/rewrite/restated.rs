@@ -3,7 +3,7 @@
 //! the source's own tests confine is confined again where it is used, which changes no value.
 
 use super::Pass;
-use super::bounds::{LOW_HALF, confined, confined_signed};
+use super::bounds::{LOW_HALF_WITHOUT_SIGN, confined, confined_signed};
 use super::counters;
 use super::origin::Kinds;
 use super::scratch::must_be_bounded;
@@ -23,7 +23,9 @@ impl Pass<'_> {
                     self.with_operands_confined(&mut code, index)
                 }
                 Op::Call(_) => self.with_operands_confined(&mut code, index),
-                Op::Compare { right, .. } => self.as_order(&mut code, index, right),
+                Op::Compare { left, right, .. } if self.is_limit_of(left, right) => self
+                    .as_order(&mut code, index, right)
+                    .or_else(|| self.with_operands_confined(&mut code, index)),
                 _ => None,
             };
             if let Some(text) = restated {
@@ -31,6 +33,15 @@ impl Pass<'_> {
                 code.into_replacement(index, &mut self.edits);
             }
         }
+    }
+
+    /// Whether `value` counts the rounds of a loop, and `limit` is from before that loop.
+    fn is_limit_of(&self, value: &Operand, limit: &Operand) -> bool {
+        let flow = &self.rewriter.flows[self.id];
+        limit
+            .local()
+            .zip(counters::counter(self.function, value))
+            .is_some_and(|(limit, phi)| flow.is_before_block_of(limit, phi))
     }
 
     fn with_operands_confined(&self, code: &mut Snippet, index: usize) -> Option<String> {
@@ -41,7 +52,7 @@ impl Pass<'_> {
             let is_evident = match definition {
                 None => true,
                 Some(Op::Binary { opcode: Binary::And, right, .. }) => {
-                    right.integer() != Some(LOW_HALF)
+                    right.integer() < Some(LOW_HALF_WITHOUT_SIGN)
                 }
                 _ => counters::limit(self.function, value).is_some(),
             };
@@ -79,7 +90,7 @@ impl Pass<'_> {
     /// counter will not pass `n`. This turns the test back.
     fn as_order(&self, code: &mut Snippet, index: usize, limit: &Operand) -> Option<String> {
         let flow = &self.rewriter.flows[self.id];
-        let first = limit.local().and(counters::first_in_final_test(self.function, flow, index))?;
+        let first = counters::first_in_final_test(self.function, flow, index)?;
         let range =
             confined(self.function, flow, limit, index).filter(|it| first <= *it.start())?;
         let number = code.number(limit);

@@ -3,8 +3,8 @@
 use super::Pass;
 use super::co_re::{FieldAccess, RelocationKind};
 use super::locals::access_at;
-use super::origin::{Kinds, Local};
-use crate::ir::{Op, Operand, Snippet};
+use super::origin::{Kinds, Local, Origin};
+use crate::ir::{Operand, Snippet};
 use crate::{Code, Diagnostic};
 
 /// Structs up to this size, such as `path` and `in6_addr`, seldom change. Larger ones do with almost
@@ -73,17 +73,19 @@ impl<'a> Pass<'a> {
     /// A relocated access to a field of a struct of `size` bytes that may lie at `target`.
     fn field_read_from(&self, target: &Operand, size: u64) -> Option<FieldAccess<'a>> {
         let (rewriter, target) = (self.rewriter, self.origin(target));
-        rewriter.locals.relocated_in_own_memory.iter().find_map(|&(function, index)| {
-            let instruction = &rewriter.module.functions[function].instructions[index];
-            let Op::Offset { base, .. } = &instruction.op else { return None };
-            let base = rewriter.origins.of(&rewriter.module, function, base);
+        let is_there = |base: &Origin| {
             let shares_memory = !base.locals.is_disjoint(&target.locals)
                 || (base.kinds & target.kinds).contains(Kinds::MEMORY);
             let offsets = base.offset.get().zip(target.offset.get());
-            let is_there = shares_memory && offsets.is_none_or(|(ours, theirs)| ours == theirs);
-            let access = access_at(&rewriter.module, (function, index)).filter(|_| is_there)?;
-            (access.root.bare()?.integer("size") / 8 == size).then_some(access)
-        })
+            shares_memory && offsets.is_none_or(|(ours, theirs)| ours == theirs)
+        };
+        let found = rewriter
+            .locals
+            .relocated_in_own_memory
+            .get(&size)?
+            .iter()
+            .find(|it| is_there(&it.address))?;
+        access_at(&rewriter.module, found.relocated_at)
     }
 
     fn grow_on_stack(&mut self, local: Local, size: u64) -> Option<u64> {

@@ -6,16 +6,17 @@ use super::loops::{self, Cursor, End, Length};
 use super::memory_calls::MAX_EXITS;
 use super::memory_operation::{STRING_FOR_HELPER, StringOperation};
 use super::origin::Kinds;
+use super::pieces;
 use super::probes::{Extent, Probe};
 use crate::ir::{Call, Operand, Snippet};
 use crate::{Code, Diagnostic, Thousands};
 
-/// `PATH_MAX`, which counts the NUL.
-const MAX_STRING: u64 = 4096;
-/// A round of a comparison may fork on its length, its bytes and both addresses.
-const MAX_COMPARED: u64 = MAX_EXITS / 4;
-/// A string is measured by reading it in pieces of this size, each with a NUL.
-const PIECE: u64 = 64;
+/// How far a string is followed if nothing in the program says how long it can be: `PATH_MAX`.
+const USUAL_LONGEST: u64 = 4096;
+/// The most that a program can ask for. Each piece costs the verifier up to six states.
+const MAX_LONGEST: u64 = 1 << 16;
+/// A comparison that may go further is made by pieces, which cost stack but spare the verifier.
+const MAX_BYTEWISE: u64 = 256;
 
 impl Pass<'_> {
     pub(super) fn string_call(&mut self, index: usize, call: &Call) {
@@ -65,36 +66,42 @@ impl Pass<'_> {
             .filter(|_| origin.offset.get().is_some() && !origin.kinds.contains(Kinds::TYPED))
     }
 
+    /// How far `strings` must be followed, with any NUL: to the end of a variable, or to `limit`.
+    fn longest(
+        &mut self,
+        index: usize,
+        strings: &[Operand],
+        limit: Option<&Operand>,
+    ) -> Option<u64> {
+        let rooms = strings.iter().filter_map(|it| self.exact_room(it));
+        // A bound that is only that of a type is not one that the program has set.
+        let counted = limit.and_then(|it| self.bound(it, index)).filter(|&it| it < i32::MAX as u64);
+        let longest = rooms.chain(counted).min().unwrap_or(USUAL_LONGEST);
+        if longest > MAX_LONGEST {
+            let message = format!(
+                "this string may be {} bytes long, which is too long for the verifier",
+                Thousands(longest)
+            );
+            let help = format!(
+                "use `strnlen` or `strncmp`, with a length of at most {}",
+                Thousands(MAX_LONGEST)
+            );
+            self.report(index, Diagnostic::error(Code::MemoryCall, message).help(help));
+            return None;
+        }
+        Some(longest)
+    }
+
     /// Like the two below, it returns the most bytes that the code looks at, or reports an error.
     fn measure(&mut self, code: &mut Snippet, index: usize, arguments: &[Operand]) -> Option<u64> {
         let (string, limit) = (&arguments[0], arguments.get(1));
         let probe = self.string_probe(index, string)?;
         // Only a counted string may fill its variable.
-        let room = self.exact_room(string).map(|it| it.saturating_sub(u64::from(limit.is_none())));
-        let constant = limit.and_then(Operand::integer).map(|it| it as u64);
-        let most = room.into_iter().chain(constant).fold(MAX_STRING - 1, u64::min);
-
-        let (start, piece) = (code.address(string), code.slot("piece", PIECE));
-        let [ends, done] = [(); 2].map(|()| code.fresh());
-        let (mut before, mut count) = (String::new(), String::new());
-        code.count("0", PIECE as i64 - 1, ("uge", &most.to_string()), |code, offset| {
-            let source = code.offset(&start, offset);
-            (before, count) =
-                (offset.into(), probe.emit_string(code, &piece, &PIECE.to_string(), &source));
-            code.jump_if(format_args!("slt i64 {count}, {PIECE}"), &ends);
-        });
-        let mut ways = vec![code.leave_with(&most.to_string(), &done)];
-        code.label(&ends);
-        let faulted = code.fresh();
-        code.jump_if(format_args!("slt i64 {count}, 1"), &faulted);
-        let with_nul = code.value(format_args!("add i64 {before}, {count}"));
-        let length = code.value(format_args!("sub i64 {with_nul}, 1"));
-        ways.push(code.leave_with(&length, &done));
-        code.label(&faulted);
-        ways.push(code.leave_with(&before, &done));
-        let mut length = code.join(&done, "i64", &ways);
-
-        if let Some(limit) = limit.filter(|_| constant.is_none()) {
+        let most =
+            self.longest(index, &arguments[..1], limit)?.saturating_sub(limit.is_none().into());
+        let start = code.address(string);
+        let mut length = pieces::measure(code, (&start, probe), most);
+        if let Some(limit) = limit.filter(|it| it.integer().is_none()) {
             let limit = code.number(limit);
             let is_less = code.value(format_args!("icmp ult i64 {length}, {limit}"));
             length = code.value(format_args!("select i1 {is_less}, i64 {length}, i64 {limit}"));
@@ -111,25 +118,28 @@ impl Pass<'_> {
         arguments: &[Operand],
     ) -> Option<u64> {
         let (strings, limit) = (&arguments[..2], arguments.get(2));
-        let constant = limit.and_then(Operand::integer).map(|it| it as u64);
-        let rooms = strings.iter().filter_map(|it| self.exact_room(it));
-        let most = rooms.chain(constant).fold(MAX_COMPARED, u64::min);
+        let most = self.longest(index, strings, limit)?;
         let mut cursor = |string: &Operand| {
             let probe = match self.exact_room(string) {
-                Some(_) => None,
-                None => Some(self.string_probe(index, string)?),
+                Some(_) if most <= MAX_BYTEWISE => None,
+                _ => Some(self.string_probe(index, string)?),
             };
             Some(Cursor { base: code.address(string), index: None, probe })
         };
-        let sides = [cursor(&strings[0])?, cursor(&strings[1])?];
-        let length = match limit.filter(|_| constant.is_none()) {
+        let [ours, theirs] = [cursor(&strings[0])?, cursor(&strings[1])?];
+        let length = match limit.filter(|it| it.integer().is_none()) {
             None => Length::Constant { bytes: most, width: 1 },
             Some(limit) => {
                 let limit = code.number(limit);
                 Length::Bounded(code.at_most(&limit, most))
             }
         };
-        let difference = loops::compare(code, sides.each_ref(), &length, End::LengthOrNul);
+        let difference = match ours.probe.zip(theirs.probe).filter(|_| most > MAX_BYTEWISE) {
+            Some((a, b)) => {
+                pieces::compare(code, [(&ours.base, a), (&theirs.base, b)], &length, most)
+            }
+            None => loops::compare(code, [&ours, &theirs], &length, End::LengthOrNul),
+        };
         code.define(self.instruction(index), &difference, "i64");
         Some(most)
     }
@@ -145,7 +155,7 @@ impl Pass<'_> {
         let (to, from) = (code.address(target), code.address(source));
         code.define(self.instruction(index), &target.text, &target.ty);
         let Some(limit) = arguments.get(2) else {
-            let Some(room) = self.exact_room(target).map(|room| room.min(MAX_STRING)) else {
+            let Some(room) = self.exact_room(target) else {
                 let message = "the size of what this strcpy writes to is not known";
                 let help = "use `strncpy` with the `sizeof` of the target";
                 self.report(index, Diagnostic::error(Code::MemoryCall, message).help(help));
@@ -155,7 +165,7 @@ impl Pass<'_> {
             return Some(room);
         };
 
-        let longest = Longest { constant: MAX_STRING, variable: MAX_EXITS };
+        let longest = Longest { constant: MAX_LONGEST, variable: MAX_EXITS };
         let (length, most) = (self.length(code, index, "strncpy", &[target], limit, longest))
             .map_err(|refusal| self.report(index, *refusal))
             .ok()?;

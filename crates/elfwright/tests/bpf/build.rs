@@ -22,12 +22,15 @@ fn code_that_needs_no_change_compiles_as_with_plain_clang() {
             0,
             format!(
                 "{clang} {PLAIN} {WITH_VMLINUX} -c untouched.c -o plain.o
-            elfwright bpf build --clang {clang} untouched.c -o same.o -- {WITH_VMLINUX}
-            cmp plain.o same.o
             elfwright bpf build --clang {clang} mixed.c -o mixed.o -- {WITH_VMLINUX}"
             ),
         );
         assert_eq!(run.stderr.lines().count(), 1, "{}", run.stderr);
+        assert_eq!(
+            runs_of(&sandbox, clang, &format!("untouched.c -o same.o -- {WITH_VMLINUX}")),
+            1
+        );
+        sandbox.sh("cmp plain.o same.o");
         for section in [".text", "fentry/vfs_read", "kprobe/vfs_read", "xdp", "tc"] {
             assert_eq!(
                 disassembly(&sandbox, "plain.o", section),
@@ -35,6 +38,57 @@ fn code_that_needs_no_change_compiles_as_with_plain_clang() {
             );
         }
     }
+}
+
+/// How often a build with these arguments runs `clang`.
+fn runs_of(sandbox: &Sandbox, clang: &str, arguments: &str) -> usize {
+    sandbox.write("counted", "echo >> runs; exec \"$@\"");
+    let build = format!("elfwright bpf build --clang 'sh counted {clang}' {arguments}");
+    sandbox.sh(format!("rm -f runs; {build}; cat runs")).len()
+}
+
+#[test]
+fn a_global_function_costs_more_runs_of_clang_only_if_it_is_passed_a_kernel_pointer() {
+    let sandbox = sandbox!();
+    let code = "__noinline int get(int *at) { return at ? *at : 0; } KPROBE { int own = sink; return get(AT); }";
+    write_source(&sandbox, "a", code);
+    assert_eq!(runs_of(&sandbox, "clang-22", "a.c -o a.o -- '-DAT=&own'"), 1);
+    assert_eq!(runs_of(&sandbox, "clang-22", "a.c -o a.o -- '-DAT=(int *)ctx[14]'"), 3);
+}
+
+#[test]
+fn an_index_that_varies_is_still_read_with_a_helper() {
+    let sandbox = sandbox!();
+    let code = "struct task_struct { int pid; char comm[16]; } __attribute__((preserve_access_index));
+    KPROBE { struct task_struct *task = bpf_get_current_task_btf(); return task->comm[sink & 15]; }";
+    write_source(&sandbox, "a", code);
+    sandbox.exits(0, format!("{BUILD} a.c -o a.o")).stderr.has("bpf_probe_read");
+}
+
+#[test]
+fn many_chains_that_do_not_fit_cost_no_more_runs_of_clang_than_one() {
+    let sandbox = sandbox!();
+    let code = r"#define LEAF(n) static __noinline int leaf##n(void) { FRAME(400 + n); return sink; }
+    LEAF(1) LEAF(2) LEAF(3) LEAF(4) LEAF(5) LEAF(6)
+    KPROBE { FRAME(200); return leaf1() + leaf2() + leaf3() + leaf4() + leaf5() + leaf6(); }";
+    write_source(&sandbox, "a", code);
+    assert_eq!(runs_of(&sandbox, "clang-22", "a.c -o a.o"), 3);
+}
+
+#[test]
+fn a_constant_that_clang_14_misplaces_is_put_where_libbpf_looks() {
+    let sandbox = sandbox!();
+    write_source(
+        &sandbox,
+        "a",
+        "static const int table[4] = { 1, 2, 3, 5 }; KPROBE { return table[sink & 3]; }",
+    );
+    sandbox.sh(format!("clang-14 {PLAIN} -c a.c -o plain.o"));
+    sandbox.run("/usr/sbin/bpftool gen skeleton plain.o").stderr.has("failed to open");
+    sandbox.fails("elfwright bpf check plain.o").has("error[constant-section]").has("`table`");
+    sandbox
+        .sh("elfwright bpf build --clang clang-14 a.c -o a.o; /usr/sbin/bpftool gen skeleton a.o")
+        .has("a__open");
 }
 
 #[test]

@@ -64,6 +64,15 @@ fn cases() -> Vec<(&'static str, String, Outcomes)> {
             "KPROBE {{ char {declarations}; bpf_probe_read_kernel(small, {size}, 0); return 0; }}"
         )
     };
+    let socket_mark = |test: &str| {
+        format!(
+            r#"struct sock {{ unsigned sk_mark; }} __attribute__((preserve_access_index));
+        struct socket {{ struct sock *sk; }} __attribute__((preserve_access_index));
+        SEC("lsm/socket_listen") int entry(struct socket **ctx) {{
+            struct sock *sk = ctx[0]->sk; if ({test}) sink = sk->sk_mark; return 0;
+        }}"#
+        )
+    };
     vec![
         ("full_frame", "SOCKET { FRAME(512); return 0; }".into(), FINE),
         ("overfull_frame", "SOCKET { FRAME(520); return 0; }".into(), REJECTED),
@@ -91,6 +100,8 @@ fn cases() -> Vec<(&'static str, String, Outcomes)> {
         ("behind_a_variable", guarded("", "sink"), REJECTED),
         ("past_a_guard", guarded("const volatile int off;", "(!off || sink == 7)"), REJECTED),
         ("dead_global", guarded("const volatile int off;", "off").replace("static ", ""), [(false, "error"), (true, "warning")]),
+        ("untested_field", socket_mark("1"), [(true, "warning"), (false, "error")]),
+        ("tested_field", socket_mark("sk"), FINE),
         ("only_a_helper_touches", read("small[400]", 400), FINE),
         ("past_the_frame", read("small[16]", 64), REJECTED),
         ("into_a_neighbour", read("large[128], small[16]; USE(large)", 64), SILENT_OVERRUN),
@@ -145,7 +156,7 @@ fn worst_finding(report: &Value) -> &'static str {
 }
 
 #[test]
-fn each_stack_rule_is_judged_as_the_kernel_judges_it() {
+fn each_rule_is_judged_as_the_kernel_judges_it() {
     for (name, _, outcomes) in cases() {
         for ((guest, reports), expected) in LOADED.iter().zip(outcomes) {
             let report = reports.iter().find(|report| file_name(report) == name).unwrap();

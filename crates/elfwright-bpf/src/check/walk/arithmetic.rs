@@ -33,8 +33,8 @@ pub(super) fn apply(
     left: Held,
     right: Held,
 ) -> Step<Held> {
-    if alu == Alu::Add && path.may_be_past_the_last(left) {
-        return Err(Mistake::PastTheLast.into());
+    if alu == Alu::Add {
+        path.check_null_test(left)?;
     }
     let size = size_of(width);
     let result = match (alu, left, right) {

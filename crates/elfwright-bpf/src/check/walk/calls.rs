@@ -35,9 +35,12 @@ impl Walker<'_, '_> {
             Some(&Reference::Function(callee)) if !self.object.functions[callee].is_global => {
                 return enter(path, callee, &arguments(path));
             }
+            Some(&Reference::Function(callee)) if self.purpose == Purpose::Accesses => {
+                let passed = self.passed_to_global(path, callee).ok_or(Stop::Lost)?;
+                return enter(path, callee, &passed);
+            }
             // It is verified apart, and can only write numbers.
             Some(Reference::Function(_)) => {
-                self.outcome.has_only_plain_accesses = false;
                 let result = Free { spread: Spread::Status, ..path.any_number(8) };
                 resume(path, Held::Free(result));
             }
@@ -51,13 +54,29 @@ impl Walker<'_, '_> {
         Ok(())
     }
 
+    /// What the verifier knows in a global function, unless that is passed a pointer which it cannot take.
+    fn passed_to_global(&self, path: &Path, callee: usize) -> Option<Vec<Held>> {
+        let are_pointers =
+            self.object.btf.as_ref()?.pointer_parameters(&self.object.functions[callee].name)?;
+        let passed = |(argument, is_pointer): (Held, bool)| match argument {
+            _ if !is_pointer => Some(Held::Vague),
+            Held::Pointer(Pointer { region: Region::Context, .. }) => Some(argument),
+            Held::Pointer(_) | Held::Constant(0) => {
+                Some(Held::Pointer(Pointer::within(Region::Memory(Memory::default()))))
+            }
+            _ => None,
+        };
+        arguments(path).into_iter().zip(are_pointers).map(passed).collect()
+    }
+
     pub(super) fn exit(&mut self, path: &mut Path) -> Step {
         if path.frames.len() == 1 {
             let Some(record) = path.learnt.records.first() else { return Err(Stop::Ended) };
             let is_guarded = path.learnt.guards > record.guards_before;
             return Err(Mistake::Unreleased { reserved_at: record.reserved_at, is_guarded }.into());
         }
-        let result = path.top().registers[0];
+        let is_global = self.object.functions[path.top().function].is_global;
+        let result = if is_global { Held::Vague } else { path.top().registers[0] };
         path.frames.pop();
         // After a callback its helper is run again, so that each round starts from what the last left.
         let (function, at) = path.site();
@@ -79,6 +98,8 @@ impl Walker<'_, '_> {
             (Helper::LOOP, [_, Held::Function(body), context, ..])
                 if self.purpose == Purpose::Accesses =>
             {
+                // The callback may have no branch of its own at which a repeat would be noticed.
+                self.pass_in_loop(path)?;
                 let mut round = path.clone();
                 enter(&mut round, body, &[Held::Vague, context])?;
                 self.pending.push(round);

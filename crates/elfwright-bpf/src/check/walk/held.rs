@@ -1,5 +1,6 @@
 //! What a register or a stack slot holds on one path.
 
+use crate::kernel_structs::NullableField;
 use crate::object::Address;
 
 /// Tells apart the things that one path has come by: numbers, lookups and places in a packet.
@@ -56,6 +57,13 @@ pub(super) enum Typed {
     Iterated,
     /// A field that points to the struct with this BTF ID.
     Field(u32),
+    /// A field that newer verifiers want tested for null.
+    Nullable(&'static NullableField),
+    /// A known place in a field that is an array of numbers.
+    InArray {
+        offset: i32,
+        size: u32,
+    },
     /// A helper's result, such as a socket, whose numbers no rewrite touches.
     Returned,
     Other,
@@ -121,9 +129,10 @@ impl Held {
     }
 
     /// The same with nothing left but its kind, so that paths which differ only in numbers are equal.
-    pub(super) fn blurred(self) -> Self {
+    pub(super) fn blurred(self, keeps_constants: bool) -> Self {
         match self {
             Self::Constant(0) | Self::Quotient => self,
+            Self::Constant(_) | Self::Setting { .. } if keeps_constants => self,
             _ if self.is_number() => Self::Vague,
             Self::Free(free) => Self::Free(Free { identity: 0, ..free }),
             Self::Pointer(pointer) => Self::Pointer(match pointer.region {

@@ -4,8 +4,7 @@ use super::arithmetic::truncated;
 use super::held::{Free, Held, Pointer, Region, Typed};
 use super::path::{Cell, Path};
 use super::{Mistake, Purpose, Step, Walker};
-use crate::kernel_structs::{is_always_in_kernel, is_often_in_user_memory};
-use crate::object::Reference;
+
 use crate::program_type::{ProgramType, SKB_BOUNDS, iterated_objects, packet_bounds};
 
 /// The verifier's `BPF_MAX_VAR_OFF`, which is also its limit on a size.
@@ -19,11 +18,9 @@ impl Walker<'_, '_> {
         offset: i64,
         size: i64,
     ) -> Step<Held> {
-        if path.may_be_past_the_last(base) {
-            return Err(Mistake::PastTheLast.into());
-        }
+        path.check_null_test(base)?;
         if let Held::Free(Free { typed: Some(typed), .. }) = base {
-            return Ok(self.load_typed(path, typed, size));
+            return Ok(self.load_typed(path, typed, offset, size));
         }
         let Some(pointer) = self.access(path, base, offset, size)? else {
             return Ok(if size == 8 { Held::Unknown } else { Held::Vague });
@@ -118,7 +115,7 @@ impl Walker<'_, '_> {
         Ok(Some(pointer))
     }
 
-    fn section(&self) -> &str {
+    pub(super) fn section(&self) -> &str {
         &self.object.functions[self.root].section_name
     }
 
@@ -156,44 +153,6 @@ impl Walker<'_, '_> {
             }
             _ => Held::Free(path.any_number(size)),
         }
-    }
-
-    /// The kernel's types decide whether it may be done, and they are not known here.
-    fn load_typed(&mut self, path: &mut Path, base: Typed, size: i64) -> Held {
-        self.outcome.is_judged = false;
-        let pointee = self.own_field(path, base, size);
-        self.outcome.has_only_plain_accesses &= pointee.is_some();
-        match size {
-            8 => path.maybe_typed(size, pointee.flatten().map_or(Typed::Other, Typed::Field)),
-            _ => Held::Free(path.any_number(size)),
-        }
-    }
-
-    /// Something if the load is of one field of the very struct that `base` was declared to lead to,
-    /// and that is in kernel memory: the struct that the field points to, if it does.
-    fn own_field(&self, path: &Path, base: Typed, size: i64) -> Option<Option<u32>> {
-        let ((function, at), btf) = (path.site(), self.object.btf.as_ref()?);
-        let Reference::CoRe(relocation) = self.object.functions[function].references.get(&at)?
-        else {
-            return None;
-        };
-        let field = btf.plain_field(*relocation).filter(|field| field.size == size as u64)?;
-        let name = btf.name_of(field.root)?;
-        let is_own = match base {
-            Typed::Argument(index) => {
-                let declared =
-                    self.dwarf?.traced_argument(self.object.functions[self.root].address, index)?;
-                declared == format!("struct {name} *") && is_always_in_kernel(name)
-            }
-            Typed::CurrentTask => name == "task_struct",
-            Typed::Field(pointee) => {
-                pointee == field.root && !is_often_in_user_memory(name) && !self.has_kptrs
-            }
-            Typed::Iterated => name == "task_struct" && self.section().ends_with("/task"),
-            Typed::Returned => true,
-            Typed::Other => name == "bpf_iter_meta",
-        };
-        is_own.then_some(field.pointee)
     }
 }
 

@@ -7,7 +7,8 @@
 //! Each branch is taken both ways only a few times, which keeps the time linear.
 //!
 //! The same steps also tell whether an object makes any access that a rewrite might change. For that
-//! every way is followed and all numbers are forgotten, so that paths soon repeat each other.
+//! every way is followed and all numbers are forgotten, so that paths soon repeat each other. If
+//! that leaves an index into a kernel struct's array in doubt, the walk is made again with constants kept.
 
 mod arithmetic;
 mod branches;
@@ -15,6 +16,7 @@ mod calls;
 mod held;
 mod memory;
 mod path;
+mod typed;
 
 use std::hash::{BuildHasher, Hash};
 
@@ -27,8 +29,10 @@ use path::{Activation, Learnt, Path};
 
 use crate::helpers::Helper;
 use crate::kernel::Rules;
+use crate::kernel_structs::NullableField;
 use crate::object::{
-    Alu, Condition, DataSection, FrameInfo, Function, Object, Operand, Operation, Reference, Width,
+    Alu, Condition, DataSection, Field, FrameInfo, Function, Object, Operand, Operation, Reference,
+    Width,
 };
 use crate::program_type::ProgramType;
 
@@ -47,6 +51,7 @@ pub(super) enum Mistake {
     Null,
     /// The same for an iterator's object.
     PastTheLast,
+    UntestedField(&'static NullableField),
     ThroughNumber,
     /// In bytes from the last place in the packet that an index led to.
     PastPacket {
@@ -125,6 +130,9 @@ pub(super) struct Walker<'a, 'dwarf> {
     has_kptrs: bool,
     steps_left: usize,
     is_entered: Vec<bool>,
+    /// The arrays whose relocated offsets have been met, by the sources of those settings.
+    array_offsets: HashMap<u64, Field>,
+    keeps_constants: bool,
     // The rest is for the walk that is under way.
     purpose: Purpose,
     root: usize,
@@ -148,6 +156,8 @@ impl<'a, 'dwarf> Walker<'a, 'dwarf> {
             has_kptrs: object.btf.as_ref().is_some_and(|btf| btf.has_type_tags()),
             steps_left: STEPS + STEPS_PER_INSTRUCTION * instructions,
             is_entered: vec![false; object.functions.len()],
+            array_offsets: HashMap::default(),
+            keeps_constants: false,
             purpose: Purpose::Mistakes,
             root: 0,
             pending: Vec::new(),
@@ -167,14 +177,19 @@ impl<'a, 'dwarf> Walker<'a, 'dwarf> {
         let (functions, btf) = (&self.object.functions, self.object.btf.as_ref());
         let mut programs = (0..functions.len()).filter(|&id| functions[id].is_program());
         let are_plain = programs.all(|id| {
-            let parameters = btf.and_then(|btf| btf.parameter_count(&functions[id].name));
-            parameters.is_some_and(|count| count <= 1)
-                && self.walk(id, Purpose::Accesses).has_only_plain_accesses
+            let parameters = btf.and_then(|btf| btf.pointer_parameters(&functions[id].name));
+            parameters.is_some_and(|it| it.len() <= 1) && self.is_plain(id)
         });
-        let is_plain_if_uncalled = |id: usize| {
-            self.is_entered[id] || self.walk(id, Purpose::Accesses).has_only_plain_accesses
-        };
-        are_plain && (0..functions.len()).all(is_plain_if_uncalled)
+        are_plain && (0..functions.len()).all(|id| self.is_entered[id] || self.is_plain(id))
+    }
+
+    fn is_plain(&mut self, root: usize) -> bool {
+        self.array_offsets.clear();
+        [false, true].into_iter().any(|keeps_constants| {
+            self.keeps_constants = keeps_constants;
+            let may_help = !keeps_constants || !self.array_offsets.is_empty();
+            may_help && self.walk(root, Purpose::Accesses).has_only_plain_accesses
+        })
     }
 
     fn walk(&mut self, root: usize, purpose: Purpose) -> Outcome {
@@ -198,6 +213,9 @@ impl<'a, 'dwarf> Walker<'a, 'dwarf> {
         // One long loop must leave steps for the other programs.
         let reserve = self.steps_left / 2;
         while let Some(mut path) = self.pending.pop() {
+            if purpose == Purpose::Accesses && !self.outcome.has_only_plain_accesses {
+                break;
+            }
             let stop = loop {
                 if self.steps_left <= reserve {
                     break Stop::Lost;
@@ -241,6 +259,7 @@ impl<'a, 'dwarf> Walker<'a, 'dwarf> {
                     }
                     _ => path.get(src),
                 };
+                self.note_array_offset(path, operand);
                 let operands = [register(path, dst), operand];
                 let result = arithmetic::apply(path, alu, width, operands[0], operands[1])?;
                 if matches!(result, Held::Pointer(_))
@@ -249,7 +268,8 @@ impl<'a, 'dwarf> Walker<'a, 'dwarf> {
                 {
                     self.outcome.meet_strange_pointer();
                 }
-                path.set(dst, result);
+                let is_sum = (alu, width) == (Alu::Add, Width::Bits64);
+                path.set(dst, self.place_in_array(operands).filter(|_| is_sum).unwrap_or(result));
             }
             Operation::LoadConstant { dst } => {
                 path.set(dst, self.constant((id, at)));
@@ -379,7 +399,7 @@ impl<'a, 'dwarf> Walker<'a, 'dwarf> {
     /// Stops a path that is going round in circles.
     fn pass_in_loop(&mut self, path: &mut Path) -> Step {
         if self.purpose == Purpose::Accesses {
-            path.blur();
+            path.blur(self.keeps_constants);
             return if self.seen.insert(path.clone()) { Ok(()) } else { Err(Stop::Ended) };
         }
         let sites: Vec<_> = path.frames.iter().map(|frame| (frame.function, frame.at)).collect();

@@ -1,5 +1,6 @@
 //! Where one path has got to, and what it has learnt on the way.
 
+use super::Mistake;
 use super::held::{Free, Held, Identity, Memory, Pointer, Region, Spread, Typed, mask_of};
 use crate::check::state::{FRAME_POINTER, REGISTER_NUMBERS};
 use crate::object::Operand;
@@ -157,9 +158,15 @@ impl Path {
         self.learnt.tested.push((number.identity, tested));
     }
 
-    /// Whether `value` is an iterator's object that has not been tested for null.
-    pub(super) fn may_be_past_the_last(&self, value: Held) -> bool {
-        matches!(value, Held::Free(it) if it.typed == Some(Typed::Iterated) && self.tested(it) == Tested::Never)
+    /// Fails if `value` is a typed pointer that must be tested for null first, and has not been.
+    pub(super) fn check_null_test(&self, value: Held) -> Result<(), Mistake> {
+        let Held::Free(pointer) = value else { return Ok(()) };
+        let mistake = match pointer.typed {
+            Some(Typed::Iterated) => Mistake::PastTheLast,
+            Some(Typed::Nullable(field)) => Mistake::UntestedField(field),
+            _ => return Ok(()),
+        };
+        if self.tested(pointer) == Tested::Never { Err(mistake) } else { Ok(()) }
     }
 
     /// The most that the verifier thinks `value` can be, if no test has bounded it.
@@ -225,10 +232,10 @@ impl Path {
     }
 
     /// Keeps only the kinds of what it holds.
-    pub(super) fn blur(&mut self) {
+    pub(super) fn blur(&mut self, keeps_constants: bool) {
         self.learnt = Learnt::default();
         for frame in &mut self.frames {
-            frame.values().for_each(|value| *value = value.blurred());
+            frame.values().for_each(|value| *value = value.blurred(keeps_constants));
             // A number that was stored later still hides the pointer under it.
             let cells = std::mem::take(&mut frame.cells);
             for cell in cells {

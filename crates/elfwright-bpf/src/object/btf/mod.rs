@@ -10,8 +10,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use elfwright_elf::{ByteOrder, Elf};
 use object::Endian;
-pub(crate) use types::MapDefinition;
 use types::Type;
+pub(crate) use types::{Field, MapDefinition};
 
 use super::Address;
 use crate::wording::printable;
@@ -50,6 +50,8 @@ pub(crate) struct Btf {
     pub(crate) externs: HashSet<String>,
     /// Those that are declared `__ksym`.
     pub(crate) kfuncs: HashSet<String>,
+    /// The variables that it places in `.rodata`.
+    pub(super) read_only: HashSet<String>,
     lines: BTreeMap<Address, LineRecord>,
     pub(super) relocations: BTreeMap<Address, Relocation>,
     /// From ID 1.
@@ -126,7 +128,7 @@ impl Btf {
     fn read_types(&mut self, section: Words) -> Option<()> {
         self.strings = section.part(STRINGS_WORD)?.bytes.to_vec();
         let mut types = section.part(TYPES_WORD)?;
-        let (mut externs, mut in_ksyms) = (HashMap::new(), Vec::new());
+        let (mut externs, mut in_ksyms, mut in_rodata) = (HashMap::new(), Vec::new(), Vec::new());
         for id in 1.. {
             if types.bytes.is_empty() {
                 break;
@@ -144,14 +146,20 @@ impl Btf {
             }
             if kind == kind::FUNC && count == LINKAGE_EXTERN {
                 externs.insert(id, printable(self.string(name)?));
-            } else if kind == kind::DATASEC && self.string(name)? == b".ksyms" {
+            } else if kind == kind::DATASEC {
                 let type_of =
                     |variable: u32| trailing.get((variable * WORDS_PER_VARIABLE) as usize);
-                in_ksyms.extend((0..count).filter_map(type_of));
+                match self.string(name)? {
+                    b".ksyms" => in_ksyms.extend((0..count).filter_map(type_of)),
+                    b".rodata" => in_rodata.extend((0..count).filter_map(type_of)),
+                    _ => {}
+                }
             }
         }
         self.kfuncs = in_ksyms.iter().filter_map(|id| externs.get(id).cloned()).collect();
         self.externs = externs.into_values().collect();
+        let names = in_rodata.into_iter().filter_map(|id| self.name_of(id));
+        self.read_only = names.map(|name| printable(name.as_bytes())).collect();
         Some(())
     }
 

@@ -22,9 +22,13 @@ pub(crate) struct MapDefinition {
     pub(crate) value_size: Option<u64>,
 }
 
-/// A number or a pointer in a struct.
+/// A number, a pointer or an array of numbers in a struct.
+#[derive(Clone, Copy)]
 pub(crate) struct Field {
     pub(crate) root: u32,
+    /// The offset of its name among the strings.
+    name: u32,
+    pub(crate) is_array: bool,
     pub(crate) size: u64,
     /// The struct that it points to, if it does.
     pub(crate) pointee: Option<u32>,
@@ -88,9 +92,16 @@ impl Btf {
         str::from_utf8(self.string(self.get(id)?.name)?).ok()
     }
 
-    pub(crate) fn parameter_count(&self, function: &str) -> Option<usize> {
+    pub(crate) fn name_of_field(&self, field: &Field) -> Option<&str> {
+        str::from_utf8(self.string(field.name)?).ok()
+    }
+
+    /// For each parameter of a function, whether it is a pointer.
+    pub(crate) fn pointer_parameters(&self, function: &str) -> Option<Vec<bool>> {
         let prototype = self.declared_type(function).filter(|it| it.kind == kind::FUNC_PROTO)?;
-        Some(prototype.words.len() / 2)
+        let is_pointer =
+            |&[_name, ty]: &[u32; 2]| self.bare(ty).is_some_and(|(_, it)| it.kind == kind::PTR);
+        Some(prototype.words.as_chunks().0.iter().map(is_pointer).collect())
     }
 
     /// Whether any pointer has a tag, as one must that keeps its type in a map.
@@ -118,30 +129,36 @@ impl Btf {
         let path = str::from_utf8(self.string(relocation.path)?).ok()?.strip_prefix("0:")?;
         let (root, mut ty) =
             self.bare(relocation.root).filter(|_| relocation.kind == BYTE_OFFSET)?;
-        let mut is_seen_as_number = false;
+        let (mut is_seen_as_number, mut name) = (false, 0);
         for index in path.split(':') {
             let index: u32 = index.parse().ok()?;
-            let part = match ty.as_array() {
-                Some((element, length)) => (index < length).then_some(element)?,
+            let part;
+            (name, part) = match ty.as_array() {
+                Some((element, length)) => (index < length).then_some((0, element))?,
                 None if ty.kind == kind::UNION && index > 0 => {
                     let (_, first) = self.bare(ty.members().next()?.1)?;
                     is_seen_as_number =
                         first.kind == kind::INT && first.size_or_type == ty.size_or_type;
-                    ty.members().nth(index as usize).filter(|_| is_seen_as_number)?.1
+                    ty.members().nth(index as usize).filter(|_| is_seen_as_number)?
                 }
-                None => ty.members().nth(index as usize)?.1,
+                None => ty.members().nth(index as usize)?,
             };
             ty = self.bare(part)?.1;
         }
+        let number =
+            Field { root, name, is_array: false, size: ty.size_or_type.into(), pointee: None };
         match ty.kind {
-            kind::INT | kind::ENUM | kind::ENUM64 => {
-                Some(Field { root, size: ty.size_or_type.into(), pointee: None })
-            }
+            kind::INT | kind::ENUM | kind::ENUM64 => Some(number),
             kind::PTR if !is_seen_as_number => {
                 let pointee = self.bare(ty.size_or_type).filter(|(_, it)| it.kind == kind::STRUCT);
-                Some(Field { root, size: 8, pointee: pointee.map(|(id, _)| id) })
+                Some(Field { size: 8, pointee: pointee.map(|(id, _)| id), ..number })
             }
-            _ => None,
+            _ => {
+                let (element, length) = ty.as_array()?;
+                let (_, element) = self.bare(element).filter(|(_, it)| it.kind == kind::INT)?;
+                let size = u64::from(element.size_or_type) * u64::from(length);
+                Some(Field { is_array: true, size, ..number })
+            }
         }
     }
 }

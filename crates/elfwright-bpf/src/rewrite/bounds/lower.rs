@@ -1,9 +1,10 @@
 //! The least that a value can be.
 
-use super::{Comparison, Query, Search};
+use super::comparisons::Comparison;
+use super::{Query, RangeFinder};
 use crate::ir::{Binary, Call, Cast, Op, Operand, Relation, bits_of};
 
-impl Search<'_> {
+impl RangeFinder<'_> {
     /// The least that `value` can be, taken as signed. The `phi`s in `assumed` are taken not to be
     /// negative, which holds if each of their values then turns out not to be.
     pub(super) fn least(&self, value: &Operand, query: Query, assumed: &[usize]) -> Option<i64> {
@@ -90,7 +91,7 @@ impl Search<'_> {
             Op::Call(call) if let Some([a, b]) = alternatives(call) => least(a).min(least(b)),
             _ => None,
         };
-        let in_range = self.tested_range(index, query).map(|range| *range.start());
+        let in_range = self.tested_ranges(index, query).map(|range| *range.start());
         tested.chain(in_range).chain(computed).max()
     }
 }

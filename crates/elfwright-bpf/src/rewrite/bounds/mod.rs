@@ -1,20 +1,19 @@
 //! The range that a length or an index can have, going by its arithmetic and by the tests before it.
 
+mod comparisons;
 mod lower;
 
 use std::cell::Cell;
 use std::ops::RangeInclusive;
 
-use super::co_re::is_passthrough;
-use crate::ir::{
-    Binary, Call, Callee, Cast, ControlFlow, Function, Op, Operand, Predicate, Relation, bits_of,
-};
+use crate::ir::{Binary, Call, Callee, Cast, ControlFlow, Function, Op, Operand, bits_of};
 
 /// A search gives up after this many steps, as values may depend on each other in circles.
 const STEPS: u32 = 800;
 const MAX_DEPTH: u32 = 12;
-/// The mask with which clang extends an `int` that it knows not to be negative.
-pub(super) const LOW_HALF: i64 = u32::MAX as i64;
+/// The masks with which clang extends an `int` that it knows not to be negative.
+const LOW_HALF: i64 = u32::MAX as i64;
+pub(super) const LOW_HALF_WITHOUT_SIGN: i64 = i32::MAX as i64;
 
 pub(super) fn upper_bound(
     function: &Function,
@@ -22,14 +21,14 @@ pub(super) fn upper_bound(
     length: &Operand,
     at: usize,
 ) -> Option<u64> {
-    let search = Search { function, flow, steps: Cell::new(STEPS) };
-    search.bound(length, Query { at, facts: &[], depth: 0, may_be_negative: true })
+    let finder = RangeFinder::new(function, flow);
+    finder.bound(length, Query { at, facts: &[], depth: 0, may_be_negative: true })
 }
 
 /// The greatest result of the instruction at `index`, taken as unsigned.
 pub(super) fn unsigned_bound(function: &Function, flow: &ControlFlow, index: usize) -> Option<u64> {
-    let search = Search { function, flow, steps: Cell::new(STEPS) };
-    search.computed(index, Query { at: index, facts: &[], depth: 0, may_be_negative: false })
+    let finder = RangeFinder::new(function, flow);
+    finder.computed(index, Query { at: index, facts: &[], depth: 0, may_be_negative: false })
 }
 
 /// The values that `value` can have at the instruction `at`, if it cannot be negative there.
@@ -39,13 +38,13 @@ pub(super) fn confined(
     value: &Operand,
     at: usize,
 ) -> Option<RangeInclusive<u64>> {
-    let search = || Search { function, flow, steps: Cell::new(STEPS) };
+    let finder = || RangeFinder::new(function, flow);
     let unsigned = Query { at, facts: &[], depth: 0, may_be_negative: false };
     let signed = Query { may_be_negative: true, ..unsigned };
-    let is_never_negative = || search().least(value, signed, &[]).is_some_and(|least| least >= 0);
-    let most = search().bound(value, signed).filter(|_| is_never_negative());
-    let most = most.or_else(|| search().bound(value, unsigned))?;
-    Some(search().unsigned_least(value, unsigned).unwrap_or(0)..=most)
+    let is_never_negative = || finder().least(value, signed, &[]).is_some_and(|least| least >= 0);
+    let most = finder().bound(value, signed).filter(|_| is_never_negative());
+    let most = most.or_else(|| finder().bound(value, unsigned))?;
+    Some(finder().unsigned_least(value, unsigned).unwrap_or(0)..=most)
         .filter(|range| !range.is_empty() && most < i32::MAX as u64)
 }
 
@@ -56,14 +55,14 @@ pub(super) fn confined_signed(
     value: &Operand,
     at: usize,
 ) -> Option<RangeInclusive<i32>> {
-    let search = Search { function, flow, steps: Cell::new(STEPS) };
+    let finder = RangeFinder::new(function, flow);
     let signed = Query { at, facts: &[], depth: 0, may_be_negative: true };
-    let least = i16::try_from(search.least(value, signed, &[])?).ok()?;
-    Some(least.into()..=i16::try_from(search.bound(value, signed)?).ok()?.into())
+    let least = i16::try_from(finder.least(value, signed, &[])?).ok()?;
+    Some(least.into()..=i16::try_from(finder.bound(value, signed)?).ok()?.into())
         .filter(|it| !it.is_empty())
 }
 
-struct Search<'a> {
+struct RangeFinder<'a> {
     function: &'a Function,
     flow: &'a ControlFlow,
     steps: Cell<u32>,
@@ -71,13 +70,6 @@ struct Search<'a> {
 
 /// A condition, and how it came out.
 type Fact<'a> = (&'a Operand, bool);
-
-/// A comparison with a constant, which holds.
-struct Comparison<'a> {
-    left: &'a Operand,
-    predicate: Predicate,
-    limit: i64,
-}
 
 #[derive(Clone, Copy)]
 struct Query<'a> {
@@ -96,7 +88,11 @@ impl Query<'_> {
     }
 }
 
-impl<'a> Search<'a> {
+impl<'a> RangeFinder<'a> {
+    fn new(function: &'a Function, flow: &'a ControlFlow) -> Self {
+        Self { function, flow, steps: Cell::new(STEPS) }
+    }
+
     fn take_step(&self) -> Option<()> {
         self.steps.get().checked_sub(1).map(|left| self.steps.set(left))
     }
@@ -107,11 +103,9 @@ impl<'a> Search<'a> {
         }
         self.take_step()?;
         let (index, query) = (value.local()?, query.deeper()?);
-        let comparisons = self.comparisons(index, query).into_iter();
-        let tested = comparisons.filter_map(|it| self.implied_by(it, index, query));
-        let in_range = self.tested_range(index, query).map(|range| *range.end());
+        let tested = self.tested_ranges(index, query).map(|range| *range.end());
         let by_width = bits_of(&value.ty).filter(|&bits| bits <= 8).map(|bits| (1 << bits) - 1);
-        tested.chain(in_range).chain(by_width).chain(self.computed(index, query)).min()
+        tested.chain(by_width).chain(self.computed(index, query)).min()
     }
 
     fn computed(&self, index: usize, query: Query) -> Option<u64> {
@@ -132,7 +126,9 @@ impl<'a> Search<'a> {
                 }
             }
             Op::Binary { opcode, left, right } => match (opcode, right.integer()) {
-                (Binary::And, Some(LOW_HALF)) if let Some(most) = self.low_half(left, query) => {
+                (Binary::And, Some(LOW_HALF | LOW_HALF_WITHOUT_SIGN))
+                    if let Some(most) = self.low_half(left, query) =>
+                {
                     Some(most)
                 }
                 (Binary::And, _) => least(unsigned(left), unsigned(right)),
@@ -154,11 +150,11 @@ impl<'a> Search<'a> {
                 }
                 // With a shift left, this extends the sign of the low half.
                 (Binary::ShiftRightSigned, Some(32))
-                    if is_signed
-                        && let Op::Binary { opcode: Binary::ShiftLeft, left, right } =
-                            self.function.definition(left)? =>
+                    if let Op::Binary { opcode: Binary::ShiftLeft, left, right } =
+                        self.function.definition(left)?
+                        && right.integer() == Some(32) =>
                 {
-                    bound(left).filter(|_| right.integer() == Some(32))
+                    least(self.low_half(left, query), is_signed.then(|| bound(left)).flatten())
                 }
                 (Binary::Divide, Some(divisor @ 1..)) => Some(unsigned(left)? / divisor as u64),
                 (Binary::Divide, _) => unsigned(left),
@@ -226,125 +222,5 @@ impl<'a> Search<'a> {
             return false;
         };
         value.ty == "i32" && of.is_some() && whole.local() == of
-    }
-
-    /// The comparisons that are known to hold at `query`, of those made since the instruction `since`.
-    fn comparisons(&self, since: usize, query: Query<'a>) -> Vec<Comparison<'a>> {
-        let on_the_way = self.flow.conditions(self.function, since, query.at);
-        let mut facts: Vec<_> = query.facts.iter().copied().chain(on_the_way).collect();
-        let mut found = Vec::new();
-        while let Some((condition, holds)) = facts.pop() {
-            let mut both = |a, b| {
-                if self.take_step().is_some() {
-                    facts.extend([(a, holds), (b, holds)]);
-                }
-            };
-            let mut compared = |predicate: Predicate, left, right: &Operand| {
-                let relation =
-                    if holds { predicate.relation } else { predicate.relation.negated() };
-                let predicate = Predicate { relation, ..predicate };
-                found.extend(right.integer().map(|limit| Comparison { left, predicate, limit }));
-            };
-            match self.function.definition(condition) {
-                Some(Op::Binary { opcode: Binary::And, left, right }) if holds => both(left, right),
-                Some(Op::Binary { opcode: Binary::Or, left, right }) if !holds => both(left, right),
-                Some(Op::Select { condition, values: [then, otherwise] }) => {
-                    match (holds, &*then.text, &*otherwise.text) {
-                        (true, _, "false") => both(condition, then),
-                        (false, "true", _) => both(condition, otherwise),
-                        _ => {}
-                    }
-                }
-                Some(Op::Compare { predicate, left, right }) => compared(*predicate, left, right),
-                Some(Op::Call(call)) if is_passthrough(call.name()) => facts.extend(
-                    call.arguments.get(1).zip(self.take_step()).map(|(it, ())| (it, holds)),
-                ),
-                // Clang hides some comparisons from the optimiser, with the predicate as a number.
-                Some(Op::Call(call)) if call.name().starts_with("llvm.bpf.compare") => {
-                    if let [number, left, right] = &call.arguments[..]
-                        && let Some(predicate) = number.integer().and_then(Predicate::numbered)
-                    {
-                        compared(predicate, left, right);
-                    }
-                }
-                _ => {}
-            }
-        }
-        found
-    }
-
-    /// The range that a test with both ends gives to the value with this index. `1 <= n && n <= 64`
-    /// has become `n - 1 < 64`, or `n - 65 >= -64`, and may be of the `int` that the value extends.
-    fn tested_range(&self, index: usize, query: Query) -> Option<RangeInclusive<u64>> {
-        let whole = match &self.function.instructions[index].op {
-            Op::Binary { opcode: Binary::And, left, right }
-                if right.integer() == Some(LOW_HALF) =>
-            {
-                left.local()
-            }
-            _ => None,
-        };
-        let is_it = |it: &Operand| it.local() == Some(index) || self.is_low_half(it, whole);
-        let comparisons = self.comparisons(whole.unwrap_or(index), query).into_iter();
-        comparisons.filter(|it| !it.predicate.is_signed).find_map(
-            |Comparison { left, predicate, limit }| {
-                let Op::Binary { opcode, left: tested, right } = self.function.definition(left)?
-                else {
-                    return None;
-                };
-                let shift = right.integer().filter(|&shift| shift < 0 && is_it(tested))?;
-                match (opcode, predicate.relation) {
-                    (Binary::Add, _) => {}
-                    // `n == 12 || n == 13` has become `(n & -2) == 12`.
-                    (Binary::And, Relation::Equal) if limit >= 0 => {
-                        return Some(limit as u64..=(limit | !shift) as u64);
-                    }
-                    _ => return None,
-                }
-                let (first, last) = match predicate.relation {
-                    Relation::Less if limit > 0 => (0, limit - 1),
-                    Relation::AtMost if limit >= 0 => (0, limit),
-                    Relation::Greater if limit < -1 => (limit + 1, -1),
-                    Relation::AtLeast if limit < 0 => (limit, -1),
-                    _ => return None,
-                };
-                let unshifted = |end: i64| u64::try_from(end.checked_sub(shift)?).ok();
-                Some(unshifted(first)?..=unshifted(last)?)
-            },
-        )
-    }
-
-    fn tests_of(&self, index: usize, query: Query<'a>) -> impl Iterator<Item = Comparison<'a>> {
-        self.comparisons(index, query).into_iter().filter(move |it| it.left.local() == Some(index))
-    }
-
-    /// The bound that a comparison puts on the value with this index.
-    fn implied_by(&self, comparison: Comparison, index: usize, query: Query) -> Option<u64> {
-        let Comparison { left, predicate, limit } = comparison;
-        // `1 <= n && n <= 64` has become `n - 1 < 64`, or `n - 65 >= -64`.
-        let (tested, shift) = match self.function.definition(left) {
-            Some(Op::Binary { opcode: Binary::Add, left: inner, right })
-                if left.local() != Some(index) =>
-            {
-                (inner, right.integer()?)
-            }
-            _ => (left, 0),
-        };
-        let is_about_it = tested.local() == Some(index)
-            || self.function.unextended(tested).local() == Some(index);
-        let is_signed = predicate.is_signed || shift > 0;
-        let most = match predicate.relation {
-            _ if !is_about_it || (is_signed && !query.may_be_negative) => return None,
-            Relation::Less if limit >= 0 => limit - 1,
-            Relation::AtMost | Relation::Equal if limit >= 0 => limit,
-            // Unsigned, a number that is at least a negative one is negative too.
-            Relation::Greater | Relation::AtLeast
-                if shift < 0 && limit < 0 && !is_signed && query.may_be_negative =>
-            {
-                -1
-            }
-            _ => return None,
-        };
-        most.checked_sub(shift)?.try_into().ok()
     }
 }

@@ -32,10 +32,8 @@ impl Solver<'_> {
         let arguments: Vec<_> =
             call.arguments.iter().map(|it| self.operand(function, it)).collect();
         let argument = |index: usize| arguments.get(index).cloned().unwrap_or_default();
-        for callback in
-            call.arguments.iter().filter_map(|it| self.module.function_ids.get(it.global()?))
-        {
-            self.pass(*callback, callback_arguments(&call.callee, argument));
+        for callback in self.module.callbacks(call) {
+            self.pass(callback, callback_arguments(&call.callee, argument));
         }
         if let Callee::Helper(helper) = call.callee {
             for memory in helper.own_memory() {

@@ -17,13 +17,8 @@ fn parts_at(ty: Node<'_>, position: u64) -> Vec<(Node<'_>, u64)> {
         let within = element.and_then(|it| position.checked_rem(it.integer("size")));
         return element.zip(within).into_iter().collect();
     }
-    let members = ty.children("elements").filter(|_| ty.is_record());
-    members
-        .filter_map(|member| {
-            let within = position.checked_sub(member.integer("offset"))?;
-            (within < member.integer("size")).then(|| member.bare().zip(Some(within)))?
-        })
-        .collect()
+    let members = ty.members_at(position).into_iter().filter(|_| ty.is_record());
+    members.filter_map(|(member, within)| Some((member.bare()?, within))).collect()
 }
 
 /// The type that the verifier gives to `size` bytes at `offset`, if it allows one access to them:
@@ -49,8 +44,8 @@ pub(super) fn type_at(record: Node<'_>, offset: i64, size: u64) -> Option<Node<'
 }
 
 fn is_bitfield_at(record: Node, position: u64) -> bool {
-    let mut members = record.children("elements");
-    members.any(|it| it.integer("offset") == position && it.text.contains("DIFlagBitField"))
+    let mut members = record.members_at(position).into_iter();
+    members.any(|(member, within)| within == 0 && member.text.contains("DIFlagBitField"))
 }
 
 /// Whether a struct with the name of `inner` starts at `offset` in `outer`.

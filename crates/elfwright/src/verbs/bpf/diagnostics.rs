@@ -1,6 +1,6 @@
 //! Prints diagnostics as rustc does, and notes as one line each.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
@@ -27,6 +27,7 @@ pub(super) fn print(subject: &str, diagnostics: &[Diagnostic]) {
 /// Those that differ only in their places become one, which lists the others.
 fn grouped(diagnostics: &[Diagnostic], here: &Path) -> Vec<Diagnostic> {
     let (mut groups, mut positions) = (Vec::<(Diagnostic, Vec<String>)>::new(), HashMap::new());
+    let mut listed = HashSet::new();
     for diagnostic in diagnostics {
         let key = Diagnostic { location: None, ..diagnostic.clone() };
         let position = *positions.entry(key).or_insert(groups.len());
@@ -37,7 +38,7 @@ fn grouped(diagnostics: &[Diagnostic], here: &Path) -> Vec<Diagnostic> {
         let place = |it: &Location| format!("{}:{}", path_of(it, here), it.line);
         let other = diagnostic.location.as_ref().map(place);
         if other != first.location.as_ref().map(place) {
-            others.extend(other.filter(|it| !others.contains(it)));
+            others.extend(other.filter(|it| listed.insert((position, it.clone()))));
         }
     }
     let with_others = |(mut first, others): (Diagnostic, Vec<String>)| {

@@ -65,3 +65,45 @@ int local(void *ctx)
 	largest_local = bytes[0] + bytes[32759];
 	return 0;
 }
+
+char one[9000], other[9000];
+
+EXPECT(long_length, 8000);
+EXPECT(late_difference, 1);
+EXPECT(counted_to_the_difference, 1);
+SEC("kprobe/vfs_read")
+int BPF_KPROBE(long_strings, struct file *file, char *buf, size_t count)
+{
+	__builtin_memset(one, 'a', 8000);
+	__builtin_memset(other, 'a', 8000);
+	other[7000] = 'b';
+	barrier();
+	long_length = __builtin_strlen(one);
+	late_difference = __builtin_strcmp(one, other) < 0;
+	counted_to_the_difference = !__builtin_strncmp(other, one, 7000) && __builtin_strncmp(other, one, count + 7001 - COUNT) > 0;
+	return 0;
+}
+
+EXPECT(equal_to_user_text, 1);
+SEC("kprobe/vfs_read")
+int BPF_KPROBE(foreign_strings, struct file *file, char *buf)
+{
+	static char text[400] = "user space";
+
+	USE(text);
+	equal_to_user_text = !__builtin_strcmp(buf + 5, text) && __builtin_strcmp(buf, buf + 1) < 0;
+	return 0;
+}
+
+EXPECT(sum_of_many_reads, 4080);
+SEC("kprobe/vfs_read")
+int BPF_KPROBE(one_long_block, struct file *file, volatile char *buf)
+{
+	long sum = 0;
+
+#pragma unroll
+	for (int i = 0; i < 40; i++)
+		sum += *buf;
+	sum_of_many_reads = sum;
+	return 0;
+}
