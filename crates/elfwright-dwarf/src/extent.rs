@@ -5,7 +5,7 @@ use std::ops::Range;
 use gimli::{Abbreviation, AttributeValue, EntriesRaw, UnitOffset, UnitRef};
 
 use crate::error::{Error, Result};
-use crate::lines::Position;
+use crate::line_program::Position;
 use crate::sections::Slice;
 
 /// Entries can share a list of ranges, so the size of the file does not bound their number.

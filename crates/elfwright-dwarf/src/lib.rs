@@ -37,6 +37,7 @@ mod file;
 mod functions;
 mod impostors;
 mod index;
+mod line_program;
 mod line_table;
 mod lines;
 mod locations;
@@ -73,7 +74,8 @@ pub use side_files::{NoSideFiles, Rejection, SideFiles, Skeleton, SplitFile, may
 
 // Units, and the code that they describe.
 pub use functions::{Function, Functions};
-pub use lines::{Lines, Position};
+pub use line_program::Position;
+pub use lines::{LineCursor, Lines};
 pub use range_map::RangeMap;
 pub use scopes::{MAX_INLINE_DEPTH, Scope, ScopeTree, Scopes};
 pub use unit::{SourceFile, Unit};

@@ -13,7 +13,7 @@ use crate::sections::Slice;
 pub(crate) struct LineTable<'a> {
     pub(crate) offset: DebugLineOffset,
     program: OnceLock<Result<IncompleteLineProgram<Slice<'a>>>>,
-    pub(crate) lines: OnceLock<Result<Lines>>,
+    pub(crate) lines: OnceLock<Result<Lines<'a>>>,
 }
 
 impl<'a> LineTable<'a> {

@@ -1,82 +1,42 @@
 //! A unit's line table.
+//!
+//! Its rows would be most of a symbolizer's memory. So only a few are kept, as *marks*, and a lookup
+//! runs the table's program from the nearest.
 
 use std::ops::Range;
 
-use gimli::{ColumnType, IncompleteLineProgram, LineRow};
+use gimli::LineProgramHeader;
 
 use crate::code::Spans;
 use crate::discarded::{Discarded, SequenceId, end_of_shadow};
 use crate::error::Result;
+use crate::line_program::{LineProgram, Position, Row};
 use crate::sections::Slice;
 
-/// A place in the source. Zero means that a number is not known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Position {
-    /// An index in the unit's file table: see [`Unit::path`](crate::Unit::path).
-    pub file: u32,
-    /// The line.
-    pub line: u32,
-    /// The column.
-    pub column: u32,
-    /// Tells apart the blocks of code for one line.
-    pub discriminator: u32,
-}
-
-/// Rows are most of a symbolizer's memory, so files and columns have 16 bits, as in LLVM.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Row {
-    /// From the start of its sequence.
-    offset: u32,
-    line: u32,
-    discriminator: u32,
-    file: u16,
-    column: u16,
-}
-
-impl Row {
-    /// Stands for an index that does not fit, and leads to no file.
-    const NO_FILE: u16 = u16::MAX;
-
-    fn new(row: &LineRow, sequence_start: u64) -> Self {
-        Self {
-            offset: row.address().wrapping_sub(sequence_start).try_into().unwrap_or(u32::MAX),
-            file: row.file_index().try_into().unwrap_or(Self::NO_FILE),
-            line: row.line().map_or(0, |line| line.get() as u32),
-            column: match row.column() {
-                ColumnType::LeftEdge => 0,
-                ColumnType::Column(column) => column.get().try_into().unwrap_or(0),
-            },
-            discriminator: row.discriminator() as u32,
-        }
-    }
-
-    fn position(self) -> Position {
-        Position {
-            file: if self.file == Self::NO_FILE { u32::MAX } else { self.file.into() },
-            line: self.line,
-            column: self.column.into(),
-            discriminator: self.discriminator,
-        }
-    }
-
-    fn has_position_of(self, other: Self) -> bool {
-        Self { offset: other.offset, ..self } == other
-    }
-}
+/// Every row is a mark, or is made by no more than this many bytes of the program after one.
+const BYTES_AFTER_MARK: u32 = 96;
 
 /// One run of code without a gap.
 struct Sequence {
     addresses: Range<u64>,
-    /// Its part of [`Lines::rows`].
-    rows: Range<usize>,
+    /// Its part of [`Lines::marks`], which starts with its first row.
+    marks: Range<u32>,
 }
 
 /// A unit's line table, without the code that the linker has discarded.
-#[derive(Default)]
-pub struct Lines {
+pub struct Lines<'a> {
+    program: Option<LineProgram<'a>>,
     /// In the order of their ends.
     sequences: Vec<Sequence>,
-    rows: Vec<Row>,
+    marks: Vec<Row>,
+}
+
+/// Looks up addresses in [`Lines`], and is fast if each is a little higher than the last.
+#[derive(Clone, Copy)]
+pub struct LineCursor<'l, 'a> {
+    lines: &'l Lines<'a>,
+    /// The last row that was found, after the index of its mark.
+    last: Option<(usize, Row)>,
 }
 
 /// A sequence that may be of discarded code.
@@ -86,108 +46,135 @@ pub(crate) struct SequenceAtZero {
     pub(crate) end: u64,
 }
 
-impl SequenceAtZero {
-    pub(crate) fn all_in(program: &IncompleteLineProgram<Slice>) -> Result<Vec<Self>> {
-        let (mut all, mut first, mut id) = (Vec::new(), None, (program.header().offset(), 0));
-        let mut rows = program.clone().rows();
-        while let Some((_, row)) = rows.next_row()? {
-            let (start, first_line) = *first.get_or_insert((row.address(), Row::new(row, 0).line));
-            if row.end_sequence() {
-                if start == 0 && row.address() > 0 {
-                    all.push(Self { id, first_line, end: row.address() });
-                }
-                (first, id.1) = (None, id.1 + 1);
+/// Calls `visit` with each sequence that has rows: its ID, its addresses, and all marks so far, of
+/// which its own start at the given index.
+fn for_each_sequence(
+    header: &LineProgramHeader<Slice>,
+    mut visit: impl FnMut(SequenceId, Range<u64>, &mut Vec<Row>, usize),
+) -> Result<Vec<Row>> {
+    let (program, mut id) = (LineProgram::of(header), (header.offset(), 0));
+    let (mut marks, mut first_mark) = (Vec::<Row>::new(), 0);
+    // A row that ends past this is a mark.
+    let (mut row, mut reach) = (Row::START, 0);
+    while let Some(next) = program.row_after(row)? {
+        row = next;
+        if row.is_end {
+            if let Some(first) = marks.get(first_mark) {
+                visit(id, first.address..row.address, &mut marks, first_mark);
             }
+            (first_mark, reach, id.1) = (marks.len(), 0, id.1 + 1);
+        } else if row.next > reach {
+            marks.push(row);
+            reach = row.next.saturating_add(BYTES_AFTER_MARK);
         }
+    }
+    Ok(marks)
+}
+
+impl SequenceAtZero {
+    pub(crate) fn all_in(header: &LineProgramHeader<Slice>) -> Result<Vec<Self>> {
+        let mut all = Vec::new();
+        for_each_sequence(header, |id, Range { start, end }, marks, first| {
+            if start == 0 && end > 0 {
+                all.push(Self { id, first_line: marks[first].position.line, end });
+            }
+        })?;
         Ok(all)
     }
 }
 
-impl Lines {
+impl<'a> Lines<'a> {
     /// For a unit that has no table.
-    pub(crate) const NONE: &'static Self = &Self { sequences: Vec::new(), rows: Vec::new() };
+    pub(crate) const NONE: &'static Lines<'static> =
+        &Lines { program: None, sequences: Vec::new(), marks: Vec::new() };
 
     pub(crate) fn read(
-        program: &IncompleteLineProgram<Slice>,
+        header: &LineProgramHeader<Slice<'a>>,
         discarded: Discarded,
     ) -> Result<Self> {
-        let mut id = (program.header().offset(), 0);
-        let (mut sequences, mut rows) = (Vec::new(), Vec::<Row>::new());
-        // Of the sequence that is being read: its first address, and its first index in `rows`.
-        let (mut sequence_start, mut first_row) = (None, 0);
-        let mut dropped_to = 0;
-        let mut program = program.clone().rows();
-        while let Some((_, row)) = program.next_row()? {
-            let start = *sequence_start.get_or_insert(row.address());
-            if row.end_sequence() {
-                if start < row.address() && discarded.keeps_sequence(id, start) {
-                    let addresses = start..row.address();
-                    sequences.push(Sequence { addresses, rows: first_row..rows.len() });
-                } else {
-                    rows.truncate(first_row);
-                    dropped_to = dropped_to.max(if start == 0 { row.address() } else { 0 });
-                }
-                (sequence_start, first_row, id.1) = (None, rows.len(), id.1 + 1);
-                continue;
+        let (mut sequences, mut dropped_to) = (Vec::new(), 0);
+        let mut marks = for_each_sequence(header, |id, addresses, marks, first| {
+            if !addresses.is_empty() && discarded.keeps_sequence(id, addresses.start) {
+                sequences.push(Sequence { addresses, marks: first as u32..marks.len() as u32 });
+            } else {
+                marks.truncate(first);
+                dropped_to = dropped_to.max(if addresses.start == 0 { addresses.end } else { 0 });
             }
-            let row = Row::new(row, start);
-            match rows[first_row..].last_mut() {
-                // Of several rows for one address, the last one counts.
-                Some(last) if last.offset == row.offset => *last = row,
-                Some(last) if last.has_position_of(row) => {}
-                _ => rows.push(row),
-            }
-        }
-        rows.shrink_to_fit();
+        })?;
+        marks.shrink_to_fit();
         sequences.sort_by_key(|sequence| sequence.addresses.end);
         drop_phantoms(&mut sequences, dropped_to, discarded);
-        Ok(Self { sequences, rows })
+        Ok(Self { program: Some(LineProgram::of(header)), sequences, marks })
     }
 
     pub(crate) fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
         self.sequences.iter().map(|sequence| sequence.addresses.clone())
     }
 
+    pub(crate) fn memory_use(&self) -> usize {
+        size_of_val(&self.sequences[..]) + size_of_val(&self.marks[..])
+    }
+
     /// The position of the code at `address`.
     pub fn at(&self, address: u64) -> Option<Position> {
-        self.back_from(address).next().map(|(_, position)| position)
+        self.cursor().span_at(address).0
     }
 
-    /// The same, and the address up to which that holds.
-    pub fn span_at(&self, address: u64) -> (Option<Position>, u64) {
-        let index = self.sequences.partition_point(|sequence| sequence.addresses.end <= address);
-        let Some(Sequence { addresses, rows }) = self.sequences.get(index) else {
-            return (None, u64::MAX);
-        };
-        let Some(offset) = address.checked_sub(addresses.start) else {
-            return (None, addresses.start);
-        };
-        let Ok(offset) = u32::try_from(offset) else { return (None, addresses.end) };
-        let rows = &self.rows[rows.clone()];
-        let (so_far, later) = rows.split_at(rows.partition_point(|row| row.offset <= offset));
-        let next_offset = later.first().map_or(1 << u32::BITS, |row| u64::from(row.offset));
-        let end = addresses.end.min(addresses.start.saturating_add(next_offset));
-        (so_far.last().map(|row| row.position()), end)
-    }
-
-    pub(crate) fn memory_use(&self) -> usize {
-        size_of_val(&self.sequences[..]) + size_of_val(&self.rows[..])
+    /// For a walk over many addresses.
+    pub fn cursor(&self) -> LineCursor<'_, 'a> {
+        LineCursor { lines: self, last: None }
     }
 
     /// The row that holds `address` and then those before it in its sequence, each with the address
     /// at which it starts. This finds the nearest line for code that the compiler gave none.
     pub fn back_from(&self, address: u64) -> impl Iterator<Item = (u64, Position)> {
-        let (start, rows) = self.rows_up_to(address).unwrap_or_default();
-        rows.iter().rev().map(move |row| (start + u64::from(row.offset), row.position()))
+        let sequence = self.first_to_end_after(address);
+        let row_at = move |address| Some(self.cursor().row_in(sequence?, address)?.0);
+        let rows =
+            std::iter::successors(row_at(address), move |row| row_at(row.address.checked_sub(1)?));
+        rows.map(|row| (row.address, row.position))
     }
 
-    /// The start of the sequence that holds `address`, and its rows as far as that address.
-    fn rows_up_to(&self, address: u64) -> Option<(u64, &[Row])> {
-        let index = self.sequences.partition_point(|sequence| sequence.addresses.end <= address);
-        let Sequence { addresses, rows } = self.sequences.get(index)?;
-        let offset = u32::try_from(address.checked_sub(addresses.start)?).ok()?;
-        let rows = &self.rows[rows.clone()];
-        Some((addresses.start, &rows[..rows.partition_point(|row| row.offset <= offset)]))
+    fn first_to_end_after(&self, address: u64) -> Option<&Sequence> {
+        self.sequences.get(self.sequences.partition_point(|it| it.addresses.end <= address))
+    }
+}
+
+impl LineCursor<'_, '_> {
+    /// The position of the code at `address`, and the address up to which that holds.
+    pub fn span_at(&mut self, address: u64) -> (Option<Position>, u64) {
+        let Some(sequence) = self.lines.first_to_end_after(address) else {
+            return (None, u64::MAX);
+        };
+        match self.row_in(sequence, address) {
+            Some((row, end)) => (Some(row.position), end),
+            None => (None, sequence.addresses.start),
+        }
+    }
+
+    /// The row that holds `address`, and where it ends. Of several for one address, the last counts.
+    fn row_in(&mut self, sequence: &Sequence, address: u64) -> Option<(Row, u64)> {
+        let first = sequence.marks.start as usize;
+        let marks = &self.lines.marks[first..sequence.marks.end as usize];
+        let index = marks.partition_point(|mark| mark.address <= address).checked_sub(1)?;
+        let mut end = marks.get(index + 1).map_or(sequence.addresses.end, |next| next.address);
+        let program = self.lines.program?.up_to(marks[index].next.saturating_add(BYTES_AFTER_MARK));
+        let mut row = match self.last {
+            Some((mark, row)) if mark == first + index && row.address <= address => row,
+            _ => marks[index],
+        };
+        // An error means that the next row takes more bytes, and so is the next mark.
+        while let Ok(Some(next)) = program.row_after(row)
+            && !next.is_end
+        {
+            if next.address > address {
+                end = next.address;
+                break;
+            }
+            row = next;
+        }
+        self.last = Some((first + index, row));
+        Some((row, end))
     }
 }
 

@@ -18,9 +18,7 @@ impl<T: Copy + Ord> RangeMap<T> {
 
     /// The value whose range holds `address`.
     pub fn get(&self, address: u64) -> Option<T> {
-        let index = self.0.partition_point(|(range, _)| range.end <= address);
-        let (range, value) = self.0.get(index)?;
-        range.contains(&address).then_some(*value)
+        self.span_at(address).0
     }
 
     /// The same, and the address up to which the answer stays as it is.

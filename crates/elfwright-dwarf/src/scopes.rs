@@ -7,7 +7,7 @@ use gimli::{UnitOffset, UnitRef};
 
 use crate::error::{Error, Result};
 use crate::extent::Extent;
-use crate::lines::Position;
+use crate::line_program::Position;
 use crate::range_map::RangeMap;
 use crate::sections::Slice;
 use crate::walk::next_abbreviation;

@@ -147,19 +147,19 @@ impl<'a> Unit<'a> {
     }
 
     /// Its line table.
-    pub fn lines(&self) -> Result<&Lines> {
+    pub fn lines(&self) -> Result<&Lines<'a>> {
         let (Some(table), Some(program)) = (&self.line_table, self.shared_program()?) else {
             return Ok(Lines::NONE);
         };
         cached(&table.lines, || {
-            let lines = Lines::read(program, self.discarded)?;
+            let lines = Lines::read(program.header(), self.discarded)?;
             self.count_memory(lines.memory_use() + size_of_val(program.header().file_names()));
             Ok(lines)
         })
     }
 
     pub(crate) fn sequences_at_zero(&self) -> Result<Vec<SequenceAtZero>> {
-        self.shared_program()?.map_or(Ok(Vec::new()), SequenceAtZero::all_in)
+        self.shared_program()?.map_or(Ok(Vec::new()), |it| SequenceAtZero::all_in(it.header()))
     }
 
     /// The code that it claims, of which [`Dwarf::real_ranges`](crate::Dwarf::real_ranges) may leave less. A

@@ -7,7 +7,9 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
-use elfwright_dwarf::{Declaration, Dwarf, Function, Position, Result, Scopes, Text, Unit};
+use elfwright_dwarf::{
+    Declaration, Dwarf, Function, LineCursor, Position, Result, Scopes, Text, Unit,
+};
 use foldhash::HashMap;
 use gimli::{DebugInfoOffset, UnitOffset};
 
@@ -57,6 +59,7 @@ pub(super) enum Within {
 struct Collector<'u, 'a> {
     dwarf: &'u Dwarf<'a>,
     unit: &'u Unit<'a>,
+    lines: LineCursor<'u, 'a>,
     code: UnitCode,
     /// What has been added to `code`, by what the unit calls it.
     paths: HashMap<u32, u32>,
@@ -80,7 +83,8 @@ impl UnitCode {
             runs: Vec::new(),
         };
         let (paths, functions, scopes) = Default::default();
-        let mut collector = Collector { dwarf, unit: &unit, code, paths, functions, scopes };
+        let lines = unit.lines()?.cursor();
+        let mut collector = Collector { dwarf, unit: &unit, lines, code, paths, functions, scopes };
         let functions = dwarf.functions(&unit)?;
         for range in ranges {
             for_each_span(
@@ -96,7 +100,7 @@ impl UnitCode {
 /// Cuts `range` where the value that `span_at` gives changes.
 fn for_each_span<T>(
     Range { mut start, end }: Range<u64>,
-    span_at: impl Fn(u64) -> (T, u64),
+    mut span_at: impl FnMut(u64) -> (T, u64),
     mut visit: impl FnMut(Range<u64>, T) -> Result<()>,
 ) -> Result<()> {
     while start < end {
@@ -122,28 +126,37 @@ impl Collector<'_, '_> {
     }
 
     fn add_lines(&mut self, range: Range<u64>, scope: Option<u32>) -> Result<()> {
-        let lines = self.unit.lines()?;
-        for_each_span(
+        let mut lines = self.lines;
+        let added = for_each_span(
             range,
             |at| lines.span_at(at),
-            |Range { start, end }, position| {
-                let within = match (scope, position) {
-                    (Some(scope), _) => Within::Scope(scope),
-                    (None, Some(_)) => Within::NoFunction,
-                    (None, None) => Within::Nothing,
-                };
-                let position = position.map(|position| self.position(position)).unwrap_or_default();
-                match self.code.runs.last_mut() {
-                    Some(last)
-                        if (last.end, last.within, last.position) == (start, within, position) =>
-                    {
-                        last.end = end;
-                    }
-                    _ => self.code.runs.push(Run { start, end, within, position }),
-                }
+            |range, position| {
+                self.add_run(range, scope, position);
                 Ok(())
             },
-        )
+        );
+        self.lines = lines;
+        added
+    }
+
+    fn add_run(
+        &mut self,
+        Range { start, end }: Range<u64>,
+        scope: Option<u32>,
+        position: Option<Position>,
+    ) {
+        let within = match (scope, position) {
+            (Some(scope), _) => Within::Scope(scope),
+            (None, Some(_)) => Within::NoFunction,
+            (None, None) => Within::Nothing,
+        };
+        let position = position.map(|position| self.position(position)).unwrap_or_default();
+        match self.code.runs.last_mut() {
+            Some(last) if (last.end, last.within, last.position) == (start, within, position) => {
+                last.end = end
+            }
+            _ => self.code.runs.push(Run { start, end, within, position }),
+        }
     }
 
     fn position(&mut self, position: Position) -> Position {
