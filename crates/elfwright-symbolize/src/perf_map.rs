@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::address::RuntimeAddress;
+use crate::address::{RuntimeAddress, hex_address};
 
 /// The functions that a perf map lists.
 ///
@@ -68,11 +68,10 @@ impl PerfMap {
 
 /// The function, and its end. Java writes `0x` before the numbers, and node does not.
 fn parse_line(line: &[u8]) -> Option<(u64, JitFunction)> {
-    let hex = |word: &str| u64::from_str_radix(word.strip_prefix("0x").unwrap_or(word), 16).ok();
     let line = String::from_utf8_lossy(line);
     let (start, rest) = line.trim().split_once([' ', '\t'])?;
     let (size, name) = rest.trim_start().split_once([' ', '\t'])?;
-    let (start, size) = (hex(start)?, hex(size).filter(|&size| size > 0)?);
+    let (start, size) = (hex_address(start)?, hex_address(size).filter(|&size| size > 0)?);
     let function = JitFunction { name: name.trim_start().into(), start: RuntimeAddress(start) };
     Some((start.checked_add(size)?, function))
 }

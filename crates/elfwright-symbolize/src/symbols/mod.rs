@@ -22,7 +22,7 @@ use crate::address::FileAddress;
 use crate::mini_debug_info;
 use crate::reason::Reason;
 
-const PASSES_BEFORE_SORTING: usize = 8;
+const PASSES_BEFORE_SORTING: usize = 16;
 
 /// A symbol of a function or of data, with its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

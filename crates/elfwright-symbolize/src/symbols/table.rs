@@ -73,24 +73,27 @@ impl Table {
     ) -> Result<(), Reason> {
         // A file symbol comes before the local symbols of its file.
         let mut last_file = 0;
-        Ok(self.view.for_each(|index, symbol| {
-            if symbol.kind == abi::STT_FILE {
-                last_file = index;
-            }
-            if pick(&symbol)
-                && self.view.names_an_address(&symbol)
-                && let Some(Range { start, end }) = self.up_to_end_of_section(&symbol)
-            {
-                visit(PlacedSymbol {
-                    start,
-                    size: symbol.size,
-                    table: number,
-                    index,
-                    file_index: if symbol.is_local() { last_file } else { 0 },
-                    end_of_section: end,
-                });
-            }
-        })?)
+        Ok(self.view.for_each(
+            #[inline(always)]
+            |index, symbol| {
+                if symbol.kind == abi::STT_FILE {
+                    last_file = index;
+                }
+                if pick(&symbol)
+                    && self.view.names_an_address(&symbol)
+                    && let Some(Range { start, end }) = self.up_to_end_of_section(&symbol)
+                {
+                    visit(PlacedSymbol {
+                        start,
+                        size: symbol.size,
+                        table: number,
+                        index,
+                        file_index: if symbol.is_local() { last_file } else { 0 },
+                        end_of_section: end,
+                    });
+                }
+            },
+        )?)
     }
 
     /// From the address of a symbol to the end of its section, if that is loaded.

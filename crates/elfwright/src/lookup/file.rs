@@ -5,6 +5,8 @@ use std::path::Path;
 use elfwright_locate::Locator;
 use elfwright_symbolize::{CachedModule, ModuleCache, Reason, Symbolizer};
 
+use super::heap::lasting_cache;
+
 /// A file whose debug info is searched for again between batches, for as long as it is missing. perf
 /// keeps one symbolizer for hours, and a build may be published meanwhile.
 pub(crate) struct SearchedFile<'a> {
@@ -19,9 +21,7 @@ pub(crate) struct SearchedFile<'a> {
 impl<'a> SearchedFile<'a> {
     pub(crate) fn open(path: &'a Path, locator: Locator) -> anyhow::Result<Self> {
         let symbolizer = Symbolizer::open(path, &locator)?;
-        let cache = ModuleCache::new(locator.clone(), u64::MAX);
-        // Freeing its many small tables would take a tenth of the run.
-        std::mem::forget(cache.clone());
+        let cache = lasting_cache(&locator, u64::MAX);
         let module = cache.named(b"", || Ok(symbolizer))?;
         Ok(Self { path, locator, cache, module, is_used: false })
     }

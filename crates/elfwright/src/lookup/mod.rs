@@ -1,6 +1,7 @@
 //! What `symbolize` and the two drop-in symbolizers have in common.
 
 mod file;
+mod heap;
 mod lines;
 mod search;
 
@@ -13,6 +14,7 @@ use elfwright_elf::Printable;
 pub(crate) use elfwright_symbolize::hex_address;
 use elfwright_symbolize::{Demangler, Frame};
 pub(crate) use file::SearchedFile;
+pub(crate) use heap::lasting_cache;
 pub(crate) use lines::{Request, for_each_batch};
 use rayon::prelude::*;
 pub(crate) use search::{CacheSize, DebugDirs, SearchOptions};

@@ -1,5 +1,6 @@
 //! `--filter-markup`: a log, with each element of symbolizer markup replaced by what it stands for.
 
+use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::sync::Arc;
 
@@ -18,10 +19,14 @@ use crate::terminal;
 
 /// What LLVM prints for a name that is not known.
 const UNKNOWN: &str = "<invalid>";
+/// The cache cannot drop a module while it is held.
+const MAX_HELD: usize = 64;
 
 struct Filter<'a> {
     args: &'a Args,
     modules: Modules<'a>,
+    /// Those that the lines of this read have needed, by their numbers. `None` for one that was not found.
+    held: HashMap<u64, (Arc<Module>, Option<CachedModule>)>,
     context: Context,
     keeps_colour: bool,
     /// A module and the mappings that follow it share one line, which ends when something else comes.
@@ -35,10 +40,12 @@ pub(super) fn filter(args: &Args, modules: Modules) -> Result<()> {
         Colour::Auto => std::io::stdout().is_terminal(),
         choice => choice == Colour::Always,
     };
-    let context = Context::default();
-    let mut filter = Filter { args, modules, context, keeps_colour, open_line: None, ending: "\n" };
+    let (held, context) = (HashMap::new(), Context::default());
+    let mut filter =
+        Filter { args, modules, held, context, keeps_colour, open_line: None, ending: "\n" };
     lookup::filter_lines(std::io::stdin().lock(), |page, lines| {
-        lines.iter().for_each(|line| filter.line(page, line))
+        lines.iter().for_each(|line| filter.line(page, line));
+        filter.held.clear();
     })?;
     let mut page = Page::default();
     filter.end_module_line(&mut page);
@@ -210,10 +217,17 @@ impl Filter<'_> {
             return None;
         };
         let module = module.clone();
-        let symbolizer = self.open(&module)?;
+        if self.held.get(&module.number).is_none_or(|(known, _)| *known != module) {
+            if self.held.len() == MAX_HELD {
+                self.held.clear();
+            }
+            let symbolizer = self.open(&module);
+            self.held.insert(module.number, (module.clone(), symbolizer));
+        }
+        let symbolizer = self.held[&module.number].1.as_ref()?;
         let place = match command {
-            Command::Data => Place::of_data(&symbolizer, address),
-            _ => self.args.code_at(&symbolizer, &[address]).remove(0),
+            Command::Data => Place::of_data(symbolizer, address),
+            _ => self.args.code_at(symbolizer, &[address]).remove(0),
         };
         Some((module, address, place))
     }

@@ -8,7 +8,7 @@ use elfwright_locate::Locator;
 use elfwright_symbolize::{CachedModule, ModuleCache, Reason, Symbolizer};
 
 use super::query::Module;
-use crate::lookup::SaidOnce;
+use crate::lookup::{SaidOnce, lasting_cache};
 use crate::terminal;
 
 pub(super) struct Modules<'a> {
@@ -21,9 +21,7 @@ pub(super) struct Modules<'a> {
 
 impl<'a> Modules<'a> {
     pub(super) fn new(locator: Locator, max_bytes: u64, package: Option<&'a Path>) -> Self {
-        let cache = ModuleCache::new(locator.clone(), max_bytes);
-        // Freeing the modules' many small tables would take a tenth of the run.
-        std::mem::forget(cache.clone());
+        let cache = lasting_cache(&locator, max_bytes);
         let usable = |path: &&Path| Elf::open(path).map_err(terminal::warning).is_ok();
         Self { cache, locator, package: package.filter(usable), reported: SaidOnce::default() }
     }

@@ -100,9 +100,7 @@ fn build_id(text: &str) -> Result<Box<[u8]>, &'static str> {
 impl Args {
     pub(super) fn run(self) -> Result<ExitCode> {
         let locator = self.search.locator()?;
-        let cache = ModuleCache::new(locator.clone(), self.cache_size.share_out());
-        // Freeing the modules' many small tables would take a tenth of the run.
-        std::mem::forget(cache.clone());
+        let cache = lookup::lasting_cache(&locator, self.cache_size.share_out());
         let demangler = lookup::demangler(!self.no_demangle);
         let printer = Printer { is_json: self.format.is_json(), demangler };
 
