@@ -11,6 +11,7 @@ use super::bytes::{Cursor, Put, Result, Unanswered};
 use super::container::{Container, Records, Table};
 
 const GROUP_SIZE: usize = 16;
+const GROUPS_ON_A_SHELF: usize = 8;
 /// LZ4 cannot do better.
 const MAX_RATIO: usize = 255;
 
@@ -51,20 +52,21 @@ impl NewGroups {
 pub(super) struct Groups {
     table: Table,
     /// Made on first use, as most runs ask for no symbol.
-    inflated: OnceLock<Box<[Group]>>,
+    shelves: OnceLock<Box<[Shelf]>>,
     bytes: AtomicUsize,
 }
 
+/// A slot for every group would take longer to make than a few hundred answers do.
+type Shelf = OnceLock<Box<[Group; GROUPS_ON_A_SHELF]>>;
 type Group = OnceLock<Box<[u8]>>;
 
 impl Groups {
     pub(super) fn new(table: Table) -> Self {
-        Self { table, inflated: OnceLock::new(), bytes: AtomicUsize::new(0) }
+        Self { table, shelves: OnceLock::new(), bytes: AtomicUsize::new(0) }
     }
 
     pub(super) fn memory_use(&self) -> usize {
-        self.bytes.load(Ordering::Relaxed)
-            + self.inflated.get().map_or(0, |all| size_of_val(&**all))
+        self.bytes.load(Ordering::Relaxed) + self.shelves.get().map_or(0, |all| size_of_val(&**all))
     }
 
     pub(super) fn entry(&self, file: &Container, number: u32) -> Result<Cursor<'_>> {
@@ -87,8 +89,11 @@ impl Groups {
     }
 
     fn group(&self, file: &Container, number: usize) -> Result<Cursor<'_>> {
-        let empty = || (0..file.count(self.table)).map(|_| OnceLock::new()).collect();
-        let slot = self.inflated.get_or_init(empty).get(number).ok_or(Unanswered)?;
+        let empty =
+            || vec![Shelf::new(); file.count(self.table).div_ceil(GROUPS_ON_A_SHELF)].into();
+        let shelf =
+            self.shelves.get_or_init(empty).get(number / GROUPS_ON_A_SHELF).ok_or(Unanswered)?;
+        let slot = &shelf.get_or_init(Box::default)[number % GROUPS_ON_A_SHELF];
         if let Some(known) = slot.get() {
             return Ok(Cursor(known));
         }
@@ -96,7 +101,7 @@ impl Groups {
         let mut record = Cursor(file.record(self.table, number, &mut buffer)?);
         let size = (record.number()? as usize).min(record.0.len() * MAX_RATIO);
         let group = block::decompress(record.0, size).map_err(|_| Unanswered)?;
-        self.bytes.fetch_add(group.len(), Ordering::Relaxed);
+        self.bytes.fetch_add(group.len() + size_of::<Group>(), Ordering::Relaxed);
         Ok(Cursor(slot.get_or_init(|| group.into())))
     }
 }
