@@ -1,9 +1,8 @@
 //! Whether one file holds all the debug info that another does.
 
-use std::collections::{HashMap, HashSet};
-
-use elfwright_elf::{Definition, Elf, Printable, Section, Symbol, abi};
+use elfwright_elf::{Definition, Elf, Printable, Section, Symbol, SymbolTable, abi};
 use elfwright_locate::SharedLink;
+use foldhash::{HashMap, HashSet};
 
 use crate::Result;
 use crate::build::Build;
@@ -57,7 +56,7 @@ fn first_missing_dwarf(wanted: &Elf, holder: &Elf) -> Result<Option<String>> {
 
 fn first_missing_section(wanted: &Elf, holder: &Elf) -> Result<Option<String>> {
     // An object may have several sections of one name. They are matched in order.
-    let mut held: HashMap<_, Vec<_>> = HashMap::new();
+    let mut held: HashMap<_, Vec<_>> = HashMap::default();
     for section in debug_sections(holder).rev() {
         held.entry(section.plain_name()).or_default().push(section);
     }
@@ -105,9 +104,15 @@ fn inflates_alike(left: &Section, right: &Section) -> Result<bool> {
 }
 
 fn first_missing_symbol(wanted_file: &Elf, holder: &Elf) -> Result<Option<String>> {
+    fn keys(table: &SymbolTable) -> impl Iterator<Item = (&[u8], u64, u64)> {
+        table.iter().map(|(_, symbol)| (table.name(symbol), symbol.value, symbol.size))
+    }
     let (wanted, held) = (wanted_file.symbols()?, holder.symbols()?);
-    let known: HashSet<_> =
-        held.iter().map(|(_, symbol)| (held.name(symbol), symbol.value, symbol.size)).collect();
+    // One is mostly a copy of the other, and hashing is far slower than this.
+    if keys(&wanted).eq(keys(&held)) {
+        return Ok(None);
+    }
+    let known: HashSet<_> = keys(&held).collect();
     let is_in_movable_section = |symbol: &Symbol| match symbol.definition {
         Definition::Section(id) => wanted_file.section(id).is_some_and(is_for_loader),
         _ => false,

@@ -4,18 +4,18 @@ mod store;
 mod thin;
 mod write;
 
-use std::collections::HashMap;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use foldhash::HashMap;
 use object::read::archive::{ArchiveFile, ArchiveKind};
 use object::read::{ReadCache, ReadCacheOps};
 use rayon::prelude::*;
 use store::EditedMembers;
 pub use thin::ThinArchive;
 
-use crate::{Context, Data, Elf, Error, FileKind, Input, Plan, Result};
+use crate::{Context, Data, Elf, Error, ErrorKind, Input, Plan, Result};
 
 /// Below this size, starting threads costs more than it saves.
 const PARALLEL_FROM: u64 = 512 << 10;
@@ -80,10 +80,12 @@ impl Archive {
 
         let index = file.symbols().map_err(damaged)?;
         let has_index = index.is_some();
-        let mut symbols: HashMap<u64, Vec<u8>> = HashMap::new();
+        let mut symbols: HashMap<u64, Vec<u8>> = HashMap::default();
         for symbol in index.into_iter().flatten() {
             let symbol = symbol.map_err(damaged)?;
-            symbols.entry(symbol.offset().0).or_default().extend(symbol.name().iter().chain(&[0]));
+            let names = symbols.entry(symbol.offset().0).or_default();
+            names.extend_from_slice(symbol.name());
+            names.push(0);
         }
         let mut members = Vec::new();
         for member in file.members() {
@@ -165,10 +167,10 @@ impl Archive {
 
 impl Member {
     fn edit(&mut self, edit: impl Fn(&mut Elf) -> Result<()>, store: &EditedMembers) -> Result<()> {
-        if FileKind::of(&self.data)? != FileKind::Elf {
-            return Ok(());
-        }
-        let mut elf = Elf::parse(self.data.clone())?;
+        let mut elf = match Elf::parse(self.data.clone()) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotElf(_)) => return Ok(()),
+            other => other?,
+        };
         edit(&mut elf)?;
         let exported = exported_symbols(&elf)?;
         // Only the compiler's plugin can list what GCC's intermediate code defines.

@@ -23,6 +23,9 @@ use image::{Image, MAX_FILE_ALIGN};
 use names::Names;
 use renumber::Numbering;
 
+/// The end of the image, the three header tables and the payload.
+const OTHER_PIECES: usize = 5;
+
 impl Elf {
     /// Lays the file out. With no edits, the plan is a copy of the input.
     pub fn into_plan(self) -> Result<Plan> {
@@ -50,19 +53,20 @@ fn lay_out(mut elf: Elf, plan: &mut Plan) -> Result<()> {
     let names = Names::build(&mut elf, numbering.rewrote_symbols)?;
     let image = image(&elf)?;
 
+    let section_count = elf.sections().count();
+    plan.reserve(image.background.len() + section_count + OTHER_PIECES);
     for (offset, content) in &image.background {
         plan.push(Piece::new(Position::At(*offset), content.clone()));
     }
     plan.push(Piece::new(Position::At(image.end), Content::Absent { size: 0 }));
-    let entries = (elf.sections().filter(|_| elf.has_section_headers))
-        .map(|(id, section)| {
-            let place = match image.place_of(id) {
-                Some(offset) => headers::Whereabouts::InImage(offset),
-                None => push_loose(&elf, section, plan),
-            };
-            PendingHeader::new(section, names.of(id), &numbering, place)
-        })
-        .collect();
+    let mut entries = Vec::with_capacity(section_count);
+    for (id, section) in elf.sections().filter(|_| elf.has_section_headers) {
+        let place = match image.place_of(id) {
+            Some(offset) => headers::Whereabouts::InImage(offset),
+            None => push_loose(&elf, section, plan),
+        };
+        entries.push(PendingHeader::new(section, names.of(id), &numbering, place));
+    }
 
     let Image { segments, program_headers_at, .. } = image;
     let least_size = if elf.trailer.payload.is_some() { elf.original().len() } else { 0 };

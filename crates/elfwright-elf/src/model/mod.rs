@@ -1,6 +1,7 @@
 //! The model of an ELF file.
 
 mod build_id;
+mod copy_on_write;
 mod debug_link;
 mod dynamic;
 mod inferred;
@@ -21,6 +22,7 @@ use foldhash::HashMap;
 use object::elf::{self, FileFlags, FileType, Machine, OsAbi};
 use object::write::elf::{Encoder, FileHeaderLayout, SectionHeader};
 
+use copy_on_write::CopyOnWrite;
 pub use debug_link::DebugLink;
 pub use dynamic::Dynamic;
 pub use outline::Outline;
@@ -65,7 +67,7 @@ impl Header {
 pub struct Elf {
     pub(crate) header: Header,
     /// By id. The null section and removed ones are `None`.
-    pub(crate) sections: Vec<Option<Section>>,
+    pub(crate) sections: CopyOnWrite<Vec<Option<Section>>>,
     /// The table of section names.
     pub(crate) names: Option<SectionId>,
     /// Decoded once an edit needs it, and from then on the truth.
@@ -146,7 +148,7 @@ impl Elf {
         let (header, origin) = (origin.header, Arc::new(origin));
         Self {
             header,
-            sections,
+            sections: sections.into(),
             names,
             symbols: None,
             trailer,

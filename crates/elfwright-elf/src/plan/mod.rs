@@ -80,6 +80,10 @@ impl Plan {
         self.pieces.len() - 1
     }
 
+    pub(crate) fn reserve(&mut self, pieces: usize) {
+        self.pieces.reserve(pieces);
+    }
+
     pub(crate) fn finish_with(
         &mut self,
         least_size: u64,
@@ -127,7 +131,7 @@ impl Plan {
     }
 
     /// Returns the size of the output.
-    pub(crate) fn execute(self, sink: &impl Sink) -> Result<u64> {
+    pub(crate) fn execute<S: Sink>(self, sink: &S) -> Result<u64> {
         let Self { mut pieces, headers, source, .. } = self;
         let run = || {
             let mut placer = place::Placer::new(sink);
@@ -136,7 +140,7 @@ impl Plan {
                 pieces.extend(make_headers(placer.placed(), placer.end())?);
                 placer.place(&pieces)?;
             }
-            if needs_len(&pieces, placer.placed(), placer.end()) {
+            if S::IS_MEMORY || needs_len(&pieces, placer.placed(), placer.end()) {
                 sink.set_len(placer.end())?;
             }
             fill::fill(sink, &pieces, placer.placed())?;

@@ -69,6 +69,7 @@ impl<'a, S: Sink> Placer<'a, S> {
 
     /// Places those of `pieces` that an earlier call has not.
     pub(super) fn place(&mut self, pieces: &[Piece]) -> Result<()> {
+        self.placed.reserve(pieces.len() - self.placed.len());
         let to_compress = (self.placed.len()..pieces.len())
             .filter_map(|index| Some((index, pieces[index].compress?.0)));
         if to_compress.clone().next().is_none() {

@@ -1,5 +1,7 @@
 //! Section groups.
 
+use std::iter::once;
+
 use crate::encoding::records;
 use crate::{Context, Elf, Encoding, Error, Result, Section, SectionId};
 
@@ -33,9 +35,8 @@ impl Group {
         index_of: impl Fn(SectionId) -> Option<u32>,
     ) -> Vec<u8> {
         let members = self.members.iter().filter_map(|&member| index_of(member));
-        std::iter::once(self.flags)
-            .chain(members)
-            .flat_map(|word| encoding.u32_bytes(word))
-            .collect()
+        let mut words = Vec::with_capacity(1 + self.members.len());
+        words.extend(once(self.flags).chain(members).map(|word| encoding.u32_bytes(word)));
+        words.into_flattened()
     }
 }
