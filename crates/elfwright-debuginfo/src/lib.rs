@@ -33,6 +33,9 @@
 //! assert_eq!(std::fs::read(&merged)?, original);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Give them all paths in one call, which reads each folder once. On a thread of a rayon pool they
+//! do one file at a time, so to limit the threads, set the size of the global pool.
 
 mod advice;
 pub mod batch;

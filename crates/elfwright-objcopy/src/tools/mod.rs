@@ -16,6 +16,7 @@ use crate::rewrite::Rewrite;
 
 impl Request {
     /// Does the work, in parallel, and returns the failures. One bad file does not stop the others.
+    /// On a thread of a rayon pool, it does one file at a time.
     #[must_use]
     pub fn run(&self, notify: &(dyn Fn(Notice) + Sync)) -> Vec<Error> {
         match self.invocation.tool {
