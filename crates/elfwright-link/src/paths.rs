@@ -1,6 +1,7 @@
 //! Paths and words as bytes.
 
 use std::ffi::OsStr;
+use std::fs::DirEntry;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -52,6 +53,11 @@ pub(crate) fn is_same_file(one: &Path, other: &Path) -> bool {
     inode(one).is_some_and(|one| Some(one) == inode(other))
 }
 
+/// None if it cannot be read.
+pub(crate) fn entries_in(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
+}
+
 /// The files that the glob `pattern` names from `folder`, in order.
 pub(crate) fn matching(folder: &Path, pattern: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = vec![folder.to_owned()];
@@ -61,7 +67,7 @@ pub(crate) fn matching(folder: &Path, pattern: &Path) -> Result<Vec<PathBuf>> {
             continue;
         }
         let names = Patterns::new([part.as_bytes()], Syntax::Glob)?;
-        let entries = paths.iter().flat_map(|path| path.read_dir()).flatten().flatten();
+        let entries = paths.iter().flat_map(|path| entries_in(path));
         let fitting = entries.filter(|entry| names.matches(entry.file_name().as_bytes()));
         paths = fitting.map(|entry| entry.path()).collect();
     }

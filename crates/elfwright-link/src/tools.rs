@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::error::IoContext;
-use crate::paths::name_of;
+use crate::paths::{entries_in, name_of};
 use crate::shim_marks::{SESSION_VARIABLE, is_shim};
 use crate::{Error, Result};
 
@@ -69,7 +69,7 @@ pub(crate) fn find_program(name: impl AsRef<Path>, folders: &[PathBuf]) -> Optio
 pub(crate) fn installed(fits: impl Fn(&str) -> bool) -> BTreeSet<String> {
     let folders: BTreeSet<_> =
         folders_in("PATH").iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-    let entries = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let entries = folders.iter().flat_map(|folder| entries_in(folder));
     let fitting = entries.filter(|entry| entry.file_name().to_str().is_some_and(&fits));
     let programs =
         fitting.map(|entry| entry.path()).filter(|path| is_program(path) && !is_shim(path));

@@ -95,7 +95,7 @@ pub(crate) struct Compressing<W> {
     codec: Codec,
     level: i32,
     sink: W,
-    /// A frame for each thread.
+    /// What is not compressed yet: up to a frame for each thread.
     pending: Vec<u8>,
     /// It is the sink's, which the reader would blame on the source.
     failure: Option<io::Error>,

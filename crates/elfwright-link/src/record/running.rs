@@ -12,7 +12,7 @@ use super::unseen::OutputLog;
 use crate::Result;
 use crate::format::digest::Digest;
 use crate::format::recording::{Recording, append_line};
-use crate::paths::is_same_file;
+use crate::paths::{entries_in, is_same_file};
 use crate::scratch::create_file;
 use crate::shim_marks::SESSION_VARIABLE;
 
@@ -80,7 +80,7 @@ fn held_by_ancestor() -> Option<PathBuf> {
     };
     let nearest = std::iter::successors(Some(parent_id()), parent)
         .find(|&process| is_same_file(&entry(process, "exe"), "/proc/self/exe".as_ref()))?;
-    let files = entry(nearest, "fd").read_dir().ok()?.flatten();
+    let files = entries_in(&entry(nearest, "fd"));
     let is_session = |folder: &PathBuf| {
         Recording::of_session(folder).is_some_and(|it| Recording::is_at(it.folder()))
             && folder.join(EVENTS).exists()

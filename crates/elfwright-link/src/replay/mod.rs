@@ -109,7 +109,8 @@ impl Case {
         Ok(Self { link, manifest, folder, _unpacked: unpacked })
     }
 
-    /// The installed linker that is most like the one that was recorded.
+    /// The installed linker that is most like the one that was recorded. This runs each candidate,
+    /// so keep the answer for the cases that have the same [`Summary::linker`](crate::Summary).
     pub fn find_linker(&self) -> Result<Linker> {
         Linker::like(&self.manifest.linker)
     }

@@ -14,7 +14,7 @@ use super::linked::marks;
 use crate::Result;
 use crate::format::digest::Digest;
 use crate::format::recording::append_line;
-use crate::paths::{bytes_of, folder_of};
+use crate::paths::{bytes_of, entries_in, folder_of};
 use crate::scratch::create_file;
 
 const LOG: &str = "outputs";
@@ -68,8 +68,8 @@ impl SharedLogs {
     pub(super) fn read(&self) -> HashSet<Digest> {
         let joined = self.entry.symlink_metadata().and_then(|link| link.modified()).ok();
         let overlaps = |log: &PathBuf| log.metadata().and_then(|it| it.modified()).ok() >= joined;
-        let others = entries_in(folder_of(&self.entry)).filter(|log| *log != self.entry);
-        let others = others.filter(|log| joined.is_some() && overlaps(log));
+        let others = entries_in(folder_of(&self.entry)).map(|entry| entry.path());
+        let others = others.filter(|log| *log != self.entry && joined.is_some() && overlaps(log));
         let logs = others.chain([self.own.0.clone()]).flat_map(fs::read_to_string);
         logs.flat_map(|log| Vec::from_iter(log.lines().flat_map(str::parse::<Digest>))).collect()
     }
@@ -91,13 +91,9 @@ impl Drop for SharedLogs {
 fn clear_if_alone(folder: &File, path: &Path) -> bool {
     let is_alone = folder.try_lock().is_ok();
     if is_alone {
-        entries_in(path).for_each(|entry| drop(fs::remove_file(entry)));
+        entries_in(path).for_each(|entry| drop(fs::remove_file(entry.path())));
     }
     is_alone
-}
-
-fn entries_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// The file need not exist yet.

@@ -5,7 +5,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::paths::{bytes_of, path_of};
+use crate::paths::{bytes_of, entries_in, path_of};
 
 const OUTPUT_VARIABLES: &[&str] = &["CARGO_TARGET_DIR", "KBUILD_OUTPUT"];
 /// In a command, these are prefixes and never build folders.
@@ -32,7 +32,7 @@ impl Places {
     /// Those that exist, without symlinks on their way. One may be within another.
     pub(super) fn resolve(&self) -> BTreeSet<PathBuf> {
         // Such as `bazel-out`, or a build folder on another disk.
-        let entries = self.directories.iter().flat_map(|it| it.read_dir()).flatten().flatten();
+        let entries = self.directories.iter().flat_map(|directory| entries_in(directory));
         let linked = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
         let others = linked.map(|entry| entry.path()).chain(self.named.iter().cloned());
         let real = |path: PathBuf| path.canonicalize().ok();

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use elfwright_elf::rules::Patterns;
 
 use crate::format::recording::Recording;
-use crate::paths::{bytes_of, folder_of};
+use crate::paths::{bytes_of, entries_in, folder_of};
 
 /// This many entries are looked at however long that takes.
 const MIN_ENTRIES: usize = 100_000;
@@ -71,8 +71,4 @@ impl Walk<'_> {
         !self.ignored.is_empty()
             && (self.ignored.matches(bytes) || ends.any(|end| self.ignored.matches(end)))
     }
-}
-
-fn entries_in(folder: &Path) -> impl Iterator<Item = DirEntry> {
-    folder.read_dir().into_iter().flatten().flatten()
 }
