@@ -245,7 +245,7 @@ impl<'s> Speller<'s> {
             return Ok(identity);
         }
         let Some(file) = unit.file(number)? else { return Ok(0) };
-        self.files.resize(unit.files()?.len(), 0);
+        self.files.resize(self.files.len().max(number as usize + 1), 0);
         self.files[number as usize] = file.identity(unit.root.folder);
         Ok(self.files[number as usize])
     }

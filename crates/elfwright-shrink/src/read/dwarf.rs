@@ -130,7 +130,7 @@ fn advance(position: Position, len: usize) -> Result<Position> {
     end.ok_or_else(|| Obstacle::past_limit("more than 4 GiB of units"))
 }
 
-/// Gives each unit its abbreviations, and reads its first entry.
+/// Gives each unit its abbreviations and files, and reads its first entry.
 fn read_roots(units: Vec<Unit<'_>>) -> Result<Vec<Unit<'_>>> {
     let key = |unit: &Unit| unit.abbreviation_bytes.as_ptr().addr();
     let mut seen = HashSet::default();
@@ -140,11 +140,17 @@ fn read_roots(units: Vec<Unit<'_>>) -> Result<Vec<Unit<'_>>> {
         Ok((key(unit), Arc::new(table)))
     })?;
     let tables: HashMap<_, _> = tables.into_iter().collect();
-    try_each(units, |mut unit| {
+    let mut units = try_each(units, |mut unit| {
         unit.abbreviations = tables[&key(&unit)].clone();
         read_root(&mut unit).map_err(|obstacle| obstacle.at(&unit))?;
         Ok(unit)
-    })
+    })?;
+    let mut files = HashMap::default();
+    for unit in &mut units {
+        let table = (unit.root.line_table.map(<[u8]>::as_ptr), unit.encoding);
+        unit.files = files.entry(table).or_insert_with(|| unit.files.clone()).clone();
+    }
+    Ok(units)
 }
 
 fn read_root(unit: &mut Unit) -> Result<()> {

@@ -87,6 +87,7 @@ impl<'a> Unit<'a> {
         self.root.split_ranges_base = skeleton.root.split_ranges_base;
         self.root.base_address = skeleton.root.base_address;
         self.root.line_table = skeleton.root.line_table;
+        self.files = skeleton.files.clone();
         if !skeleton.root.folder.is_empty() {
             self.root.folder = skeleton.root.folder;
         }

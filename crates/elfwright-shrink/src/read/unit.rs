@@ -67,7 +67,8 @@ pub(crate) struct Unit<'a> {
     /// The rest of `.debug_abbrev`, from the start of the unit's table.
     pub(super) abbreviation_bytes: &'a [u8],
     pub(super) abbreviations: Arc<Abbreviations>,
-    files: OnceLock<Result<Vec<Option<SourceFile<'a>>>>>,
+    /// One for all units that have the same line table, as thousands of type units may.
+    pub(super) files: Arc<OnceLock<Result<Vec<Option<SourceFile<'a>>>>>>,
 }
 
 /// The two sections that hold units.
@@ -149,7 +150,7 @@ impl<'a> Unit<'a> {
             skeleton: None,
             abbreviation_bytes: tables.cursor(tables.abbrev).at(abbreviation_offset.into())?.rest,
             abbreviations: abbreviations.clone(),
-            files: OnceLock::new(),
+            files: Arc::default(),
         })
     }
 
