@@ -11,7 +11,9 @@ use super::classes::Founder;
 use super::joins::{FullName, Joins, nodes_where};
 use super::members;
 use super::users::Users;
-use super::{ClassId, Classes, Graph, Marks, Node, NodeId, NodeKind, UnitGraph, mix};
+use super::{
+    CLASSES_PER_JOB, ClassId, Classes, Graph, Marks, Node, NodeId, NodeKind, UnitGraph, mix,
+};
 
 /// A hash of a signature. Only those of one class are ever compared, and they are few.
 type Signature = u64;
@@ -131,7 +133,6 @@ impl Refiner<'_> {
         let mut moved = std::mem::take(&mut self.moved);
         moved.par_sort_unstable();
         let mut nodes: Vec<_> = by_unit(self.graph, &moved)
-            .into_par_iter()
             .flat_map_iter(|(unit, moved)| {
                 let mut found: Vec<_> = moved.iter().flat_map(|&id| users.of(unit, id)).collect();
                 found.sort_unstable();
@@ -143,7 +144,7 @@ impl Refiner<'_> {
         nodes.sort();
         nodes.dedup();
         let this = &*self;
-        (by_unit(self.graph, &nodes).into_par_iter())
+        by_unit(self.graph, &nodes)
             .flat_map_iter(|(unit, nodes)| {
                 nodes.iter().filter_map(move |&id| this.suspect(&this.graph.units[unit], id))
             })
@@ -230,8 +231,13 @@ impl Refiner<'_> {
     }
 }
 
-/// Cuts sorted nodes into those of each unit.
-fn by_unit<'n>(graph: &Graph, mut nodes: &'n [NodeId]) -> Vec<(usize, &'n [NodeId])> {
+/// Cuts sorted nodes into those of each unit. A few stay on this thread, since a chain of types
+/// takes a round for each link.
+fn by_unit<'n>(
+    graph: &Graph,
+    mut nodes: &'n [NodeId],
+) -> impl ParallelIterator<Item = (usize, &'n [NodeId])> {
+    let jobs = nodes.len().div_ceil(CLASSES_PER_JOB).max(1);
     let mut parts = Vec::new();
     while let Some(&first) = nodes.first() {
         let unit = graph.unit_of(first);
@@ -240,5 +246,6 @@ fn by_unit<'n>(graph: &Graph, mut nodes: &'n [NodeId]) -> Vec<(usize, &'n [NodeI
         parts.push((unit, part));
         nodes = rest;
     }
-    parts
+    let parts_per_job = parts.len() / jobs;
+    parts.into_par_iter().with_min_len(parts_per_job)
 }
