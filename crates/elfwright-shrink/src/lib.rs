@@ -22,13 +22,15 @@
 //! 4. **Place** (`graph/placement.rs`). A class that several units have is written once, to a
 //!    partial unit, and a C++ class gets the members of all its copies. A debugger reads all that a
 //!    unit imports, so the partial units are cut by who uses them (`graph/audiences.rs`). A unit
-//!    keeps its own copy of anything whose name has several meanings (`graph/names.rs`).
+//!    keeps its own copy of anything whose name has several meanings (`graph/names.rs`). Readers
+//!    index each partial unit once, with one of its importers (`imports.rs`).
 //! 5. **Write** (`write/`). The rest of each unit is copied, without the functions that the linker
 //!    discarded (`dead/`). Only the strings and lists that something still uses are written.
 //!
 //! Files that share a supplementary file take two passes. A [`Pool`] puts them through the steps
 //! above in batches, and writes the classes that several have. [`shrink_with`] then matches each
-//! file against that result (`graph/matching.rs`), and refers only to what agrees all the way down.
+//! file against that result (`graph/matching.rs`), and refers only to what agrees all the way down
+//! and leads to no other file's meaning of one of its names (`graph/exposure.rs`).
 //!
 //! In a kernel module, each relocated address is replaced by a tag that passes through the rewrite
 //! like any address, and becomes a relocation again wherever it ends up (`relocations.rs`).
@@ -50,6 +52,7 @@
 mod dead;
 mod file;
 mod graph;
+mod imports;
 mod input;
 mod lines;
 mod module_ranges;

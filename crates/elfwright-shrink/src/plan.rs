@@ -5,6 +5,7 @@ use crate::graph::{
     Catalogue, Class, Classes, Comparison, Definitions, Dialects, Findings, Graph, Home, Placement,
     Sharers, Sight, arrange, classify, scan,
 };
+use crate::imports::Imports;
 use crate::obstacle::Result;
 use crate::read::{AddressRange, Dwarf, Position, Unit, UnitKind};
 
@@ -38,16 +39,9 @@ pub(crate) struct UnitPlan {
     /// The shared units whose classes it needs no copy of.
     sight: Sight,
     /// Those that it imports itself.
-    pub(crate) imports: Vec<Import>,
+    pub(crate) imports: Imports,
     /// Whether it is a partial unit of which nothing is left.
     pub(crate) is_emptied: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Import {
-    pub(crate) unit: Home,
-    /// Whether no compile unit before has imported it.
-    pub(crate) is_first: bool,
 }
 
 impl<'d, 'a> Plan<'d, 'a> {
@@ -69,22 +63,16 @@ impl<'d, 'a> Plan<'d, 'a> {
         }
 
         let (placement, sights) = arranged?;
-        let mut imported = Sight::default();
-        let plan_unit = |(index, (dead, sight)): (usize, (DeadCode, Sight))| {
-            // A partial unit's importers import the shared unit themselves, after it.
-            let is_compile_unit = dwarf.units[index].kind == UnitKind::Compile;
-            let needs_imports = findings[index].has_children
-                && (is_compile_unit || dialects.has_foreign_importer[index]);
-            let mut imports = Vec::new();
-            for unit in sight.homes().filter(|_| needs_imports) {
-                let is_first = !imported.has(unit);
-                imports.push(Import { unit, is_first });
-                imported.set(unit, is_compile_unit || !is_first);
-            }
-            let pinned = findings[index].pinned.clone();
-            UnitPlan { dead, pinned, sight, imports, is_emptied: false }
+        let imports = Imports::decide(dwarf, (&dialects, &findings), &placement, &sights);
+        let plan_unit = |(((dead, sight), imports), found): (((_, _), _), &Findings)| UnitPlan {
+            dead,
+            pinned: found.pinned.clone(),
+            sight,
+            imports,
+            is_emptied: false,
         };
-        let units = dead?.into_iter().zip(sights).enumerate().map(plan_unit).collect();
+        let units = dead?.into_iter().zip(sights).zip(imports).zip(&findings);
+        let units = units.map(plan_unit).collect();
         let has_foreign_references = findings
             .iter()
             .any(|found| !(found.foreign_targets.is_empty() && found.imports.is_empty()));
@@ -118,8 +106,8 @@ impl<'d, 'a> Plan<'d, 'a> {
     }
 
     pub(crate) fn imports_from_supplement(&self) -> bool {
-        let mut imports = self.units.iter().flat_map(|unit| &unit.imports);
-        imports.any(|import| matches!(import.unit, Home::Supplement(_)))
+        let mut imports = self.units.iter().flat_map(|unit| unit.imports.all());
+        imports.any(|home| matches!(home, Home::Supplement(_)))
     }
 
     /// The class of a unit's node, unless that is private.
@@ -165,7 +153,7 @@ impl<'d, 'a> Plan<'d, 'a> {
             self.units[index].is_emptied = self.dwarf.units[index].kind == UnitKind::Partial
                 && !found.has_other_entries
                 && found.imports.len() == imports.len()
-                && self.units[index].imports.is_empty()
+                && self.units[index].imports.all().next().is_none()
                 && self.units[index].pinned.is_empty()
                 && (0..self.graph.units[index].nodes.len()).all(moves);
             imports.iter().for_each(|&imported| importers[imported].push(index));

@@ -67,3 +67,24 @@ fn a_name_that_a_later_file_defines_otherwise_completes_no_declaration() {
         ptype("d").has("float second");
     }
 }
+
+/// Each pair of files has its own `struct state`, and so its own types that are made from that.
+#[test]
+fn a_file_shares_what_leads_to_its_own_meanings_of_a_name_and_sees_no_other() {
+    let s = Sandbox::new(std::env::current_exe().unwrap());
+    s.write(
+        "a.c",
+        "#include <stdio.h>\nstruct state { FILE file; int member_00; };
+         void (*callback)(struct state **, long, short, char);",
+    );
+    s.sh("gcc -g -c -fPIC a.c -o model
+          for n in {10..29}; do
+              LC_ALL=C sed s/member_00/member_$n/ model > $n.o; ld -shared $n.o -o a$n; cp a$n b$n
+          done
+          ld -shared -z muldefs ??.o -o all");
+    let pairs: Vec<_> = (10..30).flat_map(|n| [format!("a{n}"), format!("b{n}")]).collect();
+    let names: Vec<_> = pairs.iter().map(String::as_str).chain(["all"]).collect();
+    assert_eq!(share(&s, &names, u64::MAX), names.len());
+    s.sh("readelf -wN -wi out/all").lacks("DW_TAG_subroutine_type");
+    s.sh("gdb -nx -batch -ex 'ptype struct state' out/b27").has("member_27");
+}

@@ -14,6 +14,10 @@ use crate::dead::CodeMap;
 use crate::obstacle::Result;
 use crate::read::{Dwarf, Entry, Position};
 
+/// More listings than this with one key are a crowd, as when each file has its own `struct state`
+/// and so its own pointer to that. A file must not have to look at all of them.
+pub(super) const FEW: usize = 16;
+
 /// A class of the supplementary file.
 #[derive(Clone, Default)]
 pub(super) struct Listing {
@@ -25,19 +29,27 @@ pub(super) struct Listing {
     pub(super) first_entry: u32,
 }
 
+/// That of a class's first guess, in a dialect.
+pub(super) type Key = (Hash96, DialectId);
+
 #[derive(Default)]
 pub(crate) struct Catalogue {
     pub(super) dialects: Vec<Dialect>,
     pub(super) listings: Vec<Listing>,
-    pub(super) by_key: HashMap<(Hash96, DialectId), Vec<ClassId>>,
+    /// Each list is in the order of the file.
+    pub(super) by_key: HashMap<Key, Vec<ClassId>>,
+    /// The listings of each crowd, by each class that they refer to.
+    pub(super) by_target: HashMap<(Key, ClassId), Vec<ClassId>>,
     /// The definitions that a declaration of their name may be taken for.
     pub(super) completions: HashMap<(FullName, DialectId), ClassId>,
     /// The types that it only declares, since they have no definition or several.
     pub(crate) declared: HashSet<FullName>,
     /// What each name in an aggregate stands for.
     pub(super) meanings: HashMap<(ClassId, u64), Vec<u64>>,
-    /// The classes that give each name to a unit that imports them.
-    pub(super) claims: HashMap<Slot, Vec<ClassId>>,
+    /// The classes that give each name to a unit that imports them, for each unit that has any.
+    pub(super) claims: HashMap<Slot, Vec<(u32, Vec<ClassId>)>>,
+    /// For each unit, those that refer to it.
+    pub(super) referrers: Vec<Vec<usize>>,
     /// The offset of each entry, by its number.
     entries: Vec<Position>,
     /// That of each unit's first entry.
@@ -58,6 +70,7 @@ impl Catalogue {
                 .filter_map(|&it| Dialect::of(&dwarf.units[it]))
                 .collect(),
             roots: dwarf.units.iter().map(|unit| unit.root_position()).collect(),
+            referrers: referrers(&graph),
             ..Self::default()
         };
         let mut offset = 0;
@@ -71,6 +84,7 @@ impl Catalogue {
             &dialects,
             &rivalled.iter().copied().collect(),
         )?;
+        catalogue.index_crowds();
         Ok(catalogue)
     }
 
@@ -121,12 +135,38 @@ impl Catalogue {
             if !class.is_member {
                 names::for_each_name(&dwarf.units[index], (nodes, node), &mut entry, |name| {
                     if name.space != NameSpace::Functions {
-                        self.claims.entry(name.slot(class.dialect)).or_default().push(id);
+                        self.claim(name.slot(class.dialect), index as u32, id);
                     }
                 })?;
             }
         }
         Ok(())
+    }
+
+    fn claim(&mut self, slot: Slot, unit: u32, id: ClassId) {
+        let units = self.claims.entry(slot).or_default();
+        match units.last_mut() {
+            Some((last, classes)) if *last == unit => classes.push(id),
+            _ => units.push((unit, vec![id])),
+        }
+    }
+
+    fn index_crowds(&mut self) {
+        for (&key, crowd) in self.by_key.iter().filter(|(_, alike)| alike.len() > FEW) {
+            for &id in crowd {
+                for &target in &self.listings[id.index()].targets {
+                    let users = self.by_target.entry((key, target)).or_default();
+                    if users.last() != Some(&id) {
+                        users.push(id);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Sorts listings into the order of the file.
+    pub(super) fn place_of(&self, id: ClassId) -> u32 {
+        self.listings[id.index()].first_entry
     }
 
     pub(crate) fn unit_count(&self) -> usize {
@@ -149,4 +189,15 @@ impl Catalogue {
     pub(crate) fn string(&self, text: &[u8]) -> Option<u32> {
         self.strings.get(&Hash96::of(text)).copied()
     }
+}
+
+fn referrers(graph: &Graph) -> Vec<Vec<usize>> {
+    let edges = graph.foreign_edges.iter();
+    let edges: HashSet<_> =
+        edges.map(|&(to, from)| (graph.unit_of(to), graph.unit_of(from))).collect();
+    let mut referrers = vec![Vec::new(); graph.units.len()];
+    for (to, from) in edges {
+        referrers[to].push(from);
+    }
+    referrers
 }

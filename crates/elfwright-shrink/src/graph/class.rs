@@ -18,7 +18,7 @@ pub(crate) enum Standing {
 pub(crate) type Audience = u64;
 
 /// The partial unit that a shared class is in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Home {
     /// An index among the units of the supplementary file.
     Supplement(u32),

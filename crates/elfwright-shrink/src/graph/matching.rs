@@ -5,9 +5,11 @@
 //! the class are looked at again. What is left agrees all the way down. So nothing here trusts how
 //! the supplementary file was made, but for its word that a name has one definition.
 
+use std::borrow::Cow;
+
 use foldhash::HashSet;
 
-use super::catalogue::Catalogue;
+use super::catalogue::{Catalogue, FEW, Key};
 use super::census::Children;
 use super::class::{Class, Home};
 use super::dialect::Dialect;
@@ -24,8 +26,8 @@ struct Matcher<'m> {
     children: &'m Children,
     /// For each dialect of the file, the catalogue's number for it.
     dialects: Vec<Option<DialectId>>,
-    /// For each class.
-    candidates: Vec<Vec<ClassId>>,
+    /// For each class, in the order of the supplementary file.
+    candidates: Vec<Cow<'m, [ClassId]>>,
 }
 
 /// Gives a home to each class that the file's units can import from the supplementary file.
@@ -76,19 +78,26 @@ impl Matcher<'_> {
         let definitions = firsts.filter(|&first| graph.node(first).1.is_named_definition());
         let defined: HashSet<_> = definitions.map(|first| graph.summary(first)).collect();
         let candidates_of = |(class, id): (&Class, u32)| {
-            let (first, dialect) = (class.first?, self.dialects[class.dialect]?);
-            let alike = catalogue.by_key.get(&(self.classes.keys[id as usize], dialect));
-            let mut candidates = alike.cloned().unwrap_or_default();
+            let (first, key @ (_, dialect)) = (class.first?, self.key(ClassId(id))?);
+            let mut candidates = catalogue.by_key.get(&key).map(Cow::from).unwrap_or_default();
             let name = graph.summary(first);
             let is_undefined = !defined.contains(&name) && !self.classes.ambiguous.contains(&name);
-            if graph.node(first).1.is_named_declaration() && is_undefined {
-                candidates.extend(catalogue.completions.get(&(name, dialect)));
+            if graph.node(first).1.is_named_declaration()
+                && is_undefined
+                && let Some(&definition) = catalogue.completions.get(&(name, dialect))
+            {
+                candidates.to_mut().push(definition);
+                candidates.to_mut().sort_by_key(|&it| catalogue.place_of(it));
             }
-            candidates.retain(|&listing| !self.has_other_members(ClassId(id), listing));
             Some(candidates)
         };
         let classes = self.table.iter().zip(0..);
         self.candidates = classes.map(|it| candidates_of(it).unwrap_or_default()).collect();
+    }
+
+    /// None if the supplementary file has nothing in its dialect.
+    fn key(&self, id: ClassId) -> Option<Key> {
+        Some((self.classes.keys[id.index()], self.dialects[self.table[id.index()].dialect]?))
     }
 
     /// Whether the two give one name to different nested types or static members.
@@ -127,14 +136,25 @@ impl Matcher<'_> {
         let mut is_pending = vec![false; self.table.len()];
         pending.iter().for_each(|id| is_pending[id.index()] = true);
 
-        while let Some(id) = pending.pop() {
+        // A crowd waits for as long as something that it refers to may yet thin it out.
+        let mut crowds = Vec::new();
+        while let Some((id, may_wait)) =
+            pending.pop().map(|id| (id, true)).or_else(|| Some((crowds.pop()?, false)))
+        {
             is_pending[id.index()] = false;
-            let candidates = &self.candidates[id.index()];
-            if candidates.iter().all(|&listing| self.agrees(id, listing)) {
+            let mut left = match self.shortlist(id) {
+                Some(few) => few,
+                None if may_wait => {
+                    crowds.push(id);
+                    continue;
+                }
+                None => self.candidates[id.index()].to_vec(),
+            };
+            left.retain(|&listing| self.agrees(id, listing));
+            if left.len() == self.candidates[id.index()].len() {
                 continue;
             }
-            let left = candidates.iter().copied().filter(|&listing| self.agrees(id, listing));
-            self.candidates[id.index()] = left.collect();
+            self.candidates[id.index()] = left.into();
             let own = &users[users.partition_point(|&(used, _)| used < id)..];
             for &(_, user) in own.iter().take_while(|&&(used, _)| used == id) {
                 if !std::mem::replace(&mut is_pending[user.index()], true) {
@@ -144,13 +164,37 @@ impl Matcher<'_> {
         }
     }
 
+    /// The candidates that may still agree, if they are few or one of the class's targets makes them so.
+    fn shortlist(&self, id: ClassId) -> Option<Vec<ClassId>> {
+        let (catalogue, candidates) = (self.catalogue, &self.candidates[id.index()]);
+        if candidates.len() <= FEW {
+            return Some(candidates.to_vec());
+        }
+        // A declaration may stand for a definition, which has another key.
+        let key = self.key(id).filter(|_| !self.table[id.index()].is_declaration)?;
+        let targets = self.targets(id).map(|target| &self.candidates[target.index()]);
+        let mut few = targets.filter(|theirs| theirs.len() <= FEW).find_map(|theirs| {
+            let users = theirs.iter().filter_map(|&it| catalogue.by_target.get(&(key, it)));
+            let users: Vec<_> = users.flatten().copied().take(FEW + 1).collect();
+            (users.len() <= FEW).then_some(users)
+        })?;
+        few.retain(|&listing| self.is_candidate(id, listing));
+        few.sort_by_key(|&listing| catalogue.place_of(listing));
+        few.dedup();
+        Some(few)
+    }
+
     fn is_candidate(&self, id: ClassId, listing: ClassId) -> bool {
-        self.candidates[id.index()].contains(&listing)
+        let place_of = |&listing: &ClassId| self.catalogue.place_of(listing);
+        self.candidates[id.index()].binary_search_by_key(&place_of(&listing), place_of).is_ok()
     }
 
     fn agrees(&self, id: ClassId, listing_id: ClassId) -> bool {
         let (class, listing) =
             (&self.table[id.index()], &self.catalogue.listings[listing_id.index()]);
+        if self.has_other_members(id, listing_id) {
+            return false;
+        }
         if class.is_declaration && !listing.is_declaration {
             return match (class.parent, listing.parent) {
                 (Some(ours), Some(theirs)) => self.is_candidate(ours, theirs),
@@ -183,7 +227,8 @@ impl Matcher<'_> {
         is_whole
     }
 
-    /// For each unit of the supplementary file, whether it has a name that means something else here.
+    /// For each unit of the supplementary file, whether it has a name that means something else here,
+    /// or leads to a unit that gives such a name a meaning which it has nowhere in this file.
     fn barred_units(
         &self,
         dwarf: &Dwarf,
@@ -191,6 +236,8 @@ impl Matcher<'_> {
         findings: &[Findings],
     ) -> Result<Vec<bool>> {
         let mut is_barred = vec![false; self.catalogue.unit_count()];
+        let mut is_misleading = is_barred.clone();
+        let had: HashSet<_> = self.candidates.iter().flat_map(|it| it.iter().copied()).collect();
         let mut check = |own: DialectId, mut name: Name, id: Option<ClassId>| {
             // A function claims no name, but nothing may hide it.
             if name.space == NameSpace::Functions {
@@ -200,10 +247,11 @@ impl Matcher<'_> {
                 |&it: &DialectId| dialects.are_mixed || self.dialects[own] == Some(it);
             let slots =
                 (0..self.catalogue.dialects.len()).filter(is_in_reach).map(|it| name.slot(it));
-            for &listing in slots.filter_map(|slot| self.catalogue.claims.get(&slot)).flatten() {
-                if !id.is_some_and(|id| self.is_candidate(id, listing)) {
-                    is_barred[self.catalogue.listings[listing.index()].unit as usize] = true;
-                }
+            let is_same = |&listing: &ClassId| id.is_some_and(|id| self.is_candidate(id, listing));
+            let claims = slots.filter_map(|slot| self.catalogue.claims.get(&slot));
+            for (unit, listings) in claims.flatten() {
+                is_barred[*unit as usize] |= !listings.iter().all(is_same);
+                is_misleading[*unit as usize] |= !listings.iter().all(|it| had.contains(it));
             }
         };
         let mut entry = Entry::default();
@@ -220,6 +268,13 @@ impl Matcher<'_> {
             names::outside_classes(dwarf, graph, unit, &findings[unit], |name, _| {
                 check(dialect, name, None)
             })?;
+        }
+        let mut pending: Vec<_> = (0..is_barred.len()).filter(|&it| is_misleading[it]).collect();
+        while let Some(unit) = pending.pop() {
+            is_barred[unit] = true;
+            let referrers = self.catalogue.referrers[unit].iter();
+            pending
+                .extend(referrers.filter(|&&it| !std::mem::replace(&mut is_misleading[it], true)));
         }
         Ok(is_barred)
     }

@@ -13,6 +13,7 @@ mod class;
 mod classes;
 mod classify;
 mod dialect;
+mod exposure;
 mod first_guess;
 mod joins;
 mod matching;

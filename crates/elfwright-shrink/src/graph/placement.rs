@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use super::audiences;
 use super::census::Children;
 use super::class::{Audience, Class, Home, Standing};
+use super::exposure::{self, Exposure};
 use super::{ClassId, Classes, DialectId, Graph};
 
 /// Which classes are worth sharing for their own sake.
@@ -27,6 +28,8 @@ pub(crate) enum Worth {
 pub(crate) struct Group {
     pub(crate) dialect: DialectId,
     pub(crate) standing: Standing,
+    /// With [`Worth::SeveralFiles`].
+    pub(crate) exposure: Option<Exposure>,
     pub(crate) audience: Audience,
     /// With [`Worth::AnyFile`], whether only one file has had them so far.
     pub(crate) is_lone: bool,
@@ -63,11 +66,15 @@ impl Placement {
             *entry_counts.entry(placement.table[id.index()].audience).or_default() += entry_count;
         }
         let widened = audiences::widen(entry_counts);
+        let exposures = (worth == Worth::SeveralFiles)
+            .then(|| exposure::find((graph, classes), &placement.table, &is_shared));
         let mut units = BTreeMap::new();
         for (id, entry_count) in in_order {
             let Class { dialect, standing, audience, instances, .. } = placement.table[id.index()];
             let is_lone = worth == Worth::AnyFile && instances < 2;
-            let group = Group { dialect, standing, audience: widened[&audience], is_lone };
+            let exposure = exposures.as_ref().map(|all| all[id.index()]);
+            let group =
+                Group { dialect, standing, exposure, audience: widened[&audience], is_lone };
             let new = || SharedUnit { group, classes: Vec::new(), entry_count: 0 };
             let unit = units.entry(group).or_insert_with(new);
             unit.classes.push(id);
@@ -90,6 +97,12 @@ impl Placement {
 
     pub(crate) fn shared_classes(&self) -> impl Iterator<Item = &Class> {
         self.table.iter().filter(|class| class.home.is_some())
+    }
+
+    /// Whether it is known that nothing else has any of the names in a shared unit.
+    pub(crate) fn is_unrivalled(&self, home: Home) -> bool {
+        matches!(home, Home::Here(unit)
+            if self.units[unit as usize].group.standing == Standing::Unrivalled)
     }
 
     /// The shared members of a shared aggregate.

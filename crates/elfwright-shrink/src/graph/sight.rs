@@ -25,7 +25,7 @@ impl Sight {
     }
 
     #[inline]
-    pub(crate) fn set(&mut self, home: Home, is_seen: bool) {
+    fn set(&mut self, home: Home, is_seen: bool) {
         let (set, index) = match home {
             Home::Supplement(index) => (&mut self.supplement, index as usize),
             Home::Here(index) => (&mut self.here, index as usize),
@@ -36,11 +36,10 @@ impl Sight {
         set[index] = is_seen;
     }
 
-    pub(crate) fn homes(&self) -> impl Iterator<Item = Home> {
-        let indices =
-            |set: &'_ [bool]| Vec::from_iter((0..).zip(set).filter(|it| *it.1).map(|it| it.0));
-        let supplement = indices(&self.supplement).into_iter().map(Home::Supplement);
-        supplement.chain(indices(&self.here).into_iter().map(Home::Here))
+    pub(crate) fn homes(&self) -> impl Iterator<Item = Home> + Clone {
+        let supplement = (0..).map(Home::Supplement).zip(&self.supplement);
+        let all = supplement.chain((0..).map(Home::Here).zip(&self.here));
+        all.filter_map(|(home, &is_seen)| is_seen.then_some(home))
     }
 }
 

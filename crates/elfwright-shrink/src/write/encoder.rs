@@ -4,7 +4,7 @@
 use gimli::constants::*;
 
 use super::abbreviations::AbbreviationTable;
-use super::buffer::{Buffer, Link, push_uleb};
+use super::buffer::{Buffer, Link, push_uleb, set_u32};
 use super::expression;
 use super::lines::LineTables;
 use super::locations::{LocationLists, WrittenList};
@@ -198,6 +198,20 @@ impl<'e, 'a> Encoder<'e, 'a> {
     #[inline(always)]
     pub(super) fn end_children(&mut self) {
         self.batch.info.u8(0);
+    }
+
+    /// Writes a block that says where it ends. An empty one follows, to be its sibling.
+    pub(super) fn skippable_block(&mut self, write_children: impl FnOnce(&mut Self)) {
+        self.begin_entry(DW_TAG_lexical_block, true);
+        self.batch.abbreviations.add(DW_AT_sibling, DW_FORM_ref4);
+        self.batch.info.u32(0);
+        self.end_entry();
+        let field = self.batch.info.len() - 4;
+        write_children(self);
+        self.end_children();
+        self.begin_entry(DW_TAG_lexical_block, false);
+        let sibling = self.end_entry();
+        set_u32(&mut self.batch.info.bytes, field, sibling, self.encoding.is_big_endian);
     }
 
     /// Adds an attribute whose value is the offset of an entry in `.debug_info`.

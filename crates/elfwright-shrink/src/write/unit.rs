@@ -10,8 +10,9 @@ use super::residence::{Residence, Residents};
 use super::targets::{Destination, Target, no_entry_at};
 use super::{husk, root};
 use crate::graph::{Home, NodeKind};
+use crate::imports::Imports;
 use crate::obstacle::{Obstacle, Result};
-use crate::plan::{Import, Plan};
+use crate::plan::Plan;
 use crate::read::{Abbreviation, Entries, Entry, Position, Unit, UnitKind, Value, is_type};
 
 /// Each attempt follows one more step of references from dead entries to dead entries.
@@ -115,9 +116,7 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
                 self.write_reminder(Target::Own(declaration));
             }
             // They come last, so that elfutils finds a function without walking them.
-            for &import in &self.plan.units[self.index].imports {
-                self.import(import);
-            }
+            self.write_imports();
             self.encoder.end_children();
         }
         let missing = self.resolve_own_links()?;
@@ -344,26 +343,15 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
         Ok(())
     }
 
-    /// Every import of a unit but the first is inside a block that has no code. gdb and elfutils
-    /// find it there. drgn does not, and so indexes the shared unit once and not for each import.
-    fn import(&mut self, import: Import) {
-        if !import.is_first {
-            self.encoder.begin_entry(DW_TAG_lexical_block, true);
-            self.encoder.end_entry();
-        }
-        self.encoder.begin_entry(DW_TAG_imported_unit, false);
-        match import.unit {
-            Home::Here(unit) => {
-                self.encoder.section_reference(DW_AT_import, (Link::SharedUnit, unit))
-            }
-            Home::Supplement(unit) => {
-                let root = self.plan.catalogue().expect("it has the unit").root(unit);
-                self.encoder.reference(DW_AT_import, Target::Supplement(root));
-            }
-        }
-        self.encoder.end_entry();
-        if !import.is_first {
-            self.encoder.end_children();
+    /// gdb and elfutils find an import inside a block that has no code, but no index does.
+    /// drgn would still walk the shared unit again, if it could not step over the block.
+    fn write_imports(&mut self) {
+        let Imports { indexed, others } = &self.plan.units[self.index].imports;
+        indexed.iter().for_each(|&home| import(&mut self.encoder, self.plan, home));
+        if !others.is_empty() {
+            self.encoder.skippable_block(|encoder| {
+                others.iter().for_each(|&home| import(encoder, self.plan, home));
+            });
         }
     }
 
@@ -399,6 +387,18 @@ impl<'w, 'a> UnitWriter<'w, 'a> {
         }
         Ok(missing)
     }
+}
+
+fn import(encoder: &mut Encoder, plan: &Plan, home: Home) {
+    encoder.begin_entry(DW_TAG_imported_unit, false);
+    match home {
+        Home::Here(unit) => encoder.section_reference(DW_AT_import, (Link::SharedUnit, unit)),
+        Home::Supplement(unit) => {
+            let root = plan.catalogue().expect("it has the unit").root(unit);
+            encoder.reference(DW_AT_import, Target::Supplement(root));
+        }
+    }
+    encoder.end_entry();
 }
 
 fn padded_leb(number: u32) -> [u8; 4] {

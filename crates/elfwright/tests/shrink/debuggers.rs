@@ -126,3 +126,18 @@ fn drgn() {
         .lacks("\nexit ");
     }
 }
+
+/// gdb reads all of that unit to look up a shared type. drgn walks each import that it cannot step over.
+#[test]
+fn shared_types_are_indexed_once_and_with_the_smallest_unit_that_has_them() {
+    let s = testkit::sandbox!();
+    s.write("recipe", "a large unit and a small one");
+    s.sh(r"printf '#include <stdio.h>\nFILE OWN;\n' | tee small.c > large.c
+           printf 'int variable%s;\n' {1..99} >> large.c
+           for n in large small; do gcc -g -c -DOWN=$n $n.c; done; gcc -shared large.o small.o -o a");
+    s.shrinks();
+    s.sh("gdb -nx -batch -ex 'ptype struct _IO_FILE' -ex 'maint info symtabs' b")
+        .has("small.c")
+        .lacks("large.c");
+    s.sh("readelf -wi b | grep -B3 '<2>.*DW_TAG_imported_unit'").has("DW_AT_sibling");
+}
