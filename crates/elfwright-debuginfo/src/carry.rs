@@ -7,10 +7,8 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::{Commit, Context, Durability, Elf, Input, Output, Target};
-use elfwright_locate::{
-    Destination, Disk, Parts, SharedLink, Step, build_id_tree_of, folder_of, real_path,
-};
+use elfwright_elf::{Commit, Context, Durability, Elf, Input, Output, Target, folder_of};
+use elfwright_locate::{Destination, Disk, Parts, SharedLink, Step, build_id_tree_of, real_path};
 
 use crate::build::Build;
 use crate::{Error, Problem, Result};

@@ -2,10 +2,10 @@
 
 use std::sync::OnceLock;
 
-use elfwright_elf::{Checksum, Elf, ErrorKind, Input, Output, Target};
+use elfwright_elf::{Checksum, Elf, ErrorKind, Input, Output, Target, folder_of};
 use elfwright_locate::{
-    DEBUG_FOLDER, Destination, Inode, SharedLink, StrippedFile, Ties, folder_of, has_dwarf,
-    has_skeletons, real_path,
+    DEBUG_FOLDER, Destination, Inode, SharedLink, StrippedFile, Ties, has_dwarf, has_skeletons,
+    real_path,
 };
 
 use crate::build::Build;

@@ -119,7 +119,7 @@ pub use platform::Platform;
 pub use confirm::confirm_written;
 pub use output::{Commit, Output, Target};
 pub use plan::Plan;
-pub use staged::{Durability, StagedFile};
+pub use staged::{Durability, StagedFile, folder_of};
 pub use temp_name::TEMP_PREFIX;
 
 // Archives and memory images.

@@ -61,9 +61,7 @@ pub use neighbours::likely_partners;
 pub use ties::{StrippedFile, Ties};
 
 // Where to put a file so that a search finds it.
-pub use paths::{
-    DEBUG_FOLDER, Inode, build_id_tree_of, folder_of, is_debug_folder, link_from, real_path,
-};
+pub use paths::{DEBUG_FOLDER, Inode, build_id_tree_of, is_debug_folder, link_from, real_path};
 pub use place::build_id_path;
 pub use placement::{Destination, Disk, Probe, SideFilePlan, Step};
 pub use side_files::gathered_dwo_path;

@@ -9,7 +9,9 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::paths::{folder_of, is_debug_folder, real_path};
+use elfwright_elf::folder_of;
+
+use crate::paths::{is_debug_folder, real_path};
 
 /// Listing stops here. It takes about a millisecond.
 const MOST_LISTED: usize = 4096;

@@ -4,6 +4,8 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
+use elfwright_elf::folder_of;
+
 /// The folder beside a program in which gdb also looks for its debug file.
 pub const DEBUG_FOLDER: &str = ".debug";
 
@@ -32,11 +34,6 @@ impl Inode {
     pub fn at(path: &Path) -> Option<Self> {
         path.metadata().ok().as_ref().map(Self::of)
     }
-}
-
-/// The folder that `path` is in, which is `.` for a bare name.
-pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
 }
 
 /// `path` from the root, with no symlink and no `..` in it. Its last parts need not exist yet.

@@ -14,10 +14,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::Elf;
+use elfwright_elf::{Elf, folder_of};
 
 use crate::parts::{DwoFile, Parts, SharedFile};
-use crate::paths::{folder_of, link_from, real_path, stays_inside};
+use crate::paths::{link_from, real_path, stays_inside};
 use crate::place::build_id_path;
 use crate::side_files::{check_supplementary, gathered_dwo_path};
 

@@ -7,12 +7,12 @@ use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
-use elfwright_elf::{DebugLink, Elf, Input, Outline, Result};
+use elfwright_elf::{DebugLink, Elf, Input, Outline, Result, folder_of};
 use rayon::prelude::*;
 
 use crate::debug_file::has_dwarf;
 use crate::neighbours::Neighbours;
-use crate::paths::{DEBUG_FOLDER, Inode, build_id_tree_of, folder_of, real_path};
+use crate::paths::{DEBUG_FOLDER, Inode, build_id_tree_of, real_path};
 use crate::place::build_id_path;
 
 /// With fewer files than this, starting threads costs more than it saves.

@@ -8,8 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::{Context, Error, TEMP_PREFIX};
-use elfwright_locate::{Inode, Ties, folder_of, is_debug_folder, likely_partners, real_path};
+use elfwright_elf::{Context, Error, TEMP_PREFIX, folder_of};
+use elfwright_locate::{Inode, Ties, is_debug_folder, likely_partners, real_path};
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 

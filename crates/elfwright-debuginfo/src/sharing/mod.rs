@@ -14,8 +14,8 @@ mod place;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::{Compression, Elf, Input, Section};
-use elfwright_locate::{Inode, SharedLink, Ties, folder_of, link_from, real_path};
+use elfwright_elf::{Compression, Elf, Input, Section, folder_of};
+use elfwright_locate::{Inode, SharedLink, Ties, link_from, real_path};
 use elfwright_shrink::{LinkStyle, Shared};
 use gather::DwarfOf;
 pub(crate) use place::IfTaken;

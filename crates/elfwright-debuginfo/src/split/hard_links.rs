@@ -6,8 +6,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::Elf;
-use elfwright_locate::{DEBUG_FOLDER, Inode, Parts, folder_of};
+use elfwright_elf::{Elf, folder_of};
+use elfwright_locate::{DEBUG_FOLDER, Inode, Parts};
 
 use super::place::{Mirror, Site};
 use crate::batch::Job;

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use elfwright_elf::{Checksum, Elf, Input, Section};
+use elfwright_elf::{Checksum, Elf, Input, Section, folder_of};
 use elfwright_locate::{
-    Destination, Inode, Parts, SharedLink, build_id_tree_of, folder_of, has_dwarf, real_path,
+    Destination, Inode, Parts, SharedLink, build_id_tree_of, has_dwarf, real_path,
 };
 use elfwright_symbolize::Reason;
 

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use elfwright_elf::{Data, DebugLink, Elf, ErrorKind, Input, Output, Target};
-use elfwright_locate::folder_of;
+use elfwright_elf::{Data, DebugLink, Elf, ErrorKind, Input, Output, Target, folder_of};
 use elfwright_symbolize::mini_debug_info;
 
 use super::options::SplitOptions;

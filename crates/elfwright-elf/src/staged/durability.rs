@@ -51,6 +51,7 @@ impl Durability {
     }
 }
 
-pub(crate) fn folder_of(path: &Path) -> &Path {
+/// The folder that `path` is in, which is `.` for a bare name.
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -9,8 +9,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use durability::Durability;
-pub(crate) use durability::folder_of;
+pub use durability::{Durability, folder_of};
 use naming::Interim;
 
 use writeback::EarlyWriteback;
