@@ -15,7 +15,7 @@ const MAX_USERS_OF_RARE: usize = 1024;
 /// The worst that a class leads to. None refers to a class of a later kind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Exposure {
-    NoRival,
+    Nothing,
     CommonRival,
     RareRival,
 }
@@ -41,7 +41,7 @@ pub(super) fn find(
     let rivals: Vec<_> = rivals.map(|(id, _)| id).collect();
     let is_rare = |&&id: &&ClassId| leading_to(&[id], &users, MAX_USERS_OF_RARE).is_some();
     let rare: Vec<_> = rivals.iter().filter(is_rare).copied().collect();
-    let mut exposures = vec![Exposure::NoRival; table.len()];
+    let mut exposures = vec![Exposure::Nothing; table.len()];
     for (rivals, exposure) in [(rivals, Exposure::CommonRival), (rare, Exposure::RareRival)] {
         for id in leading_to(&rivals, &users, usize::MAX).into_iter().flatten() {
             exposures[id.index()] = exposure;
