@@ -19,6 +19,8 @@ pub(super) enum Site {
     AfterCall,
     /// Where a signal handler returns to.
     SignalReturn,
+    /// A trampoline that starts a coroutine may have made up a return address here.
+    AfterIndirectJump,
     Elsewhere,
     OutsideCode,
 }
@@ -54,15 +56,29 @@ pub(super) fn site_at(located: &Located, FileAddress(address): FileAddress) -> O
         Site::SignalReturn
     } else if is_call(before) {
         Site::AfterCall
+    } else if ends_with_indirect_jump(program.header().machine, before) {
+        Site::AfterIndirectJump
     } else {
         Site::Elsewhere
     })
 }
 
-/// The same for a sanitizer's frame, which has been moved back by the size of the smallest instruction.
-pub(super) fn site_after(located: &Located, address: FileAddress) -> Option<Site> {
+/// A sanitizer moves a return address back by the size of the smallest instruction.
+pub(super) fn return_address(located: &Located, logged: FileAddress) -> Option<FileAddress> {
     let step = if located.program().header().machine == abi::EM_AARCH64 { 4 } else { 1 };
-    site_at(located, address.checked_add(step)?)
+    logged.checked_add(step)
+}
+
+/// `br` or `ret` on AArch64, and on x86 a `jmp` to a register.
+fn ends_with_indirect_jump(machine: abi::Machine, code: &[u8]) -> bool {
+    match machine {
+        abi::EM_AARCH64 => last_word(code) & 0xffbf_fc1f == 0xd61f_0000,
+        _ => matches!(code, [.., 0xff, 0xe0..=0xe7]),
+    }
+}
+
+fn last_word(code: &[u8]) -> u32 {
+    code.last_chunk().map_or(0, |&word| u32::from_le_bytes(word))
 }
 
 fn ends_with_x86_call(code: &[u8]) -> bool {
@@ -85,6 +101,6 @@ fn ends_with_x86_call(code: &[u8]) -> bool {
 
 /// `bl`, or `blr` with or without pointer authentication.
 fn ends_with_aarch64_call(code: &[u8]) -> bool {
-    let word = code.last_chunk().map_or(0, |&word| u32::from_le_bytes(word));
+    let word = last_word(code);
     word >> 26 == 0b10_0101 || word & 0xfeff_f000 == 0xd63f_0000
 }

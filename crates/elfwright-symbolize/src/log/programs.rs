@@ -89,7 +89,8 @@ impl ProgramFrames {
             || module.symbol_at(address).is_some_and(|it| SIGNAL_RETURNS.contains(&it.name));
         // Some handlers put the faulting instruction in place of the first frames. With a symbol, the
         // frame has been found to fit.
-        let is_elsewhere = matches!(site, Some(Site::Elsewhere | Site::OutsideCode));
+        let is_elsewhere =
+            matches!(site, Some(Site::AfterIndirectJump | Site::Elsewhere | Site::OutsideCode));
         let is_precise =
             follows_signal || self.follows_signal || (is_elsewhere && !frame.symbol.is_empty());
         if is_elsewhere && !is_precise {

@@ -8,8 +8,9 @@ use std::collections::HashSet;
 use memchr::memmem;
 
 use super::batch::{Batch, FrameId, Question};
-use super::calls::{Site, follows_no_call, site_after};
+use super::calls::{Site, follows_no_call, return_address, site_at};
 use super::frames::SanitizerFrame;
+use crate::address::FileAddress;
 use crate::reason::Reason;
 
 #[derive(Default)]
@@ -36,11 +37,13 @@ impl Stack {
     pub(super) fn add(
         &mut self,
         frame: &SanitizerFrame,
-        question: Result<Question, Reason>,
+        mut question: Result<Question, Reason>,
         batch: &mut Batch,
     ) {
-        let site =
-            question.as_ref().ok().and_then(|it| site_after(it.file.module.located(), it.address));
+        let site = question.as_ref().ok().and_then(|it| {
+            let located = it.file.module.located();
+            site_at(located, return_address(located, it.address)?)
+        });
         // A stack whose first frame cannot vouch for its file shares the verdict of the one before.
         if frame.is_innermost && !self.starts_with_call && site == Some(Site::AfterCall) {
             self.end(batch);
@@ -49,10 +52,19 @@ impl Stack {
         self.expects_call = !matches!(site, None | Some(Site::SignalReturn));
         self.starts_with_call = false;
 
+        let mut lacks_call = is_call && site == Some(Site::Elsewhere);
+        if lacks_call
+            && !frame.is_innermost
+            && let Ok(question) = &mut question
+            && let Some(start) = function_returned_to(question)
+        {
+            (question.address, lacks_call) = (start, false);
+        }
+
         let id = batch.ask(frame.path, question);
         if frame.build_id.is_none() {
             // An address outside the code shows nothing: without frame pointers, stacks end in garbage.
-            if is_call && site == Some(Site::Elsewhere) {
+            if lacks_call {
                 self.rebuilt.insert(frame.path.into());
             }
             self.unproven.push((id, frame.path.into()));
@@ -70,4 +82,10 @@ impl Stack {
         self.judge(batch);
         self.rebuilt.clear();
     }
+}
+
+/// `makecontext` and its like have a coroutine return to the very start of a function.
+fn function_returned_to(Question { file, address }: &Question) -> Option<FileAddress> {
+    let next = return_address(file.module.located(), *address)?;
+    (file.module.symbol_at(next)?.start == next).then_some(next)
 }

@@ -59,6 +59,29 @@ fn a_sanitizers_frames_without_a_build_id_get_no_name_from_a_rebuilt_file() {
     }
 }
 
+/// Each trampoline gives `body` a return address that follows no call.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_coroutines_stack_is_not_taken_for_that_of_another_build() {
+    const COROUTINE: &str = r#"__attribute__((noipa)) int peek(int *nowhere) { return *nowhere; }
+int body(int *nowhere) { return peek(nowhere) + 1; }
+int main(void) { asm("xor %edi, %edi; lea body(%rip), %rsi; lea finish(%rip), %rax; jmp enter"); }
+asm("enter: .cfi_startproc; .cfi_undefined rip; push %rax; jmp *%rsi;" GAP "finish: hlt; .cfi_endproc");
+"#;
+    for gap in ["", "nop; .type finish, @function; .size finish, 1;"] {
+        let s = built_by(&format!(
+            "cat > co.c <<'END'\n{COROUTINE}END
+             gcc -g -O1 -fsanitize=address '-DGAP=\"{gap}\"' co.c -o prog
+             test -n '{gap}' || objcopy -N finish prog
+             ! ASAN_OPTIONS=symbolize=0 setarch -R ./prog 2> report"
+        ));
+        s.sh("grep '#2 .*/prog+' report");
+        let named = s.sh("elfwright symbolize --log report");
+        named.has("in body at /");
+        assert_eq!(named.contains("in finish"), !gap.is_empty());
+    }
+}
+
 #[test]
 fn markup_is_filtered_as_llvm_does() {
     let s = sanitizer_report("enable_symbolizer_markup=1");
