@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
+use elfwright_elf::abi;
 use gimli::UnitOffset;
 
+use crate::code::{CodeSymbol, Spans};
 use crate::error::Result;
 use crate::functions::FunctionList;
 use crate::range_map::RangeMap;
@@ -20,9 +22,19 @@ impl<'a> Dwarf<'a> {
         unit: &Unit<'a>,
         function: UnitOffset,
         range: &Range<u64>,
+        shadow: u64,
     ) -> bool {
-        let Ok(declared) = self.entry(unit, function).declaration() else { return false };
         let code = unit.discarded.code;
+        // Symbols may have been renamed. Outside firmware, whose code starts far lower, that is
+        // much likelier than an exact fit by discarded code that has left no other trace.
+        let fits = |it: &CodeSymbol| (it.start, it.size) == (range.start, range.end - range.start);
+        if code.elf.header().kind == abi::ET_DYN
+            && !unit.discarded.is_in_shadow(range.start, shadow)
+            && code.symbols_around(range.start).any(fits)
+        {
+            return false;
+        }
+        let Ok(declared) = self.entry(unit, function).declaration() else { return false };
         [range.start, range.end - 1].into_iter().any(|address| {
             let mut symbols = code.symbols_around(address).peekable();
             symbols.peek().is_some()
@@ -33,11 +45,16 @@ impl<'a> Dwarf<'a> {
     /// The code that `unit` describes. Of a range that starts with a discarded function, only the
     /// unit's real functions are left.
     pub fn real_ranges(&self, unit: &Unit<'a>) -> Result<Vec<Range<u64>>> {
-        let ranges = unit.ranges()?;
+        let mut ranges = unit.ranges()?;
         if !unit.discarded.code.is_from_gold {
             return Ok(ranges);
         }
+        // In strict DWARF 2 a unit states one range, and only `.debug_aranges` has the others.
+        let stated = RangeMap::new(ranges.iter().map(|range| (range.clone(), ())).collect());
+        let listed = self.index.suspects_of(&self.main, unit.offset()).iter();
+        let unstated = listed.filter(|range| stated.get(range.start).is_none());
         let shadow = unit.shadow();
+        ranges.extend(unstated.filter(|it| !unit.is_phantom(it, Spans::Several, shadow)).cloned());
         if !ranges.iter().any(|range| unit.discarded.is_suspect(range.start, shadow)) {
             return Ok(ranges);
         }

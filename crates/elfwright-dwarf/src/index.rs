@@ -4,7 +4,7 @@
 //! and a file may have it for only some units, so an address that it lacks sends us to the others.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -35,6 +35,8 @@ pub(crate) struct AddressIndex {
 struct Listed {
     by_address: UnitsByAddress,
     units: HashSet<DebugInfoOffset>,
+    /// The ranges that may be of discarded code.
+    suspects: HashMap<DebugInfoOffset, Vec<Range<u64>>>,
 }
 
 /// What the other units say of themselves.
@@ -64,6 +66,10 @@ impl AddressIndex {
 
     pub(crate) fn listed_unit_at(&self, units: &UnitList, address: u64) -> Option<DebugInfoOffset> {
         self.listed(units).by_address.get(address).map(|Reverse(offset)| offset)
+    }
+
+    pub(crate) fn suspects_of(&self, units: &UnitList, unit: DebugInfoOffset) -> &[Range<u64>] {
+        self.listed(units).suspects.get(&unit).map_or(&[], Vec::as_slice)
     }
 
     fn listed(&self, units: &UnitList) -> &Listed {
@@ -101,7 +107,7 @@ impl AddressIndex {
 impl Listed {
     /// What is damaged or may have been discarded is left out, which leaves its units to the scan.
     fn read(list: &UnitList) -> Self {
-        let (mut ranges, mut units) = (Vec::new(), HashSet::new());
+        let (mut ranges, mut units, mut suspects) = (Vec::new(), HashSet::new(), HashMap::new());
         let section = list.sections.whole(SectionId::DebugAranges).unwrap_or_default();
         let mut sets = DebugAranges::from(section).headers();
         while let Ok(Some(set)) = sets.next() {
@@ -110,16 +116,18 @@ impl Listed {
                 set.entries().map(|entry| entry.map(|it| it.range().begin..it.range().end));
             let Ok(mut stated) = stated.collect::<gimli::Result<Vec<_>>>() else { continue };
             let shadow = list.discarded.shadow(unit, &stated);
-            let suspects =
-                stated.extract_if(.., |range| list.discarded.is_suspect(range.start, shadow));
-            if suspects.count() == 0 {
+            let is_suspect = |it: &mut Range<u64>| list.discarded.is_suspect(it.start, shadow);
+            let doubtful: Vec<_> = stated.extract_if(.., is_suspect).collect();
+            if doubtful.is_empty() {
                 units.insert(unit);
+            } else {
+                suspects.insert(unit, doubtful);
             }
             let kept =
                 stated.into_iter().filter_map(|range| list.discarded.unit_range(unit, range));
             ranges.extend(kept.map(|range| (range, Reverse(unit))));
         }
-        Self { by_address: RangeMap::new(ranges), units }
+        Self { by_address: RangeMap::new(ranges), units, suspects }
     }
 }
 

@@ -31,7 +31,7 @@ pub struct Dwarf<'a> {
     pub(crate) main: UnitList<'a>,
     supplementary: Option<UnitList<'a>>,
     split_units: SplitUnits<'a>,
-    index: AddressIndex,
+    pub(crate) index: AddressIndex,
     /// The sections outside the core that have been asked for.
     other_sections: Mutex<HashMap<SectionId, Result<&'a Sections>>>,
     pub(crate) globals: OnceLock<Globals>,
@@ -151,7 +151,7 @@ impl<'a> Dwarf<'a> {
             is_phantom: Box::new(move |function, range| {
                 unit.is_phantom(range, Spans::One, shadow)
                     || (unit.discarded.is_suspect(range.start, shadow)
-                        && self.is_impostor(unit, function, range))
+                        && self.is_impostor(unit, function, range, shadow))
             }),
         })
     }

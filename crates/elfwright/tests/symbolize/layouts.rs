@@ -144,6 +144,19 @@ fn a_function_that_gold_discards_does_not_pass_for_a_real_one_of_its_address_and
 }
 
 #[test]
+fn a_program_from_gold_keeps_its_lines_with_renamed_symbols_and_in_strict_dwarf_2() {
+    let s = sandbox!();
+    s.write("a.c", "int one(int x) { return x + 1; }\nint main(int n, char **v) { return n; }\n");
+    for (flags, prefix) in [("-g", "new_"), ("-gdwarf-2 -gstrict-dwarf", "")] {
+        let answer = s.sh(format!(
+            "gcc -O2 {flags} -pie -fuse-ld=gold a.c -o orig; objcopy --prefix-symbols={prefix} orig
+             {ASK}; ask orig {prefix}main"
+        ));
+        assert_eq!(answer, "main a.c:2\n", "{flags}");
+    }
+}
+
+#[test]
 fn objects_of_rare_machines_are_relocated_and_of_unknown_ones_refused() {
     let s = sandbox!();
     s.write("a.c", "int one(int x) { return x + 1; }\nint two(int x) { return x * 3; }\n");
