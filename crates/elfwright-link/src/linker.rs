@@ -1,6 +1,8 @@
 //! An installed linker: how to call it, and which one is most like a recorded one.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -129,6 +131,16 @@ impl Linker {
         let whole = argument.text();
         let name = whole.split(['=', ' ']).next().unwrap_or_default();
         [&*whole, name].iter().any(|text| self.dropped.matches(text.as_bytes()))
+    }
+
+    /// A linker writes only what its flags name. Nothing is known of a tool or a wrapper.
+    pub(crate) fn may_edit_inputs(&self) -> bool {
+        let is_script = || {
+            let mut start = [0; 2];
+            let read = File::open(&self.path).and_then(|mut file| file.read_exact(&mut start));
+            read.is_ok() && start == *b"#!"
+        };
+        !self.tool.is_empty() || self.identity.family() == Family::Unknown || is_script()
     }
 
     /// The flags that it adds to each link.

@@ -69,6 +69,20 @@ impl Mirror {
         }
     }
 
+    /// Replaces each link to a file of the case by a copy, so that nothing done here can change the case.
+    pub(super) fn detach(&self) -> Result<()> {
+        let Inputs { tree, replaced, rooted_names, .. } = &self.inputs;
+        for (path, node) in tree.nodes() {
+            signals::check()?;
+            let is_rewritten = replaced.contains_key(path) || rooted_names.contains_key(path);
+            if *node == Node::File && !is_rewritten {
+                let (file, at) = (tree.on_disk(path), self.rooted(path));
+                fs::remove_file(&at).and_then(|()| fs::copy(file, &at)).cannot("create", &at)?;
+            }
+        }
+        Ok(())
+    }
+
     fn with_rooted_names(&self, script: &[u8], names: &[(Range<usize>, PathBuf)]) -> Vec<u8> {
         let (mut rewritten, mut done) = (Vec::new(), 0);
         for (span, meant) in names {
@@ -147,6 +161,11 @@ impl Mirror {
         let is_linked =
             symlink(&target, &link).is_ok() || link.read_link().is_ok_and(|to| to == target);
         if is_linked { disguised } else { spelled }
+    }
+
+    /// The path that a [spelled](Self::spell) one stands for.
+    pub(super) fn unspelled(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.root).map_or_else(|_| path.to_owned(), |it| Path::new("/").join(it))
     }
 
     pub(super) fn holds_file(&mut self, path: &Path) -> bool {

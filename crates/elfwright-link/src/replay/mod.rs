@@ -174,7 +174,10 @@ impl<'a> Staged<'a> {
         }
 
         let asked = [&confined.side_outputs[..], &linker.flags].concat();
-        side_files::check_apart_from_inputs(&asked, &mut mirror)?;
+        side_files::check_apart_from_inputs(&asked, &confined.output, &mut mirror)?;
+        if linker.may_edit_inputs() {
+            mirror.detach()?;
+        }
         let own_words = [asked, linker.tool.clone()].concat();
         side_files::make_folders_for(&own_words, &mirror.working_directory());
         let dropped = confined.arguments.extract_if(.., |argument| linker.drops(argument));

@@ -28,19 +28,38 @@ pub struct SideFiles<'a> {
 }
 
 /// A map called `app.map` must not replace the case's version script of that name.
-pub(super) fn check_apart_from_inputs(flags: &[OsString], mirror: &mut Mirror) -> Result<()> {
+pub(super) fn check_apart_from_inputs(
+    flags: &[OsString],
+    output: &Path,
+    mirror: &mut Mirror,
+) -> Result<()> {
     let writes = |flag: &Argument| {
         use ArgumentKind::*;
         matches!(flag.kind, Output | SideOutput | OptionalSideOutput) && flag.path().is_relative()
     };
     let mut written = CommandLine::parse(flags.to_vec()).arguments.into_iter().filter(writes);
-    match written.find(|flag| mirror.holds_file(flag.path())) {
+    let output = mirror.unspelled(output);
+    let hits_input =
+        |flag: &Argument| meanings(flag.path(), &output).iter().any(|path| mirror.holds_file(path));
+    match written.find(hits_input) {
         Some(flag) => Err(Error::Unsupported(format!(
             "{} would overwrite an input of the case; name another file",
             flag.text()
         ))),
         None => Ok(()),
     }
+}
+
+/// The files that a flag may write. GNU ld names a map after the output if it is given a folder, or a `%`.
+fn meanings(given: &Path, output: &Path) -> [PathBuf; 2] {
+    let derived = match bytes_of(given).iter().position(|&byte| byte == b'%') {
+        Some(at) => match (&bytes_of(given)[..at], &bytes_of(given)[at + 1..]) {
+            (before, []) => [before, bytes_of(output), b".map"].concat(),
+            (before, after) => [before, bytes_of(output), after].concat(),
+        },
+        None => [bytes_of(&given.join(output.file_name().unwrap_or_default())), b".map"].concat(),
+    };
+    [given.to_owned(), path_of(&derived).to_owned()]
 }
 
 /// Makes the folders that words such as `-Map=maps/app.map` count on. If one cannot be made, the

@@ -77,7 +77,9 @@ impl Link {
             }
             Packing::Zip => {
                 let mut zip = zip::Packer::new(file, output, level, access);
-                self.read_all(tar, &manifest, limit, |path, member| zip.add(path, member))?;
+                self.read_all(tar, &manifest, limit, |path, member| {
+                    zip.add(path, member, &self.source)
+                })?;
                 zip.finish()
             }
         })?;

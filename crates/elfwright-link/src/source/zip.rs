@@ -118,7 +118,8 @@ impl<'a> Packer<'a> {
         Self { zip: ZipWriter::new(BufWriter::new(file)), output, options, access }
     }
 
-    pub(super) fn add(&mut self, path: &Path, member: TarMember) -> Result<()> {
+    /// `source` is blamed if the member cannot be read.
+    pub(super) fn add(&mut self, path: &Path, member: TarMember, source: &Path) -> Result<()> {
         let Self { ref mut zip, output, options, access } = *self;
         let refuse = |what| {
             let path = path.display();
@@ -137,7 +138,13 @@ impl<'a> Packer<'a> {
                 let options =
                     options.large_file(size >= NEEDS_ZIP64).unix_permissions(access.limit(0o644));
                 zip.start_file(name, options).cannot("write", output)?;
-                io::copy(content, zip).map(drop).cannot("pack into", output)
+                let mut block = [0; 16 << 10];
+                loop {
+                    match content.read(&mut block).map_err(|it| Error::damaged(source, it))? {
+                        0 => return Ok(()),
+                        count => zip.write_all(&block[..count]).cannot("write", output)?,
+                    }
+                }
             }
         }
     }

@@ -58,3 +58,13 @@ fn a_flipped_byte_or_a_cut_is_refused() {
         }
     }
 }
+
+#[test]
+fn a_pack_of_a_damaged_recording_blames_the_recording_and_writes_nothing() {
+    let project = with_case();
+    project.sh(r#"truncate -s -9 "$(ls -S ../links/files/*.lz4 | head -1)""#);
+    for name in ["out.tar.zst", "out.zip"] {
+        project.fails(format!("elfwright link pack ../links -o {name}")).has("links: damaged");
+        project.sh(format!("test ! -e {name}"));
+    }
+}

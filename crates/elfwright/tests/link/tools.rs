@@ -83,6 +83,23 @@ fn a_linker_that_hangs_is_stopped_with_its_children() {
 }
 
 #[test]
+fn neither_a_tool_nor_a_derived_name_changes_the_case() {
+    let project = Project::new();
+    project.write("edits", "#!/bin/sh\n[ -f one.o ] && objcopy --weaken one.o; exec ld \"$@\"\n");
+    project.sh("echo 'V1 { one; };' > app.so.map; gcc -fPIC -c one.c; chmod +x edits
+        record -- ld -shared one.o --version-script app.so.map -o \"$PWD/app.so\"
+        elfwright link extract ../links -o suite; cp -r suite before");
+    for map in [".", "%", "%.map"] {
+        project
+            .fails(format!("elfwright link replay suite --linker 'ld -Map={map}'"))
+            .has("would overwrite an input");
+    }
+    project.sh("elfwright link replay suite --linker ./edits");
+    project.fails("elfwright link replay suite --under 'strace -o one.o'").has("not recognized");
+    project.sh("diff -r before suite");
+}
+
+#[test]
 fn a_map_never_replaces_an_input_of_the_case() {
     let project = Project::new();
     project

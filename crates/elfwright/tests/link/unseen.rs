@@ -67,6 +67,16 @@ fn copies_and_edits_of_known_files_are_not_taken_for_links() {
 }
 
 #[test]
+fn bpf_objects_that_bpftool_joins_are_no_missed_link() {
+    let project = Project::new();
+    project.write(
+        "build",
+        "clang -O2 -g --target=bpf -c main.c one.c; /usr/sbin/bpftool gen object both.o main.o one.o; gcc hello.c",
+    );
+    project.exits(0, "record -- sh -e build").stderr.has("recorded 1 link").lacks("both.o");
+}
+
+#[test]
 fn a_link_that_leaves_no_object_is_named() {
     let project = Project::new();
     project.write("app.rs", "fn main() {}");

@@ -44,7 +44,9 @@ pub(super) fn is_linked(elf: &Elf) -> bool {
     let has = |name| elf.section_by_name(name).is_some();
     // Go links by itself, unless it needs a C compiler's start-up files, which bring a `.comment`.
     let is_gos_own = has(".go.buildinfo") && !has(".comment");
-    if is_gos_own || elf.is_debug_file() || code_and_data(elf).next().is_none() {
+    // bpftool joins BPF objects by itself.
+    let is_bpf = elf.header().machine == abi::EM_BPF;
+    if is_gos_own || is_bpf || elf.is_debug_file() || code_and_data(elf).next().is_none() {
         return false;
     }
     !elf.is_relocatable() || matches!(elf.build_id(), Ok(Some(_))) || sources(elf).len() > 1
