@@ -76,7 +76,12 @@ impl Pass<'_> {
         let rooms = strings.iter().filter_map(|it| self.exact_room(it));
         // A bound that is only that of a type is not one that the program has set.
         let counted = limit.and_then(|it| self.bound(it, index)).filter(|&it| it < i32::MAX as u64);
-        let longest = rooms.chain(counted).min().unwrap_or(USUAL_LONGEST);
+        // A string at an offset that varies may still be as long as its variable.
+        let origins = strings.iter().map(|it| self.origin(it));
+        let widest =
+            origins.filter(|it| !it.kinds.contains(Kinds::TYPED)).filter_map(|it| it.room());
+        let otherwise = widest.min().unwrap_or(0).clamp(USUAL_LONGEST, MAX_LONGEST);
+        let longest = rooms.chain(counted).min().unwrap_or(otherwise);
         if longest > MAX_LONGEST {
             let message = format!(
                 "this string may be {} bytes long, which is too long for the verifier",

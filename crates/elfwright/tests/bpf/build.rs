@@ -57,6 +57,16 @@ fn a_global_function_costs_more_runs_of_clang_only_if_it_is_passed_a_kernel_poin
 }
 
 #[test]
+fn a_pointer_that_a_global_function_leaves_in_a_local_is_read_with_a_helper() {
+    let sandbox = sandbox!();
+    let code = "struct box { long *at; };
+    __noinline int set(struct box *box) { if (box) box->at = (long *)bpf_get_current_task(); return 0; }
+    KPROBE { long own = 5; struct box box = { &own }; set(&box); return *box.at; }";
+    write_source(&sandbox, "a", code);
+    sandbox.exits(0, format!("{BUILD} a.c -o a.o")).stderr.has("bpf_probe_read");
+}
+
+#[test]
 fn an_index_that_varies_is_still_read_with_a_helper() {
     let sandbox = sandbox!();
     let code = "struct task_struct { int pid; char comm[16]; } __attribute__((preserve_access_index));

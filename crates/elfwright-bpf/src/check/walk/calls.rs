@@ -29,6 +29,20 @@ fn enter(path: &mut Path, function: usize, arguments: &[Held]) -> Step {
     Ok(())
 }
 
+/// After a global function has been lent a local, the verifier takes all of it for mere numbers.
+fn forget_lent_cells(path: &mut Path) {
+    for argument in arguments(path) {
+        if let Held::Pointer(Pointer { region: Region::Stack(depth), offset, .. }) = argument
+            && let Some(frame) = path.frames.get_mut(depth)
+        {
+            let start = offset.unwrap_or(i64::MIN);
+            let lent =
+                frame.cells.iter_mut().filter(|it| it.offset.saturating_add(it.size) > start);
+            lent.for_each(|cell| cell.value = None);
+        }
+    }
+}
+
 impl Walker<'_, '_> {
     pub(super) fn call(&mut self, path: &mut Path, target: Option<&Reference>) -> Step {
         match target {
@@ -37,6 +51,7 @@ impl Walker<'_, '_> {
             }
             Some(&Reference::Function(callee)) if self.purpose == Purpose::Accesses => {
                 let passed = self.passed_to_global(path, callee).ok_or(Stop::Lost)?;
+                forget_lent_cells(path);
                 return enter(path, callee, &passed);
             }
             // It is verified apart, and can only write numbers.

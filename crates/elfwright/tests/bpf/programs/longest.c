@@ -84,6 +84,16 @@ int BPF_KPROBE(long_strings, struct file *file, char *buf, size_t count)
 	return 0;
 }
 
+EXPECT(length_from_an_offset, 7999);
+SEC("kprobe/vfs_read")
+int BPF_KPROBE(string_at_an_offset, struct file *file, char *buf, size_t count)
+{
+	__builtin_memset(one, 'a', 8000);
+	barrier();
+	length_from_an_offset = __builtin_strlen(one + ((count + 1 - COUNT) & 3));
+	return 0;
+}
+
 EXPECT(equal_to_user_text, 1);
 SEC("kprobe/vfs_read")
 int BPF_KPROBE(foreign_strings, struct file *file, char *buf)
