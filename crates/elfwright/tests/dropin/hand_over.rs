@@ -13,24 +13,23 @@ fn with_pe_files() -> Sandbox {
     )
 }
 
-const LINKS_FIRST: &str = "export PATH=$PWD/links:$PATH SOURCE_DATE_EPOCH=0";
+const LINKS_FIRST: &str = "export PATH=$PWD/links:$PATH";
 
 #[test]
 fn other_formats_come_out_as_the_real_tool_makes_them() {
     let s = with_pe_files();
-    s.sh("ar rcD pe.a pe.o; echo -g pe.exe -o out > flags");
+    // Without -p, binutils writes the time of day into a PE program.
+    s.sh("ar rcD pe.a pe.o; echo -p -g pe.exe -o out > flags");
     for call in [
-        "strip pe.exe -o out",
+        "strip -p pe.exe -o out",
         "strip @flags",
         "strip -D -g pe.a -o out",
-        "objcopy --subsystem 10 pe.exe out",
+        "objcopy -p --subsystem 10 pe.exe out",
         "objcopy -O binary -j .text pe.exe out",
         "objcopy -j .text -j .data --subsystem=10 --target efi-app-x86_64 prog out",
         "addr2line -fe pe.exe 0x140001000 > out",
     ] {
-        s.sh(format!(
-            "SOURCE_DATE_EPOCH=0 {call}; mv out real; {LINKS_FIRST}; {call}; cmp out real"
-        ));
+        s.sh(format!("{call}; mv out real; {LINKS_FIRST}; {call}; cmp out real"));
     }
     s.sh("clang-22 --target=arm64-apple-macos -g -c free.c -o mach.o; llvm-strip-22 -S mach.o -o real
           ln -s strip links/llvm-strip-22; links/llvm-strip-22 -S mach.o -o out; cmp out real");
