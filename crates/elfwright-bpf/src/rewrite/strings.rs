@@ -80,7 +80,7 @@ impl Pass<'_> {
         let origins = strings.iter().map(|it| self.origin(it));
         let widest =
             origins.filter(|it| !it.kinds.contains(Kinds::TYPED)).filter_map(|it| it.room());
-        let otherwise = widest.min().unwrap_or(0).clamp(USUAL_LONGEST, MAX_LONGEST);
+        let otherwise = widest.min().unwrap_or(0).max(USUAL_LONGEST);
         let longest = rooms.chain(counted).min().unwrap_or(otherwise);
         if longest > MAX_LONGEST {
             let message = format!(

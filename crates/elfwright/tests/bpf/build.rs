@@ -67,6 +67,16 @@ fn a_pointer_that_a_global_function_leaves_in_a_local_is_read_with_a_helper() {
 }
 
 #[test]
+fn a_string_that_may_be_too_long_is_refused_and_not_cut_short() {
+    let sandbox = sandbox!();
+    for start in ["text", "text + (bpf_get_prandom_u32() & 3)"] {
+        let code = format!("char text[70000]; KPROBE {{ return __builtin_strlen({start}); }}");
+        write_source(&sandbox, "a", &code);
+        sandbox.fails(format!("{BUILD} a.c -o a.o")).has("too long for the verifier");
+    }
+}
+
+#[test]
 fn an_index_that_varies_is_still_read_with_a_helper() {
     let sandbox = sandbox!();
     let code = "struct task_struct { int pid; char comm[16]; } __attribute__((preserve_access_index));
