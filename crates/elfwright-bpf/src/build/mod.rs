@@ -145,7 +145,6 @@ impl Build {
         &self,
         clang: &Clang,
         rewriter: &Rewriter,
-
         plain: Attempt,
         mut plan: Plan,
     ) -> Result<FinalAttempt> {

@@ -6,7 +6,6 @@ use super::probes::Extent;
 use super::{Pass, Rewriter};
 use crate::ir::{Function, Op, Operand, Value, is_pointer, with_value_replaced};
 use crate::program_type::ProgramType;
-
 use crate::{Code, Diagnostic};
 
 /// Unreachable code may define a value by itself.
